@@ -1,0 +1,62 @@
+// Package chat is the vocabulary that the host and the guest share: the
+// messages of a conversation, and what the two sides say about tool calls.
+// It holds plain data only, all of which can cross the link as JSON.
+package chat
+
+import "encoding/json"
+
+// Role says who a message is from.
+type Role string
+
+// The roles. The system prompt is not a message; see [Brief].
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+	ToolRole  Role = "tool"
+)
+
+// Message is one entry of a conversation.
+type Message struct {
+	Role   Role    `json:"role"`
+	Text   string  `json:"text,omitempty"`
+	Images []Image `json:"images,omitempty"`
+	// Calls are the tools that an assistant message asks for.
+	Calls []Call `json:"calls,omitempty"`
+	// CallID is the call that a tool message answers.
+	CallID string `json:"callId,omitempty"`
+	// Reasoning and ReasoningDetails go back to the model server unchanged,
+	// since some servers refuse a conversation that lacks them.
+	Reasoning        string          `json:"reasoning,omitempty"`
+	ReasoningDetails json.RawMessage `json:"reasoningDetails,omitempty"`
+}
+
+// Image is a picture for the model to look at.
+type Image struct {
+	MediaType string `json:"mediaType"`
+	Data      []byte `json:"data"`
+}
+
+// Call is the model's request to run one tool.
+type Call struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Args is what the model wrote, which should be a JSON object but may not be.
+	Args string `json:"args"`
+	// Extra is vendor data, such as a thought signature, to be echoed untouched.
+	Extra json.RawMessage `json:"extra,omitempty"`
+}
+
+// Tool declares one tool to the model.
+type Tool struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Parameters is a JSON Schema.
+	Parameters json.RawMessage `json:"parameters"`
+}
+
+// Brief is the part of a request that comes before the messages. It stays the
+// same from one request to the next, so that providers' prompt caches hit.
+type Brief struct {
+	System string `json:"system"`
+	Tools  []Tool `json:"tools"`
+}
