@@ -1,0 +1,69 @@
+package tools
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"iflow/agent/tools/internal/param"
+	"iflow/internal/chat"
+)
+
+// builtins lists the tools, each with the names that earlier versions of
+// Gemini CLI and iFlow CLI gave it.
+func builtins() []tool {
+	return []tool{
+		define[writeTodos]("write_todos", chat.Reads, "WriteTodosTool"),
+	}
+}
+
+// A request is the arguments of one call, as a struct that package param can fill.
+type request interface {
+	// subject says, for people, what the call is about.
+	subject() string
+	// run does the work. With an error it may return the text that it has so far.
+	run(ctx context.Context, s *Set) (chat.Result, error)
+}
+
+// A validator is a request that has rules beyond those that its tags state.
+type validator interface {
+	validate() error
+}
+
+type tool struct {
+	name    string
+	aliases []string
+	effect  chat.Effect
+	schema  func() json.RawMessage
+	parse   func(args string) (request, error)
+}
+
+func define[R request](name string, effect chat.Effect, aliases ...string) tool {
+	return tool{name: name, aliases: aliases, effect: effect, schema: param.Schema[R], parse: parse[R]}
+}
+
+func parse[R request](args string) (request, error) {
+	req, err := param.Decode[R](args)
+	if v, ok := request(req).(validator); ok && err == nil {
+		err = v.validate()
+	}
+	return req, err
+}
+
+func (t tool) answersTo(name string) bool {
+	same := func(known string) bool { return strings.EqualFold(known, name) }
+	return same(t.name) || slices.ContainsFunc(t.aliases, same)
+}
+
+//go:embed *.md
+var descriptions embed.FS
+
+func (t tool) declaration() chat.Tool {
+	description, err := descriptions.ReadFile(t.name + ".md")
+	if err != nil {
+		panic(err) // the binary was built without it
+	}
+	return chat.Tool{Name: t.name, Description: strings.TrimSpace(string(description)), Parameters: t.schema()}
+}
