@@ -15,6 +15,16 @@ import (
 // Gemini CLI and iFlow CLI gave it.
 func builtins() []tool {
 	return []tool{
+		define[readFile]("read_file", chat.Reads, "ReadFileTool", "read"),
+		define[writeFile]("write_file", chat.Edits, "WriteFileTool", "write", "create", "save"),
+		define[replace]("replace", chat.Edits, "EditTool", "edit", "edit_file"),
+		define[listDirectory]("list_directory", chat.Reads, "LSTool", "ls", "list"),
+		define[glob]("glob", chat.Reads, "GlobTool"),
+		define[grepSearch]("grep_search", chat.Reads, "GrepTool", "RipGrepTool", "search_file_content", "grep", "search"),
+		define[readManyFiles]("read_many_files", chat.Reads, "ReadManyFilesTool"),
+		define[runShellCommand]("run_shell_command", chat.Executes, "ShellTool", "shell", "bash"),
+		define[listBackgroundProcesses]("list_background_processes", chat.Reads),
+		define[readBackgroundOutput]("read_background_output", chat.Reads),
 		define[writeTodos]("write_todos", chat.Reads, "WriteTodosTool"),
 	}
 }

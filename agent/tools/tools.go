@@ -12,8 +12,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"syscall"
 
+	"iflow/agent/tools/internal/shell"
+	"iflow/agent/tools/internal/workspace"
 	"iflow/internal/chat"
 )
 
@@ -24,13 +27,20 @@ const maxResultBytes = 256 << 10
 // Set is the built-in tools and the processes that they have left running.
 // Its methods may be called concurrently.
 type Set struct {
-	tools []tool
+	tools      []tool
+	workspace  *workspace.Workspace
+	shell      *shell.Shell
+	background backgroundJobs
+	// editing is held from an edit's read to its write.
+	editing sync.Mutex
 }
 
 // New returns the built-in tools. Commands get env as their environment.
 func New(setting chat.Setting, env []string) *Set {
 	return &Set{
-		tools: builtins(),
+		tools:     builtins(),
+		workspace: workspace.New(setting),
+		shell:     shell.New(env, setting.ShellInit),
 	}
 }
 
@@ -67,7 +77,7 @@ func (s *Set) Prepare(call chat.Call) (*Job, chat.Result) {
 
 // Close ends every background job and its process group, and whatever
 // foreground commands left running. A second call is harmless.
-func (s *Set) Close() {}
+func (s *Set) Close() { s.shell.Close() }
 
 // Job is a call that has been understood and may be run.
 type Job struct {

@@ -14,7 +14,8 @@ import (
 
 // Decode reads a JSON object into the struct T. It forgives what models
 // commonly write: any value wrapped in a string, one item in place of a list,
-// null for an absent argument, and arguments that T does not have.
+// null or an impossible zero for an absent argument, and arguments that T does
+// not have.
 func Decode[T any](args string) (T, error) {
 	var v T
 	args = cmp.Or(strings.TrimSpace(args), "{}")
@@ -96,8 +97,7 @@ func decodeStruct(object map[string]json.RawMessage, v reflect.Value) error {
 func (f field) fill(object map[string]json.RawMessage, v reflect.Value) error {
 	for _, name := range f.names {
 		raw := object[name]
-		blank := string(raw) == `""` && v.Kind() != reflect.String
-		if raw == nil || string(raw) == "null" || blank {
+		if f.absent(raw) {
 			continue
 		}
 		if err := decode(raw, v); err != nil {
@@ -114,6 +114,19 @@ func (f field) fill(object map[string]json.RawMessage, v reflect.Value) error {
 		return decodeStruct(nil, v)
 	}
 	return nil
+}
+
+// absent reports whether raw is one of the ways in which models say "no value".
+func (f field) absent(raw json.RawMessage) bool {
+	switch string(raw) {
+	case "", "null":
+		return true
+	case `""`:
+		return f.Type.Kind() != reflect.String
+	case "0":
+		return f.Tag.Get("min") == "1"
+	}
+	return false
 }
 
 func (f field) check(v reflect.Value) error {

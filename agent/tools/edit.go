@@ -1,0 +1,84 @@
+package tools
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+	"sync"
+
+	"iflow/agent/tools/internal/text"
+	"iflow/internal/chat"
+)
+
+// A change returns the new state of a file, which is empty unless it exists,
+// and a sentence on what it did.
+type change func(before text.File, exists bool) (after text.File, summary string, err error)
+
+// edit applies a change to a file, wholly or not at all.
+func (s *Set) edit(name string, apply change) (chat.Result, error) {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	file, err := s.workspace.Open(name)
+	if err != nil {
+		return chat.Result{}, err
+	}
+	defer file.Close()
+	old, err := file.Read(allIgnoreFiles)
+	exists := err == nil
+	if !exists && !errors.Is(err, fs.ErrNotExist) {
+		return chat.Result{}, err
+	}
+	refuse := func(cause error) (chat.Result, error) {
+		return chat.Result{}, fmt.Errorf("%s was not changed: %w", file.Name, cause)
+	}
+
+	before, err := text.Parse(old)
+	if err != nil {
+		return refuse(err)
+	}
+	after, summary, err := apply(before, exists)
+	if err != nil {
+		return refuse(err)
+	}
+	data, err := after.Bytes()
+	if err != nil {
+		return refuse(err)
+	}
+	if exists && bytes.Equal(data, old) {
+		return chat.Result{Text: file.Name + " already reads that way, so it was not changed."}, nil
+	}
+	if err := file.Write(data); err != nil {
+		return chat.Result{}, err
+	}
+	result := chat.Result{Text: file.Name + ": " + summary}
+	result.LinesAdded, result.LinesRemoved = text.Changes(before, after)
+	return result, nil
+}
+
+// placeholder matches a line such as "// ... rest of the code ...".
+var placeholder = sync.OnceValue(func() *regexp.Regexp {
+	const (
+		opening  = `^[\s/#*<!;(\[{-]*`
+		closing  = `[\s/*>)\]}.-]*$`
+		ellipsis = `(?:\.\.\.|…)[\s(]*`
+		stands   = `(?:rest of|remaining|existing|unchanged|previous) [\w ]{0,40}`
+	)
+	return regexp.MustCompile(`(?i)` + opening + `(?:` + ellipsis + stands + `|` + stands + ellipsis + `)` + closing)
+})
+
+// checkComplete refuses a replacement that is shorter than the original and
+// only alludes to the text that it drops.
+func checkComplete(original, replacement string) error {
+	if len(replacement) >= len(original) {
+		return nil
+	}
+	for line := range strings.Lines(replacement) {
+		if line = strings.TrimSpace(line); placeholder().MatchString(line) && !strings.Contains(original, line) {
+			return fmt.Errorf("the line %q would take the place of the text that it stands for; write that text out, or replace a smaller piece", line)
+		}
+	}
+	return nil
+}

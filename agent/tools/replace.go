@@ -1,0 +1,100 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"iflow/agent/tools/internal/text"
+	"iflow/internal/chat"
+)
+
+const (
+	// maxHintLines is how much of the file a failed replacement shows.
+	maxHintLines = 40
+	// maxPlaces is how many occurrences a message gives the lines of.
+	maxPlaces = 10
+)
+
+type replace struct {
+	Path        string `name:"file_path,absolute_path,path" required:"true" doc:"The file, absolute or relative to the working directory."`
+	Instruction string `name:"instruction" doc:"One sentence on the purpose of the change."`
+	Old         string `name:"old_string" required:"true" doc:"The text to find, exactly as the file has it."`
+	New         string `name:"new_string" required:"true" doc:"The text to put in its place."`
+	All         bool   `name:"allow_multiple,replace_all" doc:"Replace every occurrence, instead of requiring exactly one."`
+
+	Expected int `name:"expected_replacements" min:"1"`
+}
+
+func (r replace) subject() string { return r.Path }
+
+func (r replace) validate() error {
+	if r.Old == r.New && r.Old != "" {
+		return errors.New("old_string and new_string are the same")
+	}
+	return nil
+}
+
+func (r replace) run(_ context.Context, s *Set) (chat.Result, error) {
+	return s.edit(r.Path, r.apply)
+}
+
+func (r replace) apply(before text.File, exists bool) (text.File, string, error) {
+	switch {
+	case r.Old == "" && before.Text() == "":
+		return writeFile{Content: r.New}.apply(before, exists)
+	case r.Old == "":
+		return before, "", errors.New("an empty old_string creates a file, but this one exists; give the text to replace, or use write_file")
+	case !exists:
+		return before, "", errors.New("no such file; find it with glob, or create it with write_file")
+	}
+	matches := before.Find(r.Old, r.New)
+	if err := errors.Join(r.checkMatches(before, matches), checkComplete(r.Old, r.New)); err != nil {
+		return before, "", err
+	}
+	summary := "replaced " + occurrences(matches) + "."
+	if matches[0].Loose {
+		summary += " The whitespace of old_string differed from the file's, so new_string was indented to suit."
+	}
+	return before.Replace(matches), summary, nil
+}
+
+func (r replace) checkMatches(file text.File, matches []text.Match) error {
+	switch {
+	case len(matches) == 0:
+		return r.notFound(file)
+	case r.All:
+		return nil
+	case r.Expected > 1 && len(matches) != r.Expected:
+		return fmt.Errorf("expected_replacements is %d, but old_string has %s; correct the number or the text", r.Expected, occurrences(matches))
+	case r.Expected <= 1 && len(matches) > 1:
+		return fmt.Errorf("old_string has %s; add neighbouring lines until it is unique, or set allow_multiple", occurrences(matches))
+	}
+	return nil
+}
+
+// notFound shows what the model probably meant, which saves it a read.
+func (r replace) notFound(file text.File) error {
+	first, lines := file.Nearest(r.Old, maxHintLines)
+	if len(lines) == 0 {
+		return errors.New("old_string is not in it; read the file again and copy the text exactly")
+	}
+	for i, line := range lines {
+		lines[i] = clipLine(line)
+	}
+	return fmt.Errorf("old_string is not in it; copy the text exactly. The nearest, from line %d, is:\n%s", first, strings.Join(lines, ""))
+}
+
+// occurrences writes, for example, "2 occurrences (at line 4, 9)".
+func occurrences(matches []text.Match) string {
+	var places []string
+	for _, m := range matches[:min(len(matches), maxPlaces)] {
+		places = append(places, strconv.Itoa(m.Line))
+	}
+	if len(matches) > maxPlaces {
+		places = append(places, "…")
+	}
+	return fmt.Sprintf("%s (at line %s)", count(len(matches), "occurrence"), strings.Join(places, ", "))
+}

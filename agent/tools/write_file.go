@@ -1,0 +1,28 @@
+package tools
+
+import (
+	"context"
+
+	"iflow/agent/tools/internal/text"
+	"iflow/internal/chat"
+)
+
+type writeFile struct {
+	Path    string `name:"file_path,absolute_path,path" required:"true" doc:"The file, absolute or relative to the working directory."`
+	Content string `name:"content" required:"true" doc:"All that the file is to hold."`
+}
+
+func (r writeFile) subject() string { return r.Path }
+
+func (r writeFile) run(_ context.Context, s *Set) (chat.Result, error) {
+	return s.edit(r.Path, r.apply)
+}
+
+func (r writeFile) apply(before text.File, exists bool) (text.File, string, error) {
+	verb := "created"
+	if exists {
+		verb = "rewritten"
+	}
+	summary := verb + " with " + count(len(text.Lines(r.Content)), "line") + "."
+	return before.Rewrite(r.Content), summary, checkComplete(before.Text(), r.Content)
+}

@@ -1,0 +1,134 @@
+package ignore
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxFileBytes is how much of an ignore file is read.
+const maxFileBytes = 1 << 20
+
+// layer is the patterns of one ignore file, on top of those that it overrides.
+// Layers are immutable, so subdirectories share their parent's.
+type layer struct {
+	// dir is the slash-separated directory that the patterns are relative to.
+	// It ends in a slash.
+	dir      string
+	patterns []pattern
+	under    *layer
+}
+
+// match finds the last pattern of the topmost layer that names a path.
+func (l *layer) match(name string, isDir bool) *pattern {
+	for ; l != nil; l = l.under {
+		for i := range slices.Backward(l.patterns) {
+			if p := &l.patterns[i]; p.matches(name[len(l.dir):], isDir) {
+				return p
+			}
+		}
+	}
+	return nil
+}
+
+// rules is all that applies to the entries of one directory.
+type rules struct {
+	// dir is the directory's path, ending in a slash, from the topmost
+	// directory whose ignore files count.
+	dir        string
+	git, agent *layer
+}
+
+func (r rules) ignores(name string, isDir bool) bool {
+	if name == ".git" {
+		return true
+	}
+	name = r.dir + name
+	p := r.agent.match(name, isDir)
+	if p == nil {
+		p = r.git.match(name, isDir)
+	}
+	return p != nil && !p.negated
+}
+
+// below returns the rules that a subdirectory inherits.
+func (r rules) below(name string) rules {
+	r.dir += name + "/"
+	return r
+}
+
+// load adds the ignore files of dir to the rules that it inherits. The function
+// has may say cheaply that dir lacks an entry.
+func (t Tree) load(r rules, dir *os.Root, has func(name string) bool) rules {
+	add := func(under *layer, name string) *layer {
+		entry, _, _ := strings.Cut(name, "/")
+		if !has(entry) {
+			return under
+		}
+		return &layer{dir: r.dir, patterns: readPatterns(dir, name), under: under}
+	}
+	if t.Git {
+		if has(".git") {
+			r.git = add(nil, ".git/info/exclude") // a nested repository inherits nothing
+		}
+		r.git = add(r.git, ".gitignore")
+	}
+	if t.Agent {
+		r.agent = add(add(r.agent, ".geminiignore"), ".iflowignore")
+	}
+	return r
+}
+
+// probe is load for a directory that has not been listed.
+func (t Tree) probe(r rules, dir *os.Root) rules {
+	return t.load(r, dir, func(name string) bool {
+		_, err := dir.Lstat(name)
+		return err == nil
+	})
+}
+
+// readPatterns is like git in finding none in a file that is unreadable or a symlink.
+func readPatterns(dir *os.Root, name string) []pattern {
+	if info, err := dir.Lstat(name); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	f, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil // it was replaced just now
+	}
+	data, err := io.ReadAll(transform.NewReader(io.LimitReader(f, maxFileBytes), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil
+	}
+	return parse(string(data))
+}
+
+// inherited returns the rules that dir gets from the directories above it, and
+// whether there is a repository at or above it. Without one it inherits nothing.
+func (t Tree) inherited(dir string) (r rules, inRepository bool) {
+	if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		return rules{}, true
+	}
+	parent := filepath.Dir(dir)
+	if parent == dir {
+		return rules{}, false
+	}
+	if r, inRepository = t.inherited(parent); !inRepository {
+		return rules{}, false
+	}
+	if root, err := os.OpenRoot(parent + "/."); err == nil {
+		defer root.Close()
+		r = t.probe(r, root)
+	}
+	return r.below(filepath.Base(dir)), true
+}

@@ -1,0 +1,99 @@
+// Package ignore walks a directory tree as its ignore files would have it seen.
+//
+// The syntax and precedence are git's. The files are .gitignore at every level,
+// up to the top of the repository, and .git/info/exclude. Above those come
+// .geminiignore and then .iflowignore, which can so bring back what git ignores.
+// An entry named .git is always left out. Git's index and configuration are
+// not consulted, so a tracked file that matches a pattern is ignored too.
+//
+// The tree may be hostile and may change while it is read: a walk stays inside
+// its root, does not descend into symlinks and never blocks on a FIFO.
+package ignore
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Tree is a directory and a choice of the ignore files that count in it. Its
+// methods take clean, slash-separated paths relative to Root, with no symlinks.
+type Tree struct {
+	// Root must have been opened by its absolute path.
+	Root *os.Root
+	// Git honours .gitignore and .git/info/exclude.
+	Git bool
+	// Agent honours .iflowignore and .geminiignore.
+	Agent bool
+}
+
+// Ignores reports whether a path, or a directory above it in the tree, is ignored.
+func (t Tree) Ignores(name string, isDir bool) bool {
+	_, ignored := t.descend(name, isDir)
+	return ignored
+}
+
+// descend goes down to name. It returns the rules that name inherits, and
+// whether it met anything ignored.
+func (t Tree) descend(name string, isDir bool) (r rules, ignored bool) {
+	r, _ = t.inherited(filepath.Clean(t.Root.Name()))
+	if name == "." {
+		return r, false
+	}
+	above := "."
+	for element := range strings.SplitSeq(name, "/") {
+		if dir, err := openDir(t.Root, above); err == nil {
+			r = t.probe(r, dir)
+			dir.Close()
+		}
+		above = path.Join(above, element)
+		ignored = ignored || r.ignores(element, isDir || above != name)
+		r = r.below(element)
+	}
+	return r, ignored
+}
+
+// openDir goes through name to its ".", because [os.Root.OpenRoot] would block
+// on a name that turned out to be a FIFO.
+func openDir(parent *os.Root, name string) (*os.Root, error) {
+	return parent.OpenRoot(name + "/.")
+}
+
+// Listing is the entries of one directory, sorted by name.
+type Listing struct {
+	Kept, Ignored []fs.DirEntry
+}
+
+// List reads one directory, even one that is itself ignored.
+func (t Tree) List(name string) (Listing, error) {
+	dir, err := openDir(t.Root, name)
+	if err != nil {
+		return Listing{}, err
+	}
+	defer dir.Close()
+	inherited, _ := t.descend(name, true)
+	entries, r, err := t.read(dir, inherited)
+	var listing Listing
+	for _, e := range entries {
+		if r.ignores(e.Name(), e.IsDir()) {
+			listing.Ignored = append(listing.Ignored, e)
+		} else {
+			listing.Kept = append(listing.Kept, e)
+		}
+	}
+	return listing, err
+}
+
+// read returns all the entries of dir, and the rules that apply to them.
+func (t Tree) read(dir *os.Root, inherited rules) ([]fs.DirEntry, rules, error) {
+	entries, err := fs.ReadDir(dir.FS(), ".")
+	if err != nil {
+		return nil, rules{}, err
+	}
+	return entries, t.load(inherited, dir, func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+	}), nil
+}
