@@ -1,0 +1,132 @@
+package model
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+var (
+	// ErrAuth means that the server wants a key, or refused the one it got.
+	ErrAuth = errors.New("the model server refused the key")
+	// ErrTooLong means that the conversation does not fit the model's context.
+	ErrTooLong = errors.New("the conversation is too long for the model")
+)
+
+// kind sorts failures by what can be done about them.
+type kind int
+
+const (
+	refused kind = iota
+	unauthorized
+	tooLong
+	outOfQuota
+	notFound
+	redirected
+	untrusted
+	unparsedCalls
+	oversized
+	filtered
+	busy
+	unreachable
+	stalled
+	dropped
+)
+
+// fault is the failure of one attempt. Its message may come from the server,
+// so it reaches the user only through [Client.describe].
+type fault struct {
+	kind       kind
+	status     int // the HTTP status, or what the body gave in its place
+	message    string
+	retryAfter *time.Duration
+}
+
+func connectionFault(err error) *fault {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err // the wrapper quotes the whole URL
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return &fault{kind: untrusted, message: err.Error()}
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return &fault{kind: notFound, message: err.Error()}
+	}
+	return &fault{kind: unreachable, message: err.Error()}
+}
+
+// failure is a request's last fault, put into words.
+type failure struct {
+	kind kind
+	text string
+}
+
+func (f *failure) Error() string { return f.text }
+
+func (f *failure) Is(target error) bool {
+	return target == ErrAuth && f.kind == unauthorized || target == ErrTooLong && f.kind == tooLong
+}
+
+// explain returns an error that names the endpoint, the cause and the next step.
+func (c *Client) explain(f *fault, attempts int) error {
+	text := c.describe(f)
+	if attempts > 1 {
+		text += fmt.Sprintf(" (after %d attempts)", attempts)
+	}
+	return &failure{f.kind, text + "\nhint: " + c.hint(f.kind)}
+}
+
+// describe returns f as one line of bounded length, without the key.
+func (c *Client) describe(f *fault) string {
+	const maxLength = 2000
+	text := "model server " + publicURL(c.endpoint) + ": "
+	if f.status != 0 {
+		text += strings.TrimSpace(fmt.Sprint(f.status, " ", http.StatusText(f.status))) + ": "
+	}
+	text += f.message
+	// A key of a letter or two is a placeholder, and would match everywhere.
+	if len(c.config.APIKey) > 3 {
+		text = strings.ReplaceAll(text, c.config.APIKey, "[key]")
+	}
+	text = strings.TrimSuffix(strings.Join(strings.Fields(text), " "), ":")
+	if len(text) > maxLength {
+		text = strings.ToValidUTF8(text[:maxLength], "") + "…"
+	}
+	return text
+}
+
+func (c *Client) hint(k kind) string {
+	switch k {
+	case unauthorized:
+		if c.config.APIKey == "" {
+			return "no key was sent; set IFLOW_API_KEY"
+		}
+		return "check that IFLOW_API_KEY is a key for this server, with access to the model"
+	case tooLong:
+		return "shorten the input, or choose a model with a larger context in IFLOW_MODEL_NAME"
+	case outOfQuota:
+		return "the account's quota or credit is used up; add to it, or set another IFLOW_API_KEY"
+	case notFound:
+		return fmt.Sprintf("check IFLOW_BASE_URL, which usually ends in /v1, and that the server has the model %q (IFLOW_MODEL_NAME)", c.config.Model)
+	case redirected:
+		return "the key is sent only to the address that you named; if you trust the new one, put it in IFLOW_BASE_URL"
+	case untrusted:
+		return "check IFLOW_BASE_URL; a private certificate authority must be in the system's trust store"
+	case unparsedCalls:
+		return "enable the server's tool call parser: --enable-auto-tool-choice --tool-call-parser NAME for vLLM, --jinja for llama.cpp"
+	case unreachable:
+		return "check that the server is running, and that IFLOW_BASE_URL and any proxy are right"
+	case busy, stalled, dropped:
+		return "try again later, or choose another server in IFLOW_BASE_URL"
+	case filtered:
+		return "reword the request, or choose another model in IFLOW_MODEL_NAME"
+	case oversized:
+		return "the model may be repeating itself; try again, or choose another in IFLOW_MODEL_NAME"
+	default:
+		return fmt.Sprintf("check that %q (IFLOW_MODEL_NAME) is a chat model on this server and can call tools", c.config.Model)
+	}
+}

@@ -1,0 +1,67 @@
+package model
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+)
+
+// parseEndpoint returns the chat completions URL under base. Its error does
+// not quote base, which may hold a password or be a misplaced key.
+func parseEndpoint(base string) (*url.URL, error) {
+	u, err := url.Parse(strings.TrimSpace(base))
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("the model's base URL is not an http:// or https:// address: set IFLOW_BASE_URL to one such as http://localhost:11434/v1")
+	}
+	const path = "/chat/completions"
+	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), path) + path
+	return u, nil
+}
+
+// publicURL returns u without the parts that can hold a secret.
+func publicURL(u *url.URL) string {
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+}
+
+func newHTTPClient(proxy string) (*http.Client, error) {
+	proxies := httpproxy.FromEnvironment()
+	if proxy != "" {
+		if !strings.Contains(proxy, "://") {
+			proxy = "http://" + proxy
+		}
+		// httpproxy would take an address that it cannot parse for no proxy.
+		u, err := url.Parse(proxy)
+		if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, u.Scheme) {
+			return nil, errors.New("the proxy is not an http://, https:// or socks5:// address: check --proxy")
+		}
+		proxies.HTTPProxy, proxies.HTTPSProxy = proxy, proxy
+	}
+	proxyFor := proxies.ProxyFunc()
+	return &http.Client{
+		CheckRedirect: checkRedirect,
+		Transport: &http.Transport{
+			Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
+			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+			ForceAttemptHTTP2:   true,
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
+			TLSHandshakeTimeout: 30 * time.Second,
+			IdleConnTimeout:     90 * time.Second,
+		},
+	}, nil
+}
+
+// checkRedirect keeps the key and the conversation at the server that the user
+// named. Left alone, net/http hands the key to other ports and to subdomains.
+func checkRedirect(req *http.Request, via []*http.Request) error {
+	first := via[0]
+	if req.URL.Scheme != first.URL.Scheme || req.URL.Host != first.URL.Host || req.Method != first.Method || len(via) > 5 {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
