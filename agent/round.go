@@ -1,0 +1,81 @@
+package agent
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"iflow/agent/tools"
+	"iflow/internal/chat"
+)
+
+const maxParallelReads = 8
+
+// step is one call of a reply, and what became of it. The steps of one reply
+// make a round.
+type step struct {
+	call   chat.Call
+	job    *tools.Job // nil if the call was not understood
+	result chat.Result
+}
+
+// changes reports whether the step may alter what another one sees.
+func (s *step) changes() bool {
+	return s.job != nil && s.job.Action.Effect != chat.Reads
+}
+
+func (a *Agent) prepare(calls []chat.Call) []*step {
+	round := make([]*step, len(calls))
+	for i, call := range calls {
+		job, result := a.tools.Prepare(call)
+		round[i] = &step{call, job, result}
+	}
+	return round
+}
+
+// carryOut has the effect of taking the steps in order, but runs neighbouring
+// reads at once.
+func (a *Agent) carryOut(ctx context.Context, round []*step) error {
+	for len(round) > 0 {
+		n := slices.IndexFunc(round, (*step).changes)
+		if n < 0 {
+			n = len(round)
+		}
+		n = max(n, 1)
+		if err := a.together(ctx, round[:n]); err != nil {
+			return err
+		}
+		round = round[n:]
+	}
+	return ctx.Err()
+}
+
+func (a *Agent) together(ctx context.Context, steps []*step) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(maxParallelReads)
+	for _, s := range steps {
+		group.Go(func() error { return a.take(ctx, s) })
+	}
+	return group.Wait()
+}
+
+func (a *Agent) take(ctx context.Context, s *step) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if s.job != nil {
+		verdict, err := a.host.Approve(ctx, s.job.Action)
+		switch {
+		case err != nil:
+			return err
+		case verdict.Allowed:
+			s.result = s.job.Run(ctx)
+		default:
+			s.result = chat.Result{CallID: s.call.ID, Failure: chat.Denied,
+				Text: "The call was denied: " + verdict.Reason + ". Do not repeat it, or seek the same effect in another way."}
+		}
+	}
+	// What a cancelled command did and printed still belongs in the conversation.
+	return a.host.Report(context.WithoutCancel(ctx), s.result)
+}

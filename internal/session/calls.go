@@ -1,0 +1,135 @@
+package session
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"iflow/internal/chat"
+	"iflow/internal/policy"
+)
+
+// maxReplyImageBytes bounds the images in the results of one reply together.
+const maxReplyImageBytes = 32 << 20
+
+// call is a call of the last reply, and how far it has come.
+type call struct {
+	chat.Call
+	started time.Time
+	verdict *chat.Verdict // nil until it is judged
+	result  *chat.Result  // nil until it is answered
+}
+
+func (c *call) allowed() bool { return c.verdict != nil && c.verdict.Allowed }
+
+func (c *call) open() bool { return c.result == nil }
+
+func (h *host) openCall(id string) (*call, error) {
+	if h.turns == 0 {
+		return nil, errNoPrompt
+	}
+	i := slices.IndexFunc(h.calls, func(c *call) bool { return c.ID == id && c.open() })
+	if i < 0 {
+		return nil, violation("no call %.80q is waiting for a result", id)
+	}
+	return h.calls[i], nil
+}
+
+func (h *host) approve(action chat.Action) (chat.Verdict, error) {
+	c, err := h.openCall(action.CallID)
+	if err != nil {
+		return chat.Verdict{}, err
+	}
+	if c.verdict != nil {
+		return chat.Verdict{}, violation("it asked twice about call %.80q", c.ID)
+	}
+	if err := checkAction(action); err != nil {
+		return chat.Verdict{}, err
+	}
+	h.start(c, clip(action.Subject, maxSubjectBytes))
+	// There is nobody to ask, so whatever is not allowed is denied.
+	decision := h.opts.Policy.Judge(action)
+	c.verdict = &chat.Verdict{Allowed: decision.Outcome == policy.Allow, Reason: decision.Reason}
+	if !c.allowed() {
+		h.tellOnce("denied: " + decision.Reason)
+	}
+	return *c.verdict, nil
+}
+
+func (h *host) report(result chat.Result) error {
+	c, err := h.openCall(result.CallID)
+	if err != nil {
+		return err
+	}
+	if err := checkResult(result); err != nil {
+		return err
+	}
+	if result.Failure == "" && !c.allowed() {
+		return violation("it ran call %.80q without approval", c.ID)
+	}
+	if h.imageBytes()+imageBytes(result.Images) > maxReplyImageBytes {
+		result.Images = nil
+		result.Text += "\n[The images are left out: read fewer at a time.]"
+	}
+	explanation := h.opts.Explain(result.Text)
+	if explanation != "" {
+		result.Text += "\n\n" + explanation
+	}
+	h.finish(c, result)
+	if explanation != "" {
+		h.tellOnce(explanation)
+	}
+	if result.Failure == chat.DiskFull {
+		return fmt.Errorf("%.64s: %w\nhint: free some space and run the prompt again", c.Name, ErrDiskFull)
+	}
+	return nil
+}
+
+func (h *host) imageBytes() (n int) {
+	for _, c := range h.calls {
+		if !c.open() {
+			n += imageBytes(c.result.Images)
+		}
+	}
+	return n
+}
+
+// abandonCalls answers the open calls, since servers refuse a conversation in
+// which one has no result.
+func (h *host) abandonCalls() {
+	for _, c := range h.calls {
+		if !c.open() {
+			continue
+		}
+		text := "The work was interrupted before this call ran."
+		if c.allowed() {
+			text = "The work was interrupted during this call, which may have run in part."
+		}
+		h.finish(c, chat.Result{CallID: c.ID, Failure: chat.Cancelled, Text: text})
+	}
+}
+
+func (h *host) start(c *call, subject string) {
+	c.started = time.Now()
+	h.opts.Emit(ToolStarted{c.Call, subject})
+}
+
+// finish answers c. With the last answer the results join the history, in the
+// order of the calls.
+func (h *host) finish(c *call, result chat.Result) {
+	if c.started.IsZero() {
+		h.start(c, "")
+	}
+	c.result = &result
+	duration := time.Since(c.started)
+	h.meter.countCall(c, duration)
+	h.opts.Emit(ToolFinished{c.Call, result, duration})
+
+	if slices.ContainsFunc(h.calls, (*call).open) {
+		return
+	}
+	for _, c := range h.calls {
+		h.history.add(chat.Message{Role: chat.ToolRole, CallID: c.ID, Text: c.result.Text, Images: c.result.Images})
+	}
+	h.calls = nil
+}

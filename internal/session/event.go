@@ -1,0 +1,56 @@
+package session
+
+import (
+	"time"
+
+	"iflow/internal/chat"
+)
+
+// Event is something that happened in a session: one of the types in this file.
+// Its text may come from the model or the sandbox, and is not safe to display
+// as it is.
+type Event interface{ event() }
+
+// Started is a session's first event.
+type Started struct {
+	SessionID string
+	Model     string
+}
+
+// Prompted begins the work on a prompt.
+type Prompted struct{ Text string }
+
+// Said is a piece of the model's reply, as it arrives.
+type Said struct{ Text string }
+
+// Replied ends a reply. Text is all of it, without what a failed attempt said.
+type Replied struct{ Text string }
+
+// ToolStarted announces a call. Every call gets one, whether it runs or not.
+type ToolStarted struct {
+	Call chat.Call
+	// Subject is the agent's word for what the call is about, if it gave one.
+	Subject string
+}
+
+// ToolFinished follows every [ToolStarted]. Calls may overlap.
+type ToolFinished struct {
+	Call     chat.Call
+	Result   chat.Result
+	Duration time.Duration
+}
+
+// Compressed says that the history was shortened. The sizes are estimates, in tokens.
+type Compressed struct{ Before, After int }
+
+// Notice is something that the user should know, such as a retry or a denial.
+type Notice struct{ Text string }
+
+func (Started) event()      {}
+func (Prompted) event()     {}
+func (Said) event()         {}
+func (Replied) event()      {}
+func (ToolStarted) event()  {}
+func (ToolFinished) event() {}
+func (Compressed) event()   {}
+func (Notice) event()       {}

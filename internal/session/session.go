@@ -1,0 +1,107 @@
+// Package session is the host's side of a conversation. It holds the
+// transcript, calls the model, judges tool calls and tells the interface what
+// is happening, as [Event] values.
+//
+// The agent that it serves is disposable and untrusted: whatever that does, the
+// transcript stays one that a model server accepts. [Session.Run] is the place
+// to begin.
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"iflow/agent"
+	"iflow/internal/model"
+	"iflow/internal/policy"
+)
+
+var (
+	// ErrTurnLimit means that the model had not finished within [Options.MaxTurns].
+	ErrTurnLimit = errors.New("the turn limit is reached")
+	// ErrDiskFull means that a tool could not write for lack of space.
+	ErrDiskFull = errors.New("the disk is full")
+)
+
+// Model continues a conversation. [*model.Client] is one.
+type Model interface {
+	Complete(ctx context.Context, req model.Request) (model.Response, error)
+}
+
+// Options configure a session. Only Model is required.
+type Options struct {
+	Model     Model
+	ModelName string
+	Policy    policy.Policy
+	// MaxTurns bounds the model's replies to one prompt, if it is positive.
+	MaxTurns int
+	// ContextTokens is the size of the model's context. Zero means 128,000.
+	ContextTokens int
+	// CompressAt is the share of the context at which the history is
+	// compressed. Zero means 0.8.
+	CompressAt float64
+	// Explain may return a sentence on a tool's result, such as which flag
+	// lifts a restriction that it met. The model and the user both get it.
+	Explain func(resultText string) string
+	// Emit receives the events in order, one at a time. The work waits for it.
+	Emit func(Event)
+}
+
+// Session is one conversation. Its methods may be called concurrently.
+type Session struct {
+	opts  Options
+	id    string
+	meter meter
+
+	running sync.Mutex // held by Run, and guards the rest
+	started bool
+	history history
+}
+
+// New returns a session in which nothing has been said.
+func New(opts Options) *Session {
+	if opts.Emit == nil {
+		opts.Emit = func(Event) {}
+	}
+	if opts.Explain == nil {
+		opts.Explain = func(string) string { return "" }
+	}
+	opts.CompressAt = cmp.Or(opts.CompressAt, 0.8)
+	return &Session{
+		opts:    opts,
+		id:      uuid.NewString(),
+		history: history{window: cmp.Or(opts.ContextTokens, 128_000), density: 1},
+	}
+}
+
+// ID returns the session's unique name.
+func (s *Session) ID() string { return s.id }
+
+// Stats returns the totals so far. It does not wait for Run.
+func (s *Session) Stats() Stats { return s.meter.read() }
+
+// Run has work, which is an agent or a link to one, deal with prompt. The host
+// that work gets is good until Run returns. However that happens, Run may be
+// called again, with the same agent or another, and the conversation goes on.
+//
+// If ctx ends, the error is ctx.Err(). An error that arose on the host is
+// returned as it was, whatever work makes of it.
+func (s *Session) Run(ctx context.Context, prompt string, work func(ctx context.Context, host agent.Host, prompt string) error) error {
+	s.running.Lock()
+	defer s.running.Unlock()
+	defer s.meter.time()()
+	if !s.started {
+		s.started = true
+		s.opts.Emit(Started{SessionID: s.id, Model: s.opts.ModelName})
+	}
+	s.opts.Emit(Prompted{prompt})
+
+	h := newHost(ctx, s)
+	err := work(h.ctx, h, prompt)
+	failure := h.close()
+	return cmp.Or(ctx.Err(), failure, err)
+}

@@ -1,0 +1,122 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"iflow/internal/chat"
+	"iflow/internal/model"
+)
+
+const (
+	// maxReminders is how often in a row the model is asked to finish a reply.
+	maxReminders = 3
+	// maxRecoveries is how often one request is shortened after a refusal.
+	maxRecoveries = 4
+)
+
+func (h *host) complete(ctx context.Context, turn chat.Turn) (chat.Reply, error) {
+	if err := checkTurn(turn); err != nil {
+		return chat.Reply{}, err
+	}
+	if len(h.calls) > 0 {
+		return chat.Reply{}, violation("it asked for a reply before answering every call")
+	}
+	if turn.Brief != nil {
+		h.history.brief = *turn.Brief
+	}
+	switch {
+	case turn.Text == "":
+	case h.turns == 0:
+		h.history.addPrompt(turn.Text)
+	default:
+		h.remind(turn.Text)
+	}
+
+	reply, err := h.wholeReply(ctx)
+	if errors.Is(err, model.ErrTooLong) {
+		h.history.dropUnansweredPrompt()
+	}
+	for _, c := range reply.Calls {
+		h.calls = append(h.calls, &call{Call: c})
+	}
+	return chat.Reply{Calls: reply.Calls}, err
+}
+
+// remind speaks to the model in the user's place, and lets the user see it.
+func (h *host) remind(text string) {
+	h.history.add(chat.Message{Role: chat.User, Text: text})
+	h.opts.Emit(Notice{"told the model: " + clip(text, 500)})
+}
+
+// wholeReply takes turns until there is a reply that is neither empty nor cut
+// off, since the agent would take either for the end of its work.
+func (h *host) wholeReply(ctx context.Context) (chat.Message, error) {
+	for reminders := 0; ; reminders++ {
+		res, err := h.takeTurn(ctx)
+		if err != nil {
+			return chat.Message{}, err
+		}
+		empty := strings.TrimSpace(res.Message.Text) == "" && len(res.Message.Calls) == 0
+		if !empty {
+			h.history.add(res.Message)
+			h.opts.Emit(Replied{res.Message.Text})
+		}
+		switch {
+		case !empty && !res.Truncated:
+			return res.Message, nil
+		case reminders == maxReminders:
+			return chat.Message{}, fmt.Errorf("model %s: %d replies in a row were empty or cut off\n"+
+				"hint: raise the server's output limit, or choose another model in IFLOW_MODEL_NAME", h.opts.ModelName, reminders+1)
+		case res.LostCalls > 0:
+			h.remind("Your reply ran into the output limit, so none of its tool calls ran. Do the work in smaller calls.")
+		case res.Truncated:
+			h.remind("Your reply ran into the output limit. Continue exactly where it stopped.")
+		default:
+			h.remind("Your reply was empty. Go on with the task, or give your answer if it is done.")
+		}
+	}
+}
+
+// takeTurn gets one reply, and makes room for it in the context if need be.
+func (h *host) takeTurn(ctx context.Context) (model.Response, error) {
+	if limit := h.opts.MaxTurns; limit > 0 && h.turns >= limit {
+		return model.Response{}, fmt.Errorf("%w: the model had not finished after turn %d\n"+
+			"hint: raise maxSessionTurns, or split the task", ErrTurnLimit, limit)
+	}
+	h.turns++
+	if err := h.compressIfDue(ctx); err != nil {
+		return model.Response{}, err
+	}
+	for recoveries := 0; ; recoveries++ {
+		res, err := h.ask(ctx, model.Request{
+			Brief:    h.history.brief,
+			Messages: h.history.messages,
+			OnText:   func(text string) { h.opts.Emit(Said{text}) },
+		})
+		if err == nil {
+			h.history.calibrate(res.Usage.Prompt)
+		}
+		if !errors.Is(err, model.ErrTooLong) || recoveries == maxRecoveries {
+			return res, err
+		}
+		shorter, compressErr := h.compressAfterRefusal(ctx)
+		if compressErr != nil {
+			return res, compressErr
+		}
+		if !shorter {
+			return res, err
+		}
+	}
+}
+
+func (s *Session) ask(ctx context.Context, req model.Request) (model.Response, error) {
+	req.OnNotice = func(text string) { s.opts.Emit(Notice{text}) }
+	start := time.Now()
+	res, err := s.opts.Model.Complete(ctx, req)
+	s.meter.countRequest(res, err, time.Since(start))
+	return res, err
+}

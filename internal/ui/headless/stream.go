@@ -1,0 +1,114 @@
+package headless
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"iflow/internal/chat"
+	"iflow/internal/session"
+	"iflow/internal/ui/plain"
+)
+
+// stream writes the stream-json format.
+type stream struct {
+	out   *output
+	model string
+}
+
+// line is one line of the stream. Its Type says which other fields it has.
+type line struct {
+	Type      string `json:"type"`
+	Timestamp string `json:"timestamp"`
+
+	SessionID string `json:"session_id,omitempty"`
+	Model     string `json:"model,omitempty"`
+
+	Role    chat.Role `json:"role,omitempty"`
+	Content string    `json:"content,omitempty"`
+	Delta   bool      `json:"delta,omitempty"`
+
+	ToolName   string          `json:"tool_name,omitempty"`
+	ToolID     string          `json:"tool_id,omitempty"`
+	Parameters json.RawMessage `json:"parameters,omitempty"`
+
+	Severity string `json:"severity,omitempty"`
+	Message  string `json:"message,omitempty"`
+
+	Status string       `json:"status,omitempty"`
+	Output string       `json:"output,omitempty"`
+	Error  *Failure     `json:"error,omitempty"`
+	Stats  *streamStats `json:"stats,omitempty"`
+}
+
+type streamStats struct {
+	streamTokens
+	DurationMs int64                   `json:"duration_ms"`
+	ToolCalls  int                     `json:"tool_calls"`
+	Models     map[string]streamTokens `json:"models"`
+}
+
+type streamTokens struct {
+	Total    int `json:"total_tokens"`
+	Input    int `json:"input_tokens"`
+	Output   int `json:"output_tokens"`
+	Cached   int `json:"cached"`
+	Uncached int `json:"input"`
+}
+
+func (s *stream) emit(event session.Event) {
+	switch e := event.(type) {
+	case session.Started:
+		s.model = e.Model
+		s.write(line{Type: "init", SessionID: e.SessionID, Model: e.Model})
+	case session.Prompted:
+		s.write(line{Type: "message", Role: chat.User, Content: plain.Text(e.Text)})
+	case session.Said:
+		if text := plain.Text(e.Text); text != "" {
+			s.write(line{Type: "message", Role: chat.Assistant, Content: text, Delta: true})
+		}
+	case session.ToolStarted:
+		s.write(line{Type: "tool_use", ToolName: plain.Text(e.Call.Name), ToolID: plain.Text(e.Call.ID), Parameters: parameters(e.Call)})
+	case session.ToolFinished:
+		l := line{Type: "tool_result", ToolID: plain.Text(e.Call.ID), Output: plain.Text(e.Result.Text)}
+		if e.Result.Failure != "" {
+			l.Error = &Failure{Type: string(e.Result.Failure), Message: l.Output}
+		}
+		l.Status = status(l.Error)
+		s.write(l)
+	case session.Notice:
+		s.write(line{Type: "error", Severity: "warning", Message: plain.Text(e.Text)})
+	}
+}
+
+func (s *stream) finish(stats session.Stats, failure *Failure) {
+	u := stats.Usage
+	tokens := streamTokens{u.Prompt + u.Completion, u.Prompt, u.Completion, u.Cached, u.Prompt - u.Cached}
+	models := map[string]streamTokens{}
+	if s.model != "" {
+		models[s.model] = tokens
+	}
+	s.write(line{Type: "result", Status: status(failure), Error: failure,
+		Stats: &streamStats{tokens, stats.Duration.Milliseconds(), stats.AllTools().Calls, models}})
+}
+
+func (s *stream) write(l line) {
+	l.Timestamp = time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
+	printJSON(s.out, l, "")
+}
+
+func status(failure *Failure) string {
+	if failure != nil {
+		return "error"
+	}
+	return "success"
+}
+
+// parameters returns the call's arguments, or an empty object if they are not one.
+func parameters(call chat.Call) json.RawMessage {
+	args := strings.TrimSpace(plain.Text(call.Args))
+	if !strings.HasPrefix(args, "{") || !json.Valid([]byte(args)) {
+		args = "{}"
+	}
+	return json.RawMessage(args)
+}
