@@ -8,7 +8,7 @@ import (
 // pattern is one line of an ignore file. The matcher is our own because
 // go-git's differs from git's on "dir/**", "[!x]" and negated directories.
 type pattern struct {
-	// segments are globs for [path.Match], or anyDepth. An unanchored pattern
+	// segments are globs for matchName, or anyDepth. An unanchored pattern
 	// has one, which is tried on the last element of a path.
 	segments []string
 	// suffix is the text that every match ends with. It rules out most paths.
@@ -49,8 +49,11 @@ func parseLine(line string) pattern {
 	line, p.dirOnly = strings.CutSuffix(line, "/")
 	p.anchored = strings.Contains(line, "/")
 	p.suffix = line[strings.LastIndexAny(line, `*?]\/`)+1:]
-	for segment := range strings.SplitSeq(strings.TrimPrefix(line, "/"), "/") {
-		p.segments = append(p.segments, translate(segment))
+	p.segments = split(strings.TrimPrefix(line, "/"))
+	for i, segment := range p.segments {
+		if len(segment) > 1 && strings.Trim(segment, "*") == "" {
+			p.segments[i] = anyDepth
+		}
 	}
 	if last := len(p.segments) - 1; p.anchored && p.segments[last] == anyDepth {
 		p.segments = append(p.segments, "*") // what is inside a directory, but not the directory
@@ -58,59 +61,18 @@ func parseLine(line string) pattern {
 	return p
 }
 
-// translate respells one of git's globs for [path.Match].
-func translate(glob string) string {
-	if len(glob) > 1 && strings.Trim(glob, "*") == "" {
-		return anyDepth
-	}
-	var out strings.Builder
-	for glob != "" {
-		n := 1
-		if glob[0] == '\\' {
-			n = min(2, len(glob))
-		}
-		token := glob[:n]
-		out.WriteString(token)
-		if glob = glob[n:]; token == "[" {
-			glob = translateClass(&out, glob)
+// split cuts a glob at each slash that is not inside a class.
+func split(glob string) []string {
+	var segments []string
+	start := 0
+	for rest := glob; rest != ""; {
+		at := len(glob) - len(rest)
+		isSlash := rest[0] == '/' || strings.HasPrefix(rest, `\/`)
+		if rest, _ = matchByte(rest, 0); isSlash {
+			segments, start = append(segments, glob[start:at]), len(glob)-len(rest)
 		}
 	}
-	return out.String()
-}
-
-// translateClass copies a character class, from after its "[" up to its "]",
-// and returns the rest of the glob.
-func translateClass(out *strings.Builder, glob string) string {
-	if strings.HasPrefix(glob, "!") || strings.HasPrefix(glob, "^") {
-		out.WriteByte('^')
-		glob = glob[1:]
-	}
-	for first := true; glob != "" && (first || glob[0] != ']'); first = false {
-		n := 1
-		name, _, _ := strings.Cut(glob, ":]")
-		switch members, named := namedClass(name); {
-		case named:
-			out.WriteString(members)
-			glob = glob[min(len(name+":]"), len(glob)):]
-			continue
-		case glob[0] == '\\':
-			n = min(2, len(glob))
-		case first && (glob[0] == ']' || glob[0] == '-'), strings.HasPrefix(glob, "-]"):
-			out.WriteByte('\\')
-		}
-		out.WriteString(glob[:n])
-		glob = glob[n:]
-	}
-	return glob
-}
-
-func namedClass(opening string) (members string, ok bool) {
-	members, ok = map[string]string{
-		"[:alnum": "0-9A-Za-z", "[:alpha": "A-Za-z", "[:blank": " \t", "[:cntrl": "\x00-\x1f\x7f",
-		"[:digit": "0-9", "[:graph": "!-~", "[:lower": "a-z", "[:print": " -~",
-		"[:punct": "!-/:-@[-`{-~", "[:space": " \t\n\r", "[:upper": "A-Z", "[:xdigit": "0-9A-Fa-f",
-	}[opening]
-	return members, ok
+	return append(segments, glob[start:])
 }
 
 // matches reports whether the pattern names the given path, which is relative
@@ -145,9 +107,4 @@ func matchSegments(globs, names []string) bool {
 		}
 	}
 	return true
-}
-
-func matchName(glob, name string) bool {
-	matched, _ := path.Match(glob, name) // as in git, a malformed glob matches nothing
-	return matched
 }

@@ -1,19 +1,17 @@
 package ignore
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
-// maxFileBytes is how much of an ignore file is read.
-const maxFileBytes = 1 << 20
+// maxBytes is how much is read of all the ignore files in one stack of layers.
+const maxBytes = 1 << 20
 
 // layer is the patterns of one ignore file, on top of those that it overrides.
 // Layers are immutable, so subdirectories share their parent's.
@@ -23,6 +21,19 @@ type layer struct {
 	dir      string
 	patterns []pattern
 	under    *layer
+	// bytes is the size of this layer's file and of those under it.
+	bytes int
+}
+
+// push returns l with an ignore file on top. l may be nil.
+func (l *layer) push(dir string, root *os.Root, name string) *layer {
+	top := &layer{dir: dir, under: l}
+	if l != nil {
+		top.bytes = l.bytes
+	}
+	file := readFile(root, name, maxBytes-top.bytes)
+	top.patterns, top.bytes = parse(file), top.bytes+len(file)
+	return top
 }
 
 // match finds the last pattern of the topmost layer that names a path.
@@ -71,7 +82,7 @@ func (t Tree) load(r rules, dir *os.Root, has func(name string) bool) rules {
 		if !has(entry) {
 			return under
 		}
-		return &layer{dir: r.dir, patterns: readPatterns(dir, name), under: under}
+		return under.push(r.dir, dir, name)
 	}
 	if t.Git {
 		if has(".git") {
@@ -93,24 +104,28 @@ func (t Tree) probe(r rules, dir *os.Root) rules {
 	})
 }
 
-// readPatterns is like git in finding none in a file that is unreadable or a symlink.
-func readPatterns(dir *os.Root, name string) []pattern {
+// readFile returns the whole lines within the first limit bytes of an ignore
+// file. Like git, it finds nothing in a file that is unreadable or a symlink.
+func readFile(dir *os.Root, name string, limit int) string {
 	if info, err := dir.Lstat(name); err != nil || !info.Mode().IsRegular() {
-		return nil
+		return ""
 	}
 	f, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil
+		return ""
 	}
 	defer f.Close()
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil // it was replaced just now
+		return "" // it was replaced just now
 	}
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(f, maxFileBytes), unicode.BOMOverride(transform.Nop)))
+	data, err := io.ReadAll(io.LimitReader(f, int64(limit)))
 	if err != nil {
-		return nil
+		return ""
 	}
-	return parse(string(data))
+	if len(data) == limit { // half a pattern could ignore more than the whole
+		data = data[:bytes.LastIndexByte(data, '\n')+1]
+	}
+	return strings.TrimPrefix(string(data), "\uFEFF")
 }
 
 // inherited returns the rules that dir gets from the directories above it, and

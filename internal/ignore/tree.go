@@ -7,7 +7,8 @@
 // not consulted, so a tracked file that matches a pattern is ignored too.
 //
 // The tree may be hostile and may change while it is read: a walk stays inside
-// its root, does not descend into symlinks and never blocks on a FIFO.
+// its root, does not descend into symlinks, never blocks on a FIFO, and bounds
+// its depth and the size of the ignore files that it holds.
 package ignore
 
 import (

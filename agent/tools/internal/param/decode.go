@@ -1,7 +1,6 @@
 package param
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,7 +17,9 @@ import (
 // not have.
 func Decode[T any](args string) (T, error) {
 	var v T
-	args = cmp.Or(strings.TrimSpace(args), "{}")
+	if args = strings.TrimSpace(args); args == "" || args == "null" {
+		args = "{}"
+	}
 	var raw json.RawMessage
 	if err := json.Unmarshal([]byte(args), &raw); err != nil {
 		return v, fmt.Errorf("the arguments are not valid JSON: %w", err)
