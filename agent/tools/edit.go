@@ -31,31 +31,33 @@ func (s *Set) edit(name string, apply change) (chat.Result, error) {
 	if !exists && !errors.Is(err, fs.ErrNotExist) {
 		return chat.Result{}, err
 	}
-	refuse := func(cause error) (chat.Result, error) {
-		return chat.Result{}, fmt.Errorf("%s was not changed: %w", file.Name, cause)
-	}
-
-	before, err := text.Parse(old)
-	if err != nil {
-		return refuse(err)
-	}
-	after, summary, err := apply(before, exists)
-	if err != nil {
-		return refuse(err)
-	}
-	data, err := after.Bytes()
-	if err != nil {
-		return refuse(err)
-	}
-	if exists && bytes.Equal(data, old) {
+	data, result, err := apply.to(old, exists)
+	switch {
+	case err != nil:
+		return chat.Result{}, fmt.Errorf("%s was not changed: %w", file.Name, err)
+	case exists && bytes.Equal(data, old):
 		return chat.Result{Text: file.Name + " already reads that way, so it was not changed."}, nil
 	}
 	if err := file.Write(data); err != nil {
 		return chat.Result{}, err
 	}
-	result := chat.Result{Text: file.Name + ": " + summary}
-	result.LinesAdded, result.LinesRemoved = text.Changes(before, after)
+	result.Text = file.Name + ": " + result.Text
 	return result, nil
+}
+
+// to returns the bytes that are to replace old, and what to report once they have.
+func (c change) to(old []byte, exists bool) ([]byte, chat.Result, error) {
+	before, err := text.Parse(old)
+	if err != nil {
+		return nil, chat.Result{}, err
+	}
+	after, summary, err := c(before, exists)
+	if err != nil {
+		return nil, chat.Result{}, err
+	}
+	data, err := after.Bytes()
+	added, removed := text.Changes(before, after)
+	return data, chat.Result{Text: summary, LinesAdded: added, LinesRemoved: removed}, err
 }
 
 // placeholder matches a line such as "// ... rest of the code ...".

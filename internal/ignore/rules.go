@@ -3,6 +3,7 @@ package ignore
 import (
 	"bytes"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -94,6 +95,13 @@ func (t Tree) load(r rules, dir *os.Root, has func(name string) bool) rules {
 		r.agent = add(add(r.agent, ".geminiignore"), ".iflowignore")
 	}
 	return r
+}
+
+// among is the has of a directory that has been listed.
+func among(entries []fs.DirEntry) func(name string) bool {
+	return func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+	}
 }
 
 // probe is load for a directory that has not been listed.

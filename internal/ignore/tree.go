@@ -16,7 +16,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -75,8 +74,12 @@ func (t Tree) List(name string) (Listing, error) {
 		return Listing{}, err
 	}
 	defer dir.Close()
+	entries, err := fs.ReadDir(dir.FS(), ".")
+	if err != nil {
+		return Listing{}, err
+	}
 	inherited, _ := t.descend(name, true)
-	entries, r, err := t.read(dir, inherited)
+	r := t.load(inherited, dir, among(entries))
 	var listing Listing
 	for _, e := range entries {
 		if r.ignores(e.Name(), e.IsDir()) {
@@ -85,16 +88,5 @@ func (t Tree) List(name string) (Listing, error) {
 			listing.Kept = append(listing.Kept, e)
 		}
 	}
-	return listing, err
-}
-
-// read returns all the entries of dir, and the rules that apply to them.
-func (t Tree) read(dir *os.Root, inherited rules) ([]fs.DirEntry, rules, error) {
-	entries, err := fs.ReadDir(dir.FS(), ".")
-	if err != nil {
-		return nil, rules{}, err
-	}
-	return entries, t.load(inherited, dir, func(name string) bool {
-		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
-	}), nil
+	return listing, nil
 }

@@ -26,6 +26,15 @@ type Entry struct {
 	Parent *os.Root
 }
 
+// Info describes the entry as it is now. Like Parent, it works only until the
+// Visitor returns.
+func (e Entry) Info() (fs.FileInfo, error) {
+	if e.Parent == nil {
+		return nil, fs.ErrClosed
+	}
+	return e.Parent.Lstat(e.Name())
+}
+
 // A Visitor is called for each entry, from several goroutines at once and in no
 // fixed order. For a directory that cannot be read, or lies too deep, it is
 // called a second time, with the error and no Parent. It returns [fs.SkipDir]
@@ -56,10 +65,11 @@ type walk struct {
 // dir visits the entries of dir, which self describes, and closes it.
 func (w walk) dir(ctx context.Context, dir *os.Root, self Entry, inherited rules) error {
 	defer dir.Close()
-	entries, r, err := w.tree.read(dir, inherited)
+	entries, err := readTypes(dir)
 	if err != nil {
 		return w.unreadable(self, err)
 	}
+	r := w.tree.load(inherited, dir, among(entries))
 	for _, child := range entries {
 		if err := ctx.Err(); err != nil {
 			return err
