@@ -3,7 +3,7 @@ package agent
 import (
 	"fmt"
 	"hash/maphash"
-	"regexp"
+	"strings"
 
 	"iflow/internal/chat"
 )
@@ -70,18 +70,21 @@ func (p *progress) identify(round []*step) uint64 {
 	return h.Sum64()
 }
 
-// exitedWithError matches the result of a command that ran and did not succeed.
-var exitedWithError = regexp.MustCompile(`(?im)^exit code:? [1-9]`)
-
 func (s *step) patience() int {
 	switch {
 	case s.result.Failure != "":
 		return patienceForFailures
 	case s.job.Action.Effect != chat.Executes:
 		return patienceForFiles
-	case exitedWithError.MatchString(s.result.Text[max(0, len(s.result.Text)-512):]):
+	case exitedWithError(s.result.Text):
 		return patienceForFailures
 	default:
 		return patienceForCommands
 	}
+}
+
+// exitedWithError reads the status line that ends a command's result.
+func exitedWithError(text string) bool {
+	status := text[strings.LastIndexByte(text, '\n')+1:]
+	return status != "[exit status 0]" && (strings.HasPrefix(status, "[exit status ") || strings.HasPrefix(status, "[signal: "))
 }

@@ -82,11 +82,11 @@ func New(config Config) (*Client, error) {
 		return nil, err
 	}
 	if config.Model == "" {
-		return nil, errors.New("no model is named: set IFLOW_MODEL_NAME or pass -m")
+		return nil, errors.New("model: none is named\nhint: set IFLOW_MODEL_NAME or pass -m")
 	}
 	config.APIKey = strings.TrimSpace(config.APIKey)
 	if strings.ContainsFunc(config.APIKey, unicode.IsControl) {
-		return nil, errors.New("the API key has a line break or control character in it: check IFLOW_API_KEY")
+		return nil, errors.New("API key: it has a line break or control character in it\nhint: check IFLOW_API_KEY")
 	}
 	config.StallTimeout = cmp.Or(config.StallTimeout, 5*time.Minute)
 	client, err := newHTTPClient(config.Proxy)

@@ -17,7 +17,7 @@ import (
 func parseEndpoint(base string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(base))
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("the model's base URL is not an http:// or https:// address: set IFLOW_BASE_URL to one such as http://localhost:11434/v1")
+		return nil, errors.New("base URL: not an http:// or https:// address\nhint: set IFLOW_BASE_URL to one such as http://localhost:11434/v1")
 	}
 	const path = "/chat/completions"
 	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), path) + path
@@ -38,7 +38,7 @@ func newHTTPClient(proxy string) (*http.Client, error) {
 		// httpproxy would take an address that it cannot parse for no proxy.
 		u, err := url.Parse(proxy)
 		if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, u.Scheme) {
-			return nil, errors.New("the proxy is not an http://, https:// or socks5:// address: check --proxy")
+			return nil, errors.New("proxy: not an http://, https:// or socks5:// address\nhint: check --proxy")
 		}
 		proxies.HTTPProxy, proxies.HTTPSProxy = proxy, proxy
 	}

@@ -29,7 +29,7 @@ var modeNames = []string{Default: "default", AutoEdit: "auto_edit", Plan: "plan"
 func ParseMode(name string) (Mode, error) {
 	i := slices.Index(modeNames, name)
 	if i < 0 {
-		return Default, fmt.Errorf("unknown approval mode %q: use one of %s", name, strings.Join(modeNames, ", "))
+		return Default, fmt.Errorf("unknown approval mode %q\nhint: use one of %s", name, strings.Join(modeNames, ", "))
 	}
 	return Mode(i), nil
 }

@@ -23,7 +23,7 @@ const (
 var (
 	effects    = []chat.Effect{chat.Reads, chat.Edits, chat.Executes}
 	failures   = []chat.Failure{"", chat.UnknownTool, chat.BadArgs, chat.Denied, chat.Failed, chat.Cancelled, chat.DiskFull}
-	imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp"}
+	imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 )
 
 func violation(format string, args ...any) error {
