@@ -53,12 +53,13 @@ func (s *server) received() []received {
 }
 
 // probe is a client that never sleeps, reaches only loopback addresses and
-// notes what its callbacks get.
+// notes what comes of its requests.
 type probe struct {
 	*Client
 	shown   string
 	notices []string
 	waits   []time.Duration
+	err     error // what mustFail got
 }
 
 func newProbe(t *testing.T, config Config) *probe {
@@ -107,13 +108,13 @@ func (p *probe) mustSend(t *testing.T, messages ...chat.Message) Response {
 	return res
 }
 
-func (p *probe) mustFail(t *testing.T, want string) error {
+func (p *probe) mustFail(t *testing.T, want string) {
 	t.Helper()
 	res, err := p.send(t.Context(), testBrief)
 	if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "\nhint: ") || len(res.Message.Calls) > 0 {
 		t.Fatalf("got %+v and error %v, want an error with %q and a hint", res, err, want)
 	}
-	return err
+	p.err = err
 }
 
 func answer(status int, body string, header ...string) http.HandlerFunc {

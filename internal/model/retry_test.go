@@ -43,10 +43,11 @@ func TestErrors(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			s := serve(t, tt.answer)
-			err := s.probe(t).mustFail(t, tt.says)
+			p := s.probe(t)
+			p.mustFail(t, tt.says)
 			for _, known := range []error{ErrAuth, ErrTooLong} {
-				if errors.Is(err, known) != errors.Is(tt.is, known) {
-					t.Errorf("errors.Is(%v, %v) is wrong", err, known)
+				if errors.Is(p.err, known) != errors.Is(tt.is, known) {
+					t.Errorf("errors.Is(%v, %v) is wrong", p.err, known)
 				}
 			}
 			if n := len(s.received()); n != tt.attempts {

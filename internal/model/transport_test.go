@@ -54,14 +54,16 @@ func TestKeyIsInNoMessage(t *testing.T) {
 	echo := `{"error":{"message":"no such key: ` + testKey + `"}}`
 	for _, a := range []http.HandlerFunc{answer(401, echo), answer(500, echo), ok(event(echo)), ok(testKey)} {
 		p := serve(t, a).probe(t)
-		if said := fmt.Sprint(p.mustFail(t, "[key]"), p.notices); strings.Contains(said, testKey) {
+		p.mustFail(t, "[key]")
+		if said := fmt.Sprint(p.err, p.notices); strings.Contains(said, testKey) {
 			t.Errorf("the key is in %s", said)
 		}
 	}
 
 	s := serve(t, hangUp)
 	p := newProbe(t, Config{BaseURL: strings.Replace(s.URL, "//", "//me:secret@", 1) + "/v1?key=secret"})
-	if said := fmt.Sprint(p.mustFail(t, s.URL), p.notices); strings.Contains(said, "secret") {
+	p.mustFail(t, s.URL)
+	if said := fmt.Sprint(p.err, p.notices); strings.Contains(said, "secret") {
 		t.Errorf("a secret of the URL is in %s", said)
 	}
 }

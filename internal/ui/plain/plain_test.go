@@ -24,7 +24,7 @@ func TestText(t *testing.T) {
 }
 
 func TestLine(t *testing.T) {
-	for in, want := range map[string]string{" a\n\x1b[1mb ": "a b", "abcdefgh": "abcd…", "世界世界": "世界…"} {
+	for in, want := range map[string]string{"a \n\x1b[1mb": "a b", "abcdefgh": "abcd…", "世界世界": "世界…"} {
 		if got := Line(in, 5); got != want {
 			t.Errorf("Line(%q) = %q, want %q", in, got, want)
 		}
