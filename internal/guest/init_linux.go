@@ -1,0 +1,31 @@
+package guest
+
+import (
+	"os"
+	"os/signal"
+
+	"golang.org/x/sys/unix"
+)
+
+// forbidInspection closes /proc/PID/fd, /proc/PID/mem and ptrace to other processes.
+func forbidInspection() error {
+	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+}
+
+// reapOrphans does the duty of process 1, and never returns.
+//
+// The kernel makes orphans children of the main thread, while os/exec starts
+// ours from other threads, since the main goroutine keeps this one to itself.
+// Waiting for this thread's children alone therefore never takes an exit status
+// that os/exec is waiting for.
+func reapOrphans() {
+	exited := make(chan os.Signal, 1)
+	signal.Notify(exited, unix.SIGCHLD)
+	for range exited {
+		for {
+			if pid, _ := unix.Wait4(-1, nil, unix.WNOHANG|unix.WNOTHREAD, nil); pid <= 0 {
+				break
+			}
+		}
+	}
+}

@@ -1,0 +1,143 @@
+// Package link is the one channel between the host and the guest: the guest's
+// stdin and stdout, multiplexed with yamux.
+//
+// Each call has a stream of its own, which carries one request and one
+// response as size-bounded JSON. The caller cancels by closing its half. Some
+// calls then keep the stream as a plain connection.
+//
+// [Guest] is the host's end and [Host] is the guest's; each is named after
+// whom it talks to. The host's end trusts nothing that it reads: the first
+// invalid message breaks the link for good.
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// maxOpenCalls bounds the streams that the other side may hold open.
+	maxOpenCalls = 512
+	// cancelGrace is how long a cancelled call may take to wind down.
+	cancelGrace = 2 * time.Second
+)
+
+// ErrClosed means that the other side has gone.
+var ErrClosed = errors.New("the link is closed")
+
+// end is what the two ends of a link have in common.
+type end struct {
+	mux *yamux.Session
+	// decoding bounds the bytes of requests that are being read at once.
+	decoding *semaphore.Weighted
+
+	mu     sync.Mutex
+	broken error
+}
+
+// newEnd takes yamux.Client or yamux.Server as open.
+func newEnd(conn io.ReadWriteCloser, open func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error)) (*end, error) {
+	// A pipe tells us when its other end dies, so time-outs could only misfire:
+	// on a slow engine, after Ctrl-Z, or when a laptop wakes.
+	mux, err := open(conn, &yamux.Config{
+		AcceptBacklog:          maxOpenCalls,
+		KeepAliveInterval:      time.Hour, // unused, but must not be zero
+		ConnectionWriteTimeout: 365 * 24 * time.Hour,
+		MaxStreamWindowSize:    512 << 10,
+		LogOutput:              io.Discard,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &end{mux: mux, decoding: semaphore.NewWeighted(2 * maxMessage)}, nil
+}
+
+// fail breaks the link, and keeps the first reason for later calls to report.
+func (e *end) fail(reason error) {
+	e.mu.Lock()
+	if e.broken == nil {
+		e.broken = reason
+	}
+	e.mu.Unlock()
+	e.mux.Close()
+}
+
+// explain turns an error from a stream into the reason why the link is down.
+func (e *end) explain(err error) error {
+	if errors.Is(err, ErrProtocol) {
+		e.fail(err)
+	}
+	if e.mux.IsClosed() {
+		// Accept is the only call that tells why the multiplexer stopped.
+		if _, cause := e.mux.AcceptStream(); garbled(cause) {
+			e.fail(fmt.Errorf("%w: %w", ErrProtocol, cause))
+		}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.broken != nil {
+		return e.broken
+	}
+	return ErrClosed
+}
+
+func garbled(err error) bool {
+	return errors.Is(err, yamux.ErrInvalidVersion) || errors.Is(err, yamux.ErrInvalidMsgType) ||
+		errors.Is(err, yamux.ErrRecvWindowExceeded) || errors.Is(err, yamux.ErrUnexpectedFlag) ||
+		errors.Is(err, yamux.ErrDuplicateStream)
+}
+
+// serve hands each request to handle, on a goroutine of its own, until the
+// link is down. It returns once all have been handled. The stream is closed
+// when handle returns; an error from handle breaks the link.
+func serve[Request any](e *end, handle func(context.Context, Request, *yamux.Stream) error) {
+	var handlers sync.WaitGroup
+	defer handlers.Wait()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+
+	slots := semaphore.NewWeighted(maxOpenCalls)
+	for {
+		stream, err := e.mux.AcceptStream()
+		if err != nil {
+			return
+		}
+		if !slots.TryAcquire(1) {
+			e.fail(fmt.Errorf("%w: more than %d calls are open", ErrProtocol, maxOpenCalls))
+			return
+		}
+		handlers.Go(func() {
+			defer slots.Release(1)
+			request, err := readRequest[Request](ctx, e, stream)
+			if err == nil {
+				err = handle(ctx, request, stream)
+			}
+			if errors.Is(err, ErrProtocol) {
+				e.fail(err)
+			}
+			// The slot is held until both halves are closed, since until then
+			// the stream can buffer data.
+			stream.Close()
+			_, _ = io.Copy(io.Discard, stream)
+		})
+	}
+}
+
+func readRequest[Request any](ctx context.Context, e *end, stream io.Reader) (request Request, err error) {
+	size, err := readSize(stream)
+	if err != nil {
+		return request, err
+	}
+	if err := e.decoding.Acquire(ctx, size); err != nil {
+		return request, err
+	}
+	defer e.decoding.Release(size)
+	return readBody[Request](stream, size)
+}
