@@ -1,0 +1,83 @@
+package images
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"iflow/internal/program"
+)
+
+// podmanLocal is what Podman puts before the name of an image that it has built.
+const podmanLocal = "localhost/"
+
+// Podman returns the engine behind the podman program at path, run with env.
+func Podman(path string, env []string) Engine {
+	return podman{program.Program{Argv: []string{path}, Env: env}}
+}
+
+type podman struct{ program.Program }
+
+func (p podman) inspect(ctx context.Context, name string) (Image, error) {
+	out, err := p.Output(ctx, "image", "inspect", "--", name)
+	if err != nil {
+		// The status is 125 for any failure, so the words must tell.
+		if strings.Contains(err.Error(), "image not known") {
+			return Image{}, errAbsent
+		}
+		return Image{}, fmt.Errorf("image %q: %w\nhint: see whether \"podman info\" works", name, err)
+	}
+	var found [1]struct {
+		ID, Os, Architecture string
+		Labels               map[string]string
+	}
+	if err := json.Unmarshal([]byte(out), &found); err != nil {
+		return Image{}, fmt.Errorf("image %q: podman's answer: %w", name, err)
+	}
+	f := found[0]
+	return Image{Name: name, ID: f.ID, OS: f.Os, Arch: f.Architecture, recipe: f.Labels[recipeLabel]}, nil
+}
+
+func (p podman) pull(ctx context.Context, name string, progress io.Writer) error {
+	return p.Show(ctx, progress, "pull", "--", name)
+}
+
+func (p podman) build(ctx context.Context, job build, progress io.Writer) error {
+	f := job.flags
+	// Docker's format keeps SHELL and the like. Without --force-rm a failed step leaves a container.
+	args := []string{"build", "--format=docker", "--force-rm", "--file=" + job.dockerfile(), "--tag=" + job.name,
+		fmt.Sprint("--no-cache=", f.noCache), fmt.Sprint("--quiet=", f.quiet)}
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				args = append(args, flag+"="+value)
+			}
+		}
+	}
+	add("--build-arg", f.args...)
+	add("--label", f.labels...)
+	add("--label", recipeLabel+"="+job.recipe)
+	add("--add-host", f.hosts...)
+	add("--secret", f.secrets...)
+	add("--target", f.target)
+	add("--network", f.network)
+	add("--platform", f.platform)
+	return p.Show(ctx, progress, append(args, job.context())...)
+}
+
+func (p podman) tag(ctx context.Context, id, name string) error {
+	_, err := p.Output(ctx, "tag", id, name)
+	return err
+}
+
+func (p podman) list(ctx context.Context) ([]string, error) {
+	out, err := p.Output(ctx, "images", "--filter=label="+recipeLabel, "--format={{.Repository}}:{{.Tag}}")
+	return strings.Fields(out), err
+}
+
+func (p podman) untag(ctx context.Context, name string) error {
+	_, err := p.Output(ctx, "rmi", name)
+	return err
+}

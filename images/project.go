@@ -1,0 +1,113 @@
+package images
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/opencontainers/go-digest"
+
+	"iflow/internal/state"
+	"iflow/internal/untrusted"
+)
+
+const (
+	projectPrefix = "iflow-sandbox-"
+	// maxDockerfile bounds a Dockerfile or a .dockerignore.
+	maxDockerfile = 1 << 20
+)
+
+// repository is the name of the project's images. The tag "latest" marks the last
+// that was asked for.
+func (r *resolver) repository() string { return projectPrefix + state.Hash(r.Project)[:12] }
+
+// project is a project's Dockerfile with all that its image depends on.
+type project struct {
+	dockerfile []byte
+	context    buildContext
+	digest     string
+}
+
+// readProject gathers and digests them. It gets each base image from base.
+func (r *resolver) readProject(ctx context.Context, base func(name string) (Image, error)) (p project, err error) {
+	// The file may be a symlink to another in the project, but may not lead outside.
+	top := filepath.Dir(filepath.Dir(r.Dockerfile))
+	name, _ := filepath.Rel(top, r.Dockerfile)
+	if p.dockerfile, err = untrusted.ReadFile(top, name, maxDockerfile); err != nil {
+		return p, err
+	}
+	inputs, err := parseInputs(p.dockerfile, r.flags.args)
+	if err != nil {
+		return p, fmt.Errorf("%s: %w", r.Dockerfile, err)
+	}
+
+	digester := digest.Canonical.Digester()
+	hash := digester.Hash()
+	fmt.Fprintf(hash, "%q %q %q %q %q\n", p.dockerfile, r.flags.args, r.flags.labels, r.flags.target, r.flags.platform)
+	for _, name := range inputs.images {
+		image, err := base(name)
+		if err != nil {
+			return p, err
+		}
+		fmt.Fprintln(hash, image.ID)
+	}
+	if p.context, err = r.openContext(ctx, inputs.sources); err != nil {
+		return p, err
+	}
+	if err := p.context.digest(hash); err != nil {
+		return p, err
+	}
+	p.digest = digester.Digest().Encoded()
+	return p, nil
+}
+
+func (r *resolver) nameOf(p project) string { return r.repository() + ":" + p.digest[:16] }
+
+// buildProject returns the project's image, and builds it unless it is unchanged.
+func (r *resolver) buildProject(ctx context.Context) (image Image, err error) {
+	p, err := r.readProject(ctx, func(name string) (Image, error) { return r.obtain(ctx, name, r.flags.pull) })
+	if err != nil {
+		return image, err
+	}
+	name := r.nameOf(p)
+	err = r.exclusively(ctx, r.repository(), func(dir string) (err error) {
+		if image, err = r.engine.inspect(ctx, name); !r.flags.noCache && !errors.Is(err, errAbsent) {
+			return err
+		}
+		fmt.Fprintf(r.Progress, "Building %s\n", r.Dockerfile)
+		job := build{dir: dir, name: name, recipe: p.digest, flags: r.flags}
+		if err := errors.Join(job.prepare(p.dockerfile), p.context.copyTo(job.context())); err != nil {
+			return err
+		}
+		if err := r.engine.build(ctx, job, r.Progress); err != nil {
+			return fmt.Errorf("%s could not be built: %w\nhint: correct it; the context is the project, less .dockerignore and secrets", r.Dockerfile, err)
+		}
+		image, err = r.engine.inspect(ctx, name)
+		return err
+	})
+	if err != nil {
+		return image, err
+	}
+	return image, r.engine.tag(ctx, image.ID, r.repository())
+}
+
+// builtProject returns an earlier build of the project's image, or errAbsent.
+// It pulls and builds nothing.
+func (r *resolver) builtProject(ctx context.Context) (Image, error) {
+	latest, err := r.engine.inspect(ctx, r.repository())
+	if err != nil {
+		return latest, err
+	}
+	if p, err := r.readProject(ctx, func(name string) (Image, error) { return r.engine.inspect(ctx, name) }); err == nil {
+		if p.digest == latest.recipe {
+			return latest, nil
+		}
+		if image, err := r.engine.inspect(ctx, r.nameOf(p)); err == nil {
+			return image, nil
+		}
+	}
+	r.Warn(fmt.Sprintf("the image is stale: %s, a file that it copies, its base or BUILD_SANDBOX_FLAGS has changed since it was built\n"+
+		"hint: run iflow sandbox build", r.Dockerfile))
+	return latest, nil
+}

@@ -1,0 +1,71 @@
+// Package lease lends a run a folder for as long as its process lives, so that
+// a later run can tell what a killed one left behind from what is in use.
+package lease
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+// Lease is a folder that this process holds.
+type Lease struct {
+	Dir  string
+	lock *flock.Flock
+}
+
+func at(parent, name string) *Lease {
+	dir := filepath.Join(parent, name)
+	return &Lease{dir, flock.New(dir + ".lock")}
+}
+
+// Take makes a new folder under parent. The name must not be in use.
+func Take(parent, name string) (*Lease, error) {
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return nil, err
+	}
+	// The lock comes first, so no folder is ever seen without it.
+	l := at(parent, name)
+	if err := l.lock.Lock(); err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(l.Dir, 0o700); err != nil {
+		return nil, errors.Join(err, l.lock.Unlock())
+	}
+	return l, nil
+}
+
+// Abandoned takes over the folders under parent whose holders have died. It
+// also counts those that are still held.
+func Abandoned(parent string) (leases []*Lease, held int) {
+	entries, _ := os.ReadDir(parent) // no parent, no leases
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		l := at(parent, entry.Name())
+		if free, _ := l.lock.TryLock(); free {
+			leases = append(leases, l)
+		} else {
+			held++
+		}
+	}
+	return leases, held
+}
+
+// Release deletes the folder.
+func (l *Lease) Release() error {
+	err := os.RemoveAll(l.Dir)
+	l.Leave()
+	if err == nil {
+		_ = os.Remove(l.lock.Path()) // another run may have swept it already
+	}
+	return err
+}
+
+// Leave lets go of the folder and keeps it for a later run to deal with.
+func (l *Lease) Leave() {
+	_ = l.lock.Unlock() // the lock ends with the process in any case
+}

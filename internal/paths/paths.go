@@ -1,0 +1,44 @@
+// Package paths answers questions about absolute, clean host paths.
+package paths
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Within reports whether path is dir or lies beneath it. It compares names and
+// does not follow symlinks.
+func Within(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// WithinAny reports whether path is within one of dirs.
+func WithinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
+}
+
+// ExpandHome replaces a leading "~" with home.
+func ExpandHome(path, home string) string {
+	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		return filepath.Join(home, path[1:])
+	}
+	return path
+}
+
+// From returns path as it is seen from dir.
+func From(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Real returns path without symlinks, or unchanged if it does not exist.
+func Real(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}

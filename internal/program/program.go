@@ -1,0 +1,86 @@
+// Package program runs the host's helper programs, such as an engine's CLI, and
+// keeps their own words when they fail.
+package program
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// Program is an installed program with the environment to run it in.
+type Program struct {
+	// Argv is its path and the arguments that come before all others.
+	Argv []string
+	Env  []string
+}
+
+// With returns the full argument list of one call.
+func (p Program) With(args ...string) []string {
+	return append(append([]string{}, p.Argv...), args...)
+}
+
+// Output returns what the program prints.
+func (p Program) Output(ctx context.Context, args ...string) (string, error) {
+	var stdout strings.Builder
+	err := p.run(ctx, &stdout, io.Discard, args)
+	return strings.TrimSpace(stdout.String()), err
+}
+
+// Show runs the program with all of its output going to progress.
+func (p Program) Show(ctx context.Context, progress io.Writer, args ...string) error {
+	shared := &lockedWriter{w: progress}
+	return p.run(ctx, shared, shared, args)
+}
+
+func (p Program) run(ctx context.Context, stdout, stderr io.Writer, args []string) error {
+	argv := p.With(args...)
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	var complaint Tail
+	cmd.Env, cmd.Stdout, cmd.Stderr = p.Env, stdout, io.MultiWriter(&complaint, stderr)
+	if err := cmd.Run(); err != nil {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return fmt.Errorf("%s: %s (%w)", filepath.Base(argv[0]), complaint.Lines(3), err)
+	}
+	return nil
+}
+
+type lockedWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (l *lockedWriter) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.w.Write(p)
+}
+
+// Tail keeps the end of what is written to it. It is safe for concurrent use.
+type Tail struct {
+	mu   sync.Mutex
+	kept []byte
+}
+
+func (t *Tail) Write(p []byte) (int, error) {
+	const size = 8 << 10
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.kept = append(t.kept, p[max(0, len(p)-size):]...)
+	t.kept = t.kept[max(0, len(t.kept)-size):]
+	return len(p), nil
+}
+
+// Lines returns at most the last n lines.
+func (t *Tail) Lines(n int) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	lines := strings.Split(strings.TrimSpace(string(t.kept)), "\n")
+	return strings.Join(lines[max(0, len(lines)-n):], "\n")
+}

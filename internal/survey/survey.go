@@ -1,0 +1,110 @@
+// Package survey lists a workspace folder, by name only, which is fast enough
+// to do at every start. Secrets, protected paths and the exit report all begin
+// from a survey.
+package survey
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// maxFiles is well above the largest monorepos with their dependencies installed.
+const maxFiles = 5_000_000
+
+// Folder is what a folder held at one moment. Its lists are of slash-separated
+// paths relative to Path.
+type Folder struct {
+	Path  string
+	Taken time.Time
+	// Files is all that is not a directory, outside any ".git", in no order.
+	Files []string
+	// Gits is each entry named ".git", and each directory that git would take
+	// for a bare repository.
+	Gits []string
+	// Closed is the directories that could not be listed.
+	Closed []string
+}
+
+// Abs turns an entry of one of the lists into a host path.
+func (f *Folder) Abs(name string) string {
+	return filepath.Join(f.Path, filepath.FromSlash(name))
+}
+
+// Take surveys the folder at an absolute path. It follows no symlinks.
+func Take(dir string) (*Folder, error) {
+	w := &walk{folder: &Folder{Path: dir, Taken: time.Now()}}
+	w.group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	w.group.Go(func() error { return w.list(".") })
+	if err := w.group.Wait(); err != nil {
+		return nil, err
+	}
+	slices.Sort(w.folder.Gits)
+	slices.Sort(w.folder.Closed)
+	return w.folder, nil
+}
+
+type walk struct {
+	group  errgroup.Group
+	mu     sync.Mutex
+	folder *Folder
+}
+
+func (w *walk) list(dir string) error {
+	entries, err := os.ReadDir(w.folder.Abs(dir))
+	switch {
+	case err != nil && dir == ".":
+		return err
+	case err != nil && !os.IsNotExist(err):
+		return w.add(&w.folder.Closed, dir)
+	}
+
+	var files, gits []string
+	if IsGitDir(entries) {
+		gits = append(gits, dir)
+	}
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		switch {
+		case strings.EqualFold(entry.Name(), ".git"): // macOS and Windows ignore case
+			gits = append(gits, name)
+		case !entry.IsDir():
+			files = append(files, name)
+		case !w.group.TryGo(func() error { return w.list(name) }):
+			if err := w.list(name); err != nil {
+				return err
+			}
+		}
+	}
+	if err := w.add(&w.folder.Gits, gits...); err != nil {
+		return err
+	}
+	return w.add(&w.folder.Files, files...)
+}
+
+func (w *walk) add(list *[]string, names ...string) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if *list = append(*list, names...); len(*list) > maxFiles {
+		return fmt.Errorf("workspace %q holds more than %d files\nhint: start iflow in a subfolder", w.folder.Path, maxFiles)
+	}
+	return nil
+}
+
+// IsGitDir reports whether git would take a directory with these entries for a
+// repository of its own.
+func IsGitDir(entries []fs.DirEntry) bool {
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), name) })
+	}
+	return has("HEAD") && (has("commondir") || has("objects") && has("refs"))
+}

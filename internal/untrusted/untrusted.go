@@ -1,0 +1,51 @@
+// Package untrusted lets the host use what a sandbox may have written.
+package untrusted
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"iflow/internal/paths"
+)
+
+// ReadFile reads a regular file of at most limit bytes. It follows no symlink
+// out of dir and does not block on a FIFO.
+func ReadFile(dir, name string, limit int64) ([]byte, error) {
+	root, err := os.OpenRoot(dir + string(filepath.Separator) + ".")
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", filepath.Join(dir, name))
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", filepath.Join(dir, name), limit)
+	}
+	return data, err
+}
+
+// LookPath is [exec.LookPath] for the host: it passes over relative entries of
+// PATH, and any program that lies in or leads to one of the writable folders.
+func LookPath(name string, writable []string) (string, error) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		path, err := exec.LookPath(filepath.Join(dir, name))
+		if err == nil && !paths.WithinAny(paths.Real(dir), writable) && !paths.WithinAny(paths.Real(path), writable) {
+			return path, nil
+		}
+	}
+	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
+}

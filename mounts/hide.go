@@ -1,0 +1,128 @@
+package mounts
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"iflow/internal/paths"
+	"iflow/internal/secrets"
+	"iflow/internal/state"
+	"iflow/internal/survey"
+)
+
+const (
+	// maxCovers keeps an engine's command line, and its start, within bounds.
+	maxCovers = 500
+	// secretsVersion is the version of the record of a folder's secrets.
+	secretsVersion = 1
+)
+
+// hide covers the secrets in the workspace, and private paths in any mount.
+func (p *planner) hide() error {
+	expand := func(patterns []string) []string {
+		patterns = slices.Clone(patterns)
+		for i := range patterns {
+			patterns[i] = paths.ExpandHome(patterns[i], p.Home)
+		}
+		return patterns
+	}
+	rules := secrets.Rules{Hidden: expand(p.Hidden), Revealed: expand(p.Revealed)}
+	if err := rules.Validate(); err != nil {
+		return err
+	}
+
+	var covers []overlay
+	for _, folder := range p.Folders {
+		found, err := p.findSecrets(folder, rules)
+		if err != nil {
+			return err
+		}
+		covers = append(covers, found...)
+	}
+	if len(covers) > maxCovers {
+		return fmt.Errorf("the workspace has %d secrets to hide, such as %s, and the limit is %d\n"+
+			"hint: name their folder in tools.sandboxHiddenPaths to hide it whole, or pass --reveal FOLDER",
+			len(covers), covers[len(covers)/2].path, maxCovers)
+	}
+	for _, path := range rules.Hidden {
+		if filepath.IsAbs(path) && !paths.WithinAny(paths.Real(path), p.folders) {
+			covers = append(covers, overlay{path: paths.Real(path), why: "tools.sandboxHiddenPaths"})
+		}
+	}
+	for _, name := range secrets.InHome {
+		covers = append(covers, overlay{path: paths.Real(filepath.Join(p.Home, name)), why: "it holds credentials"})
+	}
+	for _, path := range p.Private {
+		covers = append(covers, overlay{path: paths.Real(path), why: "it holds iflow's key or records"})
+	}
+	return p.cover(covers)
+}
+
+func (p *planner) findSecrets(folder *survey.Folder, rules secrets.Rules) (covers []overlay, err error) {
+	record := filepath.Join(p.Records, "secrets-"+state.Hash(folder.Path)[:12]+".json")
+	earlier, err := state.Load[[]secrets.Secret](record, secretsVersion)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	found := secrets.Find(folder, rules, earlier)
+	if !slices.Equal(found.Secrets, earlier) {
+		if err := state.Save(record, secretsVersion, found.Secrets); err != nil {
+			return nil, err
+		}
+	}
+
+	for _, problem := range found.Problems {
+		p.warn("%v; tracked files that look like secrets are hidden too", problem)
+	}
+	if len(found.Exposed) > 0 {
+		p.warn("git tracks what looks like secrets, so the sandbox can read them: %s\n"+
+			"hint: untrack them, or pass --reveal PATTERN if they are harmless", summarize(found.Exposed))
+	}
+	for _, cover := range found.Covers {
+		why := "it looks like a secret"
+		if cover.Pattern != "" {
+			why = "tools.sandboxHiddenPaths names " + cover.Pattern
+		}
+		if cover.Tracked {
+			p.warn("%s is hidden, but git tracks it: its history is readable, and a commit would record it as empty", cover.Name)
+		}
+		covers = append(covers, overlay{path: folder.Abs(cover.Name), why: why})
+	}
+	for _, name := range folder.Closed {
+		covers = append(covers, overlay{path: folder.Abs(name), why: "it could not be searched for secrets"})
+	}
+	return covers, nil
+}
+
+// cover lays an empty file or folder over each path. A device would break "git add".
+func (p *planner) cover(covers []overlay) error {
+	emptyFile, err := p.standIn("empty", nil)
+	if err != nil {
+		return err
+	}
+	emptyDir := filepath.Join(p.Scratch, "empty.d")
+	if err := errors.Join(os.MkdirAll(emptyDir, 0o755), os.Chmod(emptyDir, 0o755)); err != nil {
+		return err
+	}
+	for _, o := range covers {
+		o.role, o.standIn = Hidden, emptyFile
+		if info, err := os.Stat(o.path); err == nil && info.IsDir() {
+			o.standIn = emptyDir
+		}
+		p.lay(o)
+	}
+	return nil
+}
+
+func summarize(names []string) string {
+	const shown = 3
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}

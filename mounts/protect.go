@@ -1,0 +1,108 @@
+package mounts
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"iflow/internal/gitdir"
+	"iflow/internal/paths"
+	"iflow/internal/survey"
+)
+
+// maxRepos bounds the nested repositories that get mounts of their own. The
+// audit covers the rest.
+const maxRepos = 100
+
+// protect makes read-only what the host would execute or obey.
+func (p *planner) protect() error {
+	for _, folder := range p.Folders {
+		for _, name := range []string{".iflow", ".gemini"} {
+			p.lay(overlay{role: Protected, path: folder.Abs(name), why: "iflow obeys it"})
+		}
+		if err := p.protectRepos(folder); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) protectRepos(folder *survey.Folder) error {
+	var nested int
+	for _, name := range folder.Gits {
+		entry := folder.Abs(name)
+		repo, ok := gitdir.Open(entry)
+		switch {
+		case !ok || filepath.Base(entry) != ".git":
+			continue // a bare repository is most often a test's fixture
+		case name == ".git":
+			p.mountRepo(folder.Path, repo)
+		default:
+			if nested++; nested > maxRepos {
+				continue
+			}
+		}
+		if repo.Dir != entry {
+			p.lay(overlay{role: Protected, path: entry, why: "it tells git where the repository is"})
+		}
+		if err := p.protectRepo(filepath.Dir(entry), repo); err != nil {
+			return err
+		}
+	}
+	if nested > maxRepos {
+		p.warn("%s holds %d repositories; beyond the first %d, their configuration and hooks are audited but not read-only",
+			folder.Path, nested, maxRepos)
+	}
+	return nil
+}
+
+// mountRepo gives a folder's repository a mount of its own, so that it cannot be
+// renamed and replaced, and so that it is there when it lies elsewhere.
+func (p *planner) mountRepo(worktree string, repo gitdir.Repo) {
+	writable, why := p.ReadOnly == "" && p.ReadOnlyGit == "", "the repository"
+	if p.ReadOnlyGit != "" {
+		why = p.ReadOnlyGit
+	}
+	switch {
+	case paths.WithinAny(repo.Common, p.folders):
+		role := Workspace
+		if !writable {
+			role = Protected
+		}
+		p.lay(overlay{role: role, path: repo.Common, writable: writable, why: why})
+	case repo.Claims(worktree):
+		p.bases = append(p.bases, Bind(Workspace, repo.Common, Inside(repo.Common), writable, why))
+	case !slices.ContainsFunc(p.bases, func(m Mount) bool { return paths.Within(repo.Common, m.Source) }):
+		p.warn("git will not work in %s: its .git leads to %s, which does not name it as its working tree\n"+
+			"hint: if that is the right repository, set SANDBOX_MOUNTS=%[2]s:rw", worktree, repo.Common)
+	}
+}
+
+func (p *planner) protectRepo(worktree string, repo gitdir.Repo) error {
+	controls := repo.Outposts(worktree, p.UserGit)
+	dirs, _ := gitdir.Family(repo.Common)
+	for _, dir := range dirs {
+		controls = append(controls, gitdir.Controls(dir)...)
+		if other, _ := gitdir.Open(dir); other.Linked() && dir != repo.Dir && !slices.ContainsFunc(p.folders, other.Claims) {
+			// Git would prune it, since its files are not to be seen.
+			p.lay(overlay{role: Protected, path: dir, why: "it belongs to another worktree"})
+		}
+	}
+	for _, control := range controls {
+		o := overlay{role: Protected, path: control.Path, why: "the host's git obeys it"}
+		if slices.Contains(p.folders, control.Path) {
+			continue
+		}
+		if control.Kind == gitdir.Settings {
+			if scrubbed, changed, _ := gitdir.Scrub(control.Path); changed {
+				var err error
+				if o.standIn, err = p.standIn(fmt.Sprintf("git-config-%d", len(p.overlays)), scrubbed); err != nil {
+					return err
+				}
+				o.why += "; credentials are left out"
+			}
+		}
+		p.lay(o)
+	}
+	return nil
+}

@@ -1,0 +1,47 @@
+package mounts
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"iflow/internal/paths"
+)
+
+// maxIncluded is how many folders may join the working directory.
+const maxIncluded = 5
+
+// Folders checks the working directory and the folders included beside it, and
+// returns their real paths. A folder that takes in home is refused unless
+// allowHome is set, and the root always is.
+func Folders(dir string, included []string, home string, allowHome bool) ([]string, error) {
+	var folders []string
+	for _, name := range append([]string{dir}, included...) {
+		folder := paths.From(dir, paths.ExpandHome(name, home))
+		info, err := os.Stat(folder)
+		folder = paths.Real(folder)
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("workspace folder %q: %w\nhint: correct --include-directories", name, errors.Unwrap(err))
+		case !info.IsDir():
+			return nil, fmt.Errorf("workspace folder %q is a file\nhint: share a single file with SANDBOX_MOUNTS", name)
+		case folder == filepath.Dir(folder):
+			return nil, fmt.Errorf("workspace folder %q is the whole file system\nhint: start iflow in the project's folder", name)
+		case paths.Within(home, folder) && !allowHome:
+			return nil, fmt.Errorf("workspace folder %q takes in your home folder, with its keys and start-up files\n"+
+				"hint: start iflow in the project's folder, or pass --allow-home", name)
+		case len(folders) > 0 && paths.Within(paths.From(folders[0], name), folders[0]) && name[0] != '~' && !paths.Within(folder, folders[0]):
+			// A sandbox could have put that symlink there.
+			return nil, fmt.Errorf("workspace folder %q: a symlink leads outside the workspace, to %s\nhint: name %[2]s itself if you mean it", name, folder)
+		case !slices.Contains(folders, folder):
+			folders = append(folders, folder)
+		}
+	}
+	if len(folders) > 1+maxIncluded {
+		return nil, fmt.Errorf("%d folders are included, and the limit is %d\nhint: include their parent, or use SANDBOX_MOUNTS",
+			len(folders)-1, maxIncluded)
+	}
+	return folders, nil
+}
