@@ -37,6 +37,15 @@ func ParseMode(name string) (Mode, error) {
 // String returns the name that [ParseMode] reads.
 func (m Mode) String() string { return modeNames[m] }
 
+// MarshalText writes the mode's name.
+func (m Mode) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
+
+// UnmarshalText reads a mode's name.
+func (m *Mode) UnmarshalText(text []byte) (err error) {
+	*m, err = ParseMode(strings.Replace(string(text), "autoEdit", "auto_edit", 1))
+	return err
+}
+
 // Outcome is what a policy makes of an action.
 type Outcome int
 

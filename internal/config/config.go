@@ -1,0 +1,216 @@
+// Package config turns settings files, env files, the environment and flags into
+// typed values, and says how far the folder is trusted.
+//
+//	config.AddFlags(cmd.Flags())
+//	...
+//	cfg, err := config.Load(config.Options{Dir: dir, Environ: os.Environ(), Flags: cmd.Flags(), Headless: true})
+//	// show cfg.Warnings
+//	err = cfg.CheckTrust()          // ErrUntrusted, if the run must not go on
+//	endpoint, err := cfg.Endpoint() // for model.New, or ErrNoEndpoint
+//	use(cfg.Sandbox.Choice, cfg.SandboxVariables, cfg.SandboxEnv(), cfg.Model.MaxTurns)
+//
+// Load fails only for a bad configuration, so that commands which need no model
+// and no trust still work. [Settings] is where a setting is declared.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/caarlos0/env/v11"
+	"github.com/spf13/pflag"
+
+	"iflow/internal/paths"
+	"iflow/internal/policy"
+	"iflow/internal/state"
+	"iflow/internal/trust"
+)
+
+// The kinds of failure, for [errors.Is].
+var (
+	ErrInvalid    = errors.New("bad configuration")
+	ErrUntrusted  = errors.New("the folder is not trusted")
+	ErrNoEndpoint = errors.New("no model endpoint")
+)
+
+// failure is an error of one of those kinds, in its own words.
+type failure struct {
+	error
+	kind error
+}
+
+func (f failure) Unwrap() []error { return []error{f.error, f.kind} }
+
+func invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err, ErrInvalid}
+}
+
+// Options say what to load.
+type Options struct {
+	// Dir is the project's folder, as an absolute path.
+	Dir string
+	// Environ is the real environment.
+	Environ []string
+	// Flags is a parsed set with the flags of [AddFlags], or nil.
+	Flags *pflag.FlagSet
+	// Headless means that there is nobody to ask.
+	Headless bool
+}
+
+// Config is the settings after every layer, and what goes with them.
+type Config struct {
+	Settings
+	SandboxVariables SandboxVariables
+	Debug            bool
+
+	// Dir is the project's folder, without symlinks.
+	Dir   string
+	Home  string
+	State state.Dir
+	// Trust is the verdict on Dir. Unless it is trusted, none of its files applies.
+	Trust trust.Verdict
+
+	// Warnings are for the user. They may quote a project's files.
+	Warnings []string
+	// Keys are the model keys in any layer, for redaction, without those so short
+	// that they can only be placeholders.
+	Keys []string
+	// KeyFiles hold a key in plain text, and must be hidden from the sandbox.
+	KeyFiles []string
+
+	opts        Options
+	environment variables // the real one
+	variables   variables // and beneath it those of envFiles
+	envFiles    []*envFile
+	project     *project
+	origins     map[*setting][]string
+	strays      []stray
+	required    requirement
+}
+
+// Load reads the configuration. Its errors are [ErrInvalid]. The only thing that
+// it writes is the digest of a trusted folder that it sees for the first time.
+func Load(opts Options) (*Config, error) {
+	if opts.Flags == nil {
+		opts.Flags = &pflag.FlagSet{}
+	}
+	c := &Config{opts: opts, Dir: paths.Real(opts.Dir), environment: env.ToMap(opts.Environ), project: &project{files: &files{}}}
+	if err := c.load(); err != nil {
+		return nil, invalid(err)
+	}
+	return c, nil
+}
+
+func (c *Config) load() error {
+	if err := c.readEnvironment(); err != nil {
+		return err
+	}
+	systemDefaults, system := readSystem(c.environment)
+	user := readFolder(ofUser, c.Home, readOwn)
+	if err := cmp.Or(systemDefaults.check(), system.check(), user.check()); err != nil {
+		return err
+	}
+	// Whether trust is in force is settled without the project.
+	if err := c.resolve(systemDefaults, user, system); err != nil {
+		return err
+	}
+	if err := c.judgeProject(slices.Concat(systemDefaults.mentioned, user.mentioned, system.mentioned)); err != nil {
+		return err
+	}
+	if c.trusted() {
+		if err := cmp.Or(c.project.check(), c.resolve(systemDefaults, user, c.project.files, system)); err != nil {
+			return err
+		}
+	}
+	c.findKeys(systemDefaults, user, c.project.files, system)
+	return c.finish()
+}
+
+// readEnvironment takes what only the real environment may say.
+func (c *Config) readEnvironment() (err error) {
+	e := c.environment
+	if c.Home = cmp.Or(e.either("CLI_HOME"), e["HOME"], e["USERPROFILE"]); c.Home == "" {
+		if c.Home, err = os.UserHomeDir(); err != nil {
+			return fmt.Errorf("home folder: %w\nhint: set HOME or IFLOW_CLI_HOME", err)
+		}
+	}
+	c.Home = paths.Real(paths.From(c.Dir, c.Home))
+	c.State = state.Dir(filepath.Join(c.Home, ".iflow"))
+	c.Debug = switchedOn(c.opts.Flags, "debug") || slices.ContainsFunc([]string{"DEBUG", "DEBUG_MODE", "IFLOW_DEBUG"},
+		func(name string) bool { return e[name] == "1" || strings.EqualFold(e[name], "true") })
+	c.SandboxVariables, err = env.ParseAsWithOptions[SandboxVariables](env.Options{Environment: e})
+	c.SandboxVariables.ProxyCommand = e.either("SANDBOX_PROXY_COMMAND")
+	return err
+}
+
+// resolve works the settings out afresh from the files, weakest first, the
+// environment and the flags.
+func (c *Config) resolve(sources ...*files) error {
+	c.Settings, c.origins, c.required = Settings{}, map[*setting][]string{}, requirement{}
+	c.Warnings, c.strays, c.envFiles = nil, nil, nil
+	layers := []*layer{defaults()}
+	for _, f := range sources {
+		layers = append(layers, f.settings...)
+		c.envFiles = append(c.envFiles, f.env...)
+	}
+	c.variables = variables{}
+	for _, file := range c.envFiles {
+		layers = append(layers, file.layer)
+		maps.Copy(c.variables, file.variables)
+		if len(file.refused) > 0 {
+			c.warn("%s: %s is ignored: only the real environment can set it", file.path, strings.Join(file.refused, ", "))
+		}
+	}
+	maps.Copy(c.variables, c.environment)
+	for _, l := range append(layers, c.environment.layer(""), flagLayer(c.opts.Flags)) {
+		if err := c.apply(l); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish applies the rules that span settings.
+func (c *Config) finish() error {
+	for _, list := range [][]string{c.Sandbox.AllowedPaths, c.Sandbox.IncludeDirs, c.Approval.PolicyPaths} {
+		for i, path := range list {
+			list[i] = paths.From(c.Dir, paths.ExpandHome(path, c.Home))
+		}
+	}
+	c.SandboxVariables.SeatbeltProfile = cmp.Or(c.SandboxVariables.SeatbeltProfile, c.Sandbox.Choice.Profile)
+	if share := c.Model.CompressAt; share <= 0 || share > 1 {
+		return fmt.Errorf("%s: compressionTokenThreshold: %v is not above 0 and at most 1\nhint: write 80%% as 0.8", c.origin("compressionTokenThreshold"), share)
+	}
+	mode := &c.Approval.Mode
+	if *mode == policy.Yolo && c.Security.DisableYolo {
+		return fmt.Errorf("%s: yolo mode is forbidden by security.disableYoloMode in %s\nhint: use --approval-mode auto_edit, and allow commands with --allowed-tools",
+			c.origin("approvalMode"), c.origin("security.disableYoloMode"))
+	}
+	if c.exposed() && (*mode == policy.Yolo || *mode == policy.AutoEdit) {
+		c.warn("%s is ignored: this folder is not trusted, and there is no sandbox\nhint: turn the sandbox on, or run iflow trust add", c.origin("approvalMode"))
+		*mode = policy.Default
+	}
+	return nil
+}
+
+func (c *Config) trusted() bool { return c.Trust.Level == trust.Trusted }
+
+// exposed reports whether an untrusted project's code would run on the host.
+func (c *Config) exposed() bool { return !c.trusted() && c.Sandbox.Choice.Off }
+
+func (c *Config) origin(key string) string {
+	return strings.Join(c.origins[declared().byKey[key]], ", ")
+}
+
+func (c *Config) warn(format string, args ...any) {
+	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,67 @@
+package config
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// AddFlags defines the flags that [Load] reads. A bare -s is --sandbox=true, so
+// the caller must join "-s NAME" into "-s=NAME" before parsing.
+func AddFlags(flags *pflag.FlagSet) {
+	for _, s := range declared().all {
+		for _, spec := range s.list("flag") {
+			name, letter, _ := strings.Cut(spec, "/")
+			usage := s.tag("doc")
+			if s.is("idle") {
+				usage += " No effect yet."
+			}
+			switch s.field.Type.Kind() {
+			case reflect.Bool:
+				flags.BoolP(name, letter, false, usage)
+			case reflect.Slice:
+				flags.StringArrayP(name, letter, nil, usage)
+			default:
+				flags.StringP(name, letter, "", usage)
+			}
+		}
+	}
+	flags.Lookup("sandbox").NoOptDefVal = "true"
+	flags.Bool("no-sandbox", false, "The same as --sandbox=false.")
+	flags.BoolP("yolo", "y", false, "The same as --approval-mode=yolo.")
+	flags.BoolP("debug", "d", false, "Say how the sandbox is chosen and started.")
+	flags.Bool("skip-trust", false, "Go ahead in a folder that is not trusted, without its settings.")
+}
+
+// switchedOn reports whether a boolean flag is defined and true.
+func switchedOn(flags *pflag.FlagSet, name string) bool {
+	on, _ := flags.GetBool(name)
+	return on
+}
+
+// flagLayer returns the settings of the flags that were given.
+func flagLayer(flags *pflag.FlagSet) *layer {
+	l := &layer{scope: ofFlags}
+	for _, s := range declared().all {
+		for _, spec := range s.list("flag") {
+			name, _, _ := strings.Cut(spec, "/")
+			if !flags.Changed(name) {
+				continue
+			}
+			value := flags.Lookup(name).Value
+			text := value.String()
+			if list, ok := value.(pflag.SliceValue); ok {
+				text = strings.Join(list.GetSlice(), ",")
+			}
+			l.addText(s, text, "--"+name)
+		}
+	}
+	if switchedOn(flags, "no-sandbox") {
+		l.addText(declared().byKey["sandbox"], "false", "--no-sandbox")
+	}
+	if switchedOn(flags, "yolo") {
+		l.addText(declared().byKey["approvalMode"], "yolo", "--yolo")
+	}
+	return l
+}

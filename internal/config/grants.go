@@ -1,0 +1,75 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// grants says what the project's files would run, mount, allow or redirect.
+// Variables are left unexpanded and secrets out, so the lines may be stored.
+func (p *project) grants() (lines []string) {
+	layers := slices.Clone(p.settings)
+	for _, file := range p.env {
+		layers = append(layers, file.layer)
+		lines = append(lines, p.variableGrants(file)...)
+	}
+	for _, l := range layers {
+		for _, e := range l.entries {
+			lines = append(lines, e.grants()...)
+		}
+	}
+	for _, name := range p.contents.Names() {
+		switch filepath.Ext(name) {
+		case ".Dockerfile":
+			lines = append(lines, "runs: the build of "+name)
+		case ".sb":
+			lines = append(lines, "sets: the Seatbelt profile "+name)
+		case ".toml":
+			lines = append(lines, policyGrants(name, p.contents[name].Data)...)
+		}
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
+
+func policyGrants(name string, _ []byte) []string {
+	return []string{"allows: what " + name + " allows"}
+}
+
+func (e entry) grants() (lines []string) {
+	verb := e.tag("grants")
+	if verb == "" {
+		return nil
+	}
+	v, _ := e.read(verbatim) // what cannot be read has no effect
+	if v.Kind() != reflect.Map {
+		return []string{fmt.Sprintf("%s: %s = %s", verb, e.key(), e.show(v))}
+	}
+	for name, value := range v.Seq2() {
+		lines = append(lines, fmt.Sprintf("%s: %s.%s = %s", verb, e.key(), name, e.show(value)))
+	}
+	return lines
+}
+
+// variableGrants covers the variables of an env file that are not settings.
+func (p *project) variableGrants(file *envFile) (lines []string) {
+	var passed []string
+	for _, name := range file.variables.names() {
+		switch {
+		case vendorVariable(name) && strings.HasSuffix(name, "_URL"):
+			lines = append(lines, fmt.Sprintf("redirects: %s = %s", name, withoutPassword(file.variables[name])))
+		case keyOf(name) != "":
+		case p.obeys(name):
+			lines = append(lines, "sets: the variable "+name)
+		case dedicated(file.path):
+			passed = append(passed, name)
+		}
+	}
+	if passed != nil {
+		lines = append(lines, "sets: in the sandbox, "+strings.Join(passed, ", "))
+	}
+	return lines
+}

@@ -1,0 +1,117 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// shortestKey tells a key from a placeholder such as "ollama".
+const shortestKey = 8
+
+const redacted = "[redacted]"
+
+// Secret is a string that is redacted when it is written as JSON.
+type Secret string
+
+// MarshalText hides the value.
+func (Secret) MarshalText() ([]byte, error) { return []byte(redacted), nil }
+
+// holdsKey reports whether a variable is, by its name, a model key.
+func holdsKey(name string) bool {
+	if s := declared().byKey[keyOf(name)]; s != nil {
+		return s.is("secret")
+	}
+	return slices.Contains([]string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "OPENAI_API_KEY"}, name)
+}
+
+// findKeys sets Keys and KeyFiles. A key that a stronger layer overrides, or that
+// lies in an untrusted file, is no less a key.
+func (c *Config) findKeys(sources ...*files) {
+	note := func(key, file string) {
+		if key = strings.TrimSpace(key); len(key) >= shortestKey && !slices.Contains(c.Keys, key) {
+			c.Keys = append(c.Keys, key)
+		}
+		if key != "" && file != "" && !slices.Contains(c.KeyFiles, file) {
+			c.KeyFiles = append(c.KeyFiles, file)
+		}
+	}
+	var envFiles []*envFile
+	for _, f := range sources {
+		envFiles = append(envFiles, f.env...)
+		for _, l := range f.settings {
+			c.findSettingKeys(l, note)
+		}
+	}
+	envFiles = append(envFiles, &envFile{variables: c.environment})
+	for _, file := range envFiles {
+		for name, value := range file.variables {
+			if holdsKey(name) {
+				note(value, file.path)
+			}
+		}
+	}
+	for _, file := range envFiles {
+		if slices.ContainsFunc(slices.Collect(maps.Values(file.variables)), c.containsKey) && file.path != "" && !slices.Contains(c.KeyFiles, file.path) {
+			c.KeyFiles = append(c.KeyFiles, file.path)
+		}
+	}
+	slices.Sort(c.Keys)
+}
+
+func (c *Config) findSettingKeys(l *layer, note func(key, file string)) {
+	for _, e := range l.entries {
+		if !e.is("secret") {
+			continue
+		}
+		written, _ := e.read(verbatim)
+		switch key := c.variables.expand(written.String()); {
+		case wholeReference(key):
+		case strings.Contains(written.String(), key):
+			note(key, l.file)
+		case !c.project.has(l) || c.trusted():
+			note(key, "")
+		}
+	}
+}
+
+// wholeReference reports whether text is a variable that was not set.
+func wholeReference(text string) bool { return text != "" && reference.FindString(text) == text }
+
+func (c *Config) containsKey(text string) bool {
+	return slices.ContainsFunc(c.Keys, func(key string) bool { return strings.Contains(text, key) })
+}
+
+// Redact removes the model keys from text.
+func (c *Config) Redact(text string) string {
+	for _, key := range slices.Backward(c.Keys) { // so a key goes before its own prefix
+		text = strings.ReplaceAll(text, key, redacted)
+	}
+	return text
+}
+
+func (c *Config) withoutKeys(v variables) []string {
+	environ := []string{}
+	for _, name := range v.names() {
+		if name != "" && !holdsKey(name) && !c.containsKey(v[name]) {
+			environ = append(environ, name+"="+v[name])
+		}
+	}
+	return environ
+}
+
+// HostEnv returns the real environment less every model key, by name and by
+// value, for the programs that the host starts.
+func (c *Config) HostEnv() []string { return c.withoutKeys(c.environment) }
+
+// SandboxEnv returns the variables of .iflow/.env and .gemini/.env, the user's
+// and a trusted project's, less model keys.
+func (c *Config) SandboxEnv() []string {
+	passed := variables{}
+	for _, file := range c.envFiles {
+		if dedicated(file.path) {
+			maps.Copy(passed, file.variables)
+		}
+	}
+	return c.withoutKeys(passed)
+}

@@ -1,0 +1,98 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"iflow/internal/config/jsonc"
+)
+
+// UserFile returns the path of the user's settings.
+func (c *Config) UserFile() string { return filepath.Join(string(c.State), "settings.json") }
+
+// Save sets one key in the user's settings, and leaves the rest of the file as it
+// is. The value is written as in a variable. It does not change c.
+func (c *Config) Save(key, text string) error {
+	s, err := declared().find(key)
+	if err != nil {
+		return err
+	}
+	value, err := s.literal(text)
+	if err != nil {
+		return invalid(withHint(fmt.Errorf("%s: %w", key, err), s.tag("doc")))
+	}
+	return invalid(jsonc.Edit(c.UserFile(), func(doc *jsonc.Document) error {
+		if old := s.locate(doc); old != nil {
+			old.Value = value
+		} else {
+			doc.Set(strings.Split(key, "."), value)
+		}
+		return nil
+	}))
+}
+
+// SaveItem adds an item to a list in the user's settings, unless it is there, as
+// in SaveItem("tools.sandboxAllowedHosts", "pypi.org"). It does not change c.
+func (c *Config) SaveItem(key, item string) error {
+	s, err := declared().find(key)
+	if err != nil {
+		return err
+	}
+	return invalid(jsonc.Edit(c.UserFile(), func(doc *jsonc.Document) error {
+		old := s.locate(doc)
+		if old == nil {
+			doc.Set(strings.Split(key, "."), &hujson.Array{})
+			old = s.locate(doc)
+		}
+		var items []string
+		if err := verbatim.decode(old.Value, reflect.ValueOf(&items).Elem()); err != nil {
+			return fmt.Errorf("%s: %s: %w\nhint: correct or remove it", c.UserFile(), key, err)
+		}
+		if slices.Contains(items, item) {
+			return nil
+		}
+		list, ok := old.Value.(*hujson.Array)
+		if !ok {
+			list = &hujson.Array{}
+			for _, lone := range items {
+				jsonc.Append(list, hujson.String(lone))
+			}
+			old.Value = list
+		}
+		jsonc.Append(list, hujson.String(item))
+		return nil
+	}))
+}
+
+// locate returns the setting's value in a document, under its strongest spelling.
+func (s *setting) locate(doc *jsonc.Document) (found *hujson.Value) {
+	best := len(s.keys)
+	walk("", doc.Root(), func(key string, v *hujson.Value) {
+		if rank := slices.Index(s.keys, key); rank >= 0 && rank <= best {
+			best, found = rank, v
+		}
+	})
+	return found
+}
+
+// literal checks text, and returns it as JSON of the setting's type.
+func (s *setting) literal(text string) (hujson.ValueTrimmed, error) {
+	value := fromText(text, s.field.Type)
+	if wholeReference(text) {
+		return value, nil
+	}
+	v, err := entry{setting: s, value: value}.read(verbatim)
+	if err != nil || !scalar(v.Type()) {
+		return value, err
+	}
+	encoded := encode(v)
+	if on, isBool := parseBool(text); isBool && textual(v.Type()) {
+		return hujson.Bool(on), nil
+	}
+	return hujson.Literal(encoded), nil
+}

@@ -1,0 +1,85 @@
+package trust
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"iflow/internal/untrusted"
+)
+
+const (
+	// MaxFileBytes bounds each file.
+	MaxFileBytes = 1 << 20
+	// maxMatches bounds the files that one pattern stands for.
+	maxMatches = 64
+)
+
+// obeyed are the files in .iflow and .gemini that the host acts on.
+var obeyed = []string{"settings.json", ".env", "sandbox.Dockerfile", "sandbox-macos-*.sb", "policies/*.toml"}
+
+// File is the contents of a project's file, or why they cannot be had.
+type File struct {
+	Data []byte
+	Err  error
+}
+
+// Files are those that exist, by their slash-separated names within the project.
+type Files map[string]File
+
+// Names returns the names in order.
+func (f Files) Names() []string { return slices.Sorted(maps.Keys(f)) }
+
+// Obeyed reports whether the host acts on a file of that name in .iflow or .gemini.
+func Obeyed(name string) bool {
+	folder, rest, _ := strings.Cut(name, "/")
+	return (folder == ".iflow" || folder == ".gemini") && slices.ContainsFunc(obeyed, func(pattern string) bool {
+		matched, _ := path.Match(pattern, rest)
+		return matched
+	})
+}
+
+// Read returns the files of dir that the host obeys. They may be hostile: it
+// follows no link out of dir, waits for no FIFO and reads a bounded amount.
+func Read(dir string) Files {
+	files := Files{}
+	files.read(dir, ".env")
+	for _, folder := range []string{".gemini", ".iflow"} {
+		if _, err := os.Lstat(filepath.Join(dir, folder)); err != nil {
+			continue
+		}
+		for _, pattern := range obeyed {
+			files.readAll(dir, folder+"/"+pattern)
+		}
+	}
+	return files
+}
+
+func (f Files) readAll(dir, pattern string) {
+	if !strings.Contains(pattern, "*") {
+		f.read(dir, pattern)
+		return
+	}
+	names, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are well formed
+	if len(names) > maxMatches {
+		f[pattern] = File{Err: fmt.Errorf("%s: more than %d files\nhint: combine them", filepath.Join(dir, pattern), maxMatches)}
+		return
+	}
+	for _, name := range names {
+		f.read(dir, name)
+	}
+}
+
+func (f Files) read(dir, name string) {
+	data, err := untrusted.ReadFile(dir, name, MaxFileBytes)
+	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		f[name] = File{data, err}
+	}
+}
