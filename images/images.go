@@ -5,6 +5,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,6 +67,14 @@ type Request struct {
 	// Progress shows pulls and builds.
 	Progress io.Writer
 	Warn     func(string)
+}
+
+// Wanted describes the image, without asking an engine.
+func (r Request) Wanted() string {
+	if r.Dockerfile != "" && (r.Build || r.Name == "") {
+		return "the one built from " + r.Dockerfile
+	}
+	return cmp.Or(r.Name, standardName)
 }
 
 // Resolve returns the requested image, pulling or building it if need be.

@@ -18,7 +18,9 @@ const maxRepos = 100
 func (p *planner) protect() error {
 	for _, folder := range p.Folders {
 		for _, name := range []string{".iflow", ".gemini"} {
-			p.lay(overlay{role: Protected, path: folder.Abs(name), why: "iflow obeys it"})
+			if path := paths.Real(folder.Abs(name)); path != folder.Path {
+				p.lay(overlay{role: Protected, path: path, why: "iflow obeys it"})
+			}
 		}
 		if err := p.protectRepos(folder); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package headless
 
 import (
+	"iflow/internal/sandbox"
 	"iflow/internal/session"
 	"iflow/internal/ui/plain"
 )
@@ -15,6 +16,8 @@ type document struct {
 	Stats     *documentStats `json:"stats,omitempty"`
 	Error     *Failure       `json:"error,omitempty"`
 	Warnings  []string       `json:"warnings,omitempty"`
+
+	Sandbox *sandbox.Report `json:"sandbox,omitempty"`
 }
 
 func (d *document) emit(event session.Event) {
@@ -31,7 +34,7 @@ func (d *document) emit(event session.Event) {
 }
 
 func (d *document) finish(stats session.Stats, failure *Failure) {
-	d.Error = failure
+	d.Error, d.Sandbox = failure, d.out.report
 	if d.SessionID != "" {
 		d.Stats = newDocumentStats(d.model, stats)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"iflow/internal/sandbox"
 	"iflow/internal/session"
 	"iflow/internal/ui/plain"
 )
@@ -76,6 +77,14 @@ func (p *Printer) Emit(event session.Event) {
 // Warn prints a warning on stderr, and includes it in the JSON formats.
 func (p *Printer) Warn(text string) { p.Emit(session.Notice{Text: text}) }
 
+// Report has [Printer.Finish] print what the sandbox has done on stderr, and
+// include it in the last object of the JSON formats.
+func (p *Printer) Report(report *sandbox.Report) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.out.report = report
+}
+
 // Finish ends the output. A failure, if there is one, is printed on stderr in
 // every format. If no session began, stats is the zero value.
 //
@@ -87,6 +96,9 @@ func (p *Printer) Finish(stats session.Stats, failure *Failure) error {
 		failure = &Failure{failure.Type, plain.Text(failure.Message), failure.Code}
 	}
 	p.renderer.finish(stats, failure)
+	if p.out.report != nil {
+		p.out.note("iflow: " + plain.Text(p.out.report.String()))
+	}
 	if failure != nil {
 		p.out.note("iflow: " + failure.Message)
 	}
@@ -100,6 +112,7 @@ func (p *Printer) Finish(stats session.Stats, failure *Failure) error {
 type output struct {
 	stdout, stderr io.Writer
 	err            error // the first failure to write to stdout
+	report         *sandbox.Report
 }
 
 func (o *output) print(s string) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"iflow/internal/chat"
+	"iflow/internal/sandbox"
 	"iflow/internal/session"
 	"iflow/internal/ui/plain"
 )
@@ -39,6 +40,8 @@ type line struct {
 	Output string       `json:"output,omitempty"`
 	Error  *Failure     `json:"error,omitempty"`
 	Stats  *streamStats `json:"stats,omitempty"`
+
+	Sandbox *sandbox.Report `json:"sandbox,omitempty"`
 }
 
 type streamStats struct {
@@ -88,7 +91,7 @@ func (s *stream) finish(stats session.Stats, failure *Failure) {
 	if s.model != "" {
 		models[s.model] = tokens
 	}
-	s.write(line{Type: "result", Status: status(failure), Error: failure,
+	s.write(line{Type: "result", Status: status(failure), Error: failure, Sandbox: s.out.report,
 		Stats: &streamStats{tokens, stats.Duration.Milliseconds(), stats.AllTools().Calls, models}})
 }
 

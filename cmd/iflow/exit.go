@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"iflow/internal/config"
+	"iflow/internal/model"
+	"iflow/internal/sandbox"
+	"iflow/internal/session"
+	"iflow/internal/ui/headless"
+	"iflow/internal/ui/plain"
+)
+
+var errInput = errors.New("bad input")
+
+// failures are the documented exit codes, with the names that JSON gives them.
+// The first that fits is taken.
+var failures = []struct {
+	err  error
+	name string
+	code int
+}{
+	{context.Canceled, "FatalCancellationError", 130},
+	{config.ErrNoEndpoint, "FatalAuthenticationError", 41},
+	{model.ErrAuth, "FatalAuthenticationError", 41},
+	{errInput, "FatalInputError", 42},
+	{config.ErrInvalid, "FatalConfigError", 52},
+	{sandbox.ErrStart, "FatalSandboxError", 44},
+	{session.ErrTurnLimit, "FatalTurnLimitedError", 53},
+	{session.ErrDiskFull, "FatalToolExecutionError", 54},
+	{config.ErrUntrusted, "FatalUntrustedWorkspaceError", 55},
+}
+
+// classify describes an error, or returns nil for none.
+func classify(err error) *headless.Failure {
+	if err == nil {
+		return nil
+	}
+	failure := &headless.Failure{Type: "Error", Message: err.Error(), Code: 1}
+	if errors.Is(err, context.Canceled) {
+		failure.Message = "cancelled"
+	}
+	for _, known := range failures {
+		if errors.Is(err, known.err) {
+			failure.Type, failure.Code = known.name, known.code
+			break
+		}
+	}
+	return failure
+}
+
+// exitStatus ends the program with a status, and with nothing more to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// exitCode prints an error, unless that has been done, and returns its code.
+func exitCode(err error, std streams) int {
+	if status, said := errors.AsType[exitStatus](err); said || err == nil {
+		return int(status)
+	}
+	failure := classify(err)
+	fmt.Fprintln(std.err, "iflow:", plain.Text(failure.Message))
+	return failure.Code
+}

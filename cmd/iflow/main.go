@@ -1,0 +1,28 @@
+// Command iflow is a coding agent that does its work inside a sandbox.
+//
+// This package parses the command line, wires the other packages together and
+// maps their errors to exit codes. See docs/architecture.md for the rest.
+package main
+
+import (
+	"context"
+	"os"
+
+	"iflow/internal/reexec/roles"
+)
+
+func main() {
+	roles.Play()
+	os.Exit(run(context.Background(), os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr}))
+}
+
+// streams are the process's own.
+type streams struct{ in, out, err *os.File }
+
+func run(ctx context.Context, args []string, std streams) int {
+	root := newRootCommand(&app{streams: std})
+	root.SetArgs(joinSandboxFlag(args))
+	root.SetOut(std.out)
+	root.SetErr(std.err)
+	return exitCode(root.ExecuteContext(ctx), std)
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"iflow/internal/config"
+	"iflow/internal/sandbox"
+	"iflow/internal/ui/plain"
+	"iflow/runner"
+)
+
+// app is what all the commands share.
+type app struct {
+	streams
+	sandbox sandbox.Flags
+	// raw is set while the terminal is, and a newline does not return the cursor.
+	raw atomic.Bool
+}
+
+func newRootCommand(a *app) *cobra.Command {
+	var options promptOptions
+	root := &cobra.Command{
+		Use:   "iflow [flags] [PROMPT]",
+		Short: "A coding agent that does its work inside a sandbox",
+		Example: `  iflow -p "run the test suite"            # changes nothing
+  iflow --yolo -p "fix the failing test"   # approves everything
+  iflow sandbox run -- npm test            # no model`,
+		Version: version(), Args: cobra.ArbitraryArgs, SilenceErrors: true, SilenceUsage: true,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.runPrompt(cmd, options, args) },
+	}
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nhint: see %s --help", err, cmd.CommandPath())
+	})
+
+	shared := root.PersistentFlags()
+	config.AddFlags(shared)
+	shared.StringArrayVar(&a.sandbox.Reveal, "reveal", nil, "Let the sandbox read a path or pattern that would be hidden as a secret.")
+	shared.BoolVar(&a.sandbox.AllowHome, "allow-home", false, "Accept a workspace that takes in your home folder.")
+	root.Flags().StringVarP(&options.prompt, "prompt", "p", "", "Work on this prompt, print the answer and exit.")
+	root.Flags().StringVarP(&options.format, "output-format", "o", "text", "The form of the answer: text, json or stream-json.")
+
+	root.AddCommand(newSandboxCommand(a))
+	return root
+}
+
+// joinSandboxFlag turns "-s NAME" into "-s=NAME". The value is optional, so the
+// next word counts as one if it names a provider, or if it cannot be the prompt.
+func joinSandboxFlag(args []string) []string {
+	own := args
+	if end := slices.Index(args, "--"); end >= 0 {
+		own = args[:end]
+	}
+	i := slices.IndexFunc(own, func(arg string) bool { return arg == "-s" || arg == "--sandbox" })
+	if i < 0 || i+1 == len(own) || strings.HasPrefix(own[i+1], "-") {
+		return args
+	}
+	names := []string{"true", "false", "1", "0", "windows-native"}
+	for _, provider := range runner.Providers() {
+		names = append(names, provider.Name)
+	}
+	hasPrompt := slices.ContainsFunc(own, func(arg string) bool { return arg == "-p" || strings.HasPrefix(arg, "--prompt") })
+	beforeCommand := i+2 < len(own) && own[i+2] == "sandbox" || i+2 == len(own) && len(own) < len(args) && own[0] == "sandbox"
+	if !hasPrompt && !beforeCommand && !slices.Contains(names, strings.ToLower(own[i+1])) {
+		return args
+	}
+	return slices.Concat(args[:i], []string{"--sandbox=" + args[i+1]}, args[i+2:])
+}
+
+// load reads the configuration for the working directory.
+func (a *app) load(cmd *cobra.Command, warn func(string)) (*config.Config, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, fmt.Errorf("the working directory: %w", err)
+	}
+	cfg, err := config.Load(config.Options{Dir: dir, Environ: os.Environ(), Flags: cmd.Flags(), Headless: true})
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range cfg.Warnings {
+		warn(warning)
+	}
+	return cfg, nil
+}
+
+func (a *app) warn(text string) {
+	text = "iflow: warning: " + plain.Text(text) + "\n"
+	if a.raw.Load() {
+		text = strings.ReplaceAll(text, "\n", "\r\n")
+	}
+	fmt.Fprint(a.err, text)
+}
+
+// interruptible returns a context that ends at Ctrl-C. A second one ends the
+// program at once, which is safe: a sandbox ends with its link.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
+}

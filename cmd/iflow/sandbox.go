@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"iflow/internal/sandbox"
+	"iflow/internal/ui/plain"
+)
+
+func newSandboxCommand(a *app) *cobra.Command {
+	group := &cobra.Command{Use: "sandbox", Short: "Run commands in the sandbox, look at it and maintain it", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	add := func(use, short string, run func(context.Context, sandbox.Options) error) *cobra.Command {
+		command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+			options, err := a.sandboxOptions(cmd)
+			if err != nil {
+				return err
+			}
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			return run(ctx, options)
+		}}
+		group.AddCommand(command)
+		return command
+	}
+
+	group.AddCommand(newRunCommand(a))
+	add("status", "Say which providers can be used, and why not the others", a.showStatus)
+	add("explain", "Show what the sandbox can read, write and reach, and why", func(ctx context.Context, options sandbox.Options) error {
+		return sandbox.Explain(ctx, options, a.out)
+	})
+	add("build", "Build the project's image, or else the default one", func(ctx context.Context, options sandbox.Options) error {
+		image, err := sandbox.Build(ctx, options)
+		if err == nil {
+			fmt.Fprintln(a.out, image)
+		}
+		return err
+	})
+
+	var all bool
+	add("prune", "Remove replaced images, and what killed runs have left", func(ctx context.Context, options sandbox.Options) error {
+		return sandbox.Prune(ctx, options, all, func(what string) { fmt.Fprintln(a.out, "removed", what) })
+	}).Flags().BoolVar(&all, "all", false, "Also remove every image that iflow built, and every sandbox's home folder.")
+	return group
+}
+
+func (a *app) sandboxOptions(cmd *cobra.Command) (sandbox.Options, error) {
+	cfg, err := a.load(cmd, a.warn)
+	return sandbox.Options{Config: cfg, Flags: a.sandbox, Progress: a.err, Warn: a.warn}, err
+}
+
+func (a *app) showStatus(ctx context.Context, options sandbox.Options) error {
+	const width = len("sandbox-exec  ")
+	for _, status := range sandbox.Check(ctx, options) {
+		text := "usable"
+		if status.Problem != nil {
+			text = "unusable: " + strings.ReplaceAll(plain.Text(status.Problem.Error()), "\n", "\n"+strings.Repeat(" ", width))
+		}
+		fmt.Fprintf(a.out, "%-*s%s\n", width, status.Provider, text)
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,11 @@
+package main
+
+import (
+	"os"
+
+	"iflow/internal/link"
+)
+
+var forwardedSignals = []os.Signal{os.Interrupt}
+
+func (*app) control(os.Signal) link.Control { return link.Control{Signal: "SIGINT"} }

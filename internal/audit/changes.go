@@ -1,0 +1,140 @@
+package audit
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/djherbis/times"
+
+	"iflow/internal/ignore"
+	"iflow/internal/survey"
+)
+
+// Changes is what happened to a workspace's files while a sandbox ran, whoever
+// did it. What git ignores is left out, unless it tends to run on the host.
+type Changes struct {
+	Added    []string `json:"added"`
+	Modified []string `json:"modified"`
+	Deleted  []string `json:"deleted"`
+	// RunOnHost is the added and modified files that editors, shells, package
+	// managers or CI run without being asked, or nearly so.
+	RunOnHost []string `json:"runOnHost"`
+}
+
+var (
+	hostRunNames = []string{
+		".envrc", "mise.toml", ".mise.toml", ".dir-locals.el", ".exrc", ".nvim.lua", ".vimrc", ".devcontainer.json", ".mcp.json",
+		"package.json", ".npmrc", ".yarnrc.yml", ".pnpmfile.cjs", "setup.py", "conftest.py", "build.rs",
+		"Makefile", "GNUmakefile", "justfile", "Taskfile.yml", "gradlew", "mvnw", "flake.nix", "shell.nix",
+		".gitlab-ci.yml", "Jenkinsfile", ".travis.yml", "azure-pipelines.yml", ".gitmodules",
+		".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook.yaml", ".lintstagedrc",
+	}
+	hostRunFolders = []string{
+		".vscode", ".idea", ".zed", ".cursor", ".claude", ".codex", ".devcontainer", ".cargo", ".mvn",
+		".github/workflows", ".github/actions", ".circleci", ".buildkite", ".husky", ".githooks", ".iflow", ".gemini",
+	}
+	// What is installed changes by the thousand, and none of it is to be trusted.
+	installed = []string{"node_modules", ".venv", "site-packages"}
+)
+
+func inFolder(name string, folders []string) bool {
+	name = "/" + name
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.Contains(name, "/"+folder+"/") })
+}
+
+func runsOnHost(name string) bool {
+	return (slices.Contains(hostRunNames, path.Base(name)) || inFolder(name, hostRunFolders)) && !inFolder(name, installed)
+}
+
+// Compare lists the differences between two sets of surveys. Paths in the first
+// folder are relative, and those in others are absolute.
+func Compare(before, after []*survey.Folder) Changes {
+	c := Changes{Added: []string{}, Modified: []string{}, Deleted: []string{}, RunOnHost: []string{}}
+	for i, old := range before {
+		if j := slices.IndexFunc(after, func(f *survey.Folder) bool { return f.Path == old.Path }); j >= 0 {
+			show := old.Abs
+			if i == 0 {
+				show = filepath.FromSlash
+			}
+			c.compare(old, after[j], show)
+		}
+	}
+	for _, list := range []*[]string{&c.Added, &c.Modified, &c.Deleted, &c.RunOnHost} {
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
+	}
+	return c
+}
+
+func (c *Changes) compare(before, after *survey.Folder, show func(string) string) {
+	root, err := os.OpenRoot(after.Path)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	tree := ignore.Tree{Root: root, Git: true}
+	kept := keptFiles(tree, before.Taken)
+
+	gone := make(map[string]bool, len(before.Files))
+	for _, name := range before.Files {
+		gone[name] = true
+	}
+	for _, name := range after.Files {
+		existed := gone[name]
+		delete(gone, name)
+		touched, isKept := kept[name]
+		if runsOnHost(name) {
+			if info, err := root.Lstat(name); err == nil && (!existed || changedSince(info, before.Taken)) {
+				c.RunOnHost = append(c.RunOnHost, show(name))
+			}
+		}
+		if isKept && !existed {
+			c.Added = append(c.Added, show(name))
+		} else if touched {
+			c.Modified = append(c.Modified, show(name))
+		}
+	}
+	for name := range gone {
+		if !inFolder(name, installed) && !tree.Ignores(name, false) {
+			c.Deleted = append(c.Deleted, show(name))
+		}
+	}
+	// "git rebase --continue" runs the exec lines of an unfinished rebase.
+	const todo = ".git/rebase-merge/git-rebase-todo"
+	if info, err := root.Lstat(todo); err == nil && changedSince(info, before.Taken) {
+		c.RunOnHost = append(c.RunOnHost, show(todo))
+	}
+}
+
+// keptFiles returns the files that are not ignored, and for each whether it has
+// been touched since a time.
+func keptFiles(tree ignore.Tree, since time.Time) map[string]bool {
+	var mu sync.Mutex
+	kept := map[string]bool{}
+	_ = tree.Walk(context.Background(), ".", func(entry ignore.Entry, err error) error { // the visitor never fails
+		if err == nil && !entry.IsDir() {
+			info, err := entry.Info()
+			mu.Lock()
+			defer mu.Unlock()
+			kept[entry.Path] = err == nil && changedSince(info, since)
+		}
+		return nil
+	})
+	return kept
+}
+
+// changedSince goes by a time that the sandbox cannot set back.
+func changedSince(info fs.FileInfo, since time.Time) bool {
+	t := times.Get(info)
+	if t.HasChangeTime() {
+		return t.ChangeTime().After(since)
+	}
+	return t.ModTime().After(since)
+}

@@ -1,0 +1,31 @@
+//go:build !linux
+
+package native
+
+import (
+	"context"
+	"errors"
+	"syscall"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+var errNotLinux = errors.New("it is made of parts of Linux\nhint: name another provider with -s")
+
+// Supported says that this is not Linux, as do the rest.
+func Supported() error { return errNotLinux }
+
+// Gaps is for Linux.
+func Gaps(int) []string { return nil }
+
+// Try is for Linux.
+func Try(context.Context, string) error { return errNotLinux }
+
+// Attr is for Linux.
+func Attr(*specs.Spec) *syscall.SysProcAttr { return nil }
+
+// Spawn is for Linux.
+func Spawn(string, []string) error { return errNotLinux }
+
+// Stage is for Linux.
+func Stage(string) error { return errNotLinux }

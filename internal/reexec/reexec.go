@@ -1,0 +1,14 @@
+// Package reexec names the roles in which iflow starts itself. Each is given as
+// the first argument.
+package reexec
+
+const (
+	// Guest serves the link on stdin and stdout.
+	Guest = "__guest"
+	// Stage, already in new namespaces, builds the sandbox in a spec file and
+	// becomes its guest.
+	Stage = "__stage"
+	// Spawn starts Stage in new namespaces. It takes the spec file, and then the
+	// command that runs iflow.
+	Spawn = "__spawn"
+)

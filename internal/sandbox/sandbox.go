@@ -1,0 +1,258 @@
+// Package sandbox joins the host's parts around one guest: it turns settings
+// into a plan, starts it, connects the link, and watches over the workspace
+// until the end. [Open] is the place to begin.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"iflow/internal/audit"
+	"iflow/internal/chat"
+	"iflow/internal/config"
+	"iflow/internal/gitdir"
+	"iflow/internal/link"
+	"iflow/internal/survey"
+	"iflow/mounts"
+	"iflow/runner"
+)
+
+// ErrStart marks an error after which nothing has run.
+var ErrStart = errors.New("the sandbox could not start")
+
+// Options say which sandbox to open.
+type Options struct {
+	Config *config.Config
+	Flags  Flags
+	// ReadOnly, if set, makes the workspace so, and says what would lift that.
+	ReadOnly string
+	// Setting is completed with what the sandbox allows, and given to the agent.
+	Setting chat.Setting
+
+	// Progress shows pulls and builds, and with Config.Debug, the launch.
+	Progress io.Writer
+	// Warn gets text that may come from the sandbox, and is not safe to show as it is.
+	Warn func(string)
+}
+
+// Flags are the choices that only the command line can make.
+type Flags struct {
+	Reveal    []string
+	AllowHome bool
+}
+
+// Box is a sandbox with a guest in it. The guest may be replaced on the way, but
+// the workspace and the report go on. One prompt or command runs at a time.
+type Box struct {
+	Options
+	folders []string
+	userGit gitdir.Config
+	// first is the workspace before anything ran.
+	first []*survey.Folder
+	*instance
+
+	mu     sync.Mutex // guards the rest
+	warned map[string]bool
+	notes  []string // for the model, with its next result
+	report Report
+}
+
+// instance is one life of the guest.
+type instance struct {
+	plan    *runner.Plan
+	audit   *audit.Audit // nil with the sandbox off
+	process *runner.Sandbox
+	guest   *link.Guest
+}
+
+func newBox(options Options) (*Box, error) {
+	cfg := options.Config
+	// Unsandboxed, the home folder is in reach wherever iflow starts.
+	folders, err := mounts.Folders(cfg.Dir, cfg.Sandbox.IncludeDirs, cfg.Home, options.Flags.AllowHome || cfg.Sandbox.Choice.Off)
+	return &Box{Options: options, folders: folders, warned: map[string]bool{}}, err
+}
+
+// Open starts a sandbox. The caller must close it.
+func Open(ctx context.Context, options Options) (*Box, error) {
+	b, err := newBox(options)
+	if err == nil {
+		b.finishEarlierAudits()
+		err = b.start(ctx)
+	}
+	if err != nil {
+		return nil, failedStart(ctx, err)
+	}
+	return b, nil
+}
+
+func failedStart(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return fmt.Errorf("%w: %w", ErrStart, err)
+}
+
+// Plan returns what the present guest was started from.
+func (b *Box) Plan() *runner.Plan { return b.plan }
+
+func (b *Box) records() string { return b.Config.State.Project(b.folders[0]) }
+
+func (b *Box) finishEarlierAudits() {
+	findings, err := audit.Resume(b.records())
+	if err != nil {
+		b.warn("an earlier run was killed, and its audit cannot be finished: " + err.Error())
+	}
+	b.found("left by a run that was killed: ", findings)
+}
+
+// start brings up a guest. On failure it leaves nothing behind.
+func (b *Box) start(ctx context.Context) (err error) {
+	clock := newStopwatch(b.debug)
+	options, err := b.runnerOptions(ctx)
+	if err != nil {
+		return err
+	}
+	clock.lap("survey")
+	in := new(instance)
+	if in.plan, err = runner.Prepare(ctx, options); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			b.stop(in)
+		}
+	}()
+	clock.lap("plan and image")
+	setup, err := b.setup(in.plan)
+	if err != nil {
+		return err
+	}
+	b.describeLaunch(in.plan, setup)
+	b.warnOfGaps(in.plan)
+
+	if in.plan.Provider.Confines {
+		if in.audit, err = audit.Begin(b.records(), options.Mounts.Folders, in.plan.View.Mounts, b.userGit); err != nil {
+			return err
+		}
+	}
+	if in.process, err = in.plan.Start(ctx); err != nil {
+		return err
+	}
+	if in.guest, err = link.Connect(ctx, in.process, setup); err != nil {
+		return in.explain(err)
+	}
+	clock.lap("start")
+	if complaint := in.process.Complaint(); complaint != "" {
+		b.warn(in.plan.Provider.Name + ": " + complaint)
+	}
+	if b.instance = in; b.first == nil {
+		b.first = options.Mounts.Folders
+	}
+	return nil
+}
+
+// explain replaces the news that the link is down with the reason why.
+func (in *instance) explain(err error) error {
+	if errors.Is(err, link.ErrClosed) {
+		return fmt.Errorf("%s: %w", in.plan.Provider.Name, in.process.Failure())
+	}
+	return err
+}
+
+// stop ends a guest and audits what it has left. It returns the workspace as it then is.
+func (b *Box) stop(in *instance) (surveys []*survey.Folder) {
+	clock := newStopwatch(b.debug)
+	if in.guest != nil {
+		in.guest.Close()
+	}
+	if in.process != nil {
+		in.process.Close()
+	}
+	in.plan.Close()
+	clock.lap("stop")
+	if in.audit != nil {
+		findings, after, err := in.audit.Finish()
+		if err != nil {
+			b.warn("the workspace could not be audited: " + err.Error())
+		}
+		b.found("", findings)
+		surveys, in.audit = after, nil
+		clock.lap("audit")
+	}
+	return surveys
+}
+
+// Restart replaces the guest with one that has the present settings and mounts.
+// Whatever ran in the old one ends.
+func (b *Box) Restart(ctx context.Context) error {
+	b.stop(b.instance)
+	if err := b.start(ctx); err != nil {
+		return failedStart(ctx, err)
+	}
+	return nil
+}
+
+// Accept tells the audit that the host itself has written a path.
+func (b *Box) Accept(path string) error {
+	if b.audit == nil {
+		return nil
+	}
+	return b.audit.Accept(path)
+}
+
+// Close ends the sandbox and all that runs in it, and says what it has done.
+// With the sandbox off there is no report.
+func (b *Box) Close() *Report {
+	after := b.stop(b.instance)
+	if !b.plan.Provider.Confines {
+		return nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.report.complete(b.plan, audit.Compare(b.first, after))
+	return &b.report
+}
+
+// warn tells the user something, once.
+func (b *Box) warn(text string) {
+	b.mu.Lock()
+	repeated := b.warned[text]
+	b.warned[text] = true
+	b.mu.Unlock()
+	if !repeated {
+		b.Warn(b.Config.Redact(text))
+	}
+}
+
+// tell tells the user something, and the model with its next result.
+func (b *Box) tell(text string) {
+	const maxNotes = 10
+	b.warn(text)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.notes) < maxNotes {
+		b.notes = append(b.notes, text)
+	}
+}
+
+func (b *Box) found(prefix string, findings []audit.Finding) {
+	for _, finding := range findings {
+		b.tell(prefix + finding.String())
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.report.Quarantined = append(b.report.Quarantined, findings...)
+}
+
+func (b *Box) warnOfGaps(plan *runner.Plan) {
+	switch {
+	case !plan.Provider.Confines:
+		b.warn("the sandbox is off: commands can read, change and send whatever you can")
+	case !plan.Provider.HidesProcesses && b.keyInEnvironment():
+		b.warn(plan.Provider.Name + " may not keep commands from reading iflow's environment, which holds your key\n" +
+			"hint: keep the key in " + b.Config.UserFile() + " instead")
+	}
+}

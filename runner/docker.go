@@ -1,0 +1,129 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/cli/cli/config"
+	"github.com/docker/docker/api/types/system"
+	"github.com/docker/docker/client"
+
+	"iflow/images"
+	"iflow/internal/program"
+)
+
+// answerTimeout is how long an engine may take to show that it is there.
+const answerTimeout = 15 * time.Second
+
+func openDocker(ctx context.Context, o *Options) (driver, error) {
+	e, _, err := connectDocker(ctx, o)
+	return e, err
+}
+
+// openRunsc opens gVisor, which is a runtime of Docker's.
+func openRunsc(ctx context.Context, o *Options) (driver, error) {
+	e, info, err := connectDocker(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	if _, has := info.Runtimes["runsc"]; !has {
+		return nil, fmt.Errorf("%w: Docker has no runtime named runsc\nhint: install gVisor, run \"runsc install\" and restart Docker", errNotInstalled)
+	}
+	e.dialect = append(e.dialect, "--runtime=runsc")
+	return e, nil
+}
+
+func connectDocker(ctx context.Context, o *Options) (e *engine, info system.Info, err error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	cli, err := o.find("docker", "install Docker, or name another provider with -s")
+	if err != nil {
+		return nil, info, err
+	}
+	host, err := dockerHost(ctx, cli)
+	if err == nil {
+		err = checkLocal(host)
+	}
+	if err != nil {
+		return nil, info, err
+	}
+	api, err := client.NewClientWithOpts(client.FromEnv, client.WithHost(host), client.WithAPIVersionNegotiation())
+	if err == nil {
+		info, err = api.Info(ctx)
+	}
+	if err != nil {
+		return nil, info, explainDocker(host, err)
+	}
+	cli.Argv = append(cli.Argv, "--host="+host)
+	return dockerEngine(cli, images.Docker(api), info), info, nil
+}
+
+func dockerEngine(cli program.Program, store images.Engine, info system.Info) *engine {
+	e := &engine{cli: cli, images: store, limitsPids: info.PidsLimit}
+	switch {
+	case slices.Contains(info.SecurityOptions, "name=rootless"),
+		runtime.GOOS == "linux" && strings.Contains(info.OperatingSystem, "Docker Desktop") && !strings.Contains(info.KernelVersion, "microsoft"):
+		e.ids = userIsRoot
+	case slices.Contains(info.SecurityOptions, "name=userns"):
+		e.dialect = append(e.dialect, "--userns=host") // or the user's files would belong to nobody
+	}
+	// The CLI would pass on the proxies in its configuration, passwords and all.
+	if len(config.LoadDefaultConfigFile(io.Discard).Proxies) > 0 {
+		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY"} {
+			e.dialect = append(e.dialect, "--env="+name+"=", "--env="+strings.ToLower(name)+"=")
+		}
+	}
+	return e
+}
+
+// dockerHost returns the address that the CLI would use. The API client knows
+// nothing of contexts, which Docker Desktop, Colima and rootless Docker rely on.
+func dockerHost(ctx context.Context, cli program.Program) (string, error) {
+	if host := os.Getenv(client.EnvOverrideHost); host != "" {
+		return host, nil
+	}
+	if os.Getenv("DOCKER_CONTEXT") == "" && config.LoadDefaultConfigFile(io.Discard).CurrentContext == "" {
+		return client.DefaultDockerHost, nil
+	}
+	host, err := cli.Output(ctx, "context", "inspect", "--format={{.Endpoints.docker.Host}}")
+	if err != nil {
+		return "", fmt.Errorf("the current context: %w\nhint: choose one with \"docker context use\"", err)
+	}
+	return host, nil
+}
+
+// checkLocal refuses an engine on another machine.
+func checkLocal(address string) error {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme == "" {
+		return fmt.Errorf("the engine's address %q is not a URL\nhint: write it as in unix:///var/run/docker.sock", address)
+	}
+	onLoopback := parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback()
+	if parsed.Scheme == "unix" || parsed.Scheme == "npipe" || parsed.Scheme == "tcp" && onLoopback {
+		return nil
+	}
+	return fmt.Errorf("the engine at %s is on another machine, where the workspace cannot be mounted\n"+
+		"hint: use a local engine, or run iflow on that machine", parsed.Redacted())
+}
+
+func explainDocker(host string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("you may not use the socket %s: %w\nhint: join the group that owns it, or use rootless Docker or Podman", host, err)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("the daemon at %s did not answer within %v\nhint: restart it", host, answerTimeout)
+	case client.IsErrConnectionFailed(err):
+		return fmt.Errorf("the daemon is not running: %w\nhint: start Docker, or set DOCKER_HOST to its socket", err)
+	}
+	return fmt.Errorf("the daemon at %s: %w\nhint: see whether \"docker info\" works", host, err)
+}

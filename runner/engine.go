@@ -1,0 +1,134 @@
+package runner
+
+import (
+	"context"
+	"encoding/csv"
+	"fmt"
+	"path"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"iflow/images"
+	"iflow/internal/program"
+	"iflow/mounts"
+)
+
+// engine drives Docker and Podman, which take nearly the same command line.
+// Going through that keeps every flag in SANDBOX_FLAGS working.
+type engine struct {
+	cli    program.Program
+	images images.Engine
+	// dialect is the flags that are particular to this engine.
+	dialect []string
+	ids     idMapping
+	// limitsPids is false for an engine with no cgroup to do it in.
+	limitsPids bool
+
+	imageID string
+}
+
+// idMapping is how a container's ids relate to the host's.
+type idMapping int
+
+const (
+	// sameIDs is a daemon that runs as root, or a machine that translates.
+	sameIDs idMapping = iota
+	// userIsRoot is rootless Docker: the user's files belong to the container's root.
+	userIsRoot
+	// userIsAnyone is rootless Podman, which maps the user to the id asked for.
+	userIsAnyone
+)
+
+func (e *engine) furnish(ctx context.Context, p *Plan) error {
+	if err := p.readFlags(); err != nil {
+		return err
+	}
+	image := images.Image{Name: p.options.Image.Wanted(), Arch: runtime.GOARCH}
+	if !p.options.Rehearse {
+		var err error
+		if image, err = images.Resolve(ctx, e.images, p.options.Image); err != nil {
+			return imageError{err}
+		}
+	}
+	e.imageID, p.Image, p.Name = image.ID, image.Name, containerName(image.Name, p.id)
+	if _, err := p.addGuest(ctx, image.Arch); err != nil {
+		return err
+	}
+
+	ownsFiles := !p.user.images && (!p.user.chosen || e.ids == userIsAnyone)
+	if e.ids == userIsRoot && ownsFiles {
+		p.Process.User.UID, p.Process.User.GID = 0, 0
+	}
+	return p.furnishMachine(ownsFiles)
+}
+
+// imageError is an [errImage] that reads as its cause.
+type imageError struct{ error }
+
+func (e imageError) Unwrap() []error { return []error{e.error, errImage} }
+
+var unfitForName = regexp.MustCompile(`[^\w.-]+`)
+
+// containerName is the image's name and tag, and the run's id.
+func containerName(image, id string) string {
+	name, _, _ := strings.Cut(path.Base(image), "@")
+	return unfitForName.ReplaceAllString(name, "-") + "-" + id
+}
+
+func (e *engine) render(p *Plan) launch {
+	args := []string{
+		"run", "--rm", "--interactive", "--name=" + p.Name, "--label=iflow.run=" + p.id, "--pull=never",
+		"--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges",
+		// SELinux would otherwise need the user's files relabelled.
+		"--security-opt=label=disable",
+		// Each of these would hold or record the guest's stdio, which is the link.
+		"--init=false", "--log-driver=none", "--no-healthcheck",
+		"--workdir=/", "--entrypoint=" + p.Process.Args[0],
+	}
+	args = append(args, e.dialect...)
+	if !hasFlag(p.Flags, networkFlags...) {
+		args = append(args, "--network=none")
+	}
+	if p.Network == Private {
+		args = append(args, "--hostname="+hostname)
+	}
+	if limit := *p.Pids.Limit; e.limitsPids {
+		args = append(args, fmt.Sprint("--pids-limit=", limit))
+	} else {
+		args = append(args, fmt.Sprintf("--ulimit=nproc=%d:%[1]d", limit))
+	}
+	args = append(args, e.userFlags(p)...)
+	for _, mount := range p.Mounts {
+		args = append(args, mountFlag(mount))
+	}
+	args = append(append(append(args, p.Flags...), e.imageID), p.Process.Args[1:]...)
+	return launch{argv: e.cli.With(args...), env: e.cli.Env, undo: [][]string{e.cli.With("rm", "--force", "--volumes", p.Name)}}
+}
+
+func (e *engine) userFlags(p *Plan) (flags []string) {
+	u := p.Process.User
+	switch {
+	case p.user.images:
+		return nil
+	case e.ids == userIsAnyone && p.user.chosen:
+		flags = []string{fmt.Sprintf("--userns=keep-id:uid=%d,gid=%d", u.UID, u.GID)}
+	case e.ids == userIsAnyone:
+		flags = []string{"--userns=keep-id"}
+	}
+	return append(flags, fmt.Sprintf("--user=%d:%d", u.UID, u.GID))
+}
+
+func mountFlag(m mounts.Mount) string {
+	if m.Type == "tmpfs" {
+		return "--tmpfs=" + m.Destination + ":" + strings.Join(m.Options, ",")
+	}
+	fields := []string{"type=bind", "source=" + m.Source, "target=" + m.Destination}
+	if !m.Writable() {
+		fields = append(fields, "readonly")
+	}
+	// Both engines read the value as CSV, so a comma in a path stays a comma.
+	var record strings.Builder
+	_ = csv.NewWriter(&record).WriteAll([][]string{fields}) // a builder takes all
+	return "--mount=" + strings.TrimSuffix(record.String(), "\n")
+}

@@ -1,0 +1,122 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"iflow/images"
+	"iflow/internal/paths"
+	"iflow/internal/program"
+	"iflow/internal/reexec"
+)
+
+// defaultContainer is the name that Gemini CLI uses when none is given.
+const defaultContainer = "gemini-sandbox"
+
+// lxc borrows the programs of an existing LXD or Incus container.
+//
+// That container has a network and a life of its own, so the guest does not run
+// in it directly. The host's folders are attached to it as devices, and the
+// native stage builds the usual sandbox from them inside.
+type lxc struct {
+	cli       program.Program
+	container string
+	guest     images.Guest
+}
+
+func openLXC(ctx context.Context, o *Options) (driver, error) {
+	if runtime.GOOS != "linux" {
+		return nil, errors.New("a container on another machine cannot mount the workspace\nhint: use docker or podman")
+	}
+	cli, err := o.find("incus", "")
+	if err != nil {
+		if cli, err = o.find("lxc", "install LXD or Incus, or name another provider with -s"); err != nil {
+			return nil, err
+		}
+	}
+	l := &lxc{cli: cli, container: cmp.Or(o.Image.Name, defaultContainer)}
+	l.cli.Argv = append(l.cli.Argv, "--force-local")
+	return l, l.check(ctx)
+}
+
+func (l *lxc) check(ctx context.Context) error {
+	tool := filepath.Base(l.cli.Argv[0])
+	if strings.ContainsAny(l.container, ":/?#%") || strings.HasPrefix(l.container, "-") {
+		return fmt.Errorf("%q is not the name of a local container\nhint: name one with --sandbox-image", l.container)
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	answer, err := l.cli.Output(ctx, "query", "/1.0/instances/"+l.container)
+	if err != nil {
+		return fmt.Errorf("container %q: %w\nhint: name a running container with --sandbox-image, or make one with \"%s launch IMAGE %[1]s\"", l.container, err, tool)
+	}
+	var instance struct{ Status string }
+	if err := json.Unmarshal([]byte(answer), &instance); err != nil || instance.Status != "Running" {
+		return fmt.Errorf("container %q is not running\nhint: run \"%s start %[1]s\"", l.container, tool)
+	}
+	return nil
+}
+
+func (l *lxc) furnish(ctx context.Context, p *Plan) (err error) {
+	p.Name, p.Image = l.container, l.container
+	if l.guest, err = p.addGuest(ctx, runtime.GOARCH); err != nil {
+		return err
+	}
+	p.addSystem()
+	p.setEnv("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
+	return p.furnishMachine(!p.user.chosen)
+}
+
+func (l *lxc) render(p *Plan) launch {
+	result := launch{env: l.cli.Env}
+	sources := topSources(p)
+	device := func(i int) string { return fmt.Sprintf("iflow-%s-%d", p.id, i) }
+	locate := func(hostPath string) string {
+		i := slices.IndexFunc(sources, func(source string) bool { return paths.Within(hostPath, source) })
+		return path.Join("/mnt", device(i), strings.TrimPrefix(hostPath, sources[i]))
+	}
+	for i, source := range sources {
+		// Shifting keeps the owners' ids. A device that is not required cannot stop
+		// the container from starting if a killed run leaves it behind.
+		result.before = append(result.before, l.cli.With("config", "device", "add", l.container, device(i), "disk",
+			"source="+source, "path="+locate(source), "shift=true", "required=false"))
+		result.undo = append(result.undo, l.cli.With("config", "device", "remove", l.container, device(i)))
+	}
+	points := l.cli.With("exec", l.container, "--force-noninteractive", "--", "rm", "-df")
+	for _, source := range sources {
+		points = append(points, locate(source))
+	}
+	result.undo = append(result.undo, points)
+
+	spec, _ := json.Marshal(p.spec(locate)) // it is plain data
+	result.files = map[string][]byte{specFile: spec}
+	iflow := l.guest.Command(locate(l.guest.Dir))
+	result.argv = slices.Concat(l.cli.With("exec", l.container, "--force-noninteractive", "--cwd=/", "--"),
+		iflow, []string{reexec.Spawn, locate(filepath.Join(p.scratch(), specFile))}, iflow)
+	return result
+}
+
+// topSources returns the fewest host paths that hold all the plan's sources.
+func topSources(p *Plan) (top []string) {
+	sources := []string{p.scratch()}
+	for _, mount := range p.Mounts {
+		if mount.Type == "bind" {
+			sources = append(sources, mount.Source)
+		}
+	}
+	slices.Sort(sources)
+	for _, source := range sources {
+		if !paths.WithinAny(source, top) {
+			top = append(top, source)
+		}
+	}
+	return top
+}

@@ -1,0 +1,41 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"iflow/images"
+)
+
+// openPodman asks Podman nothing where it can tell by itself, since each call
+// takes a good part of the time that a whole run does.
+func openPodman(ctx context.Context, o *Options) (driver, error) {
+	cli, err := o.find("podman", "install Podman, or name another provider with -s")
+	if err != nil {
+		return nil, err
+	}
+	e := &engine{cli: cli, images: images.Podman(cli.Argv[0], cli.Env), dialect: []string{"--read-only-tmpfs=false", "--http-proxy=false"}}
+	rootless := os.Getuid() != 0
+
+	address := os.Getenv("CONTAINER_HOST")
+	if address != "" {
+		// A Podman machine is reached by SSH on the loopback.
+		if err := checkLocal(strings.Replace(address, "ssh://", "tcp://", 1)); err != nil {
+			return nil, err
+		}
+	}
+	if address != "" || runtime.GOOS != "linux" {
+		answer, err := cli.Output(ctx, "info", "--format={{.Host.Security.Rootless}}")
+		if err != nil {
+			return nil, fmt.Errorf("the service is not running: %w\nhint: run \"podman machine start\"", err)
+		}
+		rootless = answer == "true"
+	}
+	if e.limitsPids = !rootless; rootless {
+		e.ids = userIsAnyone
+	}
+	return e, nil
+}

@@ -1,0 +1,127 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"iflow/internal/program"
+	"iflow/internal/untrusted"
+)
+
+// Off is the name of the provider that confines nothing.
+const Off = "none"
+
+// Provider is one way to make a sandbox.
+type Provider struct {
+	Name string
+	Capabilities
+	// open returns a driver, or says why the provider is not usable here.
+	open func(context.Context, *Options) (driver, error)
+}
+
+// Capabilities say what a provider can do. A setting that needs one that it
+// lacks gets a warning.
+type Capabilities struct {
+	// Confines is false only for [Off].
+	Confines bool
+	// Images means that it runs, pulls and builds container images, and takes SANDBOX_FLAGS.
+	Images bool
+	// Remounts means that a path can appear in another place, or with other content.
+	Remounts bool
+	// SetsUser means that it can run the guest under another id.
+	SetsUser bool
+	// HidesProcesses means that the host's processes and their environments are out of sight.
+	HidesProcesses bool
+	// CleansUp means that nothing outlasts a host that is killed outright.
+	// Otherwise the next start clears what is left.
+	CleansUp bool
+}
+
+// A driver is a provider that has been found usable.
+type driver interface {
+	// furnish adds to a plan what the provider needs: the guest, the user, and
+	// the rest of the file system.
+	furnish(ctx context.Context, plan *Plan) error
+	// render is pure.
+	render(plan *Plan) launch
+}
+
+var (
+	container = Capabilities{Confines: true, Images: true, Remounts: true, SetsUser: true, HidesProcesses: true, CleansUp: true}
+
+	providers = []Provider{
+		{"docker", container, openDocker},
+		{"podman", container, openPodman},
+		{"runsc", container, openRunsc},
+		{"lxc", Capabilities{Confines: true, Remounts: true, SetsUser: true, HidesProcesses: true}, openLXC},
+		{"sandbox-exec", Capabilities{Confines: true}, openSeatbelt},
+		{"native", Capabilities{Confines: true, Remounts: true, SetsUser: true, HidesProcesses: true, CleansUp: true}, openNative},
+	}
+	off = Provider{Off, Capabilities{}, openOff}
+)
+
+// Providers returns those that confine.
+func Providers() []Provider { return slices.Clone(providers) }
+
+var (
+	errNotInstalled = errors.New("not installed")
+	errImage        = errors.New("no image")
+)
+
+// candidatesFor returns the providers to try, in order.
+func candidatesFor(name, goos string) (candidates []Provider, err error) {
+	wanted := []string{name}
+	switch name {
+	case Off:
+		return []Provider{off}, nil
+	case "windows-native":
+		return nil, errors.New(`sandbox "windows-native": iflow does not have it, since it cannot cut the network or hide a file` +
+			"\nhint: use docker or podman, or run iflow in WSL 2")
+	case "":
+		wanted = []string{"docker", "podman", map[string]string{"darwin": "sandbox-exec", "linux": "native"}[goos]}
+	}
+	var names []string
+	for _, provider := range providers {
+		if names = append(names, provider.Name); slices.Contains(wanted, provider.Name) {
+			candidates = append(candidates, provider)
+		}
+	}
+	if candidates == nil {
+		return nil, fmt.Errorf("sandbox %q: there is no such provider\nhint: use true, false, %s", name, strings.Join(names, ", "))
+	}
+	return candidates, nil
+}
+
+// find returns a program that is installed outside the workspace.
+func (o *Options) find(name, remedy string) (program.Program, error) {
+	path, err := untrusted.LookPath(name, o.folders())
+	if err != nil {
+		return program.Program{}, fmt.Errorf("%w: there is no %q on PATH\nhint: %s", errNotInstalled, name, remedy)
+	}
+	return program.Program{Argv: []string{path}, Env: o.Env}, nil
+}
+
+// warnOfIgnored names each setting that the plan's provider cannot honour.
+func (p *Plan) warnOfIgnored() {
+	o, can := p.options, p.Provider.Capabilities
+	for _, setting := range []struct {
+		name      string
+		set, able bool
+	}{
+		{"SANDBOX_FLAGS", o.Flags != "", can.Images},
+		{"BUILD_SANDBOX", o.Image.Build, can.Images},
+		{o.Image.Dockerfile, o.Image.Dockerfile != "" && !o.Image.Build, can.Images},
+		{"the sandbox image", o.Image.Name != "", can.Images || p.Image != ""},
+		{"SANDBOX_SET_UID_GID", p.user.chosen, can.SetsUser},
+		{"SANDBOX_SET_UID_GID=false", p.user.images, can.Images},
+		{"SANDBOX_VOLUMES", o.Volumes != nil && *o.Volumes, can.Remounts},
+		{"SEATBELT_PROFILE", o.Profile != "", p.Provider.Name == "sandbox-exec"},
+	} {
+		if setting.set && !setting.able && can.Confines {
+			o.warn("%s has no effect on the %s provider", setting.name, p.Provider.Name)
+		}
+	}
+}

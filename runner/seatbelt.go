@@ -1,0 +1,123 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"iflow/internal/paths"
+	"iflow/internal/reexec"
+	"iflow/internal/secrets"
+	"iflow/internal/untrusted"
+	"iflow/mounts"
+	"iflow/profiles"
+)
+
+// seatbelt is macOS's sandbox. It has no mounts, only rules about the host's own
+// paths, so each mount of the plan becomes a rule.
+type seatbelt struct{ profile profiles.Seatbelt }
+
+const sandboxExec = "/usr/bin/sandbox-exec"
+
+func openSeatbelt(_ context.Context, o *Options) (driver, error) {
+	if runtime.GOOS != "darwin" {
+		return nil, fmt.Errorf("%w: it is part of macOS\nhint: name another provider with -s", errNotInstalled)
+	}
+	return newSeatbelt(o)
+}
+
+func newSeatbelt(o *Options) (*seatbelt, error) {
+	const maxProfile = 256 << 10
+	s := &seatbelt{profiles.Seatbelt{Name: o.Profile}}
+	if o.Profile == "" || slices.Contains(profiles.SeatbeltNames(), o.Profile) {
+		return s, nil
+	}
+	name := "sandbox-macos-" + o.Profile + ".sb"
+	for _, dir := range o.ProfileDirs {
+		text, err := untrusted.ReadFile(dir, name, maxProfile)
+		if !errors.Is(err, fs.ErrNotExist) {
+			s.profile = profiles.Seatbelt{Custom: string(text) + "\n"}
+			o.warn("the sandbox is as strong as %s makes it", filepath.Join(dir, name))
+			return s, err
+		}
+	}
+	return nil, fmt.Errorf("SEATBELT_PROFILE %q: there is no %s in ~/.iflow or a trusted project's .iflow\nhint: the built-in ones are %s",
+		o.Profile, name, strings.Join(profiles.SeatbeltNames(), ", "))
+}
+
+func (s *seatbelt) furnish(_ context.Context, p *Plan) error {
+	self, selfErr := os.Executable()
+	home, homeErr := p.kept("home")
+	temp := filepath.Join(p.lease.Dir, "tmp")
+	if err := errors.Join(selfErr, homeErr, os.Mkdir(temp, 0o700)); err != nil {
+		return err
+	}
+	self, home, temp = paths.Real(self), paths.Real(home), paths.Real(temp)
+	p.Process.Args, p.Process.User, p.Home, p.Pids.Limit = []string{self, reexec.Guest}, ownUser(), home, nil
+	p.mount(
+		mounts.Bind(mounts.System, self, self, false, "iflow itself"),
+		mounts.Bind(mounts.System, home, home, true, "the home folder, kept for this project"),
+		mounts.Bind(mounts.System, temp, temp, true, "private to this run"))
+	p.addToolchains([]string{"/usr", "/bin", "/sbin", "/opt", "/Library", "/Applications", "/System", "/nix/store"})
+	p.setEnv("TMPDIR=" + temp)
+	s.profile.Folders, s.profile.Home = p.options.folders(), p.options.Mounts.Home
+	s.profile.Temp, s.profile.Cache = temp, home
+	warnOfStandIns(p)
+
+	network := Ports
+	if s.profile.Closed() {
+		network = Closed
+	} else if s.profile.Open() {
+		network = Open
+		p.options.warn("SEATBELT_PROFILE=%s gives the sandbox the network, so it can send anything anywhere without asking", s.profile.Name)
+	}
+	return p.shareLoopback(network)
+}
+
+// warnOfStandIns names the mounts that rules cannot imitate.
+func warnOfStandIns(p *Plan) {
+	for _, m := range p.View.Mounts {
+		switch {
+		case m.Role == mounts.Shared && paths.Real(m.Destination) != m.Source:
+			p.options.warn("%s: Seatbelt cannot move a path, so %s is at its own place and not at %s", m.Why, m.Source, m.Destination)
+		case m.Role == mounts.Protected && m.Source != m.Over:
+			p.options.warn("%s holds credentials, which Seatbelt cannot leave out\nhint: keep them in a credential helper", m.Over)
+		}
+	}
+}
+
+func (s *seatbelt) render(p *Plan) launch {
+	profile := s.profile
+	profile.Ports = append([]uint16{p.GatePort}, p.options.Ports...)
+	profile.Grants = []profiles.Grant{{Path: paths.Real(p.options.State)}}
+	for _, name := range secrets.InHome {
+		profile.Grants = append(profile.Grants, profiles.Grant{Path: filepath.Join(profile.Home, name)})
+	}
+	for _, m := range p.Mounts {
+		grant := profiles.Grant{Path: m.Source, Access: profiles.Read}
+		if m.Over != "" {
+			grant.Path = m.Over
+		}
+		if m.Role == mounts.Hidden {
+			grant.Access = profiles.None
+		} else if m.Writable() {
+			grant.Access = profiles.Write
+		}
+		profile.Grants = append(profile.Grants, grant)
+	}
+	slices.SortStableFunc(profile.Grants, func(a, b profiles.Grant) int { return strings.Compare(a.Path, b.Path) })
+
+	text, parameters := profile.Render()
+	const file = "profile.sb"
+	argv := []string{sandboxExec, "-f", filepath.Join(p.scratch(), file)}
+	for _, parameter := range parameters {
+		argv = append(argv, "-D", parameter)
+	}
+	return launch{files: map[string][]byte{file: []byte(text)}, argv: append(argv, p.Process.Args...)}
+}

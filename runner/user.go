@@ -1,0 +1,57 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+	"os/user"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+// userSetting is SANDBOX_SET_UID_GID.
+type userSetting struct {
+	specs.User
+	// chosen means ids other than the user's, and images means the image's own.
+	chosen, images bool
+}
+
+var (
+	idPair    = regexp.MustCompile(`^(\d{1,9})(?::(\d{1,9}))?$`)
+	plainName = regexp.MustCompile(`^[A-Za-z_][\w.-]{0,31}$`)
+)
+
+func parseUser(value string) (userSetting, error) {
+	own := ownUser()
+	value = strings.ToLower(strings.TrimSpace(value))
+	if set, err := strconv.ParseBool(value); value == "" || err == nil {
+		return userSetting{User: own, images: value != "" && !set}, nil
+	}
+	ids := idPair.FindStringSubmatch(value)
+	if ids == nil {
+		return userSetting{}, fmt.Errorf("SANDBOX_SET_UID_GID %q is neither a boolean nor a pair of ids\nhint: write true, false or UID:GID, as in 1000:1000", value)
+	}
+	if ids[2] == "" {
+		ids[2] = ids[1]
+	}
+	uid, _ := strconv.ParseUint(ids[1], 10, 32) // nine digits fit
+	gid, _ := strconv.ParseUint(ids[2], 10, 32)
+	if uint32(uid) == own.UID && uint32(gid) == own.GID {
+		return userSetting{User: own}, nil
+	}
+	return userSetting{User: specs.User{UID: uint32(uid), GID: uint32(gid), Username: "sandbox"}, chosen: true}, nil
+}
+
+// ownUser returns the user's ids, and a name that is safe in /etc/passwd.
+func ownUser() specs.User {
+	own := specs.User{UID: 1000, GID: 1000, Username: "sandbox"} // Windows has no ids
+	if os.Getuid() >= 0 {
+		own.UID, own.GID = uint32(os.Getuid()), uint32(os.Getgid())
+	}
+	if current, err := user.Current(); err == nil && plainName.MatchString(current.Username) {
+		own.Username = current.Username
+	}
+	return own
+}
