@@ -58,10 +58,10 @@ func resize(terminal *os.File, size link.Size) error {
 	return pty.Setsize(terminal, &pty.Winsize{Rows: size.Rows, Cols: size.Cols})
 }
 
-// relay copies a command's output until it ends. A daemon may hold the pipe
+// passOn copies a command's output until it ends. A daemon may hold the pipe
 // open for ever, so once the command has exited, a pause ends the copy too, as
 // does more output than the pipe can have held.
-func relay(to io.Writer, from io.Reader, exited <-chan struct{}) {
+func passOn(to io.Writer, from io.Reader, exited <-chan struct{}) {
 	const pause, pipeCapacity = 250 * time.Millisecond, 1 << 20
 
 	chunks, done := make(chan []byte), make(chan struct{})

@@ -22,6 +22,9 @@ const (
 // Exec runs one command with the host's stdio.
 func (g *guest) Exec(ctx context.Context, command link.Command, stdio link.Stdio) (int, error) {
 	argv := command.Argv
+	if len(argv) == 0 {
+		return 0, errors.New("no command was given")
+	}
 	if script := g.setup.Setting.ShellInit; script != "" {
 		argv = append([]string{preferredShell(), "-c", `. "$0"; exec "$@"`, script}, argv...)
 	}
@@ -43,6 +46,7 @@ func (g *guest) Exec(ctx context.Context, command link.Command, stdio link.Stdio
 		return statusCannotRun, nil
 	}
 
+	g.nudge()
 	exited := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(ends.stdin, stdio.In)
@@ -51,9 +55,9 @@ func (g *guest) Exec(ctx context.Context, command link.Command, stdio link.Stdio
 		}
 	}()
 	var output sync.WaitGroup
-	output.Go(func() { relay(stdio.Out, ends.stdout, exited) })
+	output.Go(func() { passOn(stdio.Out, ends.stdout, exited) })
 	if ends.stderr != nil {
-		output.Go(func() { relay(stdio.Err, ends.stderr, exited) })
+		output.Go(func() { passOn(stdio.Err, ends.stderr, exited) })
 	}
 	go obey(ctx, cmd.Process, ends.stdin, stdio.Controls, exited)
 

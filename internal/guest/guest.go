@@ -5,12 +5,16 @@ package guest
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"sync"
 
 	"iflow/agent"
+	"iflow/internal/chat"
 	"iflow/internal/link"
+	"iflow/internal/link/relay"
 )
 
 // Main runs the guest and exits. It must be called on the main thread, with
@@ -43,6 +47,10 @@ func exit(err error) {
 type guest struct {
 	setup link.Setup
 	agent *agent.Agent
+	// network is nil without a gate.
+	network *network
+	// nudges tells the network's watcher that a command may have started a server.
+	nudges chan struct{}
 	// working keeps a prompt from starting while a cancelled one winds down.
 	working sync.Mutex
 }
@@ -54,8 +62,13 @@ func (g *guest) Start(host *link.Host, setup link.Setup) error {
 	if err := settle(setup); err != nil {
 		return err
 	}
+	if setup.Network != nil {
+		if err := g.openNetwork(host, *setup.Network); err != nil {
+			return err
+		}
+	}
 	g.setup = setup
-	g.agent = agent.New(host, setup.Setting, os.Environ())
+	g.agent = agent.New(nudging{host, g}, setup.Setting, os.Environ())
 	return nil
 }
 
@@ -63,4 +76,46 @@ func (g *guest) Prompt(ctx context.Context, prompt string) error {
 	g.working.Lock()
 	defer g.working.Unlock()
 	return g.agent.Run(ctx, prompt)
+}
+
+func (g *guest) openNetwork(host *link.Host, plan link.Network) error {
+	g.network = &network{Network: plan, gate: host, alive: context.Background()}
+	proxy, err := g.network.open()
+	if err != nil {
+		return err
+	}
+	if plan.Shared == nil {
+		g.nudges = make(chan struct{}, 1)
+		go g.network.watch(g.nudges, listeningPorts)
+	}
+	return setenv(proxyVariables(proxy, plan, os.Getenv("JAVA_TOOL_OPTIONS"))...)
+}
+
+func (g *guest) DialPort(ctx context.Context, port uint16) (net.Conn, error) {
+	return dialAny(ctx, relay.Localhost(), port)
+}
+
+func (g *guest) Forward(to link.Destination) error {
+	if g.network == nil {
+		return errors.New("the sandbox has no network")
+	}
+	return g.network.forward(to)
+}
+
+func (g *guest) nudge() {
+	select {
+	case g.nudges <- struct{}{}:
+	default:
+	}
+}
+
+// nudging is the host as the agent sees it. It nudges after each tool call.
+type nudging struct {
+	*link.Host
+	guest *guest
+}
+
+func (n nudging) Report(ctx context.Context, result chat.Result) error {
+	n.guest.nudge()
+	return n.Host.Report(ctx, result)
 }

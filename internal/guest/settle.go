@@ -14,11 +14,8 @@ import (
 // settle makes the sandbox a place to work in. It changes the guest's own
 // environment, so that programs are looked up on the PATH that commands get.
 func settle(setup link.Setup) error {
-	for _, entry := range setup.Env {
-		name, value, _ := strings.Cut(entry, "=")
-		if err := os.Setenv(name, value); err != nil {
-			return fmt.Errorf("variable %q: %w", name, err)
-		}
+	if err := setenv(setup.Env...); err != nil {
+		return err
 	}
 	path := append(filepath.SplitList(os.Getenv("PATH")), setup.Path...)
 	if err := os.Setenv("PATH", strings.Join(path, string(filepath.ListSeparator))); err != nil {
@@ -31,8 +28,35 @@ func settle(setup link.Setup) error {
 		}
 	}
 	for _, file := range setup.Files {
-		if err := write(filepath.Join(os.Getenv("HOME"), file.Name), file.Content); err != nil {
-			return fmt.Errorf("the sandbox's home folder cannot be set up: %w\nhint: iflow sandbox prune --all empties it", err)
+		if err := install(file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func setenv(entries ...string) error {
+	for _, entry := range entries {
+		name, value, _ := strings.Cut(entry, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return fmt.Errorf("variable %q: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func install(file link.File) error {
+	home := os.Getenv("HOME")
+	if !filepath.IsAbs(home) { // the file would land in the workspace
+		return fmt.Errorf("HOME in the sandbox is %q, not an absolute path\nhint: do not set it in SANDBOX_ENV or an env file", home)
+	}
+	path := filepath.Join(home, file.Name)
+	if err := write(path, file.Content); err != nil {
+		return fmt.Errorf("the sandbox's home folder cannot be set up: %w\nhint: iflow sandbox prune --all empties it", err)
+	}
+	for _, name := range file.Variables {
+		if err := setenv(name + "=" + path); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -7,7 +7,12 @@ import (
 	"time"
 
 	"github.com/hashicorp/yamux"
+
+	"iflow/internal/ui/plain"
 )
+
+// maxError bounds the text of an error from the other side.
+const maxError = 8 << 10
 
 // response answers one request, with a value or an error.
 type response[T any] struct {
@@ -20,7 +25,7 @@ type none struct{}
 
 // call makes one request and waits for its response.
 func call[Value, Request any](ctx context.Context, e *end, request Request) (value Value, err error) {
-	stream, err := send(e, request)
+	stream, err := send(ctx, e, request)
 	if err != nil {
 		return value, err
 	}
@@ -30,7 +35,7 @@ func call[Value, Request any](ctx context.Context, e *end, request Request) (val
 
 // upgrade makes a request after which the stream is a plain connection.
 func upgrade[Request any](ctx context.Context, e *end, request Request) (*yamux.Stream, error) {
-	stream, err := send(e, request)
+	stream, err := send(ctx, e, request)
 	if err != nil {
 		return nil, err
 	}
@@ -41,16 +46,46 @@ func upgrade[Request any](ctx context.Context, e *end, request Request) (*yamux.
 	return stream, nil
 }
 
-func send[Request any](e *end, request Request) (*yamux.Stream, error) {
-	stream, err := e.mux.OpenStream()
+// send opens a stream with a request. It obeys ctx even if the other side has
+// stopped reading, which yamux does not.
+func send[Request any](ctx context.Context, e *end, request Request) (*yamux.Stream, error) {
+	frame, err := encode(request)
 	if err != nil {
-		return nil, e.explain(err)
+		return nil, err
 	}
-	if err := writeFrame(stream, request); err != nil {
-		stream.Close()
-		return nil, e.explain(err)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
-	return stream, nil
+	sent, failed := make(chan *yamux.Stream), make(chan error, 1)
+	go func() {
+		stream, err := e.mux.OpenStream()
+		if err == nil {
+			_, err = stream.Write(frame)
+		}
+		if err != nil {
+			failed <- err
+			return
+		}
+		select {
+		case sent <- stream:
+		case <-ctx.Done():
+			finish(stream)
+		}
+	}()
+	select {
+	case stream := <-sent:
+		return stream, nil
+	case err := <-failed:
+		return nil, e.explain(err)
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// finish closes our half of a stream and discards the rest of the other.
+func finish(stream *yamux.Stream) {
+	stream.Close()
+	_, _ = io.Copy(io.Discard, stream)
 }
 
 // await reads the response. When ctx ends it tells the other side, and gives
@@ -67,21 +102,34 @@ func await[Value any](ctx context.Context, e *end, stream *yamux.Stream) (value 
 	case err != nil:
 		return value, e.explain(err)
 	case reply.Error != "":
-		return value, errors.New(reply.Error)
+		return value, errors.New(plain.Text(reply.Error[:min(len(reply.Error), maxError)]))
 	}
 	return reply.Value, nil
 }
 
 // answer runs work, cancelling it if the caller closes its half, and responds.
-func answer[Value any](ctx context.Context, stream io.ReadWriter, work func(context.Context) (Value, error)) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		_, _ = stream.Read(make([]byte, 1))
-		cancel()
-	}()
+func answer[Value any](ctx context.Context, stream *yamux.Stream, work func(context.Context) (Value, error)) error {
+	ctx, stop := whileWanted(ctx, stream)
 	value, err := work(ctx)
+	stop()
 	return respond(stream, value, err)
+}
+
+// whileWanted returns a context that ends when the caller closes its half of
+// the stream. After stop, the stream is free to be read again.
+func whileWanted(ctx context.Context, stream *yamux.Stream) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	watched := make(chan struct{})
+	go func() {
+		defer close(watched)
+		defer cancel()
+		_, _ = io.CopyN(io.Discard, stream, 1)
+	}()
+	return ctx, func() {
+		_ = stream.SetReadDeadline(time.Now())
+		<-watched
+		_ = stream.SetReadDeadline(time.Time{})
+	}
 }
 
 func respond[Value any](stream io.Writer, value Value, err error) error {

@@ -1,16 +1,16 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"sync"
 
 	"github.com/hashicorp/yamux"
-	"golang.org/x/sync/errgroup"
 )
 
-// Stdio connects a [Command] to its caller.
+// Stdio connects a [Command] to its caller, who may leave any field nil.
 type Stdio struct {
 	In       io.Reader
 	Out, Err io.Writer
@@ -30,7 +30,7 @@ func (g *Guest) Exec(ctx context.Context, command Command, stdio Stdio) (int, er
 		return 0, err
 	}
 	defer errout.Close()
-	control, err := send(g.end, toGuest{Exec: &exec{command, inout.StreamID(), errout.StreamID()}})
+	control, err := send(ctx, g.end, toGuest{Exec: &exec{command, inout.StreamID(), errout.StreamID()}})
 	if err != nil {
 		return 0, err
 	}
@@ -39,20 +39,23 @@ func (g *Guest) Exec(ctx context.Context, command Command, stdio Stdio) (int, er
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		_, _ = io.Copy(inout, stdio.In)
+		if stdio.In != nil {
+			_, _ = io.Copy(inout, stdio.In)
+		}
 		inout.Close()
 	}()
 	go sendControls(ctx, control, stdio.Controls)
-	var output errgroup.Group
-	for from, to := range map[io.Reader]io.Writer{inout: stdio.Out, errout: stdio.Err} {
-		output.Go(func() error {
-			_, err := io.Copy(to, from)
-			if err != nil {
-				cancel(err) // nobody reads any more, so the command must not wait
-			}
-			return err
-		})
+	copied := make(chan struct{}, 2)
+	show := func(to io.Writer, from *yamux.Stream) {
+		if _, err := io.Copy(cmp.Or(to, io.Discard), from); err != nil {
+			cancel(err) // nobody reads any more, so the command must not wait
+			finish(from)
+			return
+		}
+		copied <- struct{}{}
 	}
+	go show(stdio.Out, inout)
+	go show(stdio.Err, errout)
 
 	status, err := await[int](ctx, g.end, control)
 	if err != nil {
@@ -61,7 +64,14 @@ func (g *Guest) Exec(ctx context.Context, command Command, stdio Stdio) (int, er
 	if status < 0 || status > 255 {
 		return 0, g.explain(fmt.Errorf("%w: exit status %d", ErrProtocol, status))
 	}
-	return status, output.Wait()
+	for range cap(copied) {
+		select {
+		case <-copied:
+		case <-ctx.Done():
+			return status, context.Cause(ctx)
+		}
+	}
+	return status, nil
 }
 
 func sendControls(ctx context.Context, stream io.Writer, controls <-chan Control) {
@@ -69,8 +79,8 @@ func sendControls(ctx context.Context, stream io.Writer, controls <-chan Control
 		select {
 		case <-ctx.Done():
 			return
-		case control := <-controls:
-			if writeFrame(stream, control) != nil {
+		case control, open := <-controls:
+			if !open || writeFrame(stream, control) != nil {
 				return
 			}
 		}

@@ -16,22 +16,29 @@ const maxMessage = 32 << 20
 // ErrProtocol marks a message that is oversized, malformed or out of place.
 var ErrProtocol = errors.New("invalid message on the link")
 
-// writeFrame sends a four-byte length and that much JSON.
 func writeFrame[T any](w io.Writer, message T) error {
+	frame, err := encode(message)
+	if err == nil {
+		_, err = w.Write(frame)
+	}
+	return err
+}
+
+// encode returns a four-byte length and that much JSON.
+func encode[T any](message T) ([]byte, error) {
 	buf := bytes.NewBuffer(make([]byte, 4, 512))
 	enc := json.NewEncoder(buf)
 	enc.SetEscapeHTML(false)
 	if err := enc.Encode(message); err != nil {
-		return err
+		return nil, err
 	}
 	frame := buf.Bytes()
 	size := len(frame) - 4
 	if size > maxMessage {
-		return oversized(int64(size))
+		return nil, oversized(int64(size))
 	}
 	binary.BigEndian.PutUint32(frame, uint32(size))
-	_, err := w.Write(frame)
-	return err
+	return frame, nil
 }
 
 // readFrame reads one message and not a byte more, so that a stream can go on

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"iflow/agent"
+	"iflow/internal/chat"
 )
 
 // Guest is the host's end of a link.
@@ -17,8 +18,16 @@ type Guest struct {
 	*end
 	served chan struct{}
 
-	hostMu sync.Mutex
-	host   agent.Host // nil outside Prompt
+	mu     sync.Mutex
+	gate   Gate
+	prompt *prompting // nil outside Prompt
+}
+
+// prompting is one call of [Guest.Prompt].
+type prompting struct {
+	host  agent.Host
+	ended context.Context
+	calls sync.WaitGroup
 }
 
 // Connect takes over conn, sets the guest up and waits until it is ready.
@@ -47,38 +56,70 @@ func (g *Guest) Close() {
 }
 
 // Prompt has the agent work on a prompt, with host serving its calls, and
-// returns when it has finished. At no other time does the guest reach the model.
+// returns when it has finished and no call to host is left. At no other time
+// does the guest reach the model. Prompts must not overlap.
 func (g *Guest) Prompt(ctx context.Context, host agent.Host, prompt string) error {
-	g.setHost(host)
-	defer g.setHost(nil)
+	// After ctx has ended, the agent still reports what it was doing.
+	ended, end := context.WithCancel(context.Background())
+	p := &prompting{host: host, ended: ended}
+	g.setPrompt(p)
 	_, err := call[none](ctx, g.end, toGuest{Prompt: &prompt})
+	g.setPrompt(nil)
+	end()
+	p.calls.Wait()
 	return err
 }
 
-func (g *Guest) setHost(host agent.Host) {
-	g.hostMu.Lock()
-	defer g.hostMu.Unlock()
-	g.host = host
+func (g *Guest) setPrompt(p *prompting) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.prompt = p
 }
 
 func (g *Guest) handle(ctx context.Context, request toHost, stream *yamux.Stream) error {
-	g.hostMu.Lock()
-	host := g.host
-	g.hostMu.Unlock()
+	g.mu.Lock()
+	gate := g.gate
+	g.mu.Unlock()
 
 	switch {
+	case request.Complete != nil:
+		return answer(ctx, stream, ofHost(g, agent.Host.Complete, *request.Complete))
+	case request.Approve != nil:
+		return answer(ctx, stream, ofHost(g, agent.Host.Approve, *request.Approve))
+	case request.Report != nil:
+		report := func(host agent.Host, ctx context.Context, result chat.Result) (none, error) {
+			return none{}, host.Report(ctx, result)
+		}
+		return answer(ctx, stream, ofHost(g, report, *request.Report))
 	case request == toHost{}:
 		return fmt.Errorf("%w: an unknown request", ErrProtocol)
-	case host == nil:
-		return respond(stream, none{}, errors.New("no prompt is being worked on"))
-	case request.Complete != nil:
-		return answer(ctx, stream, bind(host.Complete, *request.Complete))
-	case request.Approve != nil:
-		return answer(ctx, stream, bind(host.Approve, *request.Approve))
+	case gate == nil:
+		return respond(stream, none{}, errors.New("the sandbox has no network"))
+	case request.Dial != nil:
+		return answerDial(ctx, stream, bind(gate.Dial, *request.Dial))
 	default:
-		return answer(ctx, stream, func(ctx context.Context) (none, error) {
-			return none{}, host.Report(ctx, *request.Report)
-		})
+		gate.Listening(*request.Listening)
+		return respond(stream, none{}, nil)
+	}
+}
+
+// ofHost binds a method to the host of the present prompt, and ends it with that.
+func ofHost[Arg, Value any](g *Guest, method func(agent.Host, context.Context, Arg) (Value, error), arg Arg) func(context.Context) (Value, error) {
+	return func(ctx context.Context) (value Value, err error) {
+		g.mu.Lock()
+		p := g.prompt
+		if p == nil {
+			g.mu.Unlock()
+			return value, errors.New("no prompt is being worked on")
+		}
+		p.calls.Add(1)
+		g.mu.Unlock()
+		defer p.calls.Done()
+
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(p.ended, cancel)()
+		return method(p.host, ctx, arg)
 	}
 }
 

@@ -2,8 +2,10 @@ package link
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 
 	"github.com/hashicorp/yamux"
 
@@ -17,6 +19,9 @@ type Handler interface {
 	Prompt(ctx context.Context, prompt string) error
 	// Exec returns the command's exit status.
 	Exec(ctx context.Context, command Command, stdio Stdio) (int, error)
+	// DialPort and Forward serve the methods of [Guest] with those names.
+	DialPort(ctx context.Context, port uint16) (net.Conn, error)
+	Forward(to Destination) error
 }
 
 // Host is the guest's end of a link. It implements [iflow/agent.Host].
@@ -34,9 +39,10 @@ func Serve(conn io.ReadWriteCloser, handler Handler) error {
 	}
 	h := &Host{end: e, handler: handler}
 	serve(e, h.handle)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.broken
+	if err := e.explain(nil); !errors.Is(err, ErrClosed) {
+		return err
+	}
+	return nil
 }
 
 func (h *Host) handle(ctx context.Context, request toGuest, stream *yamux.Stream) error {
@@ -52,6 +58,10 @@ func (h *Host) handle(ctx context.Context, request toGuest, stream *yamux.Stream
 	case request.Exec != nil:
 		status, err := h.exec(ctx, *request.Exec, stream)
 		return respond(stream, status, err)
+	case request.DialPort != nil:
+		return answerDial(ctx, stream, bind(h.handler.DialPort, *request.DialPort))
+	case request.Forward != nil:
+		return respond(stream, none{}, h.handler.Forward(*request.Forward))
 	}
 	return fmt.Errorf("%w: an unknown request", ErrProtocol)
 }

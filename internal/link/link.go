@@ -3,7 +3,7 @@
 //
 // Each call has a stream of its own, which carries one request and one
 // response as size-bounded JSON. The caller cancels by closing its half. Some
-// calls then keep the stream as a plain connection.
+// calls then keep the stream as a pipe or a TCP connection.
 //
 // [Guest] is the host's end and [Host] is the guest's; each is named after
 // whom it talks to. The host's end trusts nothing that it reads: the first
@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -35,11 +36,12 @@ var ErrClosed = errors.New("the link is closed")
 // end is what the two ends of a link have in common.
 type end struct {
 	mux *yamux.Session
-	// decoding bounds the bytes of requests that are being read at once.
-	decoding *semaphore.Weighted
+	// requests bounds the bytes of the requests that are being served.
+	requests *semaphore.Weighted
+	// connections bounds those that this end has dialled.
+	connections *semaphore.Weighted
 
-	mu     sync.Mutex
-	broken error
+	broken atomic.Pointer[error]
 }
 
 // newEnd takes yamux.Client or yamux.Server as open.
@@ -56,16 +58,12 @@ func newEnd(conn io.ReadWriteCloser, open func(io.ReadWriteCloser, *yamux.Config
 	if err != nil {
 		return nil, err
 	}
-	return &end{mux: mux, decoding: semaphore.NewWeighted(2 * maxMessage)}, nil
+	return &end{mux: mux, requests: semaphore.NewWeighted(2 * maxMessage), connections: semaphore.NewWeighted(maxConnections)}, nil
 }
 
 // fail breaks the link, and keeps the first reason for later calls to report.
 func (e *end) fail(reason error) {
-	e.mu.Lock()
-	if e.broken == nil {
-		e.broken = reason
-	}
-	e.mu.Unlock()
+	e.broken.CompareAndSwap(nil, &reason)
 	e.mux.Close()
 }
 
@@ -80,10 +78,8 @@ func (e *end) explain(err error) error {
 			e.fail(fmt.Errorf("%w: %w", ErrProtocol, cause))
 		}
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.broken != nil {
-		return e.broken
+	if reason := e.broken.Load(); reason != nil {
+		return *reason
 	}
 	return ErrClosed
 }
@@ -96,7 +92,7 @@ func garbled(err error) bool {
 
 // serve hands each request to handle, on a goroutine of its own, until the
 // link is down. It returns once all have been handled. The stream is closed
-// when handle returns; an error from handle breaks the link.
+// when handle returns; an [ErrProtocol] from handle breaks the link.
 func serve[Request any](e *end, handle func(context.Context, Request, *yamux.Stream) error) {
 	var handlers sync.WaitGroup
 	defer handlers.Wait()
@@ -115,29 +111,28 @@ func serve[Request any](e *end, handle func(context.Context, Request, *yamux.Str
 		}
 		handlers.Go(func() {
 			defer slots.Release(1)
-			request, err := readRequest[Request](ctx, e, stream)
-			if err == nil {
-				err = handle(ctx, request, stream)
-			}
-			if errors.Is(err, ErrProtocol) {
+			if err := serveOne(ctx, e, stream, handle); errors.Is(err, ErrProtocol) {
 				e.fail(err)
 			}
 			// The slot is held until both halves are closed, since until then
 			// the stream can buffer data.
-			stream.Close()
-			_, _ = io.Copy(io.Discard, stream)
+			finish(stream)
 		})
 	}
 }
 
-func readRequest[Request any](ctx context.Context, e *end, stream io.Reader) (request Request, err error) {
+func serveOne[Request any](ctx context.Context, e *end, stream *yamux.Stream, handle func(context.Context, Request, *yamux.Stream) error) error {
 	size, err := readSize(stream)
 	if err != nil {
-		return request, err
+		return err
 	}
-	if err := e.decoding.Acquire(ctx, size); err != nil {
-		return request, err
+	if err := e.requests.Acquire(ctx, size); err != nil {
+		return err
 	}
-	defer e.decoding.Release(size)
-	return readBody[Request](stream, size)
+	defer e.requests.Release(size)
+	request, err := readBody[Request](stream, size)
+	if err != nil {
+		return err
+	}
+	return handle(ctx, request, stream)
 }

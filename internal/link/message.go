@@ -4,13 +4,16 @@ import "iflow/internal/chat"
 
 // Version changes with every change to the messages. Host and guest are
 // normally one build, but a guest for another system is built separately.
-const Version = 1
+const Version = 2
 
 // toHost is a request from the guest. Exactly one field is set.
 type toHost struct {
 	Complete *chat.Turn   `json:"complete,omitempty"`
 	Approve  *chat.Action `json:"approve,omitempty"`
 	Report   *chat.Result `json:"report,omitempty"`
+
+	Dial      *Dial   `json:"dial,omitempty"`
+	Listening *uint16 `json:"listening,omitempty"`
 }
 
 // toGuest is a request from the host. Exactly one field is set.
@@ -20,6 +23,9 @@ type toGuest struct {
 	// Pipe makes the stream a plain connection, for a later Exec to name.
 	Pipe *none `json:"pipe,omitempty"`
 	Exec *exec `json:"exec,omitempty"`
+
+	DialPort *uint16      `json:"dialPort,omitempty"`
+	Forward  *Destination `json:"forward,omitempty"`
 }
 
 type start struct {
@@ -44,6 +50,8 @@ type Setup struct {
 	Path []string `json:"path,omitempty"`
 	// Files are written into the sandbox's home folder.
 	Files []File `json:"files,omitempty"`
+	// Network, if set, has the guest offer proxies and forward ports.
+	Network *Network `json:"network,omitempty"`
 }
 
 // File is a file that the host supplies.
@@ -51,6 +59,8 @@ type File struct {
 	// Name is a slash-separated path under HOME.
 	Name    string `json:"name"`
 	Content []byte `json:"content"`
+	// Variables are set to the file's full path.
+	Variables []string `json:"variables,omitempty"`
 }
 
 // Command is a program to run in the sandbox, with no model involved.
