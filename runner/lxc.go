@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencontainers/runtime-spec/specs-go"
+
 	"iflow/images"
 	"iflow/internal/paths"
 	"iflow/internal/program"
@@ -30,6 +32,9 @@ type lxc struct {
 	cli       program.Program
 	container string
 	guest     images.Guest
+	// mapped is the user as the container knows them. Without one, the devices
+	// must translate ids, which not every LXD, kernel and file system can.
+	mapped *specs.User
 }
 
 func openLXC(ctx context.Context, o *Options) (driver, error) {
@@ -58,9 +63,39 @@ func (l *lxc) check(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("container %q: %w\nhint: name a running container with --sandbox-image, or make one with \"%s launch IMAGE %[1]s\"", l.container, err, tool)
 	}
-	var instance struct{ Status string }
+	var instance struct {
+		Status string
+		Config struct {
+			IDMap string `json:"volatile.idmap.current"`
+		}
+	}
 	if err := json.Unmarshal([]byte(answer), &instance); err != nil || instance.Status != "Running" {
 		return fmt.Errorf("container %q is not running\nhint: run \"%s start %[1]s\"", l.container, tool)
+	}
+	l.mapped = mapUser(ownUser(), instance.Config.IDMap)
+	return nil
+}
+
+// mapUser returns a host user's ids in a container, if it has them.
+func mapUser(user specs.User, idMap string) *specs.User {
+	var ranges []struct {
+		Isuid, Isgid           bool
+		Hostid, Nsid, Maprange uint32
+	}
+	if json.Unmarshal([]byte(idMap), &ranges) != nil {
+		return nil
+	}
+	inside, hasUID, hasGID := user, false, false
+	for _, r := range ranges {
+		if offset := user.UID - r.Hostid; r.Isuid && offset < r.Maprange {
+			inside.UID, hasUID = r.Nsid+offset, true
+		}
+		if offset := user.GID - r.Hostid; r.Isgid && offset < r.Maprange {
+			inside.GID, hasGID = r.Nsid+offset, true
+		}
+	}
+	if privileged := len(ranges) == 0; privileged || hasUID && hasGID {
+		return &inside
 	}
 	return nil
 }
@@ -70,6 +105,9 @@ func (l *lxc) furnish(ctx context.Context, p *Plan) (err error) {
 	if l.guest, err = p.addGuest(ctx, runtime.GOARCH); err != nil {
 		return err
 	}
+	if l.mapped != nil && !p.user.chosen {
+		p.Process.User = *l.mapped
+	}
 	p.addSystem()
 	p.setEnv("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
 	return p.furnishMachine(!p.user.chosen)
@@ -77,6 +115,10 @@ func (l *lxc) furnish(ctx context.Context, p *Plan) (err error) {
 
 func (l *lxc) render(p *Plan) launch {
 	result := launch{env: l.cli.Env}
+	if own := ownUser(); l.mapped == nil {
+		result.hint = fmt.Sprintf("if ids cannot be shifted, map yours into the container and restart it: %s config set %s raw.idmap=$'uid %d %[3]d\\ngid %d %[4]d'",
+			filepath.Base(l.cli.Argv[0]), l.container, own.UID, own.GID)
+	}
 	sources := topSources(p)
 	device := func(i int) string { return fmt.Sprintf("iflow-%s-%d", p.id, i) }
 	locate := func(hostPath string) string {
@@ -84,17 +126,12 @@ func (l *lxc) render(p *Plan) launch {
 		return path.Join("/mnt", device(i), strings.TrimPrefix(hostPath, sources[i]))
 	}
 	for i, source := range sources {
-		// Shifting keeps the owners' ids. A device that is not required cannot stop
-		// the container from starting if a killed run leaves it behind.
+		// A device that is not required cannot stop the container from starting if a
+		// killed run leaves it behind.
 		result.before = append(result.before, l.cli.With("config", "device", "add", l.container, device(i), "disk",
-			"source="+source, "path="+locate(source), "shift=true", "required=false"))
+			"source="+source, "path="+locate(source), fmt.Sprint("shift=", l.mapped == nil), "required=false"))
 		result.undo = append(result.undo, l.cli.With("config", "device", "remove", l.container, device(i)))
 	}
-	points := l.cli.With("exec", l.container, "--force-noninteractive", "--", "rm", "-df")
-	for _, source := range sources {
-		points = append(points, locate(source))
-	}
-	result.undo = append(result.undo, points)
 
 	spec, _ := json.Marshal(p.spec(locate)) // it is plain data
 	result.files = map[string][]byte{specFile: spec}

@@ -24,6 +24,8 @@ type launch struct {
 	// files are written into the run's folder first, and then before is run.
 	files  map[string][]byte
 	before [][]string
+	// hint is what to try if that fails.
+	hint string
 	// argv runs the guest, with the link on its stdin and stdout.
 	argv, env []string
 	attr      *syscall.SysProcAttr
@@ -67,7 +69,11 @@ func (p *Plan) setUp(ctx context.Context) error {
 	if err := recordUndo(p.lease.Dir, p.launch.undo); err != nil {
 		return err
 	}
-	return runInTurn(ctx, p.options, p.launch.before)
+	err := runInTurn(ctx, p.options, p.launch.before)
+	if err != nil && p.launch.hint != "" {
+		err = fmt.Errorf("%w\nhint: %s", err, p.launch.hint)
+	}
+	return err
 }
 
 func (s *Sandbox) spawn() (err error) {
