@@ -66,16 +66,28 @@ func (a *Agent) take(ctx context.Context, s *step) error {
 	}
 	if s.job != nil {
 		verdict, err := a.host.Approve(ctx, s.job.Action)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case verdict.Allowed:
-			s.result = s.job.Run(ctx)
-		default:
-			s.result = chat.Result{CallID: s.call.ID, Failure: chat.Denied,
-				Text: "The call was denied: " + verdict.Reason + ". Do not repeat it, or seek the same effect in another way."}
 		}
+		s.result = a.obey(ctx, s, verdict)
 	}
 	// What a cancelled command did and printed still belongs in the conversation.
 	return a.host.Report(context.WithoutCancel(ctx), s.result)
+}
+
+func (a *Agent) obey(ctx context.Context, s *step, verdict chat.Verdict) chat.Result {
+	switch {
+	case !verdict.Allowed:
+		return chat.Result{CallID: s.call.ID, Failure: chat.Denied,
+			Text: "The call was denied: " + verdict.Reason + ". Do not repeat it, or seek the same effect in another way."}
+	case verdict.Done:
+		return chat.Result{CallID: s.call.ID}
+	case verdict.Args == "":
+		return s.job.Run(ctx)
+	}
+	job, refusal := a.tools.Prepare(chat.Call{ID: s.call.ID, Name: s.call.Name, Args: verdict.Args})
+	if job == nil {
+		return refusal
+	}
+	return job.Run(ctx)
 }

@@ -26,6 +26,8 @@ func builtins() []tool {
 		define[listBackgroundProcesses]("list_background_processes", chat.Reads),
 		define[readBackgroundOutput]("read_background_output", chat.Reads),
 		define[writeTodos]("write_todos", chat.Reads, "WriteTodosTool"),
+		define[enterPlanMode]("enter_plan_mode", chat.Reads, "EnterPlanModeTool"),
+		define[exitPlanMode]("exit_plan_mode", chat.Reads, "ExitPlanModeTool"),
 	}
 }
 

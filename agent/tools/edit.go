@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"iflow/agent/tools/internal/text"
+	"iflow/agent/tools/internal/workspace"
 	"iflow/internal/chat"
 )
 
@@ -19,6 +20,24 @@ type change func(before text.File, exists bool) (after text.File, summary string
 
 // edit applies a change to a file, wholly or not at all.
 func (s *Set) edit(name string, apply change) (chat.Result, error) {
+	return s.withFile(name, func(file *workspace.Path, old []byte, exists bool) (chat.Result, error) {
+		data, result, err := apply.to(old, exists)
+		switch {
+		case err != nil:
+			return chat.Result{}, fmt.Errorf("%s was not changed: %w", file.Name, err)
+		case exists && bytes.Equal(data, old):
+			return chat.Result{Text: file.Name + " already reads that way, so it was not changed."}, nil
+		}
+		if err := file.Write(data); err != nil {
+			return chat.Result{}, err
+		}
+		result.Text = file.Name + ": " + result.Text
+		return result, nil
+	})
+}
+
+// withFile hands a file and its contents to use, while no other edit runs.
+func (s *Set) withFile(name string, use func(file *workspace.Path, old []byte, exists bool) (chat.Result, error)) (chat.Result, error) {
 	s.editing.Lock()
 	defer s.editing.Unlock()
 	file, err := s.workspace.Open(name)
@@ -26,23 +45,11 @@ func (s *Set) edit(name string, apply change) (chat.Result, error) {
 		return chat.Result{}, err
 	}
 	defer file.Close()
-	old, err := file.Read(allIgnoreFiles)
-	exists := err == nil
-	if !exists && !errors.Is(err, fs.ErrNotExist) {
+	old, err := file.Read(s.filter(allIgnoreFiles))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return chat.Result{}, err
 	}
-	data, result, err := apply.to(old, exists)
-	switch {
-	case err != nil:
-		return chat.Result{}, fmt.Errorf("%s was not changed: %w", file.Name, err)
-	case exists && bytes.Equal(data, old):
-		return chat.Result{Text: file.Name + " already reads that way, so it was not changed."}, nil
-	}
-	if err := file.Write(data); err != nil {
-		return chat.Result{}, err
-	}
-	result.Text = file.Name + ": " + result.Text
-	return result, nil
+	return use(file, old, err == nil)
 }
 
 // to returns the bytes that are to replace old, and what to report once they have.

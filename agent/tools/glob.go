@@ -33,7 +33,7 @@ func within(pattern, dir string) string {
 }
 
 func (r glob) selection() (selection, error) {
-	return selectGlob(r.Dir, r.Pattern, r.CaseSensitive, r.filter())
+	return selectGlob(r.Dir, r.Pattern, r.CaseSensitive, r.filtering)
 }
 
 func (r glob) validate() error {

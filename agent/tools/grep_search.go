@@ -108,7 +108,7 @@ func (g *grep) search(ctx context.Context, s *Set, missed *omissions) error {
 	if top.IsDir() {
 		return s.walk(ctx, g.selection, missed, g.visit)
 	}
-	data, err := top.Read(g.selection.filter)
+	data, err := top.Read(s.filter(g.selection.filter))
 	if err == nil && !g.scan(top.Name, data) {
 		missed.add(fmt.Errorf("%s: binary data", top.Name))
 	}

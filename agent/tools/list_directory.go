@@ -36,7 +36,7 @@ func (r listDirectory) run(_ context.Context, s *Set) (chat.Result, error) {
 		return chat.Result{}, err
 	}
 	defer dir.Close()
-	listing, err := dir.List(r.Filtering.filter())
+	listing, err := dir.List(s.filter(r.Filtering))
 	if err != nil {
 		return chat.Result{}, err
 	}

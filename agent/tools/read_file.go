@@ -57,7 +57,7 @@ func (r readFile) validate() error {
 }
 
 func (r readFile) run(_ context.Context, s *Set) (chat.Result, error) {
-	return r.read(s, allIgnoreFiles)
+	return r.read(s, s.filter(allIgnoreFiles))
 }
 
 func (r readFile) read(s *Set, filter workspace.Filter) (chat.Result, error) {

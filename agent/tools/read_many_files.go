@@ -62,7 +62,7 @@ func (r readManyFiles) run(ctx context.Context, s *Set) (chat.Result, error) {
 			}
 			seen[f.name] = true
 			err := all.add(f.name, named, func() (chat.Result, error) {
-				return readFile{Path: f.name}.read(s, r.Filtering.filter())
+				return readFile{Path: f.name}.read(s, s.filter(r.Filtering))
 			})
 			if err != nil {
 				missed.add(err)
@@ -93,7 +93,7 @@ func (r readManyFiles) expand(ctx context.Context, s *Set, pattern string, misse
 	default:
 		dir, wanted = p.Abs, "*"
 	}
-	sel, err := selectGlob(dir, wanted, false, r.Filtering.filter())
+	sel, err := selectGlob(dir, wanted, false, r.Filtering)
 	if err != nil {
 		return nil, false, err
 	}

@@ -18,11 +18,14 @@ const (
 	tailBytes = 32_000
 )
 
+// defaultTimeout is in milliseconds.
+const defaultTimeout = 120_000
+
 type runShellCommand struct {
 	Command     string `name:"command" required:"true" doc:"The command line or script."`
 	Description string `name:"description" doc:"A few words for the user on what it does."`
 	Dir         string `name:"dir_path,directory" doc:"Where to run it. Default: the working directory."`
-	Timeout     int    `name:"timeout_ms" default:"120000" min:"1" doc:"How long a foreground command may take."`
+	Timeout     int    `name:"timeout_ms" min:"1" doc:"How long a foreground command may take. Default: 120000, or as the user has set."`
 	Background  bool   `name:"is_background,run_in_background" doc:"Leave it running, as for a server or a watcher."`
 	Delay       int    `name:"delay_ms" default:"200" min:"0" max:"600000" doc:"How long to wait for a background command's first output."`
 }
@@ -37,6 +40,7 @@ func (r runShellCommand) validate() error {
 }
 
 func (r runShellCommand) run(ctx context.Context, s *Set) (chat.Result, error) {
+	r.Timeout = cmp.Or(r.Timeout, max(s.tuning.ShellTimeout, 0), defaultTimeout)
 	out, patience := &shell.Output{Head: headBytes, Tail: tailBytes}, r.Timeout
 	if r.Background {
 		out, patience = &shell.Output{Tail: backgroundBytes}, r.Delay

@@ -28,6 +28,7 @@ const maxResultBytes = 256 << 10
 // Its methods may be called concurrently.
 type Set struct {
 	tools      []tool
+	tuning     chat.Tuning
 	workspace  *workspace.Workspace
 	shell      *shell.Shell
 	background backgroundJobs
@@ -39,6 +40,7 @@ type Set struct {
 func New(setting chat.Setting, env []string) *Set {
 	return &Set{
 		tools:     builtins(),
+		tuning:    setting.Tuning,
 		workspace: workspace.New(setting),
 		shell:     shell.New(env, setting.ShellInit),
 	}
@@ -96,6 +98,10 @@ func (j *Job) Run(ctx context.Context) chat.Result {
 	if err == nil {
 		result, err = j.request.run(ctx, j.set)
 	}
+	return j.conclude(result, err)
+}
+
+func (j *Job) conclude(result chat.Result, err error) chat.Result {
 	if err != nil {
 		result.Failure = classify(err)
 		result.Text = joinLines(result.Text, "Error: "+err.Error())

@@ -24,23 +24,26 @@ type filtering struct {
 	Agent bool `name:"respect_gemini_ignore,respect_iflow_ignore,respectGeminiIgnore" default:"true" doc:"Leave out what .iflowignore and .geminiignore name."`
 }
 
-func (f filtering) filter() workspace.Filter { return workspace.Filter(f) }
+// allIgnoreFiles stands in for them in the tools that have no such parameters.
+var allIgnoreFiles = filtering{Git: true, Agent: true}
 
-// allIgnoreFiles is the filter of the tools that have no such parameters.
-var allIgnoreFiles = workspace.Filter{Git: true, Agent: true}
+// filter returns the ignore files that neither the call nor the user has turned off.
+func (s *Set) filter(f filtering) workspace.Filter {
+	return workspace.Filter{Git: f.Git && !s.tuning.NoGitIgnore, Agent: f.Agent && !s.tuning.NoAgentIgnore}
+}
 
 // A selection is a set of files to visit.
 type selection struct {
 	// dir is where to look. Empty means every folder of the workspace.
 	dir     string
-	filter  workspace.Filter
+	filter  filtering
 	include *search.Glob // nil for all
 	exclude []search.Glob
 }
 
 // selectGlob selects what a pattern matches in dir. The pattern may be absolute
 // or lead upwards.
-func selectGlob(dir, pattern string, caseSensitive bool, filter workspace.Filter) (selection, error) {
+func selectGlob(dir, pattern string, caseSensitive bool, filter filtering) (selection, error) {
 	switch base, rest := doublestar.SplitPattern(filepath.ToSlash(pattern)); {
 	case filepath.IsAbs(base):
 		dir, pattern = base, rest
@@ -96,7 +99,7 @@ func (s *Set) walk(ctx context.Context, sel selection, missed *omissions, visit 
 		if err != nil {
 			return err
 		}
-		err = top.Walk(ctx, sel.filter, func(e ignore.Entry, err error) error {
+		err = top.Walk(ctx, s.filter(sel.filter), func(e ignore.Entry, err error) error {
 			if !sel.admits(e) {
 				return fs.SkipDir
 			}

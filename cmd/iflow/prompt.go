@@ -55,7 +55,10 @@ func (r *headlessRun) run(ctx context.Context, cmd *cobra.Command, prompt string
 	if err := cfg.CheckTrust(); err != nil {
 		return err
 	}
-	rules := policy.Policy{Mode: cfg.Approval.Mode, Sandboxed: !cfg.Sandbox.Choice.Off}
+	rules, err := loadPolicy(cfg, r.printer.Warn)
+	if err != nil {
+		return err
+	}
 	conversation, err := r.newSession(cfg, rules)
 	if err != nil {
 		return err
@@ -64,7 +67,7 @@ func (r *headlessRun) run(ctx context.Context, cmd *cobra.Command, prompt string
 		return err
 	}
 
-	options := sandbox.Options{Config: cfg, Flags: r.sandbox, Setting: chat.Setting{Rules: rules.Rules()}, Progress: r.err, Warn: r.printer.Warn}
+	options := sandbox.Options{Config: cfg, Flags: r.sandbox, Setting: chat.Setting{Tuning: cfg.Tuning()}, Progress: r.err, Warn: r.printer.Warn}
 	if rules.ReadOnlyWorkspace() {
 		options.ReadOnly = "nothing allows a change; pass --yolo or --approval-mode auto_edit"
 	}
@@ -90,8 +93,7 @@ func (r *headlessRun) newSession(cfg *config.Config, rules policy.Policy) (*sess
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", config.ErrInvalid, err)
 	}
-	return session.New(session.Options{
-		Model: client, ModelName: endpoint.Model, Policy: rules, Emit: r.printer.Emit,
-		MaxTurns: cfg.Model.MaxTurns, ContextTokens: cfg.Model.ContextTokens, CompressAt: cfg.Model.CompressAt,
-	}), nil
+	options := cfg.Session(rules)
+	options.Model, options.ModelName, options.Emit = client, endpoint.Model, r.printer.Emit
+	return session.New(options), nil
 }

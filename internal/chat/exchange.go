@@ -41,6 +41,11 @@ type Verdict struct {
 	Allowed bool `json:"allowed"`
 	// Reason tells the model why not, and what would permit the call.
 	Reason string `json:"reason,omitempty"`
+	// Args, if set, are the arguments to run the call with: the user changed them.
+	Args string `json:"args,omitempty"`
+	// Done means that the host has carried the call out itself and has the
+	// result. The agent only reports it as finished.
+	Done bool `json:"done,omitempty"`
 }
 
 // Failure classifies a call that did not do its job. The values appear in the
@@ -82,4 +87,14 @@ type Setting struct {
 	Rules []string `json:"rules,omitempty"`
 	// ShellInit is the path of a script that each command's shell reads first, if any.
 	ShellInit string `json:"shellInit,omitempty"`
+	Tuning    Tuning `json:"tuning,omitzero"`
+}
+
+// Tuning is the user's settings for the tools. The zero value is the default.
+type Tuning struct {
+	// ShellTimeout is in milliseconds.
+	ShellTimeout int `json:"shellTimeout,omitempty"`
+	// NoGitIgnore and NoAgentIgnore turn .gitignore and .iflowignore off.
+	NoGitIgnore   bool `json:"noGitIgnore,omitempty"`
+	NoAgentIgnore bool `json:"noAgentIgnore,omitempty"`
 }

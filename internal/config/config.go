@@ -7,7 +7,9 @@
 //	// show cfg.Warnings
 //	err = cfg.CheckTrust()          // ErrUntrusted, if the run must not go on
 //	endpoint, err := cfg.Endpoint() // for model.New, or ErrNoEndpoint
-//	use(cfg.Sandbox.Choice, cfg.SandboxVariables, cfg.SandboxEnv(), cfg.Model.MaxTurns)
+//	rules, warnings, err := cfg.Policy()
+//	opts := cfg.Session(rules) // for session.New
+//	use(cfg.Sandbox.Choice, cfg.SandboxVariables, cfg.SandboxEnv(), cfg.Tuning())
 //
 // Load fails only for a bad configuration, so that commands which need no model
 // and no trust still work. [Settings] is where a setting is declared.
@@ -64,6 +66,9 @@ type Options struct {
 	Flags *pflag.FlagSet
 	// Headless means that there is nobody to ask.
 	Headless bool
+	// Inspect judges the folder but leaves its files out even if it is trusted, so
+	// that broken ones cannot stand in the way of a decision on it.
+	Inspect bool
 }
 
 // Config is the settings after every layer, and what goes with them.
@@ -126,7 +131,7 @@ func (c *Config) load() error {
 	if err := c.judgeProject(slices.Concat(systemDefaults.mentioned, user.mentioned, system.mentioned)); err != nil {
 		return err
 	}
-	if c.trusted() {
+	if c.trusted() && !c.opts.Inspect {
 		if err := cmp.Or(c.project.check(), c.resolve(systemDefaults, user, c.project.files, system)); err != nil {
 			return err
 		}
@@ -182,24 +187,29 @@ func (c *Config) resolve(sources ...*files) error {
 // finish applies the rules that span settings.
 func (c *Config) finish() error {
 	for _, list := range [][]string{c.Sandbox.AllowedPaths, c.Sandbox.IncludeDirs, c.Approval.PolicyPaths} {
-		for i, path := range list {
-			list[i] = paths.From(c.Dir, paths.ExpandHome(path, c.Home))
-		}
+		c.absolute(list)
 	}
 	c.SandboxVariables.SeatbeltProfile = cmp.Or(c.SandboxVariables.SeatbeltProfile, c.Sandbox.Choice.Profile)
 	if share := c.Model.CompressAt; share <= 0 || share > 1 {
 		return fmt.Errorf("%s: compressionTokenThreshold: %v is not above 0 and at most 1\nhint: write 80%% as 0.8", c.origin("compressionTokenThreshold"), share)
 	}
-	mode := &c.Approval.Mode
-	if *mode == policy.Yolo && c.Security.DisableYolo {
-		return fmt.Errorf("%s: yolo mode is forbidden by security.disableYoloMode in %s\nhint: use --approval-mode auto_edit, and allow commands with --allowed-tools",
-			c.origin("approvalMode"), c.origin("security.disableYoloMode"))
-	}
-	if c.exposed() && (*mode == policy.Yolo || *mode == policy.AutoEdit) {
-		c.warn("%s is ignored: this folder is not trusted, and there is no sandbox\nhint: turn the sandbox on, or run iflow trust add", c.origin("approvalMode"))
-		*mode = policy.Default
+	switch reason, forbidden := c.forbiddenModes()[c.Approval.Mode]; {
+	case !forbidden:
+	case c.Approval.Mode == policy.Yolo && c.Security.DisableYolo:
+		return fmt.Errorf("%s: %s", c.origin("approvalMode"), reason)
+	default:
+		c.warn("%s is ignored: %s", c.origin("approvalMode"), reason)
+		c.Approval.Mode = policy.Default
 	}
 	return nil
+}
+
+// absolute makes the paths in a list absolute, in place.
+func (c *Config) absolute(list []string) []string {
+	for i, path := range list {
+		list[i] = paths.From(c.Dir, paths.ExpandHome(path, c.Home))
+	}
+	return list
 }
 
 func (c *Config) trusted() bool { return c.Trust.Level == trust.Trusted }

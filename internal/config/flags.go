@@ -13,10 +13,7 @@ func AddFlags(flags *pflag.FlagSet) {
 	for _, s := range declared().all {
 		for _, spec := range s.list("flag") {
 			name, letter, _ := strings.Cut(spec, "/")
-			usage := s.tag("doc")
-			if s.is("idle") {
-				usage += " No effect yet."
-			}
+			usage := s.description()
 			switch s.field.Type.Kind() {
 			case reflect.Bool:
 				flags.BoolP(name, letter, false, usage)

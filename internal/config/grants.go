@@ -35,10 +35,6 @@ func (p *project) grants() (lines []string) {
 	return slices.Compact(lines)
 }
 
-func policyGrants(name string, _ []byte) []string {
-	return []string{"allows: what " + name + " allows"}
-}
-
 func (e entry) grants() (lines []string) {
 	verb := e.tag("grants")
 	if verb == "" {

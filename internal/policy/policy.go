@@ -1,142 +1,117 @@
 // Package policy decides which tool calls may run.
 //
-// Policy catches mistakes; the sandbox is the boundary. A verdict rests on the
-// guest's own account of a call, and only a guest in good order obeys it.
+// A [Policy] is a value: a mode, tool lists and rules. [Policy.Judge] is the
+// place to begin, and [ParseRules] reads a policy file.
+//
+// Policy catches mistakes; the sandbox is the boundary. Any allowed program can
+// do more than its name says, and only a guest in good order obeys a verdict.
 package policy
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
 	"slices"
-	"strings"
-
-	"iflow/internal/chat"
 )
 
-// Mode is how much the user has approved in advance.
-type Mode int
-
-// The modes. Reading is allowed in all of them.
-const (
-	Default  Mode = iota // ask before any change
-	AutoEdit             // allow edits, ask before commands
-	Plan                 // deny edits and commands
-	Yolo                 // allow everything
-)
-
-var modeNames = []string{Default: "default", AutoEdit: "auto_edit", Plan: "plan", Yolo: "yolo"}
-
-// ParseMode returns the mode that --approval-mode calls name.
-func ParseMode(name string) (Mode, error) {
-	i := slices.Index(modeNames, name)
-	if i < 0 {
-		return Default, fmt.Errorf("unknown approval mode %q\nhint: use one of %s", name, strings.Join(modeNames, ", "))
-	}
-	return Mode(i), nil
-}
-
-// String returns the name that [ParseMode] reads.
-func (m Mode) String() string { return modeNames[m] }
-
-// MarshalText writes the mode's name.
-func (m Mode) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
-
-// UnmarshalText reads a mode's name.
-func (m *Mode) UnmarshalText(text []byte) (err error) {
-	*m, err = ParseMode(strings.Replace(string(text), "autoEdit", "auto_edit", 1))
-	return err
-}
-
-// Outcome is what a policy makes of an action.
+// Outcome is what a policy makes of a call.
 type Outcome int
 
-// The outcomes. Where there is nobody to ask, Ask means Deny.
+// The outcomes, from the strictest. Where there is nobody to ask, Ask means Deny.
 const (
 	Deny Outcome = iota
 	Ask
 	Allow
 )
 
-// Decision is an outcome with its reason.
+var outcomeNames = []string{Deny: "deny", Ask: "ask_user", Allow: "allow"}
+
+// String returns the outcome as a policy file spells it.
+func (o Outcome) String() string { return outcomeNames[o] }
+
+// Decision is an outcome with its grounds.
 type Decision struct {
 	Outcome Outcome
-	// Reason says why the action is not simply allowed, and which flag allows it.
+	// Reason says why the call is not simply allowed, and what would allow it.
 	Reason string
+	// Rule is the rule that decided, or nil if the mode did.
+	Rule *Rule
 }
 
-// Policy is the approval policy of a headless run.
+// Policy is all that bears on a verdict. The zero value is the default mode of
+// a headless run with no sandbox and no rules.
 type Policy struct {
 	Mode Mode
 	// Sandboxed is the caller's promise that commands run in a sandbox which
 	// honours [Policy.ReadOnlyWorkspace].
 	Sandboxed bool
+	// Interactive means that a person can be asked, and can change the mode.
+	Interactive bool
+	// AutoAccept allows the commands that only read.
+	AutoAccept bool
+
+	// Dir is the project's folder and Plans that of its plan files, as real paths.
+	Dir, Plans string
+	// Forbidden holds the modes that may not be entered, each with the reason.
+	Forbidden map[Mode]string
+
+	// rules are in the order in which they are tried.
+	rules []*Rule
+	// excluded and, unless it is nil, core hold whatever the rules say.
+	excluded, core []*Rule
 }
 
-// ReadOnlyWorkspace reports whether nothing allows a change, in which case a
-// sandbox must mount the workspace read-only.
+// With returns the policy with more rules. Between rules of the same tier and
+// priority, the stricter comes first.
+func (p Policy) With(rules ...*Rule) Policy {
+	p.rules = slices.Concat(p.rules, rules)
+	slices.SortStableFunc(p.rules, func(a, b *Rule) int {
+		return cmp.Or(cmp.Compare(b.Tier, a.Tier), cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Outcome, b.Outcome))
+	})
+	return p
+}
+
+// List returns the tool lists' entries and then the rules, in the order in which
+// they are tried.
+func (p Policy) List() []*Rule { return slices.Concat(p.excluded, p.core, p.rules) }
+
+// InMode returns the policy in another mode.
+func (p Policy) InMode(mode Mode) (Policy, error) {
+	if !p.Interactive {
+		return p, errors.New("a headless run keeps its approval mode, since its mounts depend on it")
+	}
+	if reason, forbidden := p.Forbidden[mode]; forbidden {
+		return p, errors.New(reason)
+	}
+	p.Mode = mode
+	return p, nil
+}
+
+// ReadOnlyWorkspace reports whether nothing can allow a change during the run,
+// in which case a sandbox must mount the workspace read-only.
 func (p Policy) ReadOnlyWorkspace() bool {
-	return p.Mode == Default || p.Mode == Plan
-}
-
-const (
-	permitEdits    = "run with --approval-mode auto_edit or --yolo to allow edits"
-	permitCommands = "run with --yolo to allow commands"
-)
-
-// Judge decides whether action may run.
-func (p Policy) Judge(action chat.Action) Decision {
-	switch action.Effect {
-	case chat.Reads:
-		return Decision{Outcome: Allow}
-	case chat.Edits:
-		return p.judgeEdit()
-	case chat.Executes:
-		return p.judgeCommand()
-	default:
-		return Decision{Deny, fmt.Sprintf("the effect %q is unknown", action.Effect)}
+	if p.Interactive {
+		return false
 	}
+	return p.Mode == Plan || p.Mode == Default && !slices.ContainsFunc(p.rules, func(r *Rule) bool {
+		return r.inForce(p) && r.AllowsChanges()
+	})
 }
 
-func (p Policy) judgeEdit() Decision {
-	switch p.Mode {
-	case Yolo, AutoEdit:
-		return Decision{Outcome: Allow}
-	case Plan:
-		return Decision{Deny, "plan mode changes no files; " + permitEdits}
-	default:
-		return Decision{Ask, "editing a file needs approval; " + permitEdits}
+// Offers reports whether the model should be told of a tool. It is not told of
+// one that a list or rule denies whatever the arguments.
+func (p Policy) Offers(tool string) bool {
+	if isPlanTool(tool) && !p.Interactive {
+		return false
 	}
-}
-
-func (p Policy) judgeCommand() Decision {
-	switch {
-	case p.Mode == Plan:
-		return Decision{Deny, "plan mode runs no commands; " + permitCommands}
-	case p.Mode == Yolo, p.Sandboxed && p.ReadOnlyWorkspace():
-		return Decision{Outcome: Allow}
-	default:
-		return Decision{Ask, "running a command needs approval; " + permitCommands}
+	call := Call{Tool: tool}
+	names := func(r *Rule) bool { return r.inForce(p) && r.covers(call) }
+	if p.limitedByCore(call) && !slices.ContainsFunc(p.core, names) {
+		return false
 	}
-}
-
-// Rules tells the model what the policy allows, for [chat.Setting].
-func (p Policy) Rules() []string {
-	const describe = "If the task needs a change, describe it, and say that running iflow with --approval-mode auto_edit or --yolo lets you make it."
-	switch {
-	case p.Mode == Yolo:
-		return []string{"Edits and commands are approved in advance."}
-	case p.Mode == AutoEdit:
-		return []string{
-			"Edits are approved in advance, but shell commands will be denied.",
-			"Name the commands that would verify your work, and say that running iflow with --yolo lets you run them.",
+	for _, r := range slices.Concat(p.excluded, p.rules) {
+		if names(r) && (r.Outcome != Deny || !r.narrow()) {
+			return r.Outcome != Deny
 		}
-	case p.Mode == Plan:
-		return []string{
-			"This is plan mode: edits and shell commands will be denied.",
-			"Study the project with the reading tools, and answer with a plan that names the files to change and how to verify the result.",
-		}
-	case p.Sandboxed:
-		return []string{"The workspace is read-only. Shell commands run without approval but cannot write to it, and edits will be denied.", describe}
-	default:
-		return []string{"Only the reading tools are approved: edits and shell commands will be denied.", describe}
 	}
+	return true
 }

@@ -1,6 +1,8 @@
 package session
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -16,11 +18,12 @@ const maxReplyImageBytes = 32 << 20
 type call struct {
 	chat.Call
 	started time.Time
-	verdict *chat.Verdict // nil until it is judged
-	result  *chat.Result  // nil until it is answered
+	hearing *hearing     // nil until it is judged
+	hosted  *chat.Result // its result, if the host carried it out
+	result  *chat.Result // nil until it is answered
 }
 
-func (c *call) allowed() bool { return c.verdict != nil && c.verdict.Allowed }
+func (c *call) allowed() bool { return c.hearing != nil && c.hearing.Outcome == policy.Allow }
 
 func (c *call) open() bool { return c.result == nil }
 
@@ -35,25 +38,41 @@ func (h *host) openCall(id string) (*call, error) {
 	return h.calls[i], nil
 }
 
-func (h *host) approve(action chat.Action) (chat.Verdict, error) {
+func (h *host) approve(ctx context.Context, action chat.Action) (chat.Verdict, error) {
 	c, err := h.openCall(action.CallID)
 	if err != nil {
 		return chat.Verdict{}, err
 	}
-	if c.verdict != nil {
+	if c.hearing != nil {
 		return chat.Verdict{}, violation("it asked twice about call %.80q", c.ID)
 	}
 	if err := checkAction(action); err != nil {
 		return chat.Verdict{}, err
 	}
-	h.start(c, clip(action.Subject, maxSubjectBytes))
-	// There is nobody to ask, so whatever is not allowed is denied.
-	decision := h.opts.Policy.Judge(action)
-	c.verdict = &chat.Verdict{Allowed: decision.Outcome == policy.Allow, Reason: decision.Reason}
-	if !c.allowed() {
-		h.tellOnce("denied: " + decision.Reason)
+	// The call is judged as the transcript has it, whatever the agent says of it.
+	understood, err := policy.Understand(c.Call)
+	if err != nil {
+		return chat.Verdict{}, violation("it asked to run call %.80q, whose arguments are not valid", c.ID)
 	}
-	return *c.verdict, nil
+	h.start(c, clip(cmp.Or(understood.Subject, action.Subject), maxSubjectBytes))
+	hr := &hearing{raw: c.Call, Call: understood}
+	if err := cmp.Or(h.hear(ctx, hr), ctx.Err()); err != nil {
+		return chat.Verdict{}, err
+	}
+	h.audit(hr)
+	c.hearing = hr
+	if !c.allowed() {
+		if hr.by != byUser {
+			h.tellOnce("denied: " + hr.Reason)
+		}
+		return chat.Verdict{Reason: hr.Reason}, nil
+	}
+	c.hosted = h.carryOut(ctx, hr)
+	verdict := chat.Verdict{Allowed: true, Done: c.hosted != nil}
+	if hr.edited {
+		verdict.Args = hr.raw.Args
+	}
+	return verdict, nil
 }
 
 func (h *host) report(result chat.Result) error {
@@ -67,11 +86,22 @@ func (h *host) report(result chat.Result) error {
 	if result.Failure == "" && !c.allowed() {
 		return violation("it ran call %.80q without approval", c.ID)
 	}
+	if c.hosted != nil {
+		notes := result.Text // what the sandbox has to add
+		result = *c.hosted
+		result.Text += notes
+	}
 	if h.imageBytes()+imageBytes(result.Images) > maxReplyImageBytes {
 		result.Images = nil
 		result.Text += "\n[The images are left out: read fewer at a time.]"
 	}
 	explanation := h.opts.Explain(result.Text)
+	if c.allowed() {
+		result.Text = h.shorten(c.hearing.Tool, result.Text)
+		if c.hearing.edited {
+			result.Text = "[The user changed the arguments to " + clip(c.hearing.raw.Args, maxResultBytes/16) + "]\n" + result.Text
+		}
+	}
 	if explanation != "" {
 		result.Text += "\n\n" + explanation
 	}
@@ -99,6 +129,10 @@ func (h *host) imageBytes() (n int) {
 func (h *host) abandonCalls() {
 	for _, c := range h.calls {
 		if !c.open() {
+			continue
+		}
+		if c.hosted != nil {
+			h.finish(c, *c.hosted)
 			continue
 		}
 		text := "The work was interrupted before this call ran."

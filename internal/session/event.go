@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"iflow/internal/chat"
+	"iflow/internal/policy"
 )
 
 // Event is something that happened in a session: one of the types in this file.
@@ -29,7 +30,7 @@ type Replied struct{ Text string }
 // ToolStarted announces a call. Every call gets one, whether it runs or not.
 type ToolStarted struct {
 	Call chat.Call
-	// Subject is the agent's word for what the call is about, if it gave one.
+	// Subject is the command, path or pattern that the call is about, if it is known.
 	Subject string
 }
 
@@ -43,6 +44,10 @@ type ToolFinished struct {
 // Compressed says that the history was shortened. The sizes are estimates, in tokens.
 type Compressed struct{ Before, After int }
 
+// ModeChanged says that the model has entered plan mode, or left it with an
+// approved plan. [Session.SetMode] sends none.
+type ModeChanged struct{ Mode policy.Mode }
+
 // Notice is something that the user should know, such as a retry or a denial.
 type Notice struct{ Text string }
 
@@ -53,4 +58,5 @@ func (Replied) event()      {}
 func (ToolStarted) event()  {}
 func (ToolFinished) event() {}
 func (Compressed) event()   {}
+func (ModeChanged) event()  {}
 func (Notice) event()       {}

@@ -31,9 +31,8 @@ func newHost(ctx context.Context, s *Session) *host {
 }
 
 func (h *host) Complete(ctx context.Context, turn chat.Turn) (reply chat.Reply, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(h.ctx, cancel)()
+	ctx, release := h.during(ctx)
+	defer release()
 	err = h.serve(ctx, func() (err error) {
 		reply, err = h.complete(ctx, turn)
 		return err
@@ -42,8 +41,10 @@ func (h *host) Complete(ctx context.Context, turn chat.Turn) (reply chat.Reply, 
 }
 
 func (h *host) Approve(ctx context.Context, action chat.Action) (verdict chat.Verdict, err error) {
+	ctx, release := h.during(ctx)
+	defer release()
 	err = h.serve(ctx, func() (err error) {
-		verdict, err = h.approve(action)
+		verdict, err = h.approve(ctx, action)
 		return err
 	})
 	return verdict, err
@@ -51,6 +52,13 @@ func (h *host) Approve(ctx context.Context, action chat.Action) (verdict chat.Ve
 
 func (h *host) Report(ctx context.Context, result chat.Result) error {
 	return h.serve(ctx, func() error { return h.report(result) })
+}
+
+// during returns a context that also ends with the work on the prompt.
+func (h *host) during(ctx context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(h.ctx, cancel)
+	return ctx, func() { stop(); cancel() }
 }
 
 // serve runs one request. Its failure ends the work on the prompt, whether or

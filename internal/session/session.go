@@ -16,6 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"iflow/agent"
+	"iflow/internal/chat"
 	"iflow/internal/model"
 	"iflow/internal/policy"
 )
@@ -36,7 +37,27 @@ type Model interface {
 type Options struct {
 	Model     Model
 	ModelName string
-	Policy    policy.Policy
+
+	// Policy is the one to begin with.
+	Policy policy.Policy
+	// Approver asks a person. Without one, asking means denial.
+	Approver Approver
+	// AskEachTime withholds the answers that last.
+	AskEachTime bool
+	// ApprovalsFile is the policy file for [Always], which is not offered without one.
+	ApprovalsFile string
+	// OtherDirs are the workspace's other folders, for the diffs of edits in them.
+	OtherDirs []string
+	// SettingsEdited is told of each such edit before the agent goes on.
+	SettingsEdited func(SettingsEdit) error
+	// Conseca has the model check each call against the user's request.
+	Conseca bool
+	// AuditFile, if set, gets a line of JSON for each verdict, passed through Redact.
+	AuditFile string
+	Redact    func(string) string
+
+	// Summarize holds, by tool, the tokens above which its output is summarized.
+	Summarize map[string]int
 	// MaxTurns bounds the model's replies to one prompt, if it is positive.
 	MaxTurns int
 	// ContextTokens is the size of the model's context. Zero means 128,000.
@@ -57,9 +78,14 @@ type Session struct {
 	id    string
 	meter meter
 
+	governing sync.Mutex // guards policy
+	policy    policy.Policy
+
 	running sync.Mutex // held by Run, and guards the rest
 	started bool
 	history history
+	offered chat.Brief // by the agent
+	prompts []string   // the latest, as the user gave them
 }
 
 // New returns a session in which nothing has been said.
@@ -70,9 +96,13 @@ func New(opts Options) *Session {
 	if opts.Explain == nil {
 		opts.Explain = func(string) string { return "" }
 	}
+	if opts.Redact == nil {
+		opts.Redact = func(text string) string { return text }
+	}
 	opts.CompressAt = cmp.Or(opts.CompressAt, 0.8)
 	return &Session{
 		opts:    opts,
+		policy:  opts.Policy,
 		id:      uuid.NewString(),
 		history: history{window: cmp.Or(opts.ContextTokens, 128_000), density: 1},
 	}
@@ -99,6 +129,7 @@ func (s *Session) Run(ctx context.Context, prompt string, work func(ctx context.
 		s.opts.Emit(Started{SessionID: s.id, Model: s.opts.ModelName})
 	}
 	s.opts.Emit(Prompted{prompt})
+	s.prompts = append(s.prompts[max(0, len(s.prompts)+1-consecaPrompts):], clip(prompt, consecaPromptBytes))
 
 	h := newHost(ctx, s)
 	err := work(h.ctx, h, prompt)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,8 +27,9 @@ func (h *host) complete(ctx context.Context, turn chat.Turn) (chat.Reply, error)
 		return chat.Reply{}, violation("it asked for a reply before answering every call")
 	}
 	if turn.Brief != nil {
-		h.history.brief = *turn.Brief
+		h.offered = *turn.Brief
 	}
+	h.history.brief = h.brief()
 	switch {
 	case turn.Text == "":
 	case h.turns == 0:
@@ -44,6 +46,16 @@ func (h *host) complete(ctx context.Context, turn chat.Turn) (chat.Reply, error)
 		h.calls = append(h.calls, &call{Call: c})
 	}
 	return chat.Reply{Calls: reply.Calls}, err
+}
+
+// brief returns the agent's brief as the policy has it: with word of the mode, and
+// without the tools that are denied outright. It changes only when the mode does.
+func (s *Session) brief() chat.Brief {
+	p := s.Policy()
+	return chat.Brief{
+		System: s.offered.System + "\n# What is approved\n\n" + p.Instructions() + "\n",
+		Tools:  slices.DeleteFunc(slices.Clone(s.offered.Tools), func(t chat.Tool) bool { return !p.Offers(t.Name) }),
+	}
 }
 
 // remind speaks to the model in the user's place, and lets the user see it.

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,15 +35,6 @@ type Files map[string]File
 
 // Names returns the names in order.
 func (f Files) Names() []string { return slices.Sorted(maps.Keys(f)) }
-
-// Obeyed reports whether the host acts on a file of that name in .iflow or .gemini.
-func Obeyed(name string) bool {
-	folder, rest, _ := strings.Cut(name, "/")
-	return (folder == ".iflow" || folder == ".gemini") && slices.ContainsFunc(obeyed, func(pattern string) bool {
-		matched, _ := path.Match(pattern, rest)
-		return matched
-	})
-}
 
 // Read returns the files of dir that the host obeys. They may be hostile: it
 // follows no link out of dir, waits for no FIFO and reads a bounded amount.

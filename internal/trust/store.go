@@ -130,7 +130,7 @@ func (s Store) Judge(dir string, snapshot Snapshot) (Verdict, error) {
 	if err != nil {
 		return verdict, err
 	}
-	verdict.Level = Trusted
+	verdict.Level, verdict.bound = Trusted, true
 	if verdict.Changes = snapshot.since(agreed); verdict.Changes != nil {
 		verdict.Level = Changed
 	}

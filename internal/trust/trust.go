@@ -31,4 +31,10 @@ type Verdict struct {
 	Snapshot Snapshot
 	// Changes are the differences from what was trusted, if the level is Changed.
 	Changes []string
+
+	bound bool
 }
+
+// Bound reports whether the folder is trusted by a rule, and so for the files that
+// it has, rather than by a variable or setting.
+func (v Verdict) Bound() bool { return v.bound && v.Level == Trusted }

@@ -67,7 +67,7 @@ func (w *Workspace) Open(name string) (*Path, error) {
 		p.Name = filepath.ToSlash(rel)
 	}
 	var err error
-	if p.real, err = realPath(abs, maxLinks); err != nil {
+	if p.real, err = RealPath(abs); err != nil {
 		return nil, p.explain(err)
 	}
 	top, err := w.confine(p)
@@ -131,7 +131,9 @@ func within(dir, name string) (rel string, ok bool) {
 	return rel, err == nil && filepath.IsLocal(rel)
 }
 
-// realPath is [filepath.EvalSymlinks] for a path whose end may not exist yet.
+// RealPath is [filepath.EvalSymlinks] for a path whose end may not exist yet.
+func RealPath(name string) (string, error) { return realPath(name, maxLinks) }
+
 func realPath(name string, links int) (string, error) {
 	resolved, err := filepath.EvalSymlinks(name)
 	if !errors.Is(err, fs.ErrNotExist) || name == filepath.Dir(name) {

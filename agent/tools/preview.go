@@ -1,0 +1,69 @@
+package tools
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"iflow/agent/tools/internal/text"
+	"iflow/agent/tools/internal/workspace"
+	"iflow/internal/chat"
+)
+
+// An editor is a request that changes the file that is its subject.
+type editor interface {
+	request
+	apply(before text.File, exists bool) (text.File, string, error)
+}
+
+// Preview is an edit that has been worked out but not made.
+type Preview struct {
+	// Name is the file, relative to the working directory if it lies there.
+	Name          string
+	Before, After []byte
+
+	job    *Job
+	result chat.Result
+}
+
+// Preview works out what an edit would do, and changes nothing.
+func (j *Job) Preview() (*Preview, error) {
+	e, ok := j.request.(editor)
+	if !ok {
+		return nil, errors.New("the call is not an edit")
+	}
+	p := &Preview{job: j}
+	var err error
+	p.result, err = j.set.withFile(e.subject(), func(file *workspace.Path, old []byte, exists bool) (result chat.Result, err error) {
+		p.Name, p.Before = file.Name, old
+		p.After, result, err = change(e.apply).to(old, exists)
+		result.Text = file.Name + ": " + result.Text
+		return result, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Diff returns the edit as a unified diff.
+func (p *Preview) Diff() string {
+	before, _ := text.Decode(p.Before)
+	after, _ := text.Decode(p.After)
+	return udiff.Unified(p.Name, p.Name, string(before), string(after))
+}
+
+// Apply makes exactly that edit, or none if the file has changed since.
+func (p *Preview) Apply() chat.Result {
+	return p.job.conclude(p.job.set.withFile(p.Name, func(file *workspace.Path, old []byte, _ bool) (chat.Result, error) {
+		if !bytes.Equal(old, p.Before) {
+			return chat.Result{}, fmt.Errorf("%s changed while the edit was waiting; read it and try again", file.Name)
+		}
+		if err := file.Write(p.After); err != nil {
+			return chat.Result{}, err
+		}
+		return p.result, nil
+	}))
+}

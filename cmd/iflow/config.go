@@ -1,0 +1,77 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"iflow/internal/config"
+	"iflow/internal/ui/plain"
+)
+
+// newGroup returns a command that only holds others.
+func newGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	group.AddCommand(commands...)
+	return group
+}
+
+// configured returns a command that needs the configuration.
+func (a *app) configured(use, short string, check cobra.PositionalArgs, run func(cfg *config.Config, args []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: check, RunE: func(cmd *cobra.Command, args []string) error {
+		cfg, err := a.load(cmd, a.warn)
+		if err != nil {
+			return err
+		}
+		return run(cfg, args)
+	}}
+}
+
+// say prints a line that may quote a project's files.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.out, plain.Text(fmt.Sprintf(format, args...)))
+}
+
+func newConfigCommand(a *app) *cobra.Command {
+	get := a.configured("get KEY", "Print a setting's value", cobra.ExactArgs(1), func(cfg *config.Config, args []string) error {
+		value, err := cfg.Get(args[0])
+		if err == nil {
+			a.say("%s", value.Text)
+		}
+		return err
+	})
+	set := a.configured("set KEY VALUE", "Save a setting in ~/.iflow/settings.json", cobra.ExactArgs(2), func(cfg *config.Config, args []string) error {
+		return cfg.Save(args[0], args[1])
+	})
+	set.Flags().SetInterspersed(false) // a value may be -1
+
+	var all bool
+	list := a.configured("list", "Show the settings, and where each came from", cobra.NoArgs, func(cfg *config.Config, _ []string) error {
+		a.listSettings(cfg, all)
+		return nil
+	})
+	list.Flags().BoolVar(&all, "all", false, "Also show the defaults, and the keys in your files that mean nothing to iflow.")
+
+	schema := &cobra.Command{Use: "schema", Short: "Print the JSON Schema of settings.json", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+		_, err := a.out.Write(config.Schema())
+		return err
+	}}
+	return newGroup("config", "Read and change settings", get, set, list, schema)
+}
+
+func (a *app) listSettings(cfg *config.Config, all bool) {
+	for _, v := range cfg.List() {
+		if v.IsDefault() && !all {
+			continue
+		}
+		if v.Idle {
+			v.Origin += "; no effect yet"
+		}
+		a.say("%s = %s  (%s)", v.Key, v.Text, v.Origin)
+	}
+	if all {
+		for _, v := range cfg.Ignored() {
+			a.say("%s is ignored  (%s)", v.Key, v.Origin)
+		}
+	}
+}

@@ -1,0 +1,6 @@
+package config
+
+import "io/fs"
+
+// adminOnly is never taken for granted: any user can make a folder in ProgramData.
+func adminOnly(fs.FileInfo) bool { return false }
