@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"iflow/internal/config"
+	"iflow/internal/egress"
 	"iflow/internal/model"
 	"iflow/internal/sandbox"
 	"iflow/internal/session"
@@ -27,6 +28,7 @@ var failures = []struct {
 	{model.ErrAuth, "FatalAuthenticationError", 41},
 	{errInput, "FatalInputError", 42},
 	{config.ErrInvalid, "FatalConfigError", 52},
+	{egress.ErrInvalid, "FatalConfigError", 52},
 	{sandbox.ErrStart, "FatalSandboxError", 44},
 	{session.ErrTurnLimit, "FatalTurnLimitedError", 53},
 	{session.ErrDiskFull, "FatalToolExecutionError", 54},

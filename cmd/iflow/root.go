@@ -45,12 +45,14 @@ func newRootCommand(a *app) *cobra.Command {
 
 	shared := root.PersistentFlags()
 	config.AddFlags(shared)
+	root.MarkFlagsMutuallyExclusive("yolo", "approval-mode")
 	shared.StringArrayVar(&a.sandbox.Reveal, "reveal", nil, "Let the sandbox read a path or pattern that would be hidden as a secret.")
+	shared.StringSliceVar(&a.sandbox.ForwardPorts, "forward-port", nil, "Make a port of this machine's loopback appear on the sandbox's.")
 	shared.BoolVar(&a.sandbox.AllowHome, "allow-home", false, "Accept a workspace that takes in your home folder.")
 	root.Flags().StringVarP(&options.prompt, "prompt", "p", "", "Work on this prompt, print the answer and exit.")
 	root.Flags().StringVarP(&options.format, "output-format", "o", "text", "The form of the answer: text, json or stream-json.")
 
-	root.AddCommand(newSandboxCommand(a))
+	root.AddCommand(newSandboxCommand(a), newConfigCommand(a), newTrustCommand(a), newPolicyCommand(a))
 	return root
 }
 

@@ -2,12 +2,13 @@
 // host, where it judges each destination that the guest asks for, resolves and
 // dials it, and records the decision. Nothing is allowed by default.
 //
-// Make a gate with [New], pass [Gate.Prepare]'s additions to each guest, and
+// Make a gate with [New], then [Gate.Prepare] the setup of each guest and
 // [Gate.Attach] it. [Gate.Dial] is where the decision is made.
 package egress
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"net"
 	"net/netip"
@@ -34,13 +35,9 @@ type Config struct {
 	// Remembered holds what Remember was given in earlier runs. Unlike Allow, it
 	// does not let a public name lead to a private address.
 	Remembered []Entry
-	// Open, if set, names the setting that opens the public internet.
-	Open string
 	// Forward holds ports of the host's loopback that appear on the sandbox's,
 	// and Publish the reverse.
 	Forward, Publish []Entry
-	// SharedLoopback is set where the two loopbacks are one.
-	SharedLoopback bool
 
 	// Env is the host's own environment, with nothing from the project. It names
 	// mirrors, proxies and certificate authorities.
@@ -51,7 +48,9 @@ type Config struct {
 	// read from them, and no program run.
 	Writable []string
 	// Proxy takes the place of the proxies in Env.
-	Proxy string
+	Proxy Entry
+	// ProxyCommand starts a proxy on port 8877 that takes the place of all others.
+	ProxyCommand Entry
 	// Log is the file that decisions are appended to, if any.
 	Log string
 
@@ -76,7 +75,6 @@ type Gate struct {
 	config   Config
 	machine  machine
 	upstream upstream
-	shared   *link.Shared
 	ledger   ledger
 
 	alive context.Context
@@ -89,7 +87,9 @@ type Gate struct {
 	forwarded []link.Destination
 	published []rule
 	noticed   map[uint16]bool
+	listening map[uint16]bool // the published ports that are open
 	guest     Guest
+	shared    *link.Shared // nil where the guest has a loopback of its own
 }
 
 // machine is all that the gate asks of the host's system.
@@ -103,10 +103,9 @@ type machine struct {
 	commandPort uint16
 }
 
-// New opens the published ports and starts the proxy command, if there is one.
-// ctx covers only that. The caller must close the gate.
-func New(ctx context.Context, config Config) (*Gate, error) {
-	return newGate(ctx, config, machine{
+// New reads the configuration and starts nothing. Its errors are [ErrInvalid].
+func New(config Config) (*Gate, error) {
+	return newGate(config, machine{
 		lookup: func(ctx context.Context, host string) ([]netip.Addr, error) {
 			return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 		},
@@ -119,27 +118,16 @@ func New(ctx context.Context, config Config) (*Gate, error) {
 	})
 }
 
-func newGate(ctx context.Context, config Config, m machine) (*Gate, error) {
+func newGate(config Config, m machine) (*Gate, error) {
 	g := &Gate{
 		config:    config,
 		machine:   m,
 		ledger:    ledger{path: config.Log},
 		questions: map[string]*question{},
+		listening: map[uint16]bool{},
 		noticed:   map[uint16]bool{},
 	}
 	g.alive, g.end = context.WithCancel(context.Background())
-	if err := g.start(ctx); err != nil {
-		return nil, errors.Join(err, g.Close())
-	}
-	return g, nil
-}
-
-func (g *Gate) start(ctx context.Context) (err error) {
-	if g.config.SharedLoopback {
-		if g.shared, err = chooseShared(); err != nil {
-			return err
-		}
-	}
 	for _, step := range []struct {
 		entries []Entry
 		add     func(context.Context, Entry) error
@@ -150,22 +138,25 @@ func (g *Gate) start(ctx context.Context) (err error) {
 		{g.config.Publish, g.Publish},
 	} {
 		for _, entry := range step.entries {
-			if err := step.add(ctx, entry); err != nil {
-				return err
+			if err := step.add(g.alive, entry); err != nil {
+				return nil, err
 			}
 		}
 	}
-	if g.config.Open != "" {
-		g.rules = append(g.rules, rule{pattern{wildcard: true}, g.config.Open, public})
-	}
-	return g.openUpstream(ctx)
+	return g, g.chooseUpstream()
 }
 
 // Prepare adds to a guest's setup: the network, the user's mirrors and the
 // host's certificate authorities. Variables that setup already has prevail.
-func (g *Gate) Prepare(setup link.Setup) link.Setup {
+//
+// sharedPort is zero if the guest has a loopback of its own. Otherwise it is a
+// free port for the guest's proxy, and no ports are relayed.
+func (g *Gate) Prepare(setup link.Setup, sharedPort uint16) link.Setup {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if g.shared = nil; sharedPort != 0 {
+		g.shared = &link.Shared{Port: sharedPort, Password: rand.Text()}
+	}
 	setup.Network = &link.Network{Shared: g.shared, ProxyLoopback: slices.ContainsFunc(g.rules, rule.allOfLoopback)}
 	if g.shared == nil {
 		setup.Network.Forward = slices.Clone(g.forwarded)
@@ -184,12 +175,25 @@ type Guest interface {
 	Forward(ctx context.Context, to link.Destination) error
 }
 
-// Attach serves guest, in place of any earlier one.
-func (g *Gate) Attach(guest Guest) {
-	g.mu.Lock()
-	g.guest = guest
-	g.mu.Unlock()
+// Attach serves guest, in place of any earlier one. The first call starts the
+// proxy command and opens the published ports, so the gate must then be closed.
+// Calls must not overlap.
+func (g *Gate) Attach(ctx context.Context, guest Guest) (err error) {
+	if g.config.ProxyCommand.Value != "" && g.upstream.command == nil {
+		if g.upstream.command, err = startProxyCommand(ctx, g.config.ProxyCommand, g.host(), g.commandAddress()); err != nil {
+			return err
+		}
+	}
 	guest.SetGate(g)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.guest = guest
+	for _, r := range g.published {
+		if err := g.listen(r); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close ends questions, published ports and the proxy command. Its error says

@@ -2,7 +2,6 @@ package egress
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"net"
 	"slices"
@@ -35,14 +34,15 @@ func (g *Gate) Forward(ctx context.Context, entry Entry) error {
 func (g *Gate) forward(ctx context.Context, r rule) error {
 	to := link.Destination{Host: r.host, Port: r.port}
 	g.mu.Lock()
-	guest, known, published := g.guest, slices.ContainsFunc(g.forwarded, r.matches), g.isPublished(r.port)
+	guest, shared := g.guest, g.shared != nil
+	known, published := slices.ContainsFunc(g.forwarded, r.matches), g.isPublished(r.port)
 	g.mu.Unlock()
 	switch {
 	case known:
 		return nil
 	case published:
 		return bothWays(r)
-	case guest != nil && g.shared == nil:
+	case guest != nil && !shared:
 		if err := guest.Forward(ctx, to); err != nil {
 			return err
 		}
@@ -65,15 +65,26 @@ func (g *Gate) Publish(_ context.Context, entry Entry) error {
 	switch {
 	case g.isPublished(r.port):
 		return nil
-	case g.shared != nil: // it is there already
 	case slices.ContainsFunc(g.forwarded, r.matches):
 		return bothWays(r)
-	default:
-		if err := relay.Listen(g.alive, relay.Localhost(), r.port, func(client net.Conn) { g.carryIn(client, r.port) }); err != nil {
-			return fmt.Errorf("%s: port %d cannot be published: %w\nhint: stop what uses it on the host, or choose another", entry.Source, r.port, err)
+	case g.guest != nil:
+		if err := g.listen(r); err != nil {
+			return err
 		}
 	}
 	g.published = append(g.published, r)
+	return nil
+}
+
+// listen needs g.mu held.
+func (g *Gate) listen(r rule) error {
+	if g.listening[r.port] || g.shared != nil {
+		return nil
+	}
+	if err := relay.Listen(g.alive, relay.Localhost(), r.port, func(client net.Conn) { g.carryIn(client, r.port) }); err != nil {
+		return fmt.Errorf("%s: port %d cannot be published: %w\nhint: stop what uses it on the host, or choose another", r.source, r.port, err)
+	}
+	g.listening[r.port] = true
 	return nil
 }
 
@@ -92,9 +103,6 @@ func (g *Gate) carryIn(client net.Conn, port uint16) {
 	g.mu.Lock()
 	guest := g.guest
 	g.mu.Unlock()
-	if guest == nil {
-		return
-	}
 	if server, err := guest.DialPort(g.alive, port); err == nil {
 		relay.Join(g.alive, client, server)
 	}
@@ -113,15 +121,11 @@ func (g *Gate) Listening(port uint16) {
 	}
 }
 
-// SharedPorts returns the ports that a sandbox on the host's loopback must be
-// able to call, the proxy's first. Without Config.SharedLoopback there are none.
-func (g *Gate) SharedPorts() []uint16 {
-	if g.shared == nil {
-		return nil
-	}
+// Ports returns the forwarded and the published ports, which a sandbox on the
+// host's own loopback must be able to call.
+func (g *Gate) Ports() (ports []uint16) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	ports := []uint16{g.shared.Port}
 	for _, to := range g.forwarded {
 		ports = append(ports, to.Port)
 	}
@@ -129,15 +133,4 @@ func (g *Gate) SharedPorts() []uint16 {
 		ports = append(ports, r.port)
 	}
 	return ports
-}
-
-// chooseShared finds a free port. Should it be taken before the guest listens,
-// the guest fails to start.
-func chooseShared() (*link.Shared, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, fmt.Errorf("choosing a port for the sandbox's proxy: %w", err)
-	}
-	defer listener.Close()
-	return &link.Shared{Port: listener.Addr().(*net.TCPAddr).AddrPort().Port(), Password: rand.Text()}, nil
 }

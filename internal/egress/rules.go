@@ -48,6 +48,11 @@ func (g *Gate) Allow(ctx context.Context, entry Entry) error {
 	return g.add(ctx, named(p, entry.Source))
 }
 
+// AllowPublic opens the public internet. source is the setting that says so.
+func (g *Gate) AllowPublic(source string) {
+	_ = g.add(g.alive, rule{pattern{wildcard: true}, source, public}) // there is nothing to forward
+}
+
 func (g *Gate) recall(ctx context.Context, entry Entry) error {
 	p, err := parsePattern(entry.Value)
 	if err != nil {

@@ -30,20 +30,19 @@ type upstream struct {
 	command   *proxyCommand
 }
 
-func (g *Gate) openUpstream(ctx context.Context) (err error) {
+func (g *Gate) commandAddress() string { return fmt.Sprintf("localhost:%d", g.machine.commandPort) }
+
+func (g *Gate) chooseUpstream() (err error) {
 	h, u := g.host(), &g.upstream
 	forHTTP := h.first("HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy")
 	forHTTPS := h.first("HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy")
 	config := httpproxy.Config{NoProxy: h.first("NO_PROXY", "no_proxy").Value}
-	if command := h.first("IFLOW_SANDBOX_PROXY_COMMAND", "GEMINI_SANDBOX_PROXY_COMMAND"); command.Value != "" {
-		address := fmt.Sprintf("localhost:%d", g.machine.commandPort)
-		if u.command, err = startProxyCommand(ctx, command, h, address); err != nil {
-			return err
-		}
+	if command := g.config.ProxyCommand; command.Value != "" {
 		// It is there to filter, so nothing may go round it.
-		forHTTP, forHTTPS, config.NoProxy = Entry{address, command.Source}, Entry{address, command.Source}, ""
-	} else if g.config.Proxy != "" {
-		forHTTP, forHTTPS = Entry{g.config.Proxy, "--proxy"}, Entry{g.config.Proxy, "--proxy"}
+		command.Value = g.commandAddress()
+		forHTTP, forHTTPS, config.NoProxy = command, command, ""
+	} else if given := g.config.Proxy; given.Value != "" {
+		forHTTP, forHTTPS = given, given
 	}
 
 	if config.HTTPProxy, err = u.accept(forHTTP); err != nil {

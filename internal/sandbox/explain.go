@@ -41,12 +41,7 @@ func Explain(ctx context.Context, options Options, out io.Writer) error {
 	t.row("User", fmt.Sprintf("%s (%d:%d)", user.Username, user.UID, user.GID), "no capabilities, and no way to gain any")
 	t.row("Folder", b.Config.Trust.Level.String(), b.Config.Trust.Origin)
 	t.files(plan)
-	t.heading("Can reach")
-	if plan.Network == runner.Open {
-		t.row("", "anything, directly", "SANDBOX_FLAGS or SEATBELT_PROFILE gives it a network")
-	} else {
-		t.row("", "nothing", "the default")
-	}
+	t.network(plan, b.gate)
 	t.variables(setup)
 	return t.Flush()
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"iflow/internal/audit"
+	"iflow/internal/egress"
 	"iflow/mounts"
 	"iflow/runner"
 )
@@ -19,6 +20,7 @@ type Report struct {
 	// Blocked is the refusals that showed in the output of commands.
 	Blocked     []string        `json:"blocked"`
 	Quarantined []audit.Finding `json:"quarantined"`
+	Network     egress.Summary  `json:"network"`
 
 	open bool // whether it had a network of its own
 }
@@ -53,6 +55,8 @@ func (r *Report) String() string {
 	add("modified", files.Modified)
 	add("deleted", files.Deleted)
 	add("may run on your machine, so read first", files.RunOnHost)
+	add("reached", describeTallies(r.Network.Reached, r.Network.MoreReached))
+	add("refused", describeTallies(r.Network.Refused, r.Network.MoreRefused))
 	for _, cause := range r.Blocked {
 		lines = append(lines, "  blocked: "+cause)
 	}

@@ -31,6 +31,7 @@ func (b *Box) runnerOptions(ctx context.Context) (runner.Options, error) {
 		options.Provider = runner.Off
 		return options, nil
 	}
+	options.Ports = b.gate.Ports()
 
 	var looking errgroup.Group
 	looking.Go(func() error {

@@ -13,6 +13,7 @@ import (
 	"iflow/internal/audit"
 	"iflow/internal/chat"
 	"iflow/internal/config"
+	"iflow/internal/egress"
 	"iflow/internal/gitdir"
 	"iflow/internal/link"
 	"iflow/internal/survey"
@@ -36,12 +37,15 @@ type Options struct {
 	Progress io.Writer
 	// Warn gets text that may come from the sandbox, and is not safe to show as it is.
 	Warn func(string)
+	// AskHost is [egress.Hooks.Ask]. It is nil where nobody can answer.
+	AskHost func(ctx context.Context, to link.Destination, pattern string) egress.Answer
 }
 
 // Flags are the choices that only the command line can make.
 type Flags struct {
-	Reveal    []string
-	AllowHome bool
+	Reveal       []string
+	AllowHome    bool
+	ForwardPorts []string
 }
 
 // Box is a sandbox with a guest in it. The guest may be replaced on the way, but
@@ -50,6 +54,7 @@ type Box struct {
 	Options
 	folders []string
 	userGit gitdir.Config
+	gate    *egress.Gate // nil with the sandbox off
 	// first is the workspace before anything ran.
 	first []*survey.Folder
 	*instance
@@ -79,10 +84,14 @@ func newBox(options Options) (*Box, error) {
 func Open(ctx context.Context, options Options) (*Box, error) {
 	b, err := newBox(options)
 	if err == nil {
+		err = b.newGate()
+	}
+	if err == nil {
 		b.finishEarlierAudits()
 		err = b.start(ctx)
 	}
 	if err != nil {
+		b.closeGate()
 		return nil, failedStart(ctx, err)
 	}
 	return b, nil
@@ -143,6 +152,9 @@ func (b *Box) start(ctx context.Context) (err error) {
 	}
 	if in.guest, err = link.Connect(ctx, in.process, setup); err != nil {
 		return in.explain(err)
+	}
+	if err := b.attachGate(ctx, in.guest); err != nil {
+		return err
 	}
 	clock.lap("start")
 	if complaint := in.process.Complaint(); complaint != "" {
@@ -207,11 +219,13 @@ func (b *Box) Accept(path string) error {
 // With the sandbox off there is no report.
 func (b *Box) Close() *Report {
 	after := b.stop(b.instance)
+	b.closeGate()
 	if !b.plan.Provider.Confines {
 		return nil
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.report.Network = b.gate.Summary()
 	b.report.complete(b.plan, audit.Compare(b.first, after))
 	return &b.report
 }

@@ -55,7 +55,7 @@ func (b *Box) setup(plan *runner.Plan) (link.Setup, error) {
 			setup.Env = append(setup.Env, entry)
 		}
 	}
-	return setup, err
+	return b.addNetwork(setup, plan), err
 }
 
 // makeLivable passes on the user's language and terminal, and sends what tools

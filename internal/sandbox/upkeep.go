@@ -67,6 +67,9 @@ func Build(ctx context.Context, options Options) (string, error) {
 func prepare(ctx context.Context, options Options, rehearse bool) (b *Box, plan *runner.Plan, err error) {
 	var request runner.Options
 	if b, err = newBox(options); err == nil {
+		err = b.newGate()
+	}
+	if err == nil {
 		request, err = b.runnerOptions(ctx)
 	}
 	if err == nil {
