@@ -56,10 +56,12 @@ func send[Request any](ctx context.Context, e *end, request Request) (*yamux.Str
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	sent, failed := make(chan *yamux.Stream), make(chan error, 1)
+	sent, failed, returned := make(chan *yamux.Stream), make(chan error, 1), make(chan struct{})
+	defer close(returned)
 	go func() {
 		stream, err := e.mux.OpenStream()
 		if err == nil {
+			e.wire.track(stream)
 			_, err = stream.Write(frame)
 		}
 		if err != nil {
@@ -68,24 +70,32 @@ func send[Request any](ctx context.Context, e *end, request Request) (*yamux.Str
 		}
 		select {
 		case sent <- stream:
-		case <-ctx.Done():
+		case <-returned:
 			finish(stream)
 		}
 	}()
-	select {
-	case stream := <-sent:
-		return stream, nil
-	case err := <-failed:
-		return nil, e.explain(err)
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	// The request may have arrived already, and then it is for await to cancel it.
+	var giveUp <-chan time.Time
+	for cancelled := ctx.Done(); ; {
+		select {
+		case stream := <-sent:
+			return stream, nil
+		case err := <-failed:
+			return nil, e.explain(err)
+		case <-cancelled:
+			cancelled, giveUp = nil, time.After(cancelGrace)
+		case <-giveUp:
+			return nil, context.Cause(ctx)
+		}
 	}
 }
 
 // finish closes our half of a stream and discards the rest of the other.
 func finish(stream *yamux.Stream) {
 	stream.Close()
-	_, _ = io.Copy(io.Discard, stream)
+	if !stream.Session().IsClosed() {
+		_, _ = io.Copy(io.Discard, stream)
+	}
 }
 
 // await reads the response. When ctx ends it tells the other side, and gives

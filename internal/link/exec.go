@@ -48,6 +48,9 @@ func (g *Guest) Exec(ctx context.Context, command Command, stdio Stdio) (int, er
 	copied := make(chan struct{}, 2)
 	show := func(to io.Writer, from *yamux.Stream) {
 		if _, err := io.Copy(cmp.Or(to, io.Discard), from); err != nil {
+			if g.mux.IsClosed() {
+				err = g.explain(err)
+			}
 			cancel(err) // nobody reads any more, so the command must not wait
 			finish(from)
 			return

@@ -35,7 +35,8 @@ var ErrClosed = errors.New("the link is closed")
 
 // end is what the two ends of a link have in common.
 type end struct {
-	mux *yamux.Session
+	mux  *yamux.Session
+	wire *wire
 	// requests bounds the bytes of the requests that are being served.
 	requests *semaphore.Weighted
 	// connections bounds those that this end has dialled.
@@ -46,9 +47,10 @@ type end struct {
 
 // newEnd takes yamux.Client or yamux.Server as open.
 func newEnd(conn io.ReadWriteCloser, open func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error)) (*end, error) {
+	w := &wire{ReadWriteCloser: conn}
 	// A pipe tells us when its other end dies, so time-outs could only misfire:
 	// on a slow engine, after Ctrl-Z, or when a laptop wakes.
-	mux, err := open(conn, &yamux.Config{
+	mux, err := open(w, &yamux.Config{
 		AcceptBacklog:          maxOpenCalls,
 		KeepAliveInterval:      time.Hour, // unused, but must not be zero
 		ConnectionWriteTimeout: 365 * 24 * time.Hour,
@@ -58,7 +60,7 @@ func newEnd(conn io.ReadWriteCloser, open func(io.ReadWriteCloser, *yamux.Config
 	if err != nil {
 		return nil, err
 	}
-	return &end{mux: mux, requests: semaphore.NewWeighted(2 * maxMessage), connections: semaphore.NewWeighted(maxConnections)}, nil
+	return &end{mux: mux, wire: w, requests: semaphore.NewWeighted(2 * maxMessage), connections: semaphore.NewWeighted(maxConnections)}, nil
 }
 
 // fail breaks the link, and keeps the first reason for later calls to report.
@@ -105,6 +107,7 @@ func serve[Request any](e *end, handle func(context.Context, Request, *yamux.Str
 		if err != nil {
 			return
 		}
+		e.wire.track(stream)
 		if !slots.TryAcquire(1) {
 			e.fail(fmt.Errorf("%w: more than %d calls are open", ErrProtocol, maxOpenCalls))
 			return
