@@ -1,7 +1,9 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -86,13 +88,13 @@ func (c *catalogue) find(key string) (*setting, error) {
 
 // nearest returns the key that was mistyped or misplaced as key, if any.
 func (c *catalogue) nearest(key string) (near string) {
-	if len(key) > 100 {
-		return ""
-	}
 	best := min(3, 1+len(key)/3)
-	for folded, known := range c.folded {
-		d := levenshtein.Distance(fold(key), folded, nil)
-		if known != key && (d < best || d == best && known < near) {
+	for _, known := range slices.AppendSeq(slices.Collect(maps.Keys(c.byKey)), maps.Keys(c.groups)) {
+		if len(known) > len(key)+4 || len(key) > len(known)+4 {
+			continue
+		}
+		d := levenshtein.Distance(fold(key), fold(known), nil)
+		if known != key && (d < best || d == best && near != "" && closer(key, known, near)) {
 			best, near = d, known
 		}
 	}
@@ -108,6 +110,11 @@ func (c *catalogue) nearest(key string) (near string) {
 		}
 	}
 	return ""
+}
+
+// closer reports whether a is more like key than b is, letter for letter.
+func closer(key, a, b string) bool {
+	return cmp.Or(levenshtein.Distance(key, a, nil)-levenshtein.Distance(key, b, nil), cmp.Compare(a, b)) < 0
 }
 
 // foreign reports whether key is a peer's, or by custom a comment.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"iflow/internal/config/jsonc"
 	"iflow/internal/paths"
 	"iflow/internal/trust"
 	"iflow/internal/untrusted"
@@ -57,7 +58,7 @@ func (f *files) addSettings(scope scope, path string, read func(path string) ([]
 		return
 	}
 	f.settings = append(f.settings, l)
-	for _, match := range reference.FindAllSubmatch(data, -1) {
+	for _, match := range reference.FindAllSubmatch(jsonc.Text(data), -1) {
 		f.mentioned = append(f.mentioned, string(match[1])+string(match[2]))
 	}
 }
@@ -72,7 +73,7 @@ func (f *files) addEnv(path string, read func(path string) ([]byte, error)) {
 	case err == nil:
 		f.env = append(f.env, file)
 	case absent(err):
-	case dedicated(path) || ourVariable.Match(data):
+	case dedicated(path) || ourVariable.Match(jsonc.Text(data)):
 		// A plain .env may be another program's, in any syntax, or a virtualenv.
 		f.problem = cmp.Or(f.problem, err)
 	}

@@ -55,6 +55,8 @@ func (c *Config) decoder(l *layer) decoder {
 	return decoder{expand: c.variables.expand}
 }
 
+const yoloByFlag = "only --yolo, --approval-mode or a key press turns yolo on"
+
 // objection says why a layer may not give a setting this value, if so.
 func (c *Config) objection(l *layer, e entry, v reflect.Value) string {
 	if choice, ok := v.Interface().(SandboxChoice); ok && l.scope > ofSystem && !c.required.admits(choice) {
@@ -65,7 +67,7 @@ func (c *Config) objection(l *layer, e entry, v reflect.Value) string {
 	case l.scope == ofFlags:
 		return ""
 	case isMode && mode == policy.Yolo:
-		return "only --yolo, --approval-mode or a key press turns yolo on"
+		return yoloByFlag
 	case e.key() == "security.folderTrust.enabled" && c.project.has(l):
 		return "a project has no say in its own trust"
 	case e.is("approval") && l.file != "" && !c.trusted() && !v.IsZero() && mode != policy.Plan:

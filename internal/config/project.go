@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"iflow/internal/config/jsonc"
 	"iflow/internal/trust"
 )
 
@@ -66,7 +67,7 @@ func (p *project) snapshot() trust.Snapshot {
 func (p *project) configured() (names []string) {
 	for _, name := range p.contents.Names() {
 		switch {
-		case name == ".env" && !ourVariable.Match(p.contents[name].Data):
+		case name == ".env" && !ourVariable.Match(jsonc.Text(p.contents[name].Data)):
 		case slices.Contains(settingsNames, name), slices.Contains(envNames, name), strings.HasSuffix(name, ".toml"):
 			names = append(names, name)
 		}

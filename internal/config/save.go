@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"reflect"
@@ -10,6 +11,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"iflow/internal/config/jsonc"
+	"iflow/internal/policy"
 )
 
 // UserFile returns the path of the user's settings.
@@ -27,11 +29,7 @@ func (c *Config) Save(key, text string) error {
 		return invalid(withHint(fmt.Errorf("%s: %w", key, err), s.tag("doc")))
 	}
 	return invalid(jsonc.Edit(c.UserFile(), func(doc *jsonc.Document) error {
-		if old := s.locate(doc); old != nil {
-			old.Value = value
-		} else {
-			doc.Set(strings.Split(key, "."), value)
-		}
+		s.put(doc, key, value)
 		return nil
 	}))
 }
@@ -69,6 +67,24 @@ func (c *Config) SaveItem(key, item string) error {
 	}))
 }
 
+// put writes a value where the document has the setting, or else under key.
+func (s *setting) put(doc *jsonc.Document, key string, value hujson.ValueTrimmed) {
+	if old := s.locate(doc); old != nil {
+		old.Value = value
+		return
+	}
+	// "sandbox" may be an object, whose other keys must stay.
+	if declared().groups[key] && declared().byKey[key+".enabled"] == s && hasBeneath(doc, key) {
+		key += ".enabled"
+	}
+	doc.Set(strings.Split(key, "."), value)
+}
+
+func hasBeneath(doc *jsonc.Document, group string) (found bool) {
+	walk("", doc.Root(), func(key string, _ *hujson.Value) { found = found || strings.HasPrefix(key, group+".") })
+	return found
+}
+
 // locate returns the setting's value in a document, under its strongest spelling.
 func (s *setting) locate(doc *jsonc.Document) (found *hujson.Value) {
 	best := len(s.keys)
@@ -90,9 +106,11 @@ func (s *setting) literal(text string) (hujson.ValueTrimmed, error) {
 	if err != nil || !scalar(v.Type()) {
 		return value, err
 	}
-	encoded := encode(v)
+	if v.Interface() == policy.Yolo {
+		return nil, errors.New(yoloByFlag)
+	}
 	if on, isBool := parseBool(text); isBool && textual(v.Type()) {
 		return hujson.Bool(on), nil
 	}
-	return hujson.Literal(encoded), nil
+	return hujson.Literal(encode(v)), nil
 }

@@ -19,6 +19,8 @@ const (
 	maxDepth    = 16
 )
 
+var errTooDeep = fmt.Errorf("the command nests more than %d levels deep", maxDepth)
+
 // Script is a line taken apart.
 type Script struct {
 	Commands []Command
@@ -72,7 +74,7 @@ func (r *reader) add(c Command) {
 // nested runs read one level down.
 func (r *reader) nested(read func()) {
 	if r.depth++; r.depth > maxDepth {
-		r.err = fmt.Errorf("the command nests more than %d levels deep", maxDepth)
+		r.err = errTooDeep
 	}
 	if r.err == nil {
 		read()
@@ -94,7 +96,9 @@ func (r *reader) script(source string) {
 	for _, stmt := range stmts {
 		r.walk(source, stmt)
 	}
-	if broken != nil {
+	if broken != nil && strings.Contains(broken.Error(), "nesting is deeper") { // the parser's own limit
+		r.err = errTooDeep
+	} else if broken != nil {
 		r.add(Command{Spellings: []string{source}, Doubt: "it does not parse as bash (" + broken.Error() + ")"})
 	}
 }

@@ -138,13 +138,14 @@ func unwrapShell(program string, args []word) wrapped {
 }
 
 func unwrapFind(args []word) (inner wrapped) {
-	for i, arg := range args {
-		if slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, arg.value) && len(inner.commands) <= maxCommands {
+	for i := 0; i < len(args); i++ {
+		if slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, args[i].value) {
 			command := args[i+1:]
 			if end := slices.IndexFunc(command, func(w word) bool { return w.value == ";" || w.value == "+" }); end >= 0 {
 				command = command[:end]
 			}
 			inner.commands = append(inner.commands, withPlaceholder(command, "{}"))
+			i += len(command)
 		}
 	}
 	return inner
