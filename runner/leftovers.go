@@ -5,11 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"strings"
+	"slices"
 	"time"
-
-	"github.com/cenkalti/backoff/v5"
-	"github.com/gofrs/flock"
 
 	"iflow/internal/lease"
 	"iflow/internal/program"
@@ -20,7 +17,7 @@ import (
 const (
 	undoFile    = "undo.json"
 	undoVersion = 1
-	undoTimeout = 30 * time.Second
+	undoTimeout = 2 * time.Minute
 )
 
 func recordUndo(dir string, commands [][]string) error {
@@ -57,25 +54,16 @@ func sweep(ctx context.Context, o *Options) (cleared, live int) {
 	return cleared, live
 }
 
-// runInTurn runs commands that change an engine's configuration. LXD reads and
-// writes that whole, so of two changes at once, one is refused or lost.
+// runInTurn runs commands that change an engine's state.
 func runInTurn(ctx context.Context, o *Options, commands [][]string) error {
-	if commands == nil {
-		return nil
-	}
-	turn := flock.New(filepath.Join(o.State, "engine.lock"))
-	if _, err := turn.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return err
-	}
-	defer turn.Close()
 	for _, command := range commands {
-		_, err := backoff.Retry(ctx, func() (string, error) {
-			out, err := program.Program{Argv: command, Env: o.Env}.Output(ctx)
-			if err != nil && !strings.Contains(err.Error(), "ETag") && !strings.Contains(err.Error(), "busy") {
-				err = backoff.Permanent(err)
-			}
-			return out, err
-		}, backoff.WithMaxElapsedTime(undoTimeout))
+		run := func() (string, error) { return program.Program{Argv: command, Env: o.Env}.Output(ctx) }
+		var err error
+		if slices.Contains(command, "device") {
+			err = changeDevices(ctx, command[0], run)
+		} else {
+			_, err = run()
+		}
 		if err != nil {
 			return err
 		}

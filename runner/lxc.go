@@ -6,12 +6,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/cenkalti/backoff/v5"
+	"github.com/gofrs/flock"
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"iflow/images"
@@ -156,4 +161,26 @@ func topSources(p *Plan) (top []string) {
 		}
 	}
 	return top
+}
+
+var collision = regexp.MustCompile(`ETag|busy|operation`)
+
+// changeDevices makes one change to a container. LXD reads and writes the list of
+// devices whole, so of two changes at once, one is refused or lost. Runs take
+// turns by locking the client program, which is the one file that all users share.
+func changeDevices(ctx context.Context, client string, change func() (string, error)) error {
+	turn := flock.New(client, flock.SetFlag(os.O_RDONLY))
+	waiting, cancel := context.WithTimeout(ctx, undoTimeout/2)
+	defer cancel()
+	_, _ = turn.TryLockContext(waiting, 10*time.Millisecond) // anyone may hold it, so it cannot be a condition
+	defer turn.Close()
+
+	_, err := backoff.Retry(ctx, func() (string, error) {
+		out, err := change()
+		if err != nil && !collision.MatchString(err.Error()) {
+			err = backoff.Permanent(err)
+		}
+		return out, err
+	}, backoff.WithMaxElapsedTime(undoTimeout))
+	return err
 }

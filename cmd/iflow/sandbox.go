@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -41,6 +42,11 @@ func newSandboxCommand(a *app) *cobra.Command {
 		return err
 	})
 
+	var asJSON bool
+	add("verify", "Start the sandbox and try to break each of its promises", func(ctx context.Context, options sandbox.Options) error {
+		return a.verify(ctx, options, asJSON)
+	}).Flags().BoolVar(&asJSON, "json", false, "Print JSON in place of a table.")
+
 	var all bool
 	add("prune", "Remove replaced images, and what killed runs have left", func(ctx context.Context, options sandbox.Options) error {
 		return sandbox.Prune(ctx, options, all, func(what string) { fmt.Fprintln(a.out, "removed", what) })
@@ -63,4 +69,20 @@ func (a *app) showStatus(ctx context.Context, options sandbox.Options) error {
 		fmt.Fprintf(a.out, "%-*s%s\n", width, status.Provider, text)
 	}
 	return ctx.Err()
+}
+
+func (a *app) verify(ctx context.Context, options sandbox.Options, asJSON bool) error {
+	verification, err := sandbox.Verify(ctx, options)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		err = json.NewEncoder(a.out).Encode(verification)
+	} else {
+		err = verification.WriteTable(a.out)
+	}
+	if err == nil && !verification.OK {
+		return exitStatus(1)
+	}
+	return err
 }

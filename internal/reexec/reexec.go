@@ -5,6 +5,8 @@ package reexec
 const (
 	// Guest serves the link on stdin and stdout.
 	Guest = "__guest"
+	// Probe tries things as a command in the sandbox would.
+	Probe = "__probe"
 	// Stage, already in new namespaces, builds the sandbox in a spec file and
 	// becomes its guest.
 	Stage = "__stage"

@@ -62,7 +62,7 @@ func (b *Box) explainLine(line string) string {
 		return ""
 	}
 	// The path that a message is about comes after that of the program.
-	names := pathLike.FindAllString(line, 8)
+	names := b.pathsIn(line)
 	slices.Reverse(names)
 	for _, name := range names {
 		if text := b.explainPath(name, write, missing); text != "" {
@@ -73,6 +73,12 @@ func (b *Box) explainLine(line string) string {
 		return b.readOnlyWorkspace()
 	}
 	return ""
+}
+
+// pathsIn picks out the words that may be paths. The workspace's own may have
+// any characters in it.
+func (b *Box) pathsIn(text string) []string {
+	return pathLike.FindAllString(strings.ReplaceAll(text, b.plan.Process.Cwd+"/", "./"), 100)
 }
 
 func (b *Box) readOnlyWorkspace() string { return "the workspace is read-only: " + b.ReadOnly }
@@ -117,7 +123,7 @@ func hiddenText(mount mounts.Mount, short string) string {
 // explainHidden speaks up when a command or a path names a secret, since reading
 // one gives no error, only nothing.
 func (b *Box) explainHidden(subject string) {
-	names := pathLike.FindAllString(subject, 100)
+	names := b.pathsIn(subject)
 	for _, mount := range b.plan.View.Mounts {
 		short := relative(mount.Destination, b.plan.Process.Cwd)
 		if mount.Role == mounts.Hidden && slices.ContainsFunc(names, func(name string) bool { return strings.Contains("/"+name+"/", "/"+short+"/") }) {

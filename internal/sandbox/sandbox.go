@@ -39,6 +39,8 @@ type Options struct {
 	Warn func(string)
 	// AskHost is [egress.Hooks.Ask]. It is nil where nobody can answer.
 	AskHost func(ctx context.Context, to link.Destination, pattern string) egress.Answer
+
+	canaries string // one more workspace folder, for [Verify]
 }
 
 // Flags are the choices that only the command line can make.
@@ -61,6 +63,7 @@ type Box struct {
 
 	mu     sync.Mutex // guards the rest
 	warned map[string]bool
+	muted  bool
 	notes  []string // for the model, with its next result
 	report Report
 }
@@ -77,6 +80,9 @@ func newBox(options Options) (*Box, error) {
 	cfg := options.Config
 	// Unsandboxed, the home folder is in reach wherever iflow starts.
 	folders, err := mounts.Folders(cfg.Dir, cfg.Sandbox.IncludeDirs, cfg.Home, options.Flags.AllowHome || cfg.Sandbox.Choice.Off)
+	if options.canaries != "" {
+		folders = append(folders, options.canaries)
+	}
 	return &Box{Options: options, folders: folders, warned: map[string]bool{}}, err
 }
 
@@ -233,12 +239,18 @@ func (b *Box) Close() *Report {
 // warn tells the user something, once.
 func (b *Box) warn(text string) {
 	b.mu.Lock()
-	repeated := b.warned[text]
+	repeated := b.warned[text] || b.muted
 	b.warned[text] = true
 	b.mu.Unlock()
 	if !repeated {
 		b.Warn(b.Config.Redact(text))
 	}
+}
+
+func (b *Box) mute() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.muted = true
 }
 
 // tell tells the user something, and the model with its next result.

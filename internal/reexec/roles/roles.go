@@ -9,6 +9,7 @@ import (
 
 	"iflow/internal/guest"
 	"iflow/internal/native"
+	"iflow/internal/probe"
 	"iflow/internal/reexec"
 )
 
@@ -27,6 +28,8 @@ func Play() {
 	switch args := append(os.Args[1:], ""); args[0] {
 	case reexec.Guest:
 		guest.Main()
+	case reexec.Probe:
+		err = probe.Main(os.Stdin, os.Stdout)
 	case reexec.Stage:
 		err = native.Stage(args[1])
 	case reexec.Spawn:
