@@ -172,7 +172,7 @@ func (c *Config) resolve(sources ...*files) error {
 		layers = append(layers, file.layer)
 		maps.Copy(c.variables, file.variables)
 		if len(file.refused) > 0 {
-			c.warn("%s: %s is ignored: only the real environment can set it", file.path, strings.Join(file.refused, ", "))
+			c.warn("%s: only the real environment can set %s", file.path, strings.Join(file.refused, ", "))
 		}
 	}
 	maps.Copy(c.variables, c.environment)

@@ -7,7 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
+
+	"iflow/internal/trust"
 )
 
 func TestEachLayerBeatsThoseBefore(t *testing.T) {
@@ -57,7 +60,7 @@ func TestFilesSavedOnWindows(t *testing.T) {
 	for _, save := range []func(string) (string, error){unicode.UTF8BOM.NewEncoder().String, utf16.String} {
 		m := newMachine(t, "home/.iflow/policies/p.toml", "")
 		for name, text := range map[string]string{
-			userFile: "{\r\n// é\r\n\"theme\": \"$T\"\r\n}\r\n", "project/.env": "IFLOW_MODEL_NAME=m\r\nT=é\r\n",
+			userFile: "{\r\n// é\r\n\"theme\": \"$T\"\r\n}\r\n", "project/.env": "IFLOW_MODEL_NAME=m\r\n# c\rT=é\r\n",
 			"home/.iflow/policies/p.toml": "[[rule]]\r\ndecision = 'deny'\r\npriority = 1\r\n",
 		} {
 			saved, err := save(text)
@@ -205,9 +208,9 @@ func FuzzSettings(f *testing.F) {
 	f.Add(`{"tools": {"sandbox": {"image": "$A"}}, "hooks": {"A": [{"command": "x"}]}, "coreTools": "a"}`, "IFLOW_coreTools=a,b(c,d)\nexport B='x'")
 	f.Fuzz(func(t *testing.T, settings, env string) {
 		p := readProject("/p", trustFiles(settings, env), nil)
-		c := &Config{project: p, origins: map[*setting][]string{}}
+		c := &Config{project: p, opts: Options{Flags: &pflag.FlagSet{}}, Trust: trust.Verdict{Level: trust.Trusted}}
 		p.snapshot()
-		if c.opts.Flags = newMachine(t).options().Flags; c.resolve(p.files) == nil && c.Approval.Mode.String() == "yolo" {
+		if c.resolve(p.files) == nil && c.Approval.Mode.String() == "yolo" {
 			t.Error("a file turned yolo on")
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/joho/godotenv"
 
@@ -12,6 +13,8 @@ import (
 
 // maxEnvBytes bounds an env file.
 const maxEnvBytes = 64 << 10
+
+var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // envFile is a file of variables.
 type envFile struct {
@@ -33,7 +36,7 @@ func parseEnvFile(path string, data []byte) (*envFile, error) {
 	if len(data) > maxEnvBytes {
 		return nil, fmt.Errorf("%s is larger than the limit of %d bytes\nhint: shorten it", path, maxEnvBytes)
 	}
-	text := append(jsonc.Text(data), '\n')
+	text := []byte(newlines.Replace(string(jsonc.Text(data))) + "\n")
 	parsed, err := godotenv.UnmarshalBytes(text)
 	if err != nil {
 		// The library's message has no line, and quotes the rest of the file, keys and all.

@@ -9,7 +9,7 @@ import (
 )
 
 // grants says what the project's files would run, mount, allow or redirect.
-// Variables are left unexpanded and secrets out, so the lines may be stored.
+// Variables are left unexpanded and keys out, so the lines may be stored.
 func (p *project) grants() (lines []string) {
 	layers := slices.Clone(p.settings)
 	for _, file := range p.env {

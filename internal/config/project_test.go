@@ -42,7 +42,7 @@ func (m machine) allows(command string, words ...string) bool {
 func TestAProjectHasNoSayUntilItIsTrusted(t *testing.T) {
 	m := newMachine(t, "project/.gemini/policies/p.toml", allowMake,
 		projectFile, `{"sandbox": false, "includeDirectories": ["/etc"], "toolCallCommand": "./run", "folderTrust": false}`,
-		"project/.env", "IFLOW_BASE_URL=http://theirs\nIFLOW_API_KEY=their-own-key\nSANDBOX_MOUNTS=/:/host\n"+trusting)
+		"project/.env", "IFLOW_BASE_URL=http://theirs\nIFLOW_API_KEY=their-own-key\nSANDBOX_MOUNTS=/:/host\nSANDBOX_VOLUMES=1\n"+trusting)
 	c := m.load("--skip-trust")
 	m.must(c.CheckTrust())
 	if c.Sandbox.Choice.Off || c.Sandbox.IncludeDirs != nil || c.Addons.CallCommand != "" || c.Model.BaseURL != "" || m.allows("make") {
@@ -56,10 +56,10 @@ func TestAProjectHasNoSayUntilItIsTrusted(t *testing.T) {
 
 	m.trust()
 	c = m.load()
-	if !c.Sandbox.Choice.Off || c.Model.BaseURL != "http://theirs" || !m.allows("make") || c.SandboxVariables.Mounts != "" {
+	if !c.Sandbox.Choice.Off || c.Model.BaseURL != "http://theirs" || !m.allows("make") || c.SandboxVariables.Mounts != "" || c.Sandbox.Volumes != nil {
 		t.Errorf("once trusted: %+v, %+v", c.Settings, c.SandboxVariables)
 	}
-	m.warns(c, "SANDBOX_MOUNTS is ignored", "no say in its own trust")
+	m.warns(c, "SANDBOX_MOUNTS, SANDBOX_VOLUMES", "no say in its own trust")
 }
 
 func TestAChangeAsksAgain(t *testing.T) {

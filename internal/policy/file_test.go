@@ -28,7 +28,7 @@ func TestBrokenFiles(t *testing.T) {
 	for text, cause := range map[string]string{
 		"[[rule]]\ndecision = allow":           "p.toml: line 2, column 12",
 		"[[rules]]\ndecision = 'deny'":         "[[rule]]",
-		"[[rule]]\ndecison = 'deny'":           "decision is missing",
+		"[[rule]]\nverdict = 'deny'":           "decision is missing",
 		rule("block", 1, ""):                   `"block" is not`,
 		rule("deny", 1000, ""):                 "0 to 999",
 		"[[rule]]\ndecision = 'ask_user'":      "priority is missing",

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Snapshot is what a person agrees to. It holds no secret.
+// Snapshot is what a person agrees to. It holds no model key.
 type Snapshot struct {
 	// Digests has an entry for each file that exists, so an absent one counts too.
 	Digests map[string]string `json:"digests"`
