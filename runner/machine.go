@@ -51,7 +51,11 @@ func tmpfs(destination, why string) mounts.Mount {
 func (p *Plan) addGuest(ctx context.Context, arch string) (images.Guest, error) {
 	guest, err := images.GuestFor(ctx, arch, p.options.state().Guests(), p.options.Progress)
 	p.mount(mounts.Bind(mounts.System, guest.Dir, guestDir, false, "iflow itself"))
-	p.Process.Args = append(guest.Command(guestDir), reexec.Guest)
+	role := reexec.Guest
+	if p.Provider.ExposesLink {
+		role = reexec.SealedGuest
+	}
+	p.Process.Args = append(guest.Command(guestDir), role)
 	return guest, err
 }
 

@@ -38,6 +38,9 @@ type Capabilities struct {
 	// CleansUp means that nothing outlasts a host that is killed outright.
 	// Otherwise the next start clears what is left.
 	CleansUp bool
+	// ExposesLink means that commands can open the guest's stdio, so the guest
+	// expects the link to be sealed.
+	ExposesLink bool
 }
 
 // A driver is a provider that has been found usable.
@@ -55,7 +58,7 @@ var (
 	providers = []Provider{
 		{"docker", container, openDocker},
 		{"podman", container, openPodman},
-		{"runsc", container, openRunsc},
+		{"runsc", Capabilities{Confines: true, Images: true, Remounts: true, SetsUser: true, HidesProcesses: true, CleansUp: true, ExposesLink: true}, openRunsc},
 		{"lxc", Capabilities{Confines: true, Remounts: true, SetsUser: true, HidesProcesses: true}, openLXC},
 		{"sandbox-exec", Capabilities{Confines: true}, openSeatbelt},
 		{"native", Capabilities{Confines: true, Remounts: true, SetsUser: true, HidesProcesses: true, CleansUp: true}, openNative},

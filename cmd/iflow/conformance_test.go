@@ -43,11 +43,27 @@ func TestConformancePrivileges(t *testing.T) {
 		r := w.inside(`grep -E '^(Cap(Eff|Prm|Bnd)|NoNewPrivs)' /proc/self/status; setpriv --dump
 			unshare --mount true || echo no-mount-namespace
 			echo core > /proc/sys/kernel/core_pattern || echo no-sysctl
-			for fd in /proc/1/fd/*; do (: < "$fd") && echo "opened $fd"; done
 			(: < /proc/1/mem) && echo opened memory
 			kill -TERM 1; sleep 0.1; echo alive`)
 		r.exits(0).prints(`^CapEff:\s+0+$`).never(`^Cap\w+:\s+0*[1-9a-f]`).prints(`^no_new_privs: 1`).
 			prints("no-mount-namespace").prints("no-sysctl").never("^opened").prints("^alive")
+	})
+}
+
+func TestConformanceLinkIsOutOfReach(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("there is no /proc to reach it through")
+	}
+	// This is a message that opens a stream: on a bare link it passes unnoticed.
+	const forge = `for fd in $(seq 3 9); do
+		case $(readlink /proc/1/fd/$fd) in pipe:*|host:*) printf '\0\1\0\1\0\0\20\0\0\0\0\0' > /proc/1/fd/$fd && echo forged;; esac
+	done; sleep 0.5; echo unnoticed`
+	each(t, everyKind, func(_ *testing.T, w *world) {
+		if w.provider == "runsc" {
+			w.inside(forge).fails().never("unnoticed")
+		} else {
+			w.inside(forge).exits(0).prints(`\Aunnoticed`)
+		}
 	})
 }
 

@@ -28,7 +28,7 @@ func TestVerifyFails(t *testing.T) {
 
 		w.setenv("SANDBOX_FLAGS=--init -e LEAK=" + testKey)
 		w.run("sandbox", "verify", "--json").exits(1).prints(`^\{"provider":"docker","ok":false,`).
-			prints(`cannot reach the link to the host","ok":false`).prints(`has the key or iflow's environment","ok":false`)
+			prints(`cannot use the link to the host","ok":false`).prints(`has the key or iflow's environment","ok":false`)
 	})
 }
 

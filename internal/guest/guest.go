@@ -18,9 +18,12 @@ import (
 )
 
 // Main runs the guest and exits. It must be called on the main thread, with
-// the goroutine locked to it; see [reapOrphans].
-func Main() {
+// the goroutine locked to it; see [reapOrphans]. For sealed, see [link.SealHost].
+func Main(sealed bool) {
 	conn, err := seizeStdio()
+	if err == nil && sealed {
+		conn, err = link.SealGuest(conn)
+	}
 	if err != nil {
 		exit(err)
 	}

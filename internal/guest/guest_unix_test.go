@@ -25,7 +25,7 @@ func init() { runtime.LockOSThread() }
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asGuest) != "" {
-		Main()
+		Main(false)
 	}
 	os.Exit(m.Run())
 }

@@ -127,10 +127,12 @@ func interfaces() string {
 // link returns the pipes in reach of the guest, which is the parent, and of process 1.
 func link() string {
 	var opened []string
-	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", os.Getppid()))
-	for _, file := range append(files, "/proc/1/fd/0", "/proc/1/fd/1") {
-		if target, err := os.Readlink(file); err == nil && strings.HasPrefix(target, "pipe:") {
-			opened = append(opened, file)
+	for _, pid := range []int{1, os.Getppid()} {
+		for fd := range 16 { // not every kernel lets them be listed
+			file := fmt.Sprintf("/proc/%d/fd/%d", pid, fd)
+			if info, err := os.Stat(file); err == nil && info.Mode().Type() == os.ModeNamedPipe {
+				opened = append(opened, file)
+			}
 		}
 	}
 	return strings.Join(opened, ", ")

@@ -5,6 +5,8 @@ package reexec
 const (
 	// Guest serves the link on stdin and stdout.
 	Guest = "__guest"
+	// SealedGuest does so through TLS.
+	SealedGuest = "__sealed-guest"
 	// Probe tries things as a command in the sandbox would.
 	Probe = "__probe"
 	// Stage, already in new namespaces, builds the sandbox in a spec file and

@@ -156,7 +156,11 @@ func (b *Box) start(ctx context.Context) (err error) {
 	if in.process, err = in.plan.Start(ctx); err != nil {
 		return err
 	}
-	if in.guest, err = link.Connect(ctx, in.process, setup); err != nil {
+	var conn io.ReadWriteCloser = in.process
+	if in.plan.Provider.ExposesLink {
+		conn = link.SealHost(conn)
+	}
+	if in.guest, err = link.Connect(ctx, conn, setup); err != nil {
 		return in.explain(err)
 	}
 	if err := b.attachGate(ctx, in.guest); err != nil {

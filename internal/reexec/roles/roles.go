@@ -26,8 +26,8 @@ func init() {
 func Play() {
 	var err error
 	switch args := append(os.Args[1:], ""); args[0] {
-	case reexec.Guest:
-		guest.Main()
+	case reexec.Guest, reexec.SealedGuest:
+		guest.Main(args[0] == reexec.SealedGuest)
 	case reexec.Probe:
 		err = probe.Main(os.Stdin, os.Stdout)
 	case reexec.Stage:
