@@ -200,7 +200,9 @@ func endRun(w *world, signal syscall.Signal) {
 	left := func() bool {
 		return strings.Contains(w.host("ps -e -o args"), daemon) || w.runsImages() && w.host(w.engine()+" ps -aq --filter label=iflow.run="+id) != ""
 	}
-	attached := func() bool { return w.provider == "lxc" && strings.Contains(w.host("lxc config device list $GEMINI_SANDBOX_IMAGE"), id) }
+	attached := func() bool {
+		return w.provider == "lxc" && strings.Contains(w.host("lxc config device list $GEMINI_SANDBOX_IMAGE"), id)
+	}
 	if !left() {
 		w.t.Fatal("a sandbox that is running cannot be seen")
 	}

@@ -313,7 +313,9 @@ func (r result) check(ok bool, format string, args ...any) result {
 	return r
 }
 
-func matches(pattern, text string) bool { return regexp.MustCompile("(?m)" + pattern).MatchString(text) }
+func matches(pattern, text string) bool {
+	return regexp.MustCompile("(?m)" + pattern).MatchString(text)
+}
 
 func (r result) exits(status int) result {
 	r.t.Helper()

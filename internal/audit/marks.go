@@ -31,7 +31,7 @@ const (
 	hook      kind = "a git hook"
 	config    kind = "git configuration that can run a program"
 	commonDir kind = "a pointer to other git configuration and hooks"
-	pointer   kind = "a pointer to a repository with hooks or configuration"
+	pointer   kind = "a pointer to a repository that may have hooks"
 	symlink   kind = "a symlink in place of git's or iflow's own files"
 	settings  kind = "settings for iflow"
 )
@@ -96,8 +96,8 @@ func (r reader) open(path string) fs.FileInfo {
 
 func (r reader) readRepo(entry string) {
 	repo, ok := gitdir.Open(entry)
-	if info := r.open(entry); info != nil && !info.IsDir() && ok {
-		r.marks[entry] = mark{pointer, []string{digest(repo)}}
+	if info := r.open(entry); info != nil && !info.IsDir() {
+		r.marks[entry] = mark{pointer, []string{digest(repo), digestFile(entry)}}
 	}
 	if !ok {
 		return

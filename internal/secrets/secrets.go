@@ -85,7 +85,7 @@ type Found struct {
 // may uncover it for the next one.
 func Find(folder *survey.Folder, rules Rules, earlier []Secret) Found {
 	f := finder{folder: folder, rules: rules.in(folder.Path), tracker: newTracker(folder),
-		earlier: map[string][]Secret{}, covers: map[string]Cover{}, parts: map[string]string{}}
+		earlier: map[string][]Secret{}, covers: map[string]Cover{}, parts: map[string]bool{}}
 	for _, secret := range earlier {
 		if secret.Rule == builtIn || slices.Contains(f.rules.Hidden, secret.Rule) {
 			base := path.Base(secret.Name)
@@ -111,7 +111,7 @@ type finder struct {
 	tracker *tracker
 	earlier map[string][]Secret // by base name
 	covers  map[string]Cover
-	parts   map[string]string // for a covered file, the folder that makes it a secret
+	parts   map[string]bool // the folders that make their files secrets
 }
 
 func (f *finder) consider(name string) {
@@ -149,7 +149,7 @@ func (f *finder) consider(name string) {
 	}
 	f.covers[name] = cover
 	if strings.HasPrefix(name, part+"/") {
-		f.parts[name] = part
+		f.parts[part] = true
 	}
 	f.Secrets = append(f.Secrets, Secret{name, rule, info.Size(), info.ModTime().UnixNano()})
 }
@@ -185,10 +185,7 @@ func (f *finder) mergeFolders() {
 	if len(f.parts) == 0 {
 		return
 	}
-	whole := map[string]bool{}
-	for _, part := range f.parts {
-		whole[part] = true
-	}
+	whole := f.parts
 	for _, name := range f.folder.Files {
 		if _, covered := f.covers[name]; !covered {
 			for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
@@ -196,11 +193,15 @@ func (f *finder) mergeFolders() {
 			}
 		}
 	}
-	for name, part := range f.parts {
-		if whole[part] {
-			file := f.covers[name]
-			delete(f.covers, name)
-			f.covers[part] = Cover{part, file.Pattern, file.Tracked || f.covers[part].Tracked}
+	for _, file := range slices.Collect(maps.Values(f.covers)) {
+		outermost := file.Name
+		for dir := path.Dir(file.Name); dir != "."; dir = path.Dir(dir) {
+			if whole[dir] {
+				outermost = dir
+			}
 		}
+		delete(f.covers, file.Name)
+		merged := f.covers[outermost]
+		f.covers[outermost] = Cover{outermost, max(file.Pattern, merged.Pattern), file.Tracked || merged.Tracked}
 	}
 }
