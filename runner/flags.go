@@ -86,10 +86,12 @@ func (p *Plan) readFlags() error {
 			return fmt.Errorf("SANDBOX_FLAGS: %q would cut iflow off from its container\nhint: leave it out", f.name)
 		case f.name == "-m" || f.name == "--memory":
 			p.Memory = f.value
-		case slices.Contains(networkFlags, f.name) && f.value != "none":
+		case slices.Contains(networkFlags, f.name) && f.value == "host":
 			if err := p.shareLoopback(Open); err != nil {
 				return err
 			}
+		case slices.Contains(networkFlags, f.name) && f.value != "none":
+			p.Network = Open
 		case f.name == "-p" || f.name == "--publish":
 			p.options.warn("SANDBOX_FLAGS: %s needs a network; SANDBOX_PORTS publishes a port without one", f.name)
 		}

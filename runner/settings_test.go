@@ -50,7 +50,8 @@ func TestFlags(t *testing.T) {
 		if err := p.readFlags(); err != nil {
 			said += err.Error()
 		}
-		if !strings.Contains(said, c.said) || (said == "") != (c.said == "") || p.Memory != c.memory || (p.Network == Open) != c.open {
+		if !strings.Contains(said, c.said) || (said == "") != (c.said == "") || p.Memory != c.memory || (p.Network == Open) != c.open ||
+			(p.GatePort != 0) != (c.flags == "--network host") {
 			t.Errorf("%s: said %q, with memory %q and network %v", c.flags, said, p.Memory, p.Network)
 		}
 	}
