@@ -13,13 +13,13 @@ import (
 
 func main() {
 	roles.Play()
-	os.Exit(run(context.Background(), os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr}))
+	os.Exit(execute(context.Background(), os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr}))
 }
 
 // streams are the process's own.
 type streams struct{ in, out, err *os.File }
 
-func run(ctx context.Context, args []string, std streams) int {
+func execute(ctx context.Context, args []string, std streams) int {
 	root := newRootCommand(&app{streams: std})
 	root.SetArgs(joinSandboxFlag(args))
 	root.SetOut(std.out)

@@ -7,11 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/chat"
-	"iflow/internal/config"
-	"iflow/internal/model"
-	"iflow/internal/policy"
-	"iflow/internal/sandbox"
+	"iflow/internal/run"
 	"iflow/internal/session"
 	"iflow/internal/ui/headless"
 )
@@ -55,45 +51,17 @@ func (r *headlessRun) run(ctx context.Context, cmd *cobra.Command, prompt string
 	if err := cfg.CheckTrust(); err != nil {
 		return err
 	}
-	rules, err := loadPolicy(cfg, r.printer.Warn)
+	work, err := run.New(run.Options{Config: cfg, Flags: r.sandbox, UserAgent: "iflow/" + version(),
+		Emit: r.printer.Emit, Warn: r.printer.Warn, Progress: r.err})
 	if err != nil {
 		return err
 	}
-	conversation, err := r.newSession(cfg, rules)
-	if err != nil {
-		return err
+	if prompt, err = readPrompt(ctx, prompt, r.in, r.printer.Warn); err == nil {
+		err = work.Prompt(ctx, prompt)
 	}
-	if prompt, err = readPrompt(ctx, prompt, r.in, r.printer.Warn); err != nil {
-		return err
-	}
-
-	options := sandbox.Options{Config: cfg, Flags: r.sandbox, Setting: chat.Setting{Tuning: cfg.Tuning()}, Progress: r.err, Warn: r.printer.Warn}
-	if rules.ReadOnlyWorkspace() {
-		options.ReadOnly = "nothing allows a change; pass --yolo or --approval-mode auto_edit"
-	}
-	box, err := sandbox.Open(ctx, options)
-	if err != nil {
-		return err
-	}
-	err = conversation.Run(ctx, prompt, box.Prompt)
-	r.stats = conversation.Stats()
-	if report := box.Close(); report != nil {
+	r.stats = work.Session.Stats()
+	if report := work.Close(); report != nil {
 		r.printer.Report(report)
 	}
 	return err
-}
-
-func (r *headlessRun) newSession(cfg *config.Config, rules policy.Policy) (*session.Session, error) {
-	endpoint, err := cfg.Endpoint()
-	if err != nil {
-		return nil, err
-	}
-	endpoint.UserAgent = "iflow/" + version()
-	client, err := model.New(endpoint)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", config.ErrInvalid, err)
-	}
-	options := cfg.Session(rules)
-	options.Model, options.ModelName, options.Emit = client, endpoint.Model, r.printer.Emit
-	return session.New(options), nil
 }

@@ -74,6 +74,8 @@ type instance struct {
 	audit   *audit.Audit // nil with the sandbox off
 	process *runner.Sandbox
 	guest   *link.Guest
+	stopped bool
+	left    []*survey.Folder // the workspace when it stopped
 }
 
 func newBox(options Options) (*Box, error) {
@@ -185,7 +187,11 @@ func (in *instance) explain(err error) error {
 }
 
 // stop ends a guest and audits what it has left. It returns the workspace as it then is.
-func (b *Box) stop(in *instance) (surveys []*survey.Folder) {
+func (b *Box) stop(in *instance) []*survey.Folder {
+	if in.stopped {
+		return in.left
+	}
+	in.stopped = true
 	clock := newStopwatch(b.debug)
 	if in.guest != nil {
 		in.guest.Close()
@@ -201,10 +207,10 @@ func (b *Box) stop(in *instance) (surveys []*survey.Folder) {
 			b.warn("the workspace could not be audited: " + err.Error())
 		}
 		b.found("", findings)
-		surveys, in.audit = after, nil
+		in.left, in.audit = after, nil
 		clock.lap("audit")
 	}
-	return surveys
+	return in.left
 }
 
 // Restart replaces the guest with one that has the present settings and mounts.
@@ -216,6 +222,9 @@ func (b *Box) Restart(ctx context.Context) error {
 	}
 	return nil
 }
+
+// Halt ends the guest, so that nothing writes to the workspace until [Box.Restart].
+func (b *Box) Halt() { b.stop(b.instance) }
 
 // Accept tells the audit that the host itself has written a path.
 func (b *Box) Accept(path string) error {

@@ -27,6 +27,10 @@ func (c *call) allowed() bool { return c.hearing != nil && c.hearing.Outcome == 
 
 func (c *call) open() bool { return c.result == nil }
 
+func (c *call) message() chat.Message {
+	return chat.Message{Role: chat.ToolRole, CallID: c.ID, Text: c.result.Text, Images: c.result.Images}
+}
+
 func (h *host) openCall(id string) (*call, error) {
 	if h.turns == 0 {
 		return nil, errNoPrompt
@@ -60,6 +64,9 @@ func (h *host) approve(ctx context.Context, action chat.Action) (chat.Verdict, e
 		return chat.Verdict{}, err
 	}
 	h.audit(hr)
+	if err := h.beforeChange(ctx, hr); err != nil {
+		return chat.Verdict{}, err
+	}
 	c.hearing = hr
 	if !c.allowed() {
 		if hr.by != byUser {
@@ -163,7 +170,7 @@ func (h *host) finish(c *call, result chat.Result) {
 		return
 	}
 	for _, c := range h.calls {
-		h.history.add(chat.Message{Role: chat.ToolRole, CallID: c.ID, Text: c.result.Text, Images: c.result.Images})
+		h.history.add(c.message())
 	}
 	h.calls = nil
 }

@@ -73,6 +73,7 @@ func (h *host) serve(ctx context.Context, request func() error) error {
 		return h.failure
 	}
 	err := request()
+	h.save()
 	// A request that was given up, as when the link breaks, is not the cause.
 	if err != nil && ctx.Err() == nil && !errors.Is(err, errNoPrompt) {
 		h.failure = err
@@ -89,6 +90,7 @@ func (h *host) close() error {
 	defer h.mu.Unlock()
 	h.closed = true
 	h.abandonCalls()
+	h.save()
 	return h.failure
 }
 

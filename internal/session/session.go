@@ -50,6 +50,11 @@ type Options struct {
 	OtherDirs []string
 	// SettingsEdited is told of each such edit before the agent goes on.
 	SettingsEdited func(SettingsEdit) error
+	// BeforeChange precedes each allowed call that can change files. Its error
+	// stops the call, and the work on the prompt.
+	BeforeChange func(ctx context.Context, raw chat.Call, call policy.Call) error
+	// Save gets the whole conversation whenever that may have changed.
+	Save func([]chat.Message) error
 	// Conseca has the model check each call against the user's request.
 	Conseca bool
 	// AuditFile, if set, gets a line of JSON for each verdict, passed through Redact.
@@ -78,7 +83,7 @@ type Session struct {
 	id    string
 	meter meter
 
-	governing sync.Mutex // guards policy
+	governing sync.Mutex // guards policy, and id against those who do not hold running
 	policy    policy.Policy
 
 	running sync.Mutex // held by Run, and guards the rest
@@ -109,7 +114,11 @@ func New(opts Options) *Session {
 }
 
 // ID returns the session's unique name.
-func (s *Session) ID() string { return s.id }
+func (s *Session) ID() string {
+	s.governing.Lock()
+	defer s.governing.Unlock()
+	return s.id
+}
 
 // Stats returns the totals so far. It does not wait for Run.
 func (s *Session) Stats() Stats { return s.meter.read() }
@@ -128,8 +137,10 @@ func (s *Session) Run(ctx context.Context, prompt string, work func(ctx context.
 		s.started = true
 		s.opts.Emit(Started{SessionID: s.id, Model: s.opts.ModelName})
 	}
-	s.opts.Emit(Prompted{prompt})
-	s.prompts = append(s.prompts[max(0, len(s.prompts)+1-consecaPrompts):], clip(prompt, consecaPromptBytes))
+	if prompt != "" {
+		s.opts.Emit(Prompted{prompt})
+		s.prompts = append(s.prompts[max(0, len(s.prompts)+1-consecaPrompts):], clip(prompt, consecaPromptBytes))
+	}
 
 	h := newHost(ctx, s)
 	err := work(h.ctx, h, prompt)

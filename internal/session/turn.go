@@ -30,6 +30,9 @@ func (h *host) complete(ctx context.Context, turn chat.Turn) (chat.Reply, error)
 		h.offered = *turn.Brief
 	}
 	h.history.brief = h.brief()
+	if again := h.takeUp(turn); again != nil {
+		return chat.Reply{Calls: again}, nil
+	}
 	switch {
 	case turn.Text == "":
 	case h.turns == 0:
@@ -38,6 +41,7 @@ func (h *host) complete(ctx context.Context, turn chat.Turn) (chat.Reply, error)
 		h.remind(turn.Text)
 	}
 
+	h.save()
 	reply, err := h.wholeReply(ctx)
 	if errors.Is(err, model.ErrTooLong) {
 		h.history.dropUnansweredPrompt()

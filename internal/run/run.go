@@ -1,0 +1,208 @@
+// Package run wires up one run of iflow, for the headless command and the terminal
+// interface alike: policy, model client, session, sandbox, checkpoints and the
+// saved conversation.
+//
+//	r, err := run.New(run.Options{Config: cfg, Emit: show, Warn: warn, Approver: ask})
+//	defer r.Close()             // its report says what the sandbox did
+//	err = r.Start(ctx)          // optional: Prompt and Exec start the sandbox if need be
+//	err = r.Prompt(ctx, "text") // as often as wanted, also after an error
+//
+// An interface builds its commands from these:
+//
+//	/restore   Checkpoints().List and Find; Checkpoints().Plan for the preview; Restore;
+//	           then Prompt(ctx, "") if Proposed() has calls. Listing gives the list as text.
+//	/rewind    the same, with the checkpoints whose Tool is checkpoint.Start: their
+//	           Subject is the prompt
+//	/undo      Checkpoints().PlanUndo(ctx, checkpoint.LastTurn); Restore
+//	/diff      Diff, or Checkpoints().Diff
+//	/chat      Conversations().Tag(tag, r.Session.Messages()), List and Delete; Resume(tag)
+//	/resume    Conversations().List; Resume; Session.Messages to show it
+//	/clear     Clear
+//	!command   Exec
+//	/sandbox   change Config; Restart
+package run
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"iflow/internal/chat"
+	"iflow/internal/config"
+	"iflow/internal/egress"
+	"iflow/internal/link"
+	"iflow/internal/model"
+	"iflow/internal/paths"
+	"iflow/internal/sandbox"
+	"iflow/internal/session"
+	"iflow/internal/transcript"
+	"iflow/internal/words"
+)
+
+// Options describe a run. Config and Warn are required.
+type Options struct {
+	// Config must have passed its check of trust, or the user have been asked.
+	Config    *config.Config
+	Flags     sandbox.Flags
+	UserAgent string
+	// Resume names a saved conversation to go on with, as [transcript.Dir.Find] takes it.
+	Resume string
+
+	// Emit is [session.Options.Emit].
+	Emit func(session.Event)
+	// Warn may be called from any goroutine, with text that is not safe to show as it is.
+	Warn func(string)
+	// Progress shows pulls and builds.
+	Progress io.Writer
+	// Approver and AskHost are nil where nobody can answer.
+	Approver session.Approver
+	AskHost  func(ctx context.Context, to link.Destination, pattern string) egress.Answer
+}
+
+// Run is one conversation at a time, in one workspace. Its methods may be called
+// from any goroutine. Those that work take turns; those that only look do not wait.
+type Run struct {
+	// Session has the mode, the policy and the totals.
+	Session *session.Session
+
+	opts     Options
+	readOnly string
+	guard    *Guard
+	box      atomic.Pointer[sandbox.Box]
+
+	working sync.Mutex // guards the rest
+	log     *transcript.Log
+	stopped bool // whether the box has lost its guest
+}
+
+// New checks the settings and starts nothing. The caller must close the run.
+func New(opts Options) (*Run, error) {
+	cfg := opts.Config
+	rules, warnings, err := cfg.Policy()
+	for _, warning := range warnings {
+		opts.Warn(warning)
+	}
+	if err != nil {
+		return nil, err
+	}
+	endpoint, err := cfg.Endpoint()
+	if err != nil {
+		return nil, err
+	}
+	endpoint.UserAgent = opts.UserAgent
+	client, err := model.New(endpoint)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", config.ErrInvalid, err)
+	}
+
+	r := &Run{opts: opts}
+	if rules.ReadOnlyWorkspace() {
+		r.readOnly = "nothing allows a change; pass --yolo or --approval-mode auto_edit"
+	}
+	r.guard = NewGuard(r.sandboxOptions())
+
+	options := cfg.Session(rules)
+	options.Model, options.ModelName, options.Emit, options.Approver = client, endpoint.Model, opts.Emit, opts.Approver
+	options.SettingsEdited = r.accepting(options.SettingsEdited)
+	options.Save = func(messages []chat.Message) error { return r.log.Save(messages) }
+	options.BeforeChange = r.beforeChange
+	r.Session = session.New(options)
+	r.use(r.Conversations().New())
+	if opts.Resume != "" {
+		if err := r.Resume(opts.Resume); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+func (r *Run) sandboxOptions() sandbox.Options {
+	o := r.opts
+	return sandbox.Options{Config: o.Config, Flags: o.Flags, ReadOnly: r.readOnly, Setting: chat.Setting{Tuning: o.Config.Tuning()},
+		Progress: o.Progress, Warn: o.Warn, AskHost: o.AskHost}
+}
+
+// accepting keeps the audit from taking an approved edit for the sandbox's doing.
+func (r *Run) accepting(edited func(session.SettingsEdit) error) func(session.SettingsEdit) error {
+	return func(edit session.SettingsEdit) error {
+		if err := r.Box().Accept(paths.From(r.opts.Config.Dir, edit.Name)); err != nil {
+			return err
+		}
+		return edited(edit)
+	}
+}
+
+// Box returns the sandbox, or nil if it has not started.
+func (r *Run) Box() *sandbox.Box { return r.box.Load() }
+
+// Start brings up the sandbox, unless it is running.
+func (r *Run) Start(ctx context.Context) error {
+	r.working.Lock()
+	defer r.working.Unlock()
+	return r.start(ctx)
+}
+
+// Restart replaces the guest with one that has the present settings.
+func (r *Run) Restart(ctx context.Context) error {
+	r.working.Lock()
+	defer r.working.Unlock()
+	r.stopped = true
+	return r.start(ctx)
+}
+
+func (r *Run) start(ctx context.Context) (err error) {
+	switch box := r.Box(); {
+	case box == nil:
+		box, err = sandbox.Open(ctx, r.sandboxOptions())
+		r.box.Store(box)
+		r.stopped = false
+	case r.stopped:
+		err = box.Restart(ctx)
+		r.stopped = err != nil
+	}
+	return err
+}
+
+// Prompt works on a prompt, between two checkpoints. An empty one takes up the
+// calls that [Run.Proposed] returns.
+func (r *Run) Prompt(ctx context.Context, prompt string) error {
+	return r.turn(ctx, prompt, func(box *sandbox.Box) error { return r.Session.Run(ctx, prompt, box.Prompt) })
+}
+
+// Exec runs a command of the user's in the sandbox, between two checkpoints.
+func (r *Run) Exec(ctx context.Context, command link.Command, stdio link.Stdio) (status int, err error) {
+	err = r.turn(ctx, words.Join(command.Argv), func(box *sandbox.Box) (err error) {
+		if err = r.guard.Ready(ctx); err == nil {
+			status, err = box.Exec(ctx, command, stdio)
+		}
+		return err
+	})
+	return status, err
+}
+
+func (r *Run) turn(ctx context.Context, subject string, work func(*sandbox.Box) error) error {
+	r.working.Lock()
+	defer r.working.Unlock()
+	r.guard.Begin(ctx, r.note(subject))
+	err := r.start(ctx)
+	if err == nil {
+		err = work(r.Box())
+	}
+	r.guard.End(ctx, r.note(""))
+	return err
+}
+
+// Close ends the sandbox and says what it has done. There is no report if the
+// sandbox is off or never started.
+func (r *Run) Close() (report *sandbox.Report) {
+	r.working.Lock()
+	defer r.working.Unlock()
+	if box := r.box.Swap(nil); box != nil {
+		report = box.Close()
+	}
+	r.guard.Close(report)
+	r.closeLog()
+	return report
+}
