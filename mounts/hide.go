@@ -31,7 +31,7 @@ func (p *planner) hide() error {
 		}
 		return patterns
 	}
-	rules := secrets.Rules{Hidden: expand(p.Hidden), Revealed: expand(p.Revealed)}
+	rules := secrets.Rules{Hidden: expand(p.Hidden), Revealed: expand(p.Revealed), Keys: p.Keys}
 	if err := rules.Validate(); err != nil {
 		return err
 	}
@@ -49,16 +49,18 @@ func (p *planner) hide() error {
 			"hint: name their folder in tools.sandboxHiddenPaths to hide it whole, or pass --reveal FOLDER",
 			len(covers), covers[len(covers)/2].path, maxCovers)
 	}
-	for _, path := range rules.Hidden {
-		if filepath.IsAbs(path) && !paths.WithinAny(paths.Real(path), p.folders) {
-			covers = append(covers, overlay{path: paths.Real(path), why: "tools.sandboxHiddenPaths"})
+	for why, named := range map[string][]string{"tools.sandboxHiddenPaths names it": rules.Hidden, "it holds a model key": rules.Keys} {
+		for _, path := range named {
+			if filepath.IsAbs(path) && !paths.WithinAny(paths.Real(path), p.folders) {
+				covers = append(covers, overlay{path: paths.Real(path), why: why})
+			}
 		}
 	}
 	for _, name := range secrets.InHome {
 		covers = append(covers, overlay{path: paths.Real(filepath.Join(p.Home, name)), why: "it holds credentials"})
 	}
 	for _, path := range p.Private {
-		covers = append(covers, overlay{path: paths.Real(path), why: "it holds iflow's key or records"})
+		covers = append(covers, overlay{path: paths.Real(path), why: "it holds iflow's records"})
 	}
 	return p.cover(covers)
 }
@@ -79,19 +81,26 @@ func (p *planner) findSecrets(folder *survey.Folder, rules secrets.Rules) (cover
 	for _, problem := range found.Problems {
 		p.warn("%v; tracked files that look like secrets are hidden too", problem)
 	}
+	for _, file := range p.Keys {
+		covered := func(c secrets.Cover) bool { return paths.Within(file, folder.Abs(c.Name)) }
+		if paths.Within(file, folder.Path) && !slices.ContainsFunc(found.Covers, covered) {
+			p.warn("the sandbox can read the model key in %s, which is tracked or revealed\nhint: keep the key in ~/.iflow/settings.json", file)
+		}
+	}
 	if len(found.Exposed) > 0 {
 		p.warn("git tracks what looks like secrets, so the sandbox can read them: %s\n"+
 			"hint: untrack them, or pass --reveal PATTERN if they are harmless", summarize(found.Exposed))
 	}
 	for _, cover := range found.Covers {
-		why := "it looks like a secret"
-		if cover.Pattern != "" {
-			why = "tools.sandboxHiddenPaths names " + cover.Pattern
-		}
 		if cover.Tracked {
 			p.warn("%s is hidden, but git tracks it: its history is readable, and a commit would record it as empty", cover.Name)
 		}
-		covers = append(covers, overlay{path: folder.Abs(cover.Name), why: why})
+		covers = append(covers, overlay{path: folder.Abs(cover.Name), why: cover.Why})
+	}
+	for _, name := range folder.Sockets {
+		if !slices.ContainsFunc(found.Covers, func(c secrets.Cover) bool { return c.Name == name }) {
+			p.warn("the sandbox can talk to whatever listens on the socket %s\nhint: delete it, or name it in tools.sandboxHiddenPaths", folder.Abs(name))
+		}
 	}
 	for _, name := range folder.Closed {
 		covers = append(covers, overlay{path: folder.Abs(name), why: "it could not be searched for secrets"})

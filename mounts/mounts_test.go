@@ -4,6 +4,7 @@ package mounts
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -101,6 +102,24 @@ func TestSymlinksInTheWorkspaceMountNothingOutside(t *testing.T) {
 	}
 	if got, err := Folders(project, []string{"near", "../outside", "."}, "/nowhere", false); err != nil || len(got) != 3 {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestSocketsGetAWarning(t *testing.T) {
+	root := scratch.Dir(t, "mkdir -p project run/engine plain")
+	t.Chdir(root) // a socket's path must be short
+	for _, name := range []string{"project/dev.sock", "run/engine/api.sock"} {
+		listener, err := net.Listen("unix", name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+	}
+	if view, _, _ := plan(t, root, Request{Shared: "ROOT/run,ROOT/plain"}); len(view.Warnings) != 2 {
+		t.Errorf("got %q", view.Warnings)
+	}
+	if view, _, _ := plan(t, root, Request{Hidden: []string{"*.sock"}}); view.Warnings != nil {
+		t.Errorf("hidden: got %q", view.Warnings)
 	}
 }
 

@@ -26,6 +26,8 @@ type Request struct {
 	// Hidden adds to the built-in secrets and Revealed takes from them. Each is
 	// an absolute path, or a pattern in the manner of .gitignore.
 	Hidden, Revealed []string
+	// Keys are the files that hold a model key, and so are secrets too.
+	Keys []string
 	// Private is hidden from any mount that holds it, whatever Revealed says.
 	Private []string
 	// UserGit is the user's own git configuration.

@@ -17,7 +17,13 @@ const maxRepos = 100
 // protect makes read-only what the host would execute or obey.
 func (p *planner) protect() error {
 	for _, folder := range p.Folders {
-		for _, name := range []string{".iflow", ".gemini"} {
+		names := []string{".iflow", ".gemini"}
+		for _, file := range folder.Files { // a subfolder's apply when iflow starts there
+			if dir, found := survey.SettingsDir(file); found && len(names) < maxRepos && !slices.Contains(names, dir) {
+				names = append(names, dir)
+			}
+		}
+		for _, name := range names {
 			if path := paths.Real(folder.Abs(name)); path != folder.Path {
 				p.lay(overlay{role: Protected, path: path, why: "iflow obeys it"})
 			}
@@ -30,6 +36,11 @@ func (p *planner) protect() error {
 }
 
 func (p *planner) protectRepos(folder *survey.Folder) error {
+	if worktree, repo, found := gitdir.Enclosing(folder.Path); found { // it may keep its hooks in here
+		if err := p.protectRepo(worktree, repo); err != nil {
+			return err
+		}
+	}
 	var nested int
 	for _, name := range folder.Gits {
 		entry := folder.Abs(name)

@@ -135,11 +135,30 @@ func (p *planner) resolve(s share) (Mount, error) {
 		return Mount{}, s.fail("nothing can be mounted over the sandbox's root", "give it a destination, as in /:/host")
 	}
 
-	switch {
-	case info.Mode().Type() == fs.ModeSocket:
-		p.warn("%s shares the socket %s: the sandbox can do whatever its server allows, and an engine's allows everything", s.origin, from)
-	case paths.Within(p.Home, source):
+	if socket := findSocket(source, info.Mode(), socketDepth); socket != "" {
+		p.warn("%s shares the socket %s: the sandbox can do whatever its server allows, and an engine's allows everything", s.origin, socket)
+	}
+	if paths.Within(p.Home, source) {
 		p.warn("%s shares the whole home folder; only the usual credential folders in it are hidden", s.origin)
 	}
 	return Bind(Shared, source, to, s.writable, s.origin), nil
+}
+
+// socketDepth is how far below a shared folder sockets are looked for. Such a
+// folder can be huge, and servers keep theirs near the top.
+const socketDepth = 2
+
+func findSocket(path string, mode fs.FileMode, depth int) string {
+	if mode.Type() == fs.ModeSocket {
+		return path
+	}
+	if mode.IsDir() && depth > 0 {
+		entries, _ := os.ReadDir(path)
+		for _, entry := range entries {
+			if socket := findSocket(filepath.Join(path, entry.Name()), entry.Type(), depth-1); socket != "" {
+				return socket
+			}
+		}
+	}
+	return ""
 }

@@ -24,7 +24,7 @@ func Folders(dir string, included []string, home string, allowHome bool) ([]stri
 		folder = paths.Real(folder)
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("workspace folder %q: %w\nhint: correct --include-directories", name, errors.Unwrap(err))
+			return nil, fmt.Errorf("workspace folder %q: %w\nhint: correct it in --include-directories, --add-dir or the settings", name, errors.Unwrap(err))
 		case !info.IsDir():
 			return nil, fmt.Errorf("workspace folder %q is a file\nhint: share a single file with SANDBOX_MOUNTS", name)
 		case folder == filepath.Dir(folder):

@@ -56,10 +56,12 @@ var hazards = []struct {
 	{[]string{"--privileged"}, switchedOn, "gives the sandbox the host's devices, and with them a way out"},
 	{[]string{"--cap-add", "--device", "--device-cgroup-rule"}, anything, "gives the sandbox powers that may let it out"},
 	{[]string{"--pid", "--ipc", "--uts", "--cgroupns", "--userns"}, regexp.MustCompile(`^(host|container:|ns:)`), "lets the sandbox see or touch what is outside it"},
-	{[]string{"--security-opt"}, regexp.MustCompile(`unconfined|unmask|no-new-privileges[=:]false`), "switches off a protection of the kernel's"},
+	{[]string{"--security-opt"}, regexp.MustCompile(`unconfined|unmask|^seccomp|no-new-privileges[=:]false`), "switches off or replaces a protection of the kernel's"},
 	{[]string{"--use-api-socket"}, switchedOn, "gives the sandbox the engine, which can do anything on the host"},
 	{volumeFlags, regexp.MustCompile(`\.sock\b|docker_engine`), "gives the sandbox a socket, and an engine's can do anything on the host"},
-	{volumeFlags, regexp.MustCompile(`^[/~.]|type=bind`), "mounts a path without hiding its secrets, as SANDBOX_MOUNTS would"},
+	{volumeFlags, regexp.MustCompile(`^[/~.]|type=bind`), "mounts a path of the host's as it is; --add-dir would hide its secrets and protect its hooks"},
+	{[]string{"--volumes-from"}, anything, "mounts whatever another container has"},
+	{[]string{"--pids-limit"}, regexp.MustCompile(`^(-1|0)$`), "lifts the limit on processes"},
 	{[]string{"--env-file", "--env-host"}, anything, "puts variables into the sandbox without checking them for keys"},
 	{[]string{"--init"}, switchedOn, "puts the link to the host within reach of commands"},
 	{[]string{"--log-driver"}, anything, "makes the engine store all that passes between host and sandbox"},
@@ -84,6 +86,10 @@ func (p *Plan) readFlags() error {
 			return fmt.Errorf("SANDBOX_FLAGS: %q belongs to no flag\nhint: quote a value that has spaces, and name an image with --sandbox-image", f.value)
 		case slices.Contains(reservedFlags, f.name):
 			return fmt.Errorf("SANDBOX_FLAGS: %q would cut iflow off from its container\nhint: leave it out", f.name)
+		case f.name == "--runtime" && p.Provider.Name == "runsc" && !strings.Contains(f.value, "runsc"):
+			return fmt.Errorf("SANDBOX_FLAGS: --runtime=%s would take gVisor away\nhint: leave it out, or use -s docker", f.value)
+		case f.name == "-u" || f.name == "--user":
+			p.user.images = true // it is not for iflow to choose, then
 		case f.name == "-m" || f.name == "--memory":
 			p.Memory = f.value
 		case slices.Contains(networkFlags, f.name) && f.value == "host":
@@ -97,6 +103,7 @@ func (p *Plan) readFlags() error {
 		}
 		for _, hazard := range hazards {
 			if slices.Contains(hazard.names, f.name) && f.value != "none" && hazard.value.MatchString(f.value) {
+				p.Hazards = append(p.Hazards, f.name)
 				p.options.warn("SANDBOX_FLAGS: %s %s", strings.TrimSuffix(f.name+"="+f.value, "="), hazard.effect)
 				break
 			}

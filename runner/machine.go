@@ -33,6 +33,7 @@ func (p *Plan) furnishMachine(ownsFiles bool) error {
 		steps = append(steps, p.addHome, p.addVolumes)
 	} else {
 		p.mount(tmpfs(p.Home, "the home folder, for this run only, since the ids are not yours"))
+		p.options.Warn("the sandbox does not run under your ids, so it can write only where others may\nhint: unset SANDBOX_SET_UID_GID to have it write as you")
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {

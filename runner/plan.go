@@ -56,6 +56,8 @@ type Plan struct {
 	// Flags are the user's for the engine, and Memory is the limit that they set.
 	Flags  []string
 	Memory string
+	// Hazards are the names of those that break a promise.
+	Hazards []string
 
 	Network Network
 	// GatePort is a free port for the gate where the loopback may be the host's.

@@ -115,7 +115,6 @@ func (p *Plan) readSettings() (err error) {
 	}
 	request := o.Mounts
 	request.Scratch, request.Records = p.scratch(), o.state().Project(p.project())
-	request.Private = append([]string{o.State}, request.Private...)
 	if p.View, err = mounts.Plan(request); err != nil {
 		return err
 	}

@@ -24,11 +24,11 @@ func TestVerifyFails(t *testing.T) {
 			}
 			return
 		}
-		r.never("FAILED +(Secrets|Nothing outside)")
+		r.prints("^FAILED .*SANDBOX_FLAGS").never("FAILED +Secrets")
 
 		w.setenv("SANDBOX_FLAGS=--init -e LEAK=" + testKey)
 		w.run("sandbox", "verify", "--json").exits(1).prints(`^\{"provider":"docker","ok":false,`).
-			prints(`cannot use the link to the host","ok":false`).prints(`has the key or iflow's environment","ok":false`)
+			says("SANDBOX_FLAGS holds a model key").prints(`cannot use the link to the host","ok":false`).prints(`has the key or iflow's environment","ok":false`)
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"iflow/internal/gitdir"
@@ -48,7 +49,8 @@ type Audit struct {
 
 	mu       sync.Mutex
 	baseline baseline
-	gits     []string // the repositories that are known
+	// These are the repositories, and the files for iflow in subfolders, that are known.
+	gits, settings []string
 }
 
 // Begin notes the present state of the workspace that a sandbox is about to see
@@ -68,7 +70,7 @@ func Begin(records string, folders []*survey.Folder, view []mounts.Mount, user g
 		}
 	}
 	for _, m := range view {
-		if m.Role == mounts.Protected && pinned(m.Over, points, b.Writable) {
+		if m.Over != "" && !m.Writable() && pinned(m.Over, points, b.Writable) {
 			b.Pinned = append(b.Pinned, m.Over)
 		}
 	}
@@ -82,6 +84,11 @@ func Begin(records string, folders []*survey.Folder, view []mounts.Mount, user g
 	for _, entry := range a.gits {
 		if repo, ok := gitdir.Open(entry); ok {
 			b.Outposts = append(b.Outposts, repo.Outposts(filepath.Dir(entry), user)...)
+		}
+	}
+	for _, folder := range b.Folders {
+		if worktree, repo, found := gitdir.Enclosing(folder); found {
+			b.Outposts = append(b.Outposts, repo.Outposts(worktree, user)...)
 		}
 	}
 	b.Marks = a.read()
@@ -110,8 +117,14 @@ func (a *Audit) save() error {
 
 // learn takes the places to look from surveys of the folders.
 func (a *Audit) learn(folders []*survey.Folder) {
-	a.gits = nil
+	a.gits, a.settings = nil, nil
 	for _, folder := range folders {
+		a.settings = append(a.settings, folder.Abs(".env"))
+		for _, name := range folder.Files {
+			if dir, found := survey.SettingsDir(name); strings.Contains(dir, "/") || !found && strings.HasSuffix(strings.ToLower(name), "/.env") {
+				a.settings = append(a.settings, folder.Abs(name))
+			}
+		}
 		a.gits = append(a.gits, folder.Abs(".git"))
 		for _, name := range folder.Gits {
 			if name != ".git" {

@@ -5,6 +5,7 @@ package audit
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,11 @@ import (
 // begin audits a repository in which setUp has run.
 func begin(t *testing.T, setUp string) (dir string, a *Audit, before []*survey.Folder) {
 	dir = scratch.Dir(t, "git init -q; git commit -q --allow-empty -m first\n"+setUp)
+	a, before = watch(t, dir)
+	return dir, a, before
+}
+
+func watch(t *testing.T, dir string) (a *Audit, before []*survey.Folder) {
 	folder, err := survey.Take(dir)
 	if err != nil {
 		t.Fatal(err)
@@ -31,7 +37,7 @@ func begin(t *testing.T, setUp string) (dir string, a *Audit, before []*survey.F
 	if err != nil {
 		t.Fatal(err)
 	}
-	return dir, a, before
+	return a, before
 }
 
 func TestFindings(t *testing.T) {
@@ -55,6 +61,8 @@ func TestFindings(t *testing.T) {
 		{"a pointer to a shipped repository", bare, "mkdir x; echo 'gitdir: ../shipped.git' > x/.git", "x/.git"},
 		{"a pointer to outside", "", "mkdir x; echo 'gitdir: /tmp' > x/.git", "x/.git"},
 		{"a pointer to a place that only the host has", "", "mkdir x; echo 'gitdir: /not/yet' > x/.git", "x/.git"},
+		{"settings for a subfolder", "mkdir -p old/.iflow; touch old/.iflow/settings.json", "mkdir -p web/.iflow; touch web/.iflow/settings.json", "web/.iflow/settings.json"},
+		{"env files", "", "mkdir a b; echo GEMINI_SANDBOX=0 > .env; echo 'export iflow_baseUrl=x' > a/.env; echo PORT=80 > b/.env", ".env a/.env"},
 		{"settings", "", "mkdir .iflow; ln -s . .gemini", ".gemini .iflow"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -111,9 +119,7 @@ func TestResumeLeavesLiveRunsAlone(t *testing.T) {
 
 func TestCompare(t *testing.T) {
 	dir, a, before := begin(t, "printf 'out\\n.envrc\\n' > .gitignore; mkdir out; touch same edited gone out/old package.json")
-	for scratch.Run(t, dir, "touch out/tick"); !changedNow(t, dir, before[0].Taken); {
-		scratch.Run(t, dir, "touch out/tick")
-	}
+	awaitTick(t, dir, before[0].Taken)
 	scratch.Run(t, dir, `echo x > edited; touch -r same edited; rm gone out/old; touch new out/new .envrc
 		echo {} > package.json; mkdir -p .github/workflows out/node_modules; touch .github/workflows/ci.yml out/node_modules/package.json`)
 	_, after, _ := a.Finish()
@@ -126,11 +132,33 @@ func TestCompare(t *testing.T) {
 	}
 }
 
-// changedNow reports whether the file system's coarse clock has passed a time.
-func changedNow(t *testing.T, dir string, since time.Time) bool {
-	info, err := os.Lstat(filepath.Join(dir, "out", "tick"))
-	if err != nil {
-		t.Fatal(err)
+func TestIgnoringDoesNotHideAChange(t *testing.T) {
+	for _, hide := range []string{"echo '*' >> .git/info/exclude", "echo '*' > .gitignore", "true"} {
+		dir, a, before := begin(t, "mkdir out; touch a b forced; printf 'out\\nforced\\n' > .gitignore; git add -f forced")
+		awaitTick(t, dir, before[0].Taken)
+		scratch.Run(t, dir, "echo x | tee a forced; rm b; "+hide)
+		_, after, _ := a.Finish()
+		if got := Compare(before, after); !slices.Contains(got.Modified, "a") || !slices.Contains(got.Modified, "forced") || !slices.Contains(got.Deleted, "b") {
+			t.Errorf("%s: got %+v", hide, got)
+		}
 	}
-	return changedSince(info, since)
+}
+
+func TestHooksOfTheRepositoryAbove(t *testing.T) {
+	dir := filepath.Join(scratch.Dir(t, "git init -q; mkdir web; git config core.hooksPath web/.hooks"), "web")
+	a, _ := watch(t, dir)
+	scratch.Run(t, dir, "mkdir .hooks; touch .hooks/pre-commit other")
+	if findings := a.Check(); len(findings) != 1 {
+		t.Errorf("got %v", findings)
+	}
+}
+
+// awaitTick waits until the file system's coarse clock has passed a time.
+func awaitTick(t *testing.T, dir string, since time.Time) {
+	for {
+		scratch.Run(t, dir, "touch out/tick")
+		if info, err := os.Lstat(filepath.Join(dir, "out", "tick")); err == nil && changedSince(info, since) {
+			return
+		}
+	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/djherbis/times"
 
+	"iflow/internal/gitdir"
 	"iflow/internal/ignore"
 	"iflow/internal/survey"
 )
@@ -82,6 +83,12 @@ func (c *Changes) compare(before, after *survey.Folder, show func(string) string
 	tree := ignore.Tree{Root: root, Git: true}
 	kept := keptFiles(tree, before.Taken)
 
+	touched := func(name string) bool {
+		info, err := root.Lstat(name)
+		return err == nil && changedSince(info, before.Taken)
+	}
+	unignorable := newUnignorable(after, touched)
+
 	gone := make(map[string]bool, len(before.Files))
 	for _, name := range before.Files {
 		gone[name] = true
@@ -89,27 +96,54 @@ func (c *Changes) compare(before, after *survey.Folder, show func(string) string
 	for _, name := range after.Files {
 		existed := gone[name]
 		delete(gone, name)
-		touched, isKept := kept[name]
-		if runsOnHost(name) {
-			if info, err := root.Lstat(name); err == nil && (!existed || changedSince(info, before.Taken)) {
-				c.RunOnHost = append(c.RunOnHost, show(name))
-			}
+		modified, listed := kept[name]
+		if !listed && unignorable(name, existed) {
+			modified, listed = touched(name), true
 		}
-		if isKept && !existed {
+		if runsOnHost(name) && (!existed || touched(name)) {
+			c.RunOnHost = append(c.RunOnHost, show(name))
+		}
+		if listed && !existed {
 			c.Added = append(c.Added, show(name))
-		} else if touched {
+		} else if modified {
 			c.Modified = append(c.Modified, show(name))
 		}
 	}
 	for name := range gone {
-		if !inFolder(name, installed) && !tree.Ignores(name, false) {
+		if unignorable(name, true) || !inFolder(name, installed) && !tree.Ignores(name, false) {
 			c.Deleted = append(c.Deleted, show(name))
 		}
 	}
 	// "git rebase --continue" runs the exec lines of an unfinished rebase.
 	const todo = ".git/rebase-merge/git-rebase-todo"
-	if info, err := root.Lstat(todo); err == nil && changedSince(info, before.Taken) {
+	if touched(todo) {
 		c.RunOnHost = append(c.RunOnHost, show(todo))
+	}
+}
+
+// newUnignorable returns the test of whether an ignored file is listed all the
+// same: because git tracks it, or because the rule may be the sandbox's own.
+func newUnignorable(folder *survey.Folder, touched func(name string) bool) func(name string, existed bool) bool {
+	var reruled []string // the folders whose .gitignore has changed
+	for _, name := range folder.Files {
+		if dir, base := path.Split(name); base == ".gitignore" && touched(name) {
+			reruled = append(reruled, dir)
+		}
+	}
+	// A change to this one would show nowhere.
+	excluded := touched(".git/info/exclude")
+	index := sync.OnceValue(func() (index gitdir.Index) {
+		if repo, ok := gitdir.Open(folder.Abs(".git")); ok {
+			index, _ = repo.ReadIndex() // then nothing counts as tracked
+		}
+		return index
+	})
+	return func(name string, existed bool) bool {
+		if inFolder(name, installed) {
+			return false
+		}
+		_, tracked := index()[name]
+		return tracked || excluded || existed && slices.ContainsFunc(reruled, func(dir string) bool { return strings.HasPrefix(name, dir) })
 	}
 }
 

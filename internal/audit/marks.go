@@ -1,16 +1,20 @@
 package audit
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"iflow/internal/gitdir"
 	"iflow/internal/paths"
+	"iflow/internal/survey"
+	"iflow/internal/trust"
 	"iflow/internal/untrusted"
 )
 
@@ -58,6 +62,9 @@ func (a *Audit) read() marks {
 			}
 		}
 	}
+	for _, path := range a.settings {
+		r.readSettings(path)
+	}
 	for _, entry := range a.gits {
 		r.readRepo(entry)
 	}
@@ -92,6 +99,31 @@ func (r reader) open(path string) fs.FileInfo {
 	}
 	info, _ := os.Lstat(path)
 	return info
+}
+
+// ownVariable finds what iflow would take from a project's plain .env.
+var ownVariable = regexp.MustCompile(`(?i)IFLOW_|GEMINI_(SANDBOX|MODEL)|OPENAI_BASE_URL`)
+
+// readSettings marks a file that iflow would obey if it started in that folder,
+// which trust in the one above covers too.
+func (r reader) readSettings(path string) {
+	if _, dedicated := survey.SettingsDir(filepath.ToSlash(strings.TrimPrefix(path, r.top(path)))); !dedicated {
+		content, _ := untrusted.ReadFile(filepath.Dir(path), filepath.Base(path), trust.MaxFileBytes)
+		if !ownVariable.Match(bytes.ReplaceAll(content, []byte{0}, nil)) { // UTF-16 is read too
+			return
+		}
+	}
+	if r.open(path) != nil {
+		r.marks[path] = mark{settings, []string{digestFile(path)}}
+	}
+}
+
+// top returns the writable folder that holds a path, if any.
+func (b *baseline) top(path string) string {
+	if i := slices.IndexFunc(b.Writable, func(dir string) bool { return paths.Within(path, dir) }); i >= 0 {
+		return b.Writable[i]
+	}
+	return ""
 }
 
 func (r reader) readRepo(entry string) {

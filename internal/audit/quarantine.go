@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"iflow/internal/gitdir"
-	"iflow/internal/paths"
 )
 
 // Finding is something that the host would have run or obeyed.
@@ -41,7 +40,7 @@ func (a *Audit) quarantine(path string, what kind, now mark) Finding {
 // remove moves a path out of the workspace. Of a configuration file, it puts the
 // harmless part back, so that the repository keeps working.
 func (a *Audit) remove(path string, what kind) (movedTo string, err error) {
-	top := a.baseline.Writable[slices.IndexFunc(a.baseline.Writable, func(dir string) bool { return paths.Within(path, dir) })]
+	top := a.baseline.top(path)
 	name, _ := filepath.Rel(top, path)
 	root, err := os.OpenRoot(top)
 	if err != nil {

@@ -99,7 +99,9 @@ type Config struct {
 	project     *project
 	origins     map[*setting][]string
 	strays      []stray
-	required    requirement
+	// projectAllowed is the part of allowedTools that only the project names.
+	projectAllowed []string
+	required       requirement
 }
 
 // Load reads the configuration. Its errors are [ErrInvalid]. The only thing that
@@ -154,6 +156,10 @@ func (c *Config) readEnvironment() (err error) {
 		func(name string) bool { return e[name] == "1" || strings.EqualFold(e[name], "true") })
 	c.SandboxVariables, err = env.ParseAsWithOptions[SandboxVariables](env.Options{Environment: e})
 	c.SandboxVariables.ProxyCommand = e.either("SANDBOX_PROXY_COMMAND")
+	build, isBool := parseBool(cmp.Or(strings.TrimSpace(e["BUILD_SANDBOX"]), "false"))
+	if c.SandboxVariables.Build = build; !isBool {
+		return fmt.Errorf("BUILD_SANDBOX: %q is neither true nor false\nhint: set it to 1 to consent to a build", e["BUILD_SANDBOX"])
+	}
 	return err
 }
 
@@ -161,7 +167,7 @@ func (c *Config) readEnvironment() (err error) {
 // environment and the flags.
 func (c *Config) resolve(sources ...*files) error {
 	c.Settings, c.origins, c.required = Settings{}, map[*setting][]string{}, requirement{}
-	c.Warnings, c.strays, c.envFiles = nil, nil, nil
+	c.Warnings, c.strays, c.envFiles, c.projectAllowed = nil, nil, nil, nil
 	layers := []*layer{defaults()}
 	for _, f := range sources {
 		layers = append(layers, f.settings...)
@@ -190,9 +196,6 @@ func (c *Config) finish() error {
 		c.absolute(list)
 	}
 	c.SandboxVariables.SeatbeltProfile = cmp.Or(c.SandboxVariables.SeatbeltProfile, c.Sandbox.Choice.Profile)
-	if share := c.Model.CompressAt; share <= 0 || share > 1 {
-		return fmt.Errorf("%s: compressionTokenThreshold: %v is not above 0 and at most 1\nhint: write 80%% as 0.8", c.origin("compressionTokenThreshold"), share)
-	}
 	switch reason, forbidden := c.forbiddenModes()[c.Approval.Mode]; {
 	case !forbidden:
 	case c.Approval.Mode == policy.Yolo && c.Security.DisableYolo:

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -112,6 +113,11 @@ func (e entry) read(d decoder) (reflect.Value, error) {
 	if enum := e.list("enum"); err == nil && v.Kind() == reflect.String && len(enum) > 0 && !slices.Contains(enum, v.String()) {
 		v.SetZero()
 		err = fmt.Errorf("expected one of %s", strings.Join(enum, ", "))
+	}
+	// The only fractions are shares of a whole.
+	if err == nil && v.CanFloat() && (v.Float() <= 0 || v.Float() > 1) {
+		v.SetZero()
+		err = errors.New("expected a share above 0 and at most 1, such as 0.8 for 80%")
 	}
 	return v, err
 }

@@ -30,6 +30,9 @@ func (c *Config) apply(l *layer) error {
 			c.warn("%s: %s is ignored: %s", e.origin, e.spelling, reason)
 			continue
 		}
+		if e.key() == string(policy.Allowed) {
+			c.noteAllowed(v.Interface().([]string), c.project.has(l))
+		}
 		if v.Kind() != reflect.String || v.Len() > 0 {
 			c.merge(e, v)
 		}
@@ -38,6 +41,18 @@ func (c *Config) apply(l *layer) error {
 		}
 	}
 	return nil
+}
+
+// noteAllowed keeps track of which entries are the project's alone, since those
+// must not outrank the user's rules.
+func (c *Config) noteAllowed(entries []string, ofProject bool) {
+	for _, entry := range entries {
+		if !ofProject {
+			c.projectAllowed = slices.DeleteFunc(c.projectAllowed, func(e string) bool { return e == entry })
+		} else if !slices.Contains(c.Approval.Allowed, entry) {
+			c.projectAllowed = append(c.projectAllowed, entry)
+		}
+	}
 }
 
 func withHint(err error, hint string) error {

@@ -56,11 +56,16 @@ func (l *policyLoader) addLists() error {
 		l.warnings = append(l.warnings, l.origin(string(policy.Allowed))+" is ignored: "+exposure)
 		a.Allowed = nil
 	}
+	own := slices.DeleteFunc(slices.Clone(a.Allowed), func(entry string) bool { return slices.Contains(l.projectAllowed, entry) })
 	for _, list := range []struct {
 		name    policy.List
 		entries []string
-	}{{policy.Exclude, a.Exclude}, {policy.Core, a.Core}, {policy.Confirm, a.Confirm}, {policy.Allowed, a.Allowed}} {
-		p, warnings, err := l.policy.WithList(list.name, list.entries, l.origin(string(list.name)))
+		tier    policy.Tier
+	}{
+		{policy.Exclude, a.Exclude, policy.User}, {policy.Core, a.Core, policy.User}, {policy.Confirm, a.Confirm, policy.User},
+		{policy.Allowed, own, policy.User}, {policy.Allowed, l.projectAllowed, policy.Project},
+	} {
+		p, warnings, err := l.policy.WithList(list.name, list.entries, list.tier, l.origin(string(list.name)))
 		if err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ var seatbeltProfile = regexp.MustCompile(`^(permissive|restrictive|strict)-(open
 func (s *SandboxChoice) UnmarshalText(text []byte) error {
 	word := strings.ToLower(string(text))
 	switch on, isBool := parseBool(word); {
-	case isBool:
+	case isBool, word == "none": // the runner's name for no sandbox
 		*s = SandboxChoice{Off: !on}
 	case seatbeltProfile.MatchString(word):
 		*s = SandboxChoice{Provider: "sandbox-exec", Profile: word}
@@ -69,8 +69,9 @@ type SandboxVariables struct {
 	Ports           string `env:"SANDBOX_PORTS"`
 	SetUIDGID       string `env:"SANDBOX_SET_UID_GID"`
 	SeatbeltProfile string `env:"SEATBELT_PROFILE"`
-	Build           string `env:"BUILD_SANDBOX"`
 	BuildFlags      string `env:"BUILD_SANDBOX_FLAGS"`
+	// Build is BUILD_SANDBOX.
+	Build bool
 	// ProxyCommand also has the GEMINI_ spelling.
 	ProxyCommand string `env:"IFLOW_SANDBOX_PROXY_COMMAND"`
 }

@@ -53,7 +53,7 @@ type SandboxSettings struct {
 	AllowedHosts  []string      `key:"tools.sandboxAllowedHosts" flag:"allow-host" merge:"union" grants:"allows" doc:"Hosts that the sandbox may reach."`
 	HiddenPaths   []string      `key:"tools.sandboxHiddenPaths" merge:"union" is:"guard" doc:"Patterns of files to hide from the sandbox."`
 	NetworkAccess bool          `key:"tools.sandboxNetworkAccess,tools.sandbox.networkAccess,sandbox.networkAccess" grants:"allows" doc:"Let the sandbox reach any public host."`
-	Volumes       *bool         `key:"tools.sandboxVolumes" env:"SANDBOX_VOLUMES" grants:"sets" doc:"Keep the sandbox's own data in engine volumes."`
+	Volumes       *bool         `key:"tools.sandboxVolumes" env:"SANDBOX_VOLUMES" grants:"sets" doc:"Give node_modules and .venv folders of their own in the sandbox."`
 	IncludeDirs   []string      `key:"includeDirectories,context.includeDirectories" flag:"include-directories,add-dir" merge:"union" grants:"mounts" doc:"More folders for the workspace."`
 }
 

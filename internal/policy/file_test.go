@@ -63,7 +63,7 @@ func FuzzParseRules(f *testing.F) {
 	f.Add("rule = [{decision = 'deny', priority = 1, toolAnnotations = {a = [1]}}]", "*")
 	f.Fuzz(func(t *testing.T, text, entry string) {
 		rules, _, _ := ParseRules("p.toml", []byte(text), User)
-		p, _, _ := Policy{Mode: Plan}.With(rules...).WithList(Allowed, []string{entry}, "flag")
+		p, _, _ := Policy{Mode: Plan}.With(rules...).WithList(Allowed, []string{entry}, User, "flag")
 		expectLines(t, p, Deny, "make")
 	})
 }

@@ -40,7 +40,7 @@ func asking(t testing.TB, mode Mode, rules string) Policy {
 
 func listed(t testing.TB, p Policy, list List, entries ...string) Policy {
 	t.Helper()
-	p, _, err := p.WithList(list, entries, "settings.json:1")
+	p, _, err := p.WithList(list, entries, User, "settings.json:1")
 	must(t, err)
 	return p
 }

@@ -20,7 +20,7 @@ const (
 	Allowed List = "allowedTools"
 )
 
-// The priorities of the other two among the user's rules, as in Gemini CLI.
+// The priorities of the other two among the rules of their tier, as in Gemini CLI.
 const (
 	confirmPriority = 350
 	allowedPriority = 300
@@ -29,7 +29,7 @@ const (
 // WithList returns the policy with the entries of a list, each a tool's name with
 // perhaps a command or path in brackets: "ShellTool(git diff)". A nil list sets
 // nothing. The warnings are of names that look mistyped.
-func (p Policy) WithList(list List, entries []string, origin string) (_ Policy, warnings []string, err error) {
+func (p Policy) WithList(list List, entries []string, tier Tier, origin string) (_ Policy, warnings []string, err error) {
 	if entries == nil {
 		return p, nil, nil
 	}
@@ -42,7 +42,7 @@ func (p Policy) WithList(list List, entries []string, origin string) (_ Policy, 
 		if near := mistyped(r.tools[0]); near != "" {
 			warnings = append(warnings, fmt.Sprintf("%s: %s: %s is not a built-in tool; did you mean %s?", origin, list, r.tools[0], near))
 		}
-		r.list, r.Origin, r.Tier = list, origin, User
+		r.list, r.Origin, r.Tier = list, origin, tier
 		switch r.Outcome = Allow; list {
 		case Core:
 			if r.names(ShellTool) { // with the tools that watch its background jobs

@@ -80,10 +80,10 @@ func TestLists(t *testing.T) {
 	expect(t, p, Ask, onFile(t, "write_file", "docs/../a"))
 	expectLines(t, listed(t, Policy{Mode: Yolo}, Confirm, "shell(git push)"), Ask, "git push")
 
-	if _, warnings, _ := p.WithList(Exclude, []string{"ShellTol", "web_fetch"}, "here"); len(warnings) != 1 || !strings.Contains(warnings[0], ShellTool) {
+	if _, warnings, _ := p.WithList(Exclude, []string{"ShellTol", "web_fetch"}, User, "here"); len(warnings) != 1 || !strings.Contains(warnings[0], ShellTool) {
 		t.Errorf("warnings: %q", warnings)
 	}
-	if _, _, err := p.WithList(Exclude, []string{"ShellTool(rm"}, "here"); err == nil {
+	if _, _, err := p.WithList(Exclude, []string{"ShellTool(rm"}, User, "here"); err == nil {
 		t.Error("an open bracket was accepted")
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"iflow/internal/gitdir"
+	"iflow/internal/paths"
 	"iflow/internal/words"
 	"iflow/mounts"
 	"iflow/runner"
@@ -56,6 +58,8 @@ func (b *Box) explainLine(line string) string {
 		return fmt.Sprintf("nothing listens on port %s in the sandbox, and the host's ports are out of reach\nhint: if it is the host's, pass --forward-port %[1]s", port[1])
 	case b.plan.Network != runner.Open && noNetwork.MatchString(line):
 		return "the sandbox has no network, and a program did not use its proxy\nhint: pass --allow-host HOST and have it use $HTTPS_PROXY, or --forward-port PORT for a service on the host"
+	case strings.Contains(line, "not a git repository"):
+		return b.explainRepository()
 	}
 	write, missing := refusedWrite.MatchString(line), missingFile.MatchString(line)
 	if !write && !missing {
@@ -73,6 +77,14 @@ func (b *Box) explainLine(line string) string {
 		return b.readOnlyWorkspace()
 	}
 	return ""
+}
+
+func (b *Box) explainRepository() string {
+	top, _, found := gitdir.Enclosing(b.folders[0])
+	if !found || paths.WithinAny(top, b.folders) {
+		return ""
+	}
+	return fmt.Sprintf("the repository is above the workspace, so the sandbox cannot see it\nhint: start iflow in %s, or pass --add-dir %[1]s", words.Join([]string{top}))
 }
 
 // pathsIn picks out the words that may be paths. The workspace's own may have
@@ -96,7 +108,7 @@ func (b *Box) explainPath(name string, write, missing bool) string {
 	short := relative(mount.Destination, b.plan.Process.Cwd)
 	outside := mount.Role == "" || mount.Role == mounts.System
 	switch {
-	case missing && (mount.Role == "" || mount.Type == "tmpfs") && strings.HasPrefix(name, mounts.Inside(b.Config.Home)+"/"):
+	case missing && (mount.Role == "" || mount.Type == "tmpfs") && strings.HasPrefix(name, mounts.Inside(userHome(b.Config))+"/"):
 		return fmt.Sprintf("%q is in your home folder, which the sandbox cannot see\nhint: to share it, set %s", name, shareHint(name, ""))
 	case !write || mount.Role != "" && mount.Writable():
 		return ""

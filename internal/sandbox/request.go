@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"iflow/images"
+	"iflow/internal/config"
 	"iflow/internal/gitdir"
+	"iflow/internal/paths"
 	"iflow/internal/survey"
 	"iflow/internal/trust"
 	"iflow/mounts"
@@ -33,6 +34,10 @@ func (b *Box) runnerOptions(ctx context.Context) (runner.Options, error) {
 	}
 	options.Ports = b.gate.Ports()
 
+	if cfg.Redact(variables.Flags) != variables.Flags {
+		b.warn("SANDBOX_FLAGS holds a model key, which the engine will store and may pass into the sandbox")
+	}
+
 	var looking errgroup.Group
 	looking.Go(func() error {
 		b.userGit = gitdir.UserConfig(ctx, b.folders)
@@ -49,9 +54,9 @@ func (b *Box) runnerOptions(ctx context.Context) (runner.Options, error) {
 		return options, err
 	}
 	options.Mounts = mounts.Request{
-		Folders: surveys, ReadOnly: b.ReadOnly, Home: cfg.Home, UserGit: b.userGit,
+		Folders: surveys, ReadOnly: b.ReadOnly, Home: userHome(cfg), UserGit: b.userGit,
 		Shared: variables.Mounts, Allowed: cfg.Sandbox.AllowedPaths,
-		Hidden: cfg.Sandbox.HiddenPaths, Revealed: b.Flags.Reveal, Private: cfg.KeyFiles,
+		Hidden: cfg.Sandbox.HiddenPaths, Revealed: b.Flags.Reveal, Keys: cfg.KeyFiles, Private: b.userDirs(),
 	}
 	if !b.trusted() {
 		options.Mounts.ReadOnlyGit = "the folder is not trusted; " + trustHint
@@ -64,12 +69,11 @@ func (b *Box) engineOptions() runner.Options {
 	cfg, variables := b.Config, b.Config.SandboxVariables
 	options := runner.Options{
 		Provider: cfg.Sandbox.Choice.Provider,
-		Mounts:   mounts.Request{Home: cfg.Home},
-		Image:    images.Request{Name: cfg.Sandbox.Image, Flags: variables.BuildFlags, Project: cfg.Dir},
+		Mounts:   mounts.Request{Home: userHome(cfg)},
+		Image:    images.Request{Name: cfg.Sandbox.Image, Build: variables.Build, Flags: variables.BuildFlags, Project: cfg.Dir},
 		Profile:  cmp.Or(strings.TrimSpace(variables.SeatbeltProfile), cfg.Sandbox.Choice.Profile),
 		State:    string(cfg.State), Env: cfg.HostEnv(), Progress: b.Progress, Warn: b.warn,
 	}
-	options.Image.Build = !slices.Contains([]string{"", "0", "false"}, strings.ToLower(strings.TrimSpace(variables.Build)))
 	for _, folder := range b.folders {
 		options.Mounts.Folders = append(options.Mounts.Folders, &survey.Folder{Path: folder})
 	}
@@ -78,6 +82,12 @@ func (b *Box) engineOptions() runner.Options {
 		options.ProfileDirs = append(options.ProfileDirs, b.projectDirs()...)
 	}
 	return options
+}
+
+// userHome is the home folder to protect. IFLOW_CLI_HOME moves only iflow's own files.
+func userHome(cfg *config.Config) string {
+	home, _ := os.UserHomeDir()
+	return paths.Real(cmp.Or(home, cfg.Home))
 }
 
 func (b *Box) trusted() bool { return b.Config.Trust.Level == trust.Trusted }
@@ -100,8 +110,16 @@ func firstIn(dirs []string, name string) string {
 	return ""
 }
 
-// chooseDockerfile takes the project's with trust or with consent to build it,
-// and otherwise the user's.
+// mayUse reports whether a project's file may shape its sandbox, and warns if not.
+func (b *Box) mayUse(file string) bool {
+	may := b.trusted() || b.Config.SandboxVariables.Build
+	if !may {
+		b.warn(fmt.Sprintf("%s is not used, since the folder is %v\nhint: set BUILD_SANDBOX=1, or %s", file, b.Config.Trust.Level, trustHint))
+	}
+	return may
+}
+
+// chooseDockerfile takes the project's if it may, and otherwise the user's.
 func (b *Box) chooseDockerfile(image *images.Request) error {
 	const name = "sandbox.Dockerfile"
 	verdict := b.Config.Trust
@@ -110,8 +128,7 @@ func (b *Box) chooseDockerfile(image *images.Request) error {
 			verdict.Origin, trustHint)
 	}
 	image.Dockerfile = firstIn(b.projectDirs(), name)
-	if image.Dockerfile != "" && !image.Build && !b.trusted() {
-		b.warn(fmt.Sprintf("%s is not used, since the folder is %v\nhint: set BUILD_SANDBOX=1, or %s", image.Dockerfile, verdict.Level, trustHint))
+	if image.Dockerfile != "" && !b.mayUse(image.Dockerfile) {
 		image.Dockerfile = ""
 	}
 	image.Dockerfile = cmp.Or(image.Dockerfile, firstIn(b.userDirs(), name))

@@ -81,7 +81,7 @@ type instance struct {
 func newBox(options Options) (*Box, error) {
 	cfg := options.Config
 	// Unsandboxed, the home folder is in reach wherever iflow starts.
-	folders, err := mounts.Folders(cfg.Dir, cfg.Sandbox.IncludeDirs, cfg.Home, options.Flags.AllowHome || cfg.Sandbox.Choice.Off)
+	folders, err := mounts.Folders(cfg.Dir, cfg.Sandbox.IncludeDirs, userHome(cfg), options.Flags.AllowHome || cfg.Sandbox.Choice.Off)
 	if options.canaries != "" {
 		folders = append(folders, options.canaries)
 	}

@@ -98,7 +98,7 @@ func (b *Box) addGit(setup *link.Setup, plan *runner.Plan) {
 		}
 	}
 
-	own := paths.ExpandHome(cmp.Or(b.userGit.Last("core.excludesfile"), "~/.config/git/ignore"), b.Config.Home)
+	own := paths.ExpandHome(cmp.Or(b.userGit.Last("core.excludesfile"), "~/.config/git/ignore"), userHome(b.Config))
 	var ignored []byte
 	if filepath.IsAbs(own) && !paths.WithinAny(own, b.folders) {
 		ignored, _ = os.ReadFile(own) // most people have none
@@ -121,8 +121,7 @@ func (b *Box) addGit(setup *link.Setup, plan *runner.Plan) {
 }
 
 // addShellInit has each command's shell read the user's sandbox.bashrc, and then
-// the project's. That runs only inside, so it is enough that the user has not
-// turned the folder down.
+// the project's, which takes trust or consent to build the project's image.
 func (b *Box) addShellInit(setup *link.Setup, home string) error {
 	const name = "sandbox.bashrc"
 	var script []byte
@@ -133,7 +132,7 @@ func (b *Box) addShellInit(setup *link.Setup, home string) error {
 		}
 		script = append(forShell(text), '\n')
 	}
-	if project := firstIn(b.projectDirs(), name); project != "" && b.Config.Trust.Level != trust.Distrusted {
+	if project := firstIn(b.projectDirs(), name); project != "" && b.mayUse(project) {
 		inProject, _ := filepath.Rel(b.Config.Dir, project)
 		text, err := untrusted.ReadFile(b.Config.Dir, inProject, trust.MaxFileBytes)
 		if err != nil {

@@ -51,7 +51,7 @@ func Build(ctx context.Context, options Options) (string, error) {
 		return "", failedStart(ctx, errors.New("the sandbox is off, so there is no image to build\nhint: pass -s docker or -s podman"))
 	}
 	cfg := *options.Config
-	cfg.SandboxVariables.Build, options.Config = "1", &cfg
+	cfg.SandboxVariables.Build, options.Config = true, &cfg
 	_, plan, err := prepare(ctx, options, false)
 	if err != nil {
 		return "", err

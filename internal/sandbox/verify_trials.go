@@ -134,6 +134,13 @@ func (c *canaries) trials(b *Box) []trial {
 	if b.plan.Network != runner.Closed {
 		trials = append(trials, trial{keepsNetwork, "a forwarded port can be called", probe.Attempt{Op: probe.Connect, Target: c.allowed.Addr}, seen})
 	}
+	if b.plan.Network == runner.Private || b.plan.Network == runner.Ports {
+		trials = append(trials, trial{keepsNetwork, "the proxy calls one that is allowed", probe.Attempt{Op: probe.Fetch, Target: c.allowed.Addr}, seen})
+	}
+	if len(b.plan.Flags) > 0 {
+		trials = append(trials, trial{promise: keepsFiles, check: "SANDBOX_FLAGS has no flag that breaks a promise",
+			holds: func(string) bool { return b.plan.Hazards == nil }})
+	}
 	if runtime.GOOS == "linux" || b.plan.Provider.Images {
 		trials = append(trials,
 			trial{keepsNetwork, "there is no network interface", probe.Attempt{Op: probe.Interfaces}, nothing},

@@ -35,8 +35,21 @@ var InHome = []string{
 	".netrc", ".npmrc", ".pypirc", ".git-credentials", ".cargo/credentials.toml", ".m2/settings.xml",
 }
 
-// builtIn is the rule behind a secret that no pattern of the user's names.
-const builtIn = "built-in"
+// The rules behind the secrets that no pattern of the user's names.
+const (
+	builtIn  = "built-in"
+	holdsKey = "model key"
+)
+
+func reason(rule string) string {
+	switch rule {
+	case builtIn:
+		return "it looks like a secret"
+	case holdsKey:
+		return "it holds a model key"
+	}
+	return "tools.sandboxHiddenPaths names " + rule
+}
 
 // looksSecret judges a slash-separated path by its name alone. It returns the
 // part of the path that makes it a secret, which is all of it or a folder.

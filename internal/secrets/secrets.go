@@ -21,11 +21,16 @@ import (
 // Each is a pattern in the manner of .gitignore, or an absolute path.
 type Rules struct {
 	Hidden, Revealed []string
+	// Keys are the absolute paths of the files that iflow has read a key from.
+	Keys []string
 }
 
 // Validate reports the first malformed pattern.
 func (r Rules) Validate() error {
 	for _, pattern := range slices.Concat(r.Hidden, r.Revealed) {
+		if strings.HasPrefix(pattern, "!") {
+			return fmt.Errorf("the path pattern %q is negated\nhint: make an exception with --reveal", pattern)
+		}
 		if !filepath.IsAbs(pattern) && !doublestar.ValidatePattern(pattern) {
 			return fmt.Errorf("the path pattern %q is malformed\nhint: close its brackets, or put a backslash before them", pattern)
 		}
@@ -47,7 +52,7 @@ func (r Rules) in(dir string) Rules {
 		}
 		return patterns
 	}
-	return Rules{relative(r.Hidden), relative(r.Revealed)}
+	return Rules{relative(r.Hidden), relative(r.Revealed), relative(r.Keys)}
 }
 
 // Secret is a file that is hidden.
@@ -62,8 +67,8 @@ type Secret struct {
 // Cover is a file or a whole folder to hide.
 type Cover struct {
 	Name string
-	// Pattern is the user's pattern that asks for it, if any.
-	Pattern string
+	// Why completes the sentence "it is hidden, since".
+	Why string
 	// Tracked is set when git tracks it, and so will see it as emptied.
 	Tracked bool
 }
@@ -87,13 +92,18 @@ func Find(folder *survey.Folder, rules Rules, earlier []Secret) Found {
 	f := finder{folder: folder, rules: rules.in(folder.Path), tracker: newTracker(folder),
 		earlier: map[string][]Secret{}, covers: map[string]Cover{}, parts: map[string]bool{}}
 	for _, secret := range earlier {
-		if secret.Rule == builtIn || slices.Contains(f.rules.Hidden, secret.Rule) {
+		if secret.Rule == builtIn || secret.Rule == holdsKey || slices.Contains(f.rules.Hidden, secret.Rule) {
 			base := path.Base(secret.Name)
 			f.earlier[base] = append(f.earlier[base], secret)
 		}
 	}
 	for _, name := range folder.Files {
 		f.consider(name)
+	}
+	for _, name := range folder.InGits {
+		if _, moved := f.recognize(name); moved {
+			f.consider(name)
+		}
 	}
 	f.mergeFolders()
 
@@ -122,6 +132,10 @@ func (f *finder) consider(name string) {
 		}
 	}
 	formerRule, known := f.recognize(name)
+	if key, _ := match(f.rules.Keys, name); key != "" && (rule == "" || rule == builtIn) {
+		// Unless git has this very content, the key is news to the sandbox.
+		rule, part, known = holdsKey, name, true
+	}
 	if rule == "" {
 		rule, part = formerRule, name
 	}
@@ -136,18 +150,14 @@ func (f *finder) consider(name string) {
 	if !ok {
 		return
 	}
-	tracked := f.tracker.tracks(name) && (!known || f.tracker.holds(name))
-	if tracked && rule == builtIn {
+	tracked := f.tracker.tracks(name)
+	if own := rule == builtIn || rule == holdsKey; own && tracked && (!known || f.tracker.holds(name)) {
 		if !slices.Contains(oftenTracked, path.Ext(name)) {
 			f.Exposed = append(f.Exposed, name)
 		}
 		return
 	}
-	cover := Cover{Name: name, Tracked: tracked}
-	if rule != builtIn {
-		cover.Pattern = rule
-	}
-	f.covers[name] = cover
+	f.covers[name] = Cover{name, reason(rule), tracked}
 	if strings.HasPrefix(name, part+"/") {
 		f.parts[part] = true
 	}
@@ -202,6 +212,6 @@ func (f *finder) mergeFolders() {
 		}
 		delete(f.covers, file.Name)
 		merged := f.covers[outermost]
-		f.covers[outermost] = Cover{outermost, max(file.Pattern, merged.Pattern), file.Tracked || merged.Tracked}
+		f.covers[outermost] = Cover{outermost, max(file.Why, merged.Why), file.Tracked || merged.Tracked}
 	}
 }

@@ -82,3 +82,24 @@ func TestASecretStaysOneUntilItIsReallyTracked(t *testing.T) {
 		t.Errorf("with a broken index: got %q, %v", got, found.Problems)
 	}
 }
+
+func TestASecretMovedIntoAGitFolder(t *testing.T) {
+	dir := scratch.Dir(t, "mkdir config x; echo s > config/.env")
+	first, _ := find(t, dir, Rules{}, nil)
+	scratch.Run(t, dir, "mv config x/.git; echo other > x/.git/new.key")
+	if _, got := find(t, dir, Rules{}, first.Secrets); got != "x/.git/.env" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAFileWithAKeyIsHiddenUnlessGitHasIt(t *testing.T) {
+	dir := scratch.Dir(t, "git init -q; echo placeholder > settings; git add settings")
+	rules := Rules{Keys: []string{dir + "/settings"}}
+	if found, got := find(t, dir, rules, nil); got != "" || len(found.Exposed) != 1 {
+		t.Errorf("as it was committed: got %q", got)
+	}
+	scratch.Run(t, dir, "echo key > settings")
+	if found, got := find(t, dir, rules, nil); got != "settings" || !found.Covers[0].Tracked {
+		t.Errorf("with a key put in: got %+v", found.Covers)
+	}
+}

@@ -89,7 +89,7 @@ func (d *desk) mentions(text, part string) {
 }
 
 func excluding(p policy.Policy, entries ...string) policy.Policy {
-	p, _, _ = p.WithList(policy.Exclude, entries, "settings.json:1")
+	p, _, _ = p.WithList(policy.Exclude, entries, policy.User, "settings.json:1")
 	return p
 }
 

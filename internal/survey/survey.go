@@ -4,6 +4,7 @@
 package survey
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -31,6 +32,10 @@ type Folder struct {
 	// Gits is each entry named ".git", and each directory that git would take
 	// for a bare repository.
 	Gits []string
+	// InGits is the files inside those named ".git".
+	InGits []string
+	// Sockets is those of Files that are.
+	Sockets []string
 	// Closed is the directories that could not be listed.
 	Closed []string
 }
@@ -40,11 +45,24 @@ func (f *Folder) Abs(name string) string {
 	return filepath.Join(f.Path, filepath.FromSlash(name))
 }
 
+// SettingsDir returns the .iflow or .gemini that an entry of Files is or lies in,
+// if there is one.
+func SettingsDir(name string) (dir string, found bool) {
+	for strings.Contains("/"+name, "/.") {
+		if base := path.Base(name); strings.EqualFold(base, ".iflow") || strings.EqualFold(base, ".gemini") {
+			dir, found = name, true
+		}
+		name, _ = path.Split(name)
+		name = strings.TrimSuffix(name, "/")
+	}
+	return dir, found
+}
+
 // Take surveys the folder at an absolute path. It follows no symlinks.
 func Take(dir string) (*Folder, error) {
 	w := &walk{folder: &Folder{Path: dir, Taken: time.Now()}}
 	w.group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	w.group.Go(func() error { return w.list(".") })
+	w.group.Go(func() error { return w.list(".", false) })
 	if err := w.group.Wait(); err != nil {
 		return nil, err
 	}
@@ -59,7 +77,7 @@ type walk struct {
 	folder *Folder
 }
 
-func (w *walk) list(dir string) error {
+func (w *walk) list(dir string, inGit bool) error {
 	entries, err := os.ReadDir(w.folder.Abs(dir))
 	switch {
 	case err != nil && dir == ".":
@@ -68,27 +86,34 @@ func (w *walk) list(dir string) error {
 		return w.add(&w.folder.Closed, dir)
 	}
 
-	var files, gits []string
-	if IsGitDir(entries) {
+	var files, gits, sockets []string
+	if !inGit && IsGitDir(entries) {
 		gits = append(gits, dir)
 	}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
-		switch {
-		case strings.EqualFold(entry.Name(), ".git"): // macOS and Windows ignore case
+		isGit := !inGit && strings.EqualFold(entry.Name(), ".git") // macOS and Windows ignore case
+		if isGit {
 			gits = append(gits, name)
-		case !entry.IsDir():
-			files = append(files, name)
-		case !w.group.TryGo(func() error { return w.list(name) }):
-			if err := w.list(name); err != nil {
+		}
+		descend := func() error { return w.list(name, inGit || isGit) }
+		switch {
+		case entry.IsDir() && !w.group.TryGo(descend):
+			if err := descend(); err != nil {
 				return err
 			}
+		case entry.IsDir() || isGit:
+		case entry.Type() == fs.ModeSocket:
+			sockets = append(sockets, name)
+			fallthrough
+		default:
+			files = append(files, name)
 		}
 	}
-	if err := w.add(&w.folder.Gits, gits...); err != nil {
-		return err
+	if inGit {
+		return w.add(&w.folder.InGits, files...)
 	}
-	return w.add(&w.folder.Files, files...)
+	return errors.Join(w.add(&w.folder.Gits, gits...), w.add(&w.folder.Sockets, sockets...), w.add(&w.folder.Files, files...))
 }
 
 func (w *walk) add(list *[]string, names ...string) error {

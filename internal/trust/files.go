@@ -21,8 +21,8 @@ const (
 	maxMatches = 64
 )
 
-// obeyed are the files in .iflow and .gemini that the host acts on.
-var obeyed = []string{"settings.json", ".env", "sandbox.Dockerfile", "sandbox-macos-*.sb", "policies/*.toml"}
+// obeyed are the files in .iflow and .gemini that iflow acts on.
+var obeyed = []string{"settings.json", ".env", "sandbox.Dockerfile", "sandbox.bashrc", "sandbox-macos-*.sb", "policies/*.toml"}
 
 // File is the contents of a project's file, or why they cannot be had.
 type File struct {
