@@ -102,9 +102,6 @@ func (p *planner) findSecrets(folder *survey.Folder, rules secrets.Rules) (cover
 			p.warn("the sandbox can talk to whatever listens on the socket %s\nhint: delete it, or name it in tools.sandboxHiddenPaths", folder.Abs(name))
 		}
 	}
-	for _, name := range folder.Closed {
-		covers = append(covers, overlay{path: folder.Abs(name), why: "it could not be searched for secrets"})
-	}
 	return covers, nil
 }
 

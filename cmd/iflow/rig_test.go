@@ -166,7 +166,7 @@ func (w *world) becomeUser() {
 
 // connectEngine uses no engine unless IFLOW_TEST_IMAGE says that one is meant.
 func (w *world) connectEngine() {
-	if w.target.provider == local.provider || w.target == unsandboxed {
+	if w.provider == local.provider || w.target == unsandboxed {
 		return
 	}
 	image := os.Getenv("IFLOW_TEST_IMAGE")

@@ -121,7 +121,7 @@ func (a *Audit) learn(folders []*survey.Folder) {
 	for _, folder := range folders {
 		a.settings = append(a.settings, folder.Abs(".env"))
 		for _, name := range folder.Files {
-			if dir, found := survey.SettingsDir(name); strings.Contains(dir, "/") || !found && strings.HasSuffix(strings.ToLower(name), "/.env") {
+			if dir, found := survey.SettingsDir(name); strings.Contains(dir, "/") || !found && strings.EqualFold(name[max(0, len(name)-5):], "/.env") {
 				a.settings = append(a.settings, folder.Abs(name))
 			}
 		}

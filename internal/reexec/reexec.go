@@ -9,7 +9,7 @@ const (
 	SealedGuest = "__sealed-guest"
 	// Probe tries things as a command in the sandbox would.
 	Probe = "__probe"
-	// Stage, already in new namespaces, builds the sandbox in a spec file and
+	// Stage starts in new namespaces, builds the sandbox in a spec file and
 	// becomes its guest.
 	Stage = "__stage"
 	// Spawn starts Stage in new namespaces. It takes the spec file, and then the

@@ -100,12 +100,20 @@ func Find(folder *survey.Folder, rules Rules, earlier []Secret) Found {
 	for _, name := range folder.Files {
 		f.consider(name)
 	}
-	for _, name := range folder.InGits {
-		if _, moved := f.recognize(name); moved {
-			f.consider(name)
-		}
+	if slices.ContainsFunc(earlier, func(s Secret) bool { return f.covers[s.Name].Name == "" }) {
+		f.searchGits()
 	}
 	f.mergeFolders()
+	for _, name := range folder.Closed {
+		f.coverClosed(name)
+	}
+	if f.unsearched { // they may be in there
+		for _, secret := range earlier {
+			if !slices.ContainsFunc(f.Secrets, func(s Secret) bool { return s.Name == secret.Name }) {
+				f.Secrets = append(f.Secrets, secret)
+			}
+		}
+	}
 
 	f.Covers = slices.SortedFunc(maps.Values(f.covers), func(a, b Cover) int { return strings.Compare(a.Name, b.Name) })
 	slices.SortFunc(f.Secrets, func(a, b Secret) int { return strings.Compare(a.Name, b.Name) })
@@ -116,12 +124,13 @@ func Find(folder *survey.Folder, rules Rules, earlier []Secret) Found {
 
 type finder struct {
 	Found
-	folder  *survey.Folder
-	rules   Rules
-	tracker *tracker
-	earlier map[string][]Secret // by base name
-	covers  map[string]Cover
-	parts   map[string]bool // the folders that make their files secrets
+	folder     *survey.Folder
+	rules      Rules
+	tracker    *tracker
+	unsearched bool
+	earlier    map[string][]Secret // by base name
+	covers     map[string]Cover
+	parts      map[string]bool // the folders that make their files secrets
 }
 
 func (f *finder) consider(name string) {
@@ -164,6 +173,32 @@ func (f *finder) consider(name string) {
 	f.Secrets = append(f.Secrets, Secret{name, rule, info.Size(), info.ModTime().UnixNano()})
 }
 
+// searchGits looks for earlier secrets in the one kind of place that a survey skips.
+func (f *finder) searchGits() {
+	for _, git := range f.folder.Gits {
+		if info, err := os.Lstat(f.folder.Abs(git)); err != nil || !info.IsDir() {
+			continue
+		}
+		inside, err := f.folder.Inside(git)
+		if err != nil {
+			inside = &survey.Folder{Closed: []string{git}}
+		}
+		for _, name := range inside.Files {
+			if _, moved := f.recognize(name); moved {
+				f.consider(name)
+			}
+		}
+		for _, name := range inside.Closed {
+			f.coverClosed(name)
+		}
+	}
+}
+
+// coverClosed hides a folder that cannot be listed, since a sandbox could open it.
+func (f *finder) coverClosed(name string) {
+	f.covers[name], f.unsearched = Cover{Name: name, Why: "it could not be searched for secrets"}, true
+}
+
 // recognize finds a file among the earlier secrets, also if it has been moved.
 func (f *finder) recognize(name string) (rule string, known bool) {
 	for _, secret := range f.earlier[path.Base(name)] {
@@ -178,8 +213,12 @@ func (f *finder) recognize(name string) (rule string, known bool) {
 // resolve returns the file behind a name, if it lies in the folder and has
 // something to hide. What a symlink leads to outside is not mounted anyway.
 func (f *finder) resolve(name string) (string, os.FileInfo, bool) {
-	target := paths.Real(f.folder.Abs(name))
+	target := f.folder.Abs(name)
 	info, err := os.Lstat(target)
+	if err == nil && info.Mode().Type() == os.ModeSymlink {
+		target = paths.Real(target)
+		info, err = os.Lstat(target)
+	}
 	if err != nil || info.IsDir() || info.Mode().Type() == os.ModeSymlink || !paths.Within(target, f.folder.Path) {
 		return "", nil, false
 	}

@@ -1,7 +1,9 @@
 package secrets
 
 import (
+	"path"
 	"path/filepath"
+	"slices"
 
 	"iflow/internal/gitdir"
 	"iflow/internal/survey"
@@ -12,35 +14,43 @@ import (
 // asked about a file that belongs to it.
 type tracker struct {
 	folder   *survey.Folder
-	indexes  map[string]gitdir.Index // by working tree
+	indexes  map[string]index // by the folder whose files are in it
 	problems []error
 }
 
+type index struct {
+	gitdir.Index
+	worktree string
+}
+
 func newTracker(folder *survey.Folder) *tracker {
-	return &tracker{folder: folder, indexes: map[string]gitdir.Index{}}
+	return &tracker{folder: folder, indexes: map[string]index{}}
 }
 
 // locate returns the index that a file would be in, and its name there.
 func (t *tracker) locate(name string) (gitdir.Index, string) {
-	worktree, repo, ok := gitdir.Enclosing(t.folder.Abs(name))
-	if !ok {
-		return nil, ""
+	dir := path.Dir(name)
+	for dir != "." && !slices.Contains(t.folder.Gits, dir+"/.git") {
+		dir = path.Dir(dir)
 	}
-	index, read := t.indexes[worktree]
-	if !read {
-		var err error
-		if index, err = repo.ReadIndex(); err != nil {
-			t.problems = append(t.problems, err)
+	found, known := t.indexes[dir]
+	if !known {
+		worktree, repo, ok := gitdir.Enclosing(t.folder.Abs(dir + "/.git"))
+		if found.worktree = worktree; ok {
+			var err error
+			if found.Index, err = repo.ReadIndex(); err != nil {
+				t.problems = append(t.problems, err)
+			}
 		}
-		t.indexes[worktree] = index
+		t.indexes[dir] = found
 	}
-	rel, _ := filepath.Rel(worktree, t.folder.Abs(name))
-	return index, filepath.ToSlash(rel)
+	rel, _ := filepath.Rel(found.worktree, t.folder.Abs(name))
+	return found.Index, filepath.ToSlash(rel)
 }
 
 func (t *tracker) tracks(name string) bool {
-	index, entry := t.locate(name)
-	_, tracked := index[entry]
+	entries, entry := t.locate(name)
+	_, tracked := entries[entry]
 	return tracked
 }
 
@@ -48,7 +58,7 @@ func (t *tracker) tracks(name string) bool {
 // someone who could read the file can have put there.
 func (t *tracker) holds(name string) bool {
 	const maxSecret = 16 << 20
-	index, entry := t.locate(name)
+	entries, entry := t.locate(name)
 	content, err := untrusted.ReadFile(t.folder.Path, name, maxSecret)
-	return err == nil && index.Holds(entry, content)
+	return err == nil && entries.Holds(entry, content)
 }

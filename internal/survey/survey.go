@@ -32,8 +32,6 @@ type Folder struct {
 	// Gits is each entry named ".git", and each directory that git would take
 	// for a bare repository.
 	Gits []string
-	// InGits is the files inside those named ".git".
-	InGits []string
 	// Sockets is those of Files that are.
 	Sockets []string
 	// Closed is the directories that could not be listed.
@@ -48,7 +46,7 @@ func (f *Folder) Abs(name string) string {
 // SettingsDir returns the .iflow or .gemini that an entry of Files is or lies in,
 // if there is one.
 func SettingsDir(name string) (dir string, found bool) {
-	for strings.Contains("/"+name, "/.") {
+	for strings.HasPrefix(name, ".") || strings.Contains(name, "/.") {
 		if base := path.Base(name); strings.EqualFold(base, ".iflow") || strings.EqualFold(base, ".gemini") {
 			dir, found = name, true
 		}
@@ -60,9 +58,16 @@ func SettingsDir(name string) (dir string, found bool) {
 
 // Take surveys the folder at an absolute path. It follows no symlinks.
 func Take(dir string) (*Folder, error) {
-	w := &walk{folder: &Folder{Path: dir, Taken: time.Now()}}
+	return take(dir, ".", false)
+}
+
+// Inside surveys an entry of Gits, leaving nothing out.
+func (f *Folder) Inside(git string) (*Folder, error) { return take(f.Path, git, true) }
+
+func take(dir, start string, intoGits bool) (*Folder, error) {
+	w := &walk{folder: &Folder{Path: dir, Taken: time.Now()}, intoGits: intoGits}
 	w.group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	w.group.Go(func() error { return w.list(".", false) })
+	w.group.Go(func() error { return w.list(start) })
 	if err := w.group.Wait(); err != nil {
 		return nil, err
 	}
@@ -72,12 +77,14 @@ func Take(dir string) (*Folder, error) {
 }
 
 type walk struct {
-	group  errgroup.Group
+	intoGits bool
+	group    errgroup.Group
+
 	mu     sync.Mutex
 	folder *Folder
 }
 
-func (w *walk) list(dir string, inGit bool) error {
+func (w *walk) list(dir string) error {
 	entries, err := os.ReadDir(w.folder.Abs(dir))
 	switch {
 	case err != nil && dir == ".":
@@ -87,31 +94,27 @@ func (w *walk) list(dir string, inGit bool) error {
 	}
 
 	var files, gits, sockets []string
-	if !inGit && IsGitDir(entries) {
+	if IsGitDir(entries) {
 		gits = append(gits, dir)
 	}
 	for _, entry := range entries {
-		name := path.Join(dir, entry.Name())
-		isGit := !inGit && strings.EqualFold(entry.Name(), ".git") // macOS and Windows ignore case
-		if isGit {
-			gits = append(gits, name)
+		name := entry.Name()
+		if dir != "." {
+			name = dir + "/" + name
 		}
-		descend := func() error { return w.list(name, inGit || isGit) }
 		switch {
-		case entry.IsDir() && !w.group.TryGo(descend):
-			if err := descend(); err != nil {
-				return err
-			}
-		case entry.IsDir() || isGit:
+		case !w.intoGits && strings.EqualFold(entry.Name(), ".git"): // macOS and Windows ignore case
+			gits = append(gits, name)
 		case entry.Type() == fs.ModeSocket:
 			sockets = append(sockets, name)
 			fallthrough
-		default:
+		case !entry.IsDir():
 			files = append(files, name)
+		case !w.group.TryGo(func() error { return w.list(name) }):
+			if err := w.list(name); err != nil {
+				return err
+			}
 		}
-	}
-	if inGit {
-		return w.add(&w.folder.InGits, files...)
 	}
 	return errors.Join(w.add(&w.folder.Gits, gits...), w.add(&w.folder.Sockets, sockets...), w.add(&w.folder.Files, files...))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"iflow/internal/guest"
@@ -25,7 +26,7 @@ func init() {
 // called from main.
 func Play() {
 	var err error
-	switch args := append(os.Args[1:], ""); args[0] {
+	switch args := slices.Concat(os.Args[1:], []string{"", ""}); args[0] {
 	case reexec.Guest, reexec.SealedGuest:
 		guest.Main(args[0] == reexec.SealedGuest)
 	case reexec.Probe:
