@@ -3,6 +3,8 @@ package egress
 import (
 	"bytes"
 	"encoding/pem"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -30,7 +32,11 @@ func (h host) authorities() handover {
 		}
 	}
 	for _, dir := range filepath.SplitList(h.first("SSL_CERT_DIR").Value) {
-		files = append(files, list(dir)...)
+		files = append(files, slices.DeleteFunc(list(dir), func(file string) bool {
+			// The hundreds of links beside the system's bundle are what it was made from.
+			info, err := os.Lstat(file)
+			return filepath.Dir(file) == h.inRoot("etc/ssl/certs") && err == nil && info.Mode().Type() == fs.ModeSymlink
+		})...)
 	}
 	if len(files) == 0 && !slices.ContainsFunc(localAnchors, func(dir string) bool { return len(list(h.inRoot(dir))) > 0 }) {
 		return handover{}

@@ -11,7 +11,8 @@ import (
 // event for that, so it looks after each nudge, ever less often for about half
 // a minute, and then costs nothing until the next.
 func (n *network) watch(nudges <-chan struct{}, listening func() []uint16) {
-	const firstPause, lastPause = 100 * time.Millisecond, 15 * time.Second
+	// A look takes milliseconds, since the kernel goes through every socket it has.
+	const firstPause, lastPause = 500 * time.Millisecond, 15 * time.Second
 
 	told := map[uint16]bool{}
 	var pause time.Duration
