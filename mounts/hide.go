@@ -22,8 +22,32 @@ const (
 	secretsVersion = 1
 )
 
+// Secrets returns the host paths that [Plan] would hide.
+func Secrets(request Request) (paths []string, err error) {
+	p := &planner{Request: request, view: &View{}}
+	inside, outside, err := p.secrets()
+	for _, cover := range append(inside, outside...) {
+		paths = append(paths, cover.path)
+	}
+	return paths, err
+}
+
 // hide covers the secrets in the workspace, and private paths in any mount.
 func (p *planner) hide() error {
+	covers, outside, err := p.secrets()
+	if err != nil {
+		return err
+	}
+	if len(covers) > maxCovers {
+		return fmt.Errorf("the workspace has %d secrets to hide, such as %s, and the limit is %d\n"+
+			"hint: name their folder in tools.sandboxHiddenPaths to hide it whole, or pass --reveal FOLDER",
+			len(covers), covers[len(covers)/2].path, maxCovers)
+	}
+	return p.cover(append(covers, outside...))
+}
+
+// secrets returns those that a search of the workspace finds, and those that are named.
+func (p *planner) secrets() (searched, covers []overlay, err error) {
 	expand := func(patterns []string) []string {
 		patterns = slices.Clone(patterns)
 		for i := range patterns {
@@ -33,21 +57,15 @@ func (p *planner) hide() error {
 	}
 	rules := secrets.Rules{Hidden: expand(p.Hidden), Revealed: expand(p.Revealed), Keys: p.Keys}
 	if err := rules.Validate(); err != nil {
-		return err
+		return nil, nil, err
 	}
 
-	var covers []overlay
 	for _, folder := range p.Folders {
 		found, err := p.findSecrets(folder, rules)
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
-		covers = append(covers, found...)
-	}
-	if len(covers) > maxCovers {
-		return fmt.Errorf("the workspace has %d secrets to hide, such as %s, and the limit is %d\n"+
-			"hint: name their folder in tools.sandboxHiddenPaths to hide it whole, or pass --reveal FOLDER",
-			len(covers), covers[len(covers)/2].path, maxCovers)
+		searched = append(searched, found...)
 	}
 	for why, named := range map[string][]string{"tools.sandboxHiddenPaths names it": rules.Hidden, "it holds a model key": rules.Keys} {
 		for _, path := range named {
@@ -62,7 +80,7 @@ func (p *planner) hide() error {
 	for _, path := range p.Private {
 		covers = append(covers, overlay{path: paths.Real(path), why: "it holds iflow's records"})
 	}
-	return p.cover(covers)
+	return searched, covers, nil
 }
 
 func (p *planner) findSecrets(folder *survey.Folder, rules secrets.Rules) (covers []overlay, err error) {

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 
+	"iflow/checkpoint"
 	"iflow/internal/config"
 	"iflow/internal/egress"
 	"iflow/internal/model"
 	"iflow/internal/sandbox"
 	"iflow/internal/session"
+	"iflow/internal/transcript"
 	"iflow/internal/ui/headless"
 	"iflow/internal/ui/plain"
 )
@@ -27,6 +29,8 @@ var failures = []struct {
 	{config.ErrNoEndpoint, "FatalAuthenticationError", 41},
 	{model.ErrAuth, "FatalAuthenticationError", 41},
 	{errInput, "FatalInputError", 42},
+	{checkpoint.ErrUnknown, "FatalInputError", 42},
+	{transcript.ErrUnknown, "FatalInputError", 42},
 	{config.ErrInvalid, "FatalConfigError", 52},
 	{egress.ErrInvalid, "FatalConfigError", 52},
 	{sandbox.ErrStart, "FatalSandboxError", 44},

@@ -21,7 +21,7 @@ type streams struct{ in, out, err *os.File }
 
 func execute(ctx context.Context, args []string, std streams) int {
 	root := newRootCommand(&app{streams: std})
-	root.SetArgs(joinSandboxFlag(args))
+	root.SetArgs(joinResumeFlag(joinSandboxFlag(args)))
 	root.SetOut(std.out)
 	root.SetErr(std.err)
 	return exitCode(root.ExecuteContext(ctx), std)

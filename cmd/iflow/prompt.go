@@ -29,7 +29,8 @@ func (a *app) runPrompt(cmd *cobra.Command, options promptOptions, args []string
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 
-	r := &headlessRun{app: a, printer: headless.New(format, a.out, a.err)}
+	r := &headlessRun{app: a, printer: headless.New(format, a.out, a.err), leave: func() {}}
+	defer func() { r.leave() }()
 	failure := classify(r.run(ctx, cmd, options.prompt+strings.Join(args, " ")))
 	if err := r.printer.Finish(r.stats, failure); failure == nil {
 		return err
@@ -41,6 +42,7 @@ type headlessRun struct {
 	*app
 	printer *headless.Printer
 	stats   session.Stats
+	leave   func()
 }
 
 func (r *headlessRun) run(ctx context.Context, cmd *cobra.Command, prompt string) error {
@@ -51,12 +53,20 @@ func (r *headlessRun) run(ctx context.Context, cmd *cobra.Command, prompt string
 	if err := cfg.CheckTrust(); err != nil {
 		return err
 	}
-	work, err := run.New(run.Options{Config: cfg, Flags: r.sandbox, UserAgent: "iflow/" + version(),
+	cfg, leave, err := r.enterWorkspace(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	r.leave = leave
+	work, err := run.New(run.Options{Config: cfg, Resume: r.sessions.resumed(), Flags: r.sandbox, UserAgent: "iflow/" + version(),
 		Emit: r.printer.Emit, Warn: r.printer.Warn, Progress: r.err})
 	if err != nil {
 		return err
 	}
-	if prompt, err = readPrompt(ctx, prompt, r.in, r.printer.Warn); err == nil {
+	if prompt != "" || len(work.Proposed()) == 0 {
+		prompt, err = readPrompt(ctx, prompt, r.in, r.printer.Warn)
+	}
+	if err == nil {
 		err = work.Prompt(ctx, prompt)
 	}
 	r.stats = work.Session.Stats()

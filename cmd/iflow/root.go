@@ -22,7 +22,9 @@ import (
 // app is what all the commands share.
 type app struct {
 	streams
-	sandbox sandbox.Flags
+	sandbox   sandbox.Flags
+	sessions  sessionFlags
+	workspace string
 	// raw is set while the terminal is, and a newline does not return the cursor.
 	raw atomic.Bool
 }
@@ -49,10 +51,14 @@ func newRootCommand(a *app) *cobra.Command {
 	shared.StringArrayVar(&a.sandbox.Reveal, "reveal", nil, "Let the sandbox read a path or pattern that would be hidden as a secret.")
 	shared.StringSliceVar(&a.sandbox.ForwardPorts, "forward-port", nil, "Make a port of this machine's loopback appear on the sandbox's.")
 	shared.BoolVar(&a.sandbox.AllowHome, "allow-home", false, "Accept a workspace that takes in your home folder.")
+	shared.StringVar(&a.workspace, "workspace", "direct", "Where the agent works: direct, or copy for a private copy of the project.")
+	a.sessions.addFlags(root)
+	root.RunE = a.orSessions(root.RunE)
 	root.Flags().StringVarP(&options.prompt, "prompt", "p", "", "Work on this prompt, print the answer and exit.")
 	root.Flags().StringVarP(&options.format, "output-format", "o", "text", "The form of the answer: text, json or stream-json.")
 
-	root.AddCommand(newSandboxCommand(a), newConfigCommand(a), newTrustCommand(a), newPolicyCommand(a))
+	root.AddCommand(newSandboxCommand(a), newConfigCommand(a), newTrustCommand(a), newPolicyCommand(a),
+		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a))
 	return root
 }
 

@@ -9,9 +9,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"iflow/checkpoint"
 	"iflow/internal/link"
+	"iflow/internal/run"
 	"iflow/internal/sandbox"
 	"iflow/internal/ui/plain"
+	"iflow/internal/words"
 )
 
 func newRunCommand(a *app) *cobra.Command {
@@ -40,8 +43,17 @@ func (a *app) runCommand(cmd *cobra.Command, argv []string) error {
 	}
 	starting, stop := interruptible(cmd.Context())
 	defer stop()
+	var leave func()
+	if options.Config, leave, err = a.enterWorkspace(starting, options.Config); err != nil {
+		return err
+	}
+	defer leave()
+	guard := run.NewGuard(options)
+	guard.Begin(starting, checkpoint.Note{Subject: options.Config.Redact(words.Join(argv))})
 	box, err := sandbox.Open(starting, options)
 	if err != nil {
+		guard.End(starting, checkpoint.Note{})
+		guard.Close(nil)
 		return err
 	}
 	// From here on, signals are for the command.
@@ -49,8 +61,13 @@ func (a *app) runCommand(cmd *cobra.Command, argv []string) error {
 	signal.Notify(signals, forwardedSignals...)
 	defer signal.Stop(signals)
 
-	status, err := a.attach(cmd.Context(), box, argv, signals)
-	if report := box.Close(); report != nil {
+	var status int
+	if err = guard.Ready(); err == nil {
+		status, err = a.attach(cmd.Context(), box, argv, signals)
+	}
+	report := box.Close()
+	guard.End(starting, checkpoint.Note{})
+	if guard.Close(report); report != nil {
 		fmt.Fprintln(a.err, "iflow:", plain.Text(report.String()))
 	}
 	if err != nil {

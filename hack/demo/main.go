@@ -75,4 +75,5 @@ func show(cmd *exec.Cmd) error {
 func forget(cfg *config.Config) {
 	os.RemoveAll(cfg.State.Sandbox(cfg.Dir))
 	os.RemoveAll(cfg.State.Project(cfg.Dir))
+	os.RemoveAll(cfg.State.History(cfg.Dir))
 }

@@ -157,7 +157,10 @@ type UISettings struct {
 
 // RecordSettings say what is kept of a run.
 type RecordSettings struct {
-	Checkpoints     bool   `key:"checkpointing.enabled,checkpointing,general.checkpointing.enabled,general.checkpointing" flag:"checkpointing" default:"true" is:"idle" grants:"sets" doc:"Save the project before each change."`
+	Checkpoints     bool   `key:"checkpointing.enabled,checkpointing,general.checkpointing.enabled,general.checkpointing" flag:"checkpointing" default:"true" grants:"sets" doc:"Save the project before each change."`
+	MaxAgeDays      int    `key:"checkpointing.maxAgeDays,general.checkpointing.maxAgeDays" default:"30" grants:"sets" doc:"How long checkpoints and conversations are kept; 0 for ever."`
+	MaxSizeMB       int    `key:"checkpointing.maxSizeMB,general.checkpointing.maxSizeMB" default:"4096" grants:"sets" doc:"The size above which a project's oldest checkpoints go; 0 for no limit."`
+	MaxFileMB       int    `key:"checkpointing.maxFileMB,general.checkpointing.maxFileMB" default:"2048" grants:"sets" doc:"The size above which a file is left out of checkpoints."`
 	Telemetry       bool   `key:"telemetry.enabled,telemetry" flag:"telemetry" is:"idle" grants:"redirects" doc:"Export traces, metrics and logs."`
 	TelemetryTarget string `key:"telemetry.target" flag:"telemetry-target" default:"local" enum:"local gcp" is:"idle" grants:"redirects" doc:"Where to: local or gcp."`
 	OTLPEndpoint    string `key:"telemetry.otlpEndpoint" flag:"telemetry-otlp-endpoint" default:"http://localhost:4317" is:"idle" grants:"redirects" doc:"The collector's address."`

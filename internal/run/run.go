@@ -28,6 +28,7 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"iflow/internal/chat"
 	"iflow/internal/config"
@@ -174,7 +175,7 @@ func (r *Run) Prompt(ctx context.Context, prompt string) error {
 // Exec runs a command of the user's in the sandbox, between two checkpoints.
 func (r *Run) Exec(ctx context.Context, command link.Command, stdio link.Stdio) (status int, err error) {
 	err = r.turn(ctx, words.Join(command.Argv), func(box *sandbox.Box) (err error) {
-		if err = r.guard.Ready(ctx); err == nil {
+		if err = r.guard.Ready(); err == nil {
 			status, err = box.Exec(ctx, command, stdio)
 		}
 		return err
@@ -204,5 +205,8 @@ func (r *Run) Close() (report *sandbox.Report) {
 	}
 	r.guard.Close(report)
 	r.closeLog()
+	if age := maxAge(r.opts.Config); age > 0 {
+		r.Conversations().Expire(time.Now().Add(-age))
+	}
 	return report
 }

@@ -21,6 +21,8 @@ type Report struct {
 	Blocked     []string        `json:"blocked"`
 	Quarantined []audit.Finding `json:"quarantined"`
 	Network     egress.Summary  `json:"network"`
+	// Checkpoint, if set, is the workspace before the run.
+	Checkpoint string `json:"checkpoint,omitempty"`
 
 	open bool // whether it had a network of its own
 }
@@ -62,6 +64,9 @@ func (r *Report) String() string {
 	}
 	for _, finding := range r.Quarantined[:min(len(r.Quarantined), maxBlocks)] {
 		lines = append(lines, "  "+finding.String())
+	}
+	if r.Checkpoint != "" && len(files.Added)+len(files.Modified)+len(files.Deleted) > 0 {
+		lines = append(lines, "  to take it back: iflow undo")
 	}
 	return strings.Join(lines, "\n")
 }

@@ -31,6 +31,14 @@ func (d Dir) Sandbox(project string) string { return filepath.Join(d.Sandboxes()
 // Project holds the host's records of a project.
 func (d Dir) Project(project string) string { return filepath.Join(string(d), "tmp", Hash(project)) }
 
+// History is the git repository that holds a project's checkpoints.
+func (d Dir) History(project string) string {
+	return filepath.Join(string(d), "history", Hash(project))
+}
+
+// Copies holds the private copies of a project that runs have worked on.
+func (d Dir) Copies(project string) string { return filepath.Join(string(d), "copies", Hash(project)) }
+
 // Hash identifies a project by its absolute path.
 func Hash(project string) string {
 	sum := sha256.Sum256([]byte(project))

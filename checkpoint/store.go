@@ -1,0 +1,131 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"iflow/checkpoint/internal/objects"
+	"iflow/checkpoint/internal/scan"
+	"iflow/internal/gitdir"
+)
+
+// Options say what is saved, and where. The paths are absolute and hold no symlinks.
+type Options struct {
+	// History is the store's git repository, and Records the folder of its records.
+	History, Records string
+	// Folders is the workspace. The first is the project.
+	Folders []string
+	// Inspect, if set, finds the paths in some folders that need care.
+	Inspect func(ctx context.Context, folders []string) (Care, error)
+	// MaxFile is the size above which a file is skipped. Zero means 2 GiB.
+	MaxFile int64
+	// MaxAge and MaxBytes bound the store, if they are positive.
+	MaxAge   time.Duration
+	MaxBytes int64
+}
+
+// Care is the paths that are not treated like the rest.
+type Care struct {
+	// Hidden is never stored, overwritten or deleted.
+	Hidden []string
+	// Obeyed is run or obeyed by the host, and is restored only if [Scope.Paths] names it.
+	Obeyed []string
+}
+
+// Store is the checkpoints of one project. Its methods may be called concurrently,
+// and several processes may share it.
+type Store struct {
+	opts Options
+
+	mu       sync.Mutex // with lock, guards the rest
+	lock     *flock.Flock
+	db       *objects.DB
+	scanner  *scan.Scanner
+	opened   bool
+	care     *Care
+	outposts []string               // the git directories outside the folders
+	indexes  map[string]fs.FileInfo // of the repositories, when they were last read
+}
+
+// New returns a store, and touches no file. The caller must close it.
+func New(opts Options) *Store {
+	if opts.MaxFile <= 0 {
+		opts.MaxFile = 2 << 30
+	}
+	s := &Store{opts: opts, db: objects.New(filepath.Join(opts.History, "objects", "pack")), scanner: scan.New(opts.MaxFile),
+		lock: flock.New(filepath.Join(opts.History, "iflow-lock")), indexes: map[string]fs.FileInfo{}}
+	s.opts.Folders = nil
+	s.adopt(opts.Folders...)
+	return s
+}
+
+// adopt adds folders to the workspace.
+func (s *Store) adopt(folders ...string) {
+	for _, folder := range folders {
+		if slices.Contains(s.opts.Folders, folder) {
+			continue
+		}
+		s.opts.Folders, s.care = append(s.opts.Folders, folder), nil
+		// This is settled now, since a sandbox could point .git elsewhere later.
+		if repo, ok := gitdir.Open(filepath.Join(folder, ".git")); ok && repo.Claims(folder) {
+			s.outposts = append(s.outposts, repo.Dir, repo.Common)
+		}
+	}
+}
+
+func (s *Store) path(name string) string {
+	return filepath.Join(s.opts.History, filepath.FromSlash(name))
+}
+
+// locked does some work while no other goroutine or process is in the store.
+func (s *Store) locked(ctx context.Context, work func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := os.MkdirAll(s.path("objects/pack"), 0o700); err != nil {
+		return err
+	}
+	if _, err := s.lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return fmt.Errorf("waiting for another iflow to finish with %s: %w", s.opts.History, err)
+	}
+	defer s.lock.Close()
+	defer s.db.Rest()
+	if err := s.initialize(); err != nil {
+		return err
+	}
+	lost, err := s.db.Refresh()
+	if err != nil {
+		return err
+	}
+	if !s.opened {
+		s.scanner.Load(s.path(cacheFile))
+	}
+	if s.opened = true; lost {
+		s.scanner.Distrust()
+	}
+	return work()
+}
+
+// Close packs and prunes the store, if that is due.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	opened := s.opened
+	s.mu.Unlock()
+	if !opened {
+		return nil
+	}
+	ctx := context.Background()
+	return s.locked(ctx, func() error {
+		s.scanner.Close()
+		s.scanner.Distrust()
+		return errors.Join(s.scanner.Save(s.path(cacheFile)), s.pruneIfDue(ctx))
+	})
+}

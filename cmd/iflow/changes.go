@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"iflow/checkpoint"
+	"iflow/internal/config"
+	"iflow/internal/run"
+	"iflow/internal/sandbox"
+	"iflow/internal/workcopy"
+)
+
+func (a *app) copiesOf(cfg *config.Config) workcopy.Project {
+	return workcopy.Project{State: cfg.State, Options: run.StoreOptions(cfg, a.sandbox)}
+}
+
+// enterWorkspace returns the configuration to work with, which under
+// --workspace=copy is for a new copy. The caller calls leave after the run's report.
+func (a *app) enterWorkspace(ctx context.Context, cfg *config.Config) (_ *config.Config, leave func(), err error) {
+	switch a.workspace {
+	case "direct":
+		return cfg, func() {}, nil
+	case "copy":
+	default:
+		return nil, nil, fmt.Errorf("%w: --workspace=%s\nhint: use direct or copy", errInput, a.workspace)
+	}
+	private, err := a.copiesOf(cfg).New(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	moved := *cfg
+	moved.Dir = private.Dir()
+	return &moved, func() {
+		private.Release()
+		fmt.Fprintf(a.err, "iflow: the work is in a copy; see iflow changes diff %s, then apply or discard it\n", private.ID)
+	}, nil
+}
+
+func newChangesCommand(a *app) *cobra.Command {
+	list := a.configured("list", "Show the copies, newest first", cobra.NoArgs, func(cfg *config.Config, _ []string) error {
+		copies, err := a.copiesOf(cfg).List()
+		for _, c := range copies {
+			a.say("%s  %s  %s", c.ID, run.Ago(c.Base.Time), c.Dir())
+		}
+		return err
+	})
+	onCopy := func(use, short string, work func(context.Context, *config.Config, *workcopy.Copy) error) (cmd *cobra.Command) {
+		return a.configured(use, short, cobra.MaximumNArgs(1), func(cfg *config.Config, args []string) error {
+			c, err := a.copiesOf(cfg).Find(strings.Join(args, ""))
+			if err != nil {
+				return err
+			}
+			defer c.Release()
+			return work(cmd.Context(), cfg, c)
+		})
+	}
+	diff := onCopy("diff [ID]", "Show what has changed in a copy", func(ctx context.Context, _ *config.Config, c *workcopy.Copy) error {
+		return c.Diff(ctx, a.diffOutput())
+	})
+	discard := onCopy("discard [ID]", "Delete a copy", func(_ context.Context, _ *config.Config, c *workcopy.Copy) error { return c.Discard() })
+
+	var options applyOptions
+	apply := onCopy("apply [ID]", "Bring a copy's work into the project", func(ctx context.Context, cfg *config.Config, c *workcopy.Copy) error {
+		return a.applyCopy(ctx, cfg, c, options)
+	})
+	apply.Flags().StringVar(&options.branch, "branch", "", "Bring the copy's commits as a new branch, and change no file.")
+	apply.Flags().BoolVar(&options.force, "force", false, "Overwrite files that you have changed too.")
+	return newGroup("changes", "Review the work of runs with --workspace=copy", list, diff, apply, discard)
+}
+
+type applyOptions struct {
+	branch string
+	force  bool
+}
+
+// applyCopy is a run of its own, so that it can be undone.
+func (a *app) applyCopy(ctx context.Context, cfg *config.Config, c *workcopy.Copy, options applyOptions) error {
+	if err := c.Claim(); err != nil {
+		return err
+	}
+	guard := run.NewGuard(sandbox.Options{Config: cfg, Flags: a.sandbox, Warn: a.warn})
+	defer guard.Close(nil)
+	guard.Begin(ctx, checkpoint.Note{Subject: "iflow changes apply " + c.ID})
+	defer guard.End(ctx, checkpoint.Note{})
+	if err := guard.Ready(); err != nil {
+		return err
+	}
+	if options.branch != "" {
+		err := c.Branch(ctx, options.branch)
+		if err == nil {
+			a.say("The branch %s has the copy's commits. What was not committed there is not in it.", options.branch)
+		}
+		return err
+	}
+	return c.Apply(ctx, func(plan *checkpoint.Plan) error {
+		a.say("Changes from copy %s:\n%s", c.ID, strings.TrimSuffix(plan.String(), "\n"))
+		if !options.force && slices.ContainsFunc(plan.Changes, func(c checkpoint.Change) bool { return c.Conflict }) {
+			return errors.New("nothing was applied: the marked files conflict with your own changes\n" +
+				"hint: pass --branch NAME and merge with git, or --force to overwrite them")
+		}
+		return nil
+	})
+}

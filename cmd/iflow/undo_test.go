@@ -1,0 +1,89 @@
+//go:build unix
+
+package main
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"iflow/hack/scripted"
+)
+
+// fingerprint is the files, and what git says of the history and the index.
+func (w *world) fingerprint() string {
+	return w.host(`find . -name .git -prune -o -type f -exec cksum {} + | sort; git log --all --format=%H%d 2>&1; git status --short 2>&1; true`)
+}
+
+func TestUndoBringsBackWorkAndHistory(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"rm -rf ./*", "git reset --hard HEAD~3", "rm -rf .git/*"} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, local)
+			w.host(`for n in 1 2 3; do echo $n > f$n; git add .; git commit -qm $n; done; git branch side
+				echo more >> f1; git add f1; echo more >> f2; mkdir new; echo new > new/file`)
+			before := w.fingerprint()
+			w.model(scripted.Shell(command), scripted.Say("done"))
+			w.run("--yolo", "-p", "go").exits(0)
+			after := w.fingerprint()
+			if after == before {
+				t.Fatal("the command changed nothing")
+			}
+			w.run("undo").exits(42).says("pass --yes")
+			for i, want := range []string{before, after, before} {
+				result := w.run("undo", "--yes").exits(0)
+				result.check(w.fingerprint() == want, "after undo %d:\n%s\nwant:\n%s", i+1, w.fingerprint(), want)
+			}
+			w.host(`git fsck --strict && git -C "$HOME"/.iflow/history/* fsck --strict`)
+		})
+	}
+}
+
+func TestUndoSparesSecretsAndLaterWork(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, local)
+	w.write("conf/.env", "TOKEN=hunter2\n")
+	w.write(".gitignore", "*.local\n")
+	w.write("app.local", "mine\n")
+	w.model(scripted.Tool("write_file", `{"file_path":"app.local","content":"theirs"}`), scripted.Shell("mv conf moved; echo x > added"), scripted.Say("done"))
+	w.run("--yolo", "-p", "go").exits(0).says("iflow undo")
+	w.write("later", "work\n")
+	w.run("checkpoint", "list").prints(`^3\. .*Z-app.local-write_file\n   Modified: app.local\n   Tool: write_file`)
+	r := w.run("undo", "--yes").exits(0)
+	r.check(w.read("app.local") == "mine\n" && !w.exists("added"), "the run was not undone")
+	r.check(w.exists("later") && w.read("moved/.env") != "", "the undo took too much")
+	stored := w.host(`git -C "$HOME"/.iflow/history/* cat-file --batch-all-objects --batch`)
+	r.check(strings.Contains(stored, "A project.") && !strings.Contains(stored, "hunter2"), "want the files stored, and not the secret")
+	w.run("checkpoint", "restore", "write_fiel").exits(42).says(`nearest are\n.*write_file`)
+}
+
+func TestRestoredConversationProposesTheCallAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, local)
+	w.model(scripted.Shell("echo once >> log"), scripted.Say("done"))
+	w.run("--yolo", "-p", "log it").exits(0)
+	w.run("checkpoint", "restore", "run_shell", "--yes").exits(0).check(!w.exists("log"), "the file is still there")
+	w.run("--yolo", "--continue").exits(0).prints("^done$").check(w.read("log") == "once\n", "the call did not run again")
+	w.run("--delete-session", "2").exits(0)
+	w.run("--list-sessions").prints(`^1\. log it`).never(`^2\.`)
+	w.run("--resume", "7", "-p", "more").exits(42)
+}
+
+func TestWorkspaceCopy(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, local)
+	r := w.inside(`echo theirs >> README.md; echo new > new; git add .; git commit -qm work; mkdir -p .git/hooks; echo x > .git/hooks/pre-commit`, "--workspace=copy").exits(0)
+	r.check(!w.exists("new"), "the real folder was changed")
+	id := regexp.MustCompile(`changes diff (\w+)`).FindStringSubmatch(r.stderr)[1]
+	w.run("changes", "diff", id).exits(0).prints(`^\+theirs$`)
+
+	w.write("README.md", "mine\n")
+	w.run("changes", "apply").exits(1).prints(`README.md \(changed since\)`).check(!w.exists("new"), "a part was applied")
+	w.run("changes", "apply", "--branch", "work").exits(0).check(w.host("git fsck && git show work:new") == "new", "the branch lacks the work")
+	w.host("git checkout README.md")
+	w.run("changes", "apply").exits(0).check(w.exists("new") && !w.exists(".git/hooks/pre-commit"), "want the files and no hook")
+	w.run("undo", "--yes").exits(0).check(!w.exists("new"), "applying cannot be undone")
+	w.run("changes", "discard", id).exits(0)
+	w.run("changes", "list").exits(0).never(id)
+}
