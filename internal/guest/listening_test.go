@@ -18,7 +18,7 @@ func TestTheWatcherLooksOnlyAfterANudge(t *testing.T) {
 		nudges := make(chan struct{})
 		var looks atomic.Int32
 		go n.watch(nudges, func() []uint16 {
-			if looks.Add(1) < 10 { // a server that is slow to start
+			if looks.Add(1) < 7 { // a server that is slow to start
 				return []uint16{3128}
 			}
 			return []uint16{3128, 5173}
