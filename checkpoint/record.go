@@ -68,15 +68,20 @@ func (s *Store) names() (names []string, err error) {
 	return names, err
 }
 
-// nextTime keeps the records in the order in which they were made, whatever the clock does.
-func (s *Store) nextTime(now time.Time) time.Time {
-	now = now.UTC().Truncate(time.Millisecond)
-	if names, _ := s.names(); len(names) > 0 { // writing the record meets the same error
-		if last, err := timeOf(names[len(names)-1]); err == nil && !now.After(last) {
-			return last.Add(time.Millisecond)
+// stamp gives a checkpoint a time and a name after those of the one before,
+// whatever the clock does. The records are listed once, since they are many.
+func (s *Store) stamp(c *Checkpoint, now time.Time) {
+	if s.last.IsZero() {
+		if names, _ := s.names(); len(names) > 0 { // writing the record meets the same error
+			s.last, _ = timeOf(names[len(names)-1])
 		}
 	}
-	return now
+	for taken := true; taken; {
+		c.Time = slices.MaxFunc([]time.Time{now.UTC().Truncate(time.Millisecond), s.last.Add(time.Millisecond)}, time.Time.Compare)
+		c.Name, s.last = nameFor(*c), c.Time
+		_, err := os.Lstat(s.recordPath(c.Name))
+		taken = err == nil // by another process
+	}
 }
 
 func (s *Store) recordPath(name string) string { return filepath.Join(s.opts.Records, name+extension) }

@@ -43,8 +43,7 @@ func (s *Store) create(ctx context.Context, note Note) (Checkpoint, error) {
 		for _, skip := range skips[:min(len(skips), maxSkipped)] {
 			c.Skipped = append(c.Skipped, Omission{s.relative(skip.Path), skip.Why})
 		}
-		c.Time = s.nextTime(time.Now())
-		c.Name = nameFor(c)
+		s.stamp(&c, time.Now())
 		id, err := s.commit(batch, top, c.Name)
 		c.Commit = id.String()
 		return err

@@ -51,6 +51,7 @@ type Store struct {
 	db       *objects.DB
 	scanner  *scan.Scanner
 	opened   bool
+	last     time.Time // of the newest checkpoint that this store knows of
 	care     *Care
 	outposts []string               // the git directories outside the folders
 	indexes  map[string]fs.FileInfo // of the repositories, when they were last read

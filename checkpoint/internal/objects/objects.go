@@ -87,12 +87,20 @@ func (db *DB) load(name string) error {
 	}
 	defer file.Close()
 	index := idxfile.NewMemoryIndex()
-	if err := idxfile.NewDecoder(file).Decode(index); err != nil {
+	if err := idxfile.NewDecoder(buffered{bufio.NewReader(file), file}).Decode(index); err != nil {
 		return err
 	}
 	db.packs[name] = &pack{index: index, size: info.Size()}
 	return nil
 }
+
+// buffered spares the decoder a system call for each number that it reads.
+type buffered struct {
+	io.Reader
+	file *os.File
+}
+
+func (b buffered) Stat() (os.FileInfo, error) { return b.file.Stat() }
 
 func (db *DB) forget(name string) {
 	db.packs[name].close()
