@@ -50,6 +50,10 @@ func (h *fakeHost) Approve(_ context.Context, action chat.Action) (chat.Verdict,
 	return chat.Verdict{Allowed: true}, nil
 }
 
+func (h *fakeHost) Invoke(_ context.Context, callID string) (chat.Result, error) {
+	return chat.Result{Text: "invoked " + callID}, nil
+}
+
 func (h *fakeHost) Report(ctx context.Context, result chat.Result) error {
 	if err := ctx.Err(); err != nil {
 		return err

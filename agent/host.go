@@ -13,6 +13,8 @@ type Host interface {
 	Complete(ctx context.Context, turn chat.Turn) (chat.Reply, error)
 	// Approve blocks until the host has decided whether the action may run.
 	Approve(ctx context.Context, action chat.Action) (chat.Verdict, error)
+	// Invoke has the host carry out an approved call of one of its add-on tools.
+	Invoke(ctx context.Context, callID string) (chat.Result, error)
 	// Report adds the outcome of one of the last reply's calls to the conversation.
 	Report(ctx context.Context, result chat.Result) error
 }

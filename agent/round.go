@@ -28,10 +28,17 @@ func (s *step) changes() bool {
 func (a *Agent) prepare(calls []chat.Call) []*step {
 	round := make([]*step, len(calls))
 	for i, call := range calls {
-		job, result := a.tools.Prepare(call)
+		job, result := a.understand(call)
 		round[i] = &step{call, job, result}
 	}
 	return round
+}
+
+func (a *Agent) understand(call chat.Call) (*tools.Job, chat.Result) {
+	if call.Addon {
+		return tools.Delegate(call, a.host.Invoke)
+	}
+	return a.tools.Prepare(call)
 }
 
 // carryOut has the effect of taking the steps in order, but runs neighbouring
@@ -85,7 +92,7 @@ func (a *Agent) obey(ctx context.Context, s *step, verdict chat.Verdict) chat.Re
 	case verdict.Args == "":
 		return s.job.Run(ctx)
 	}
-	job, refusal := a.tools.Prepare(chat.Call{ID: s.call.ID, Name: s.call.Name, Args: verdict.Args})
+	job, refusal := a.understand(chat.Call{ID: s.call.ID, Name: s.call.Name, Args: verdict.Args, Addon: s.call.Addon})
 	if job == nil {
 		return refusal
 	}

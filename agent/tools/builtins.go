@@ -25,6 +25,7 @@ func builtins() []tool {
 		define[runShellCommand]("run_shell_command", chat.Executes, "ShellTool", "shell", "bash"),
 		define[listBackgroundProcesses]("list_background_processes", chat.Reads),
 		define[readBackgroundOutput]("read_background_output", chat.Reads),
+		define[webFetch]("web_fetch", chat.Reads, "WebFetchTool"),
 		define[writeTodos]("write_todos", chat.Reads, "WriteTodosTool"),
 		define[enterPlanMode]("enter_plan_mode", chat.Reads, "EnterPlanModeTool"),
 		define[exitPlanMode]("exit_plan_mode", chat.Reads, "ExitPlanModeTool"),

@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	"iflow/agent/tools/internal/shell"
+	"iflow/agent/tools/internal/web"
 	"iflow/agent/tools/internal/workspace"
 	"iflow/internal/chat"
 )
@@ -32,6 +33,7 @@ type Set struct {
 	workspace  *workspace.Workspace
 	shell      *shell.Shell
 	background backgroundJobs
+	web        *web.Client
 	// editing is held from an edit's read to its write.
 	editing sync.Mutex
 }
@@ -43,6 +45,7 @@ func New(setting chat.Setting, env []string) *Set {
 		tuning:    setting.Tuning,
 		workspace: workspace.New(setting),
 		shell:     shell.New(env, setting.ShellInit),
+		web:       web.New(env, setting.Sandboxed),
 	}
 }
 
@@ -67,14 +70,18 @@ func (s *Set) Prepare(call chat.Call) (*Job, chat.Result) {
 		}
 		req, err := t.parse(call.Args)
 		if err != nil {
-			return nil, chat.Result{CallID: call.ID, Failure: chat.BadArgs, Text: bound(fmt.Sprintf(
-				"%s was not run: %v. Correct the arguments and call it again.", t.name, err))}
+			return nil, badArgs(call.ID, t.name, err)
 		}
 		action := chat.Action{CallID: call.ID, Tool: t.name, Effect: t.effect, Subject: req.subject()}
 		return &Job{Action: action, set: s, request: req}, chat.Result{}
 	}
 	return nil, chat.Result{CallID: call.ID, Failure: chat.UnknownTool, Text: fmt.Sprintf(
-		"There is no tool named %.80q. The tools are: %s.", call.Name, strings.Join(names, ", "))}
+		"There is no tool named %.80q. The built-in tools are: %s.", call.Name, strings.Join(names, ", "))}
+}
+
+func badArgs(callID, tool string, cause error) chat.Result {
+	return chat.Result{CallID: callID, Failure: chat.BadArgs, Text: bound(fmt.Sprintf(
+		"%s was not run: %v. Correct the arguments and call it again.", tool, cause))}
 }
 
 // Close ends every background job and its process group, and whatever

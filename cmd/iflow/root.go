@@ -58,7 +58,7 @@ func newRootCommand(a *app) *cobra.Command {
 	root.Flags().StringVarP(&options.format, "output-format", "o", "text", "The form of the answer: text, json or stream-json.")
 
 	root.AddCommand(newSandboxCommand(a), newConfigCommand(a), newTrustCommand(a), newPolicyCommand(a),
-		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a))
+		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a), newMCPCommand(a))
 	return root
 }
 

@@ -44,6 +44,8 @@ type Call struct {
 	Args string `json:"args"`
 	// Extra is vendor data, such as a thought signature, to be echoed untouched.
 	Extra json.RawMessage `json:"extra,omitempty"`
+	// Addon tells the agent, in a [Reply], that the tool is one for the host to invoke.
+	Addon bool `json:"addon,omitempty"`
 }
 
 // Tool declares one tool to the model.

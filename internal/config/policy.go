@@ -25,6 +25,7 @@ func (c *Config) Policy() (_ policy.Policy, warnings []string, _ error) {
 		Plans:       filepath.Join(c.State.Project(c.Dir), "plans"),
 		Forbidden:   c.forbiddenModes(),
 	}}
+	l.addTrustedServers()
 	err := cmp.Or(l.addLists(), l.addProject(), l.addUser(), l.addAdmin())
 	return l.policy, l.warnings, invalid(err)
 }

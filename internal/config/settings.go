@@ -85,7 +85,9 @@ type ToolSettings struct {
 	ShellTimeout       int    `key:"shellTimeout" default:"120000" doc:"How many milliseconds a command may take, unless the call asks for more."`
 	RespectGitIgnore   bool   `key:"fileFiltering.respectGitIgnore,context.fileFiltering.respectGitIgnore" default:"true" doc:"The file tools leave out what .gitignore names."`
 	RespectAgentIgnore bool   `key:"fileFiltering.respectIflowIgnore,fileFiltering.respectGeminiIgnore,context.fileFiltering.respectGeminiIgnore" default:"true" grants:"sets" doc:"The file tools leave out what .iflowignore and .geminiignore name."`
-	SearchAPIKey       string `key:"searchApiKey" is:"secret idle" doc:"The key of the web search service."`
+	SearchAPIKey       string `key:"searchApiKey" is:"secret" doc:"The key of the web search service."`
+	SearchProvider     string `key:"searchProvider" enum:"brave searxng tavily" grants:"redirects" doc:"The web search service: brave, searxng or tavily."`
+	SearchURL          string `key:"searchUrl" grants:"redirects" doc:"Its address, which only searxng needs."`
 }
 
 // ContextSettings say what the model is told about the project.
@@ -98,11 +100,11 @@ type ContextSettings struct {
 
 // AddonSettings name the programs that extend the agent.
 type AddonSettings struct {
-	MCPServers       map[string]MCPServer   `key:"mcpServers" merge:"union" is:"idle" grants:"runs" doc:"MCP servers, by name."`
-	AllowedServers   []string               `key:"allowMCPServers,mcp.allowed" flag:"allowed-mcp-server-names" is:"guard idle" grants:"allows" doc:"If set, the only servers to use."`
-	ExcludedServers  []string               `key:"excludeMCPServers,mcp.excluded" merge:"union" is:"guard idle" doc:"Servers not to use."`
-	DiscoveryCommand string                 `key:"toolDiscoveryCommand,tools.discoveryCommand" is:"idle" grants:"runs" doc:"A command that lists the project's own tools."`
-	CallCommand      string                 `key:"toolCallCommand,tools.callCommand" is:"idle" grants:"runs" doc:"The command that runs one of them."`
+	MCPServers       map[string]MCPServer   `key:"mcpServers" merge:"union" grants:"runs" doc:"MCP servers, by name."`
+	AllowedServers   []string               `key:"allowMCPServers,mcp.allowed" flag:"allowed-mcp-server-names" is:"guard" grants:"allows" doc:"If set, the only servers to use."`
+	ExcludedServers  []string               `key:"excludeMCPServers,mcp.excluded" merge:"union" is:"guard" doc:"Servers not to use."`
+	DiscoveryCommand string                 `key:"toolDiscoveryCommand,tools.discoveryCommand" grants:"runs" doc:"A command that lists the project's own tools."`
+	CallCommand      string                 `key:"toolCallCommand,tools.callCommand" grants:"runs" doc:"The command that runs one of them."`
 	Hooks            map[string][]HookGroup `key:"hooks" merge:"union" is:"idle" grants:"runs" doc:"Commands to run, by event."`
 	Extensions       []string               `key:"enabledExtensions" flag:"extensions/e" is:"idle" grants:"runs" doc:"If set, the only extensions to use, or none."`
 }
@@ -123,6 +125,15 @@ type MCPServer struct {
 	Description  string            `json:"description,omitempty"`
 	IncludeTools []string          `json:"includeTools,omitempty"`
 	ExcludeTools []string          `json:"excludeTools,omitempty"`
+	OAuth        MCPOAuth          `json:"oauth,omitzero"`
+}
+
+// MCPOAuth is for signing in to a server that does not register its clients itself.
+type MCPOAuth struct {
+	ClientID     string   `json:"clientId,omitempty"`
+	ClientSecret Secret   `json:"clientSecret,omitempty"`
+	RedirectURI  string   `json:"redirectUri,omitempty"`
+	Scopes       []string `json:"scopes,omitempty"`
 }
 
 // HookGroup is the hooks for the calls that Matcher selects. A file may also

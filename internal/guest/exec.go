@@ -29,6 +29,8 @@ func (g *guest) Exec(ctx context.Context, command link.Command, stdio link.Stdio
 		argv = append([]string{preferredShell(), "-c", `. "$0"; exec "$@"`, script}, argv...)
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir = command.Dir
+	cmd.Env = append(cmd.Environ(), command.Env...)
 	ends, err := connect(cmd, command)
 	if err != nil {
 		return 0, err

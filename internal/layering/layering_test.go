@@ -10,6 +10,7 @@ import (
 // hostOnly holds the key, the user's settings or the means to start a sandbox.
 var hostOnly = []string{
 	"iflow/internal/model", "iflow/internal/config", "iflow/internal/trust", "iflow/internal/session",
+	"iflow/internal/toolbox", "iflow/internal/mcp", "iflow/internal/websearch",
 	"iflow/internal/policy", "iflow/internal/egress", "iflow/internal/sandbox", "iflow/runner", "iflow/images", "iflow/checkpoint",
 }
 

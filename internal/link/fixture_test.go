@@ -70,6 +70,8 @@ type completer func(context.Context, chat.Turn) (chat.Reply, error)
 func (c completer) Complete(ctx context.Context, turn chat.Turn) (chat.Reply, error) {
 	return c(ctx, turn)
 }
+func (completer) Invoke(context.Context, string) (chat.Result, error) { return chat.Result{}, nil }
+
 func (completer) Report(context.Context, chat.Result) error { return nil }
 func (completer) Approve(context.Context, chat.Action) (chat.Verdict, error) {
 	return chat.Verdict{Allowed: true}, nil

@@ -86,6 +86,8 @@ func (g *Guest) handle(ctx context.Context, request toHost, stream *yamux.Stream
 		return answer(ctx, stream, ofHost(g, agent.Host.Complete, *request.Complete))
 	case request.Approve != nil:
 		return answer(ctx, stream, ofHost(g, agent.Host.Approve, *request.Approve))
+	case request.Invoke != nil:
+		return answer(ctx, stream, ofHost(g, agent.Host.Invoke, *request.Invoke))
 	case request.Report != nil:
 		report := func(host agent.Host, ctx context.Context, result chat.Result) (none, error) {
 			return none{}, host.Report(ctx, result)

@@ -84,6 +84,11 @@ func (h *Host) Approve(ctx context.Context, action chat.Action) (chat.Verdict, e
 	return call[chat.Verdict](ctx, h.end, toHost{Approve: &action})
 }
 
+// Invoke implements [iflow/agent.Host].
+func (h *Host) Invoke(ctx context.Context, callID string) (chat.Result, error) {
+	return call[chat.Result](ctx, h.end, toHost{Invoke: &callID})
+}
+
 // Report implements [iflow/agent.Host].
 func (h *Host) Report(ctx context.Context, result chat.Result) error {
 	_, err := call[none](ctx, h.end, toHost{Report: &result})

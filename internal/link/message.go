@@ -4,12 +4,13 @@ import "iflow/internal/chat"
 
 // Version changes with every change to the messages. Host and guest are
 // normally one build, but a guest for another system is built separately.
-const Version = 2
+const Version = 3
 
 // toHost is a request from the guest. Exactly one field is set.
 type toHost struct {
 	Complete *chat.Turn   `json:"complete,omitempty"`
 	Approve  *chat.Action `json:"approve,omitempty"`
+	Invoke   *string      `json:"invoke,omitempty"`
 	Report   *chat.Result `json:"report,omitempty"`
 
 	Dial      *Dial   `json:"dial,omitempty"`
@@ -66,6 +67,9 @@ type File struct {
 // Command is a program to run in the sandbox, with no model involved.
 type Command struct {
 	Argv []string `json:"argv"`
+	// Dir, if set, is where it runs, and Env is added to its environment alone.
+	Dir string   `json:"dir,omitempty"`
+	Env []string `json:"env,omitempty"`
 	// Terminal, if set, puts stdin and stdout on a pseudo-terminal of this size.
 	Terminal *Size `json:"terminal,omitempty"`
 	// TerminalStderr puts stderr on it as well.

@@ -89,7 +89,7 @@ func New(config Config) (*Client, error) {
 		return nil, errors.New("API key: it has a line break or control character in it\nhint: check IFLOW_API_KEY")
 	}
 	config.StallTimeout = cmp.Or(config.StallTimeout, 5*time.Minute)
-	client, err := newHTTPClient(config.Proxy)
+	client, err := NewHTTPClient(config.Proxy)
 	if err != nil {
 		return nil, err
 	}

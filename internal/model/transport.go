@@ -29,7 +29,9 @@ func publicURL(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }
 
-func newHTTPClient(proxy string) (*http.Client, error) {
+// NewHTTPClient returns a client for requests that carry a credential. It uses
+// proxy, or else the environment's, and follows no redirect to another server.
+func NewHTTPClient(proxy string) (*http.Client, error) {
 	proxies := httpproxy.FromEnvironment()
 	if proxy != "" {
 		if !strings.Contains(proxy, "://") {

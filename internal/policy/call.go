@@ -17,6 +17,8 @@ import (
 // The tools that the policy knows by name.
 const (
 	ShellTool     = "run_shell_command"
+	FetchTool     = "web_fetch"
+	SearchTool    = "web_search"
 	EnterPlanTool = "enter_plan_mode"
 	ExitPlanTool  = "exit_plan_mode"
 )
@@ -36,6 +38,8 @@ type Call struct {
 	// Server and Annotations describe an MCP tool.
 	Server      string
 	Annotations map[string]any
+	// Aliases are further names by which a rule may know an add-on tool.
+	Aliases []string
 	// Agent is the sub-agent that made the call, if one did.
 	Agent string
 }
@@ -47,12 +51,20 @@ func Understand(call chat.Call) (Call, error) {
 	if !errors.Is(err, tools.ErrUnknownTool) {
 		return Call{Tool: intent.Tool, Effect: intent.Effect, Subject: intent.Subject, Args: intent.Args}, err
 	}
-	c := Call{Tool: call.Name, Effect: chat.Executes}
-	if strings.TrimSpace(call.Args) == "" {
+	return Call{Tool: call.Name, Effect: chat.Executes}.WithArgs(call.Args)
+}
+
+// WithArgs returns the call with the arguments that the model wrote.
+func (c Call) WithArgs(args string) (Call, error) {
+	if c.Args = nil; strings.TrimSpace(args) == "" {
 		return c, nil
 	}
-	return c, json.Unmarshal([]byte(call.Args), &c.Args)
+	err := json.Unmarshal([]byte(args), &c.Args)
+	return c, err
 }
+
+// Reserved reports whether a name is that of a built-in tool, in any spelling.
+func Reserved(name string) bool { return builtInNames(name) != nil }
 
 // JSON returns the arguments as argsPattern sees them: compact, with sorted keys.
 func (c Call) JSON() string { return compact(c.Args) }

@@ -67,6 +67,8 @@ func (p Policy) changeOfMode(c Call) Decision {
 // byMode is the decision where no rule matches.
 func (p Policy) byMode(c Call) Decision {
 	switch {
+	case c.is(FetchTool) && (p.Mode == Default || p.Mode == Plan) && !p.confined():
+		return Decision{Outcome: Ask, Reason: "fetching a page needs approval" + p.advise("name web_fetch in --allowed-tools")}
 	case c.Effect == chat.Reads, p.Mode == Yolo, p.Place(c) == PlanFile:
 	case c.Effect == chat.Edits && p.Mode != AutoEdit:
 		return Decision{Outcome: Ask, Reason: "editing a file needs approval" + p.advise(permitEdits)}

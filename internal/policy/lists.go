@@ -26,6 +26,14 @@ const (
 	allowedPriority = 300
 )
 
+// trustedPriority puts a trusted server beneath both of those.
+const trustedPriority = 200
+
+// TrustingServer returns the policy with every tool of an MCP server allowed.
+func (p Policy) TrustingServer(name, origin string) Policy {
+	return p.With(&Rule{Outcome: Allow, Tier: User, Priority: trustedPriority, Origin: origin, list: "mcpServers", server: name})
+}
+
 // WithList returns the policy with the entries of a list, each a tool's name with
 // perhaps a command or path in brackets: "ShellTool(git diff)". A nil list sets
 // nothing. The warnings are of names that look mistyped.

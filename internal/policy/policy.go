@@ -100,10 +100,11 @@ func (p Policy) ReadOnlyWorkspace() bool {
 // Offers reports whether the model should be told of a tool. It is not told of
 // one that a list or rule denies whatever the arguments.
 func (p Policy) Offers(tool string) bool {
-	if isPlanTool(tool) && !p.Interactive {
-		return false
-	}
-	call := Call{Tool: tool}
+	return (p.Interactive || !isPlanTool(tool)) && p.OffersAddon(Call{Tool: tool})
+}
+
+// OffersAddon is [Policy.Offers] for a tool that its name alone does not identify.
+func (p Policy) OffersAddon(call Call) bool {
 	names := func(r *Rule) bool { return r.inForce(p) && r.covers(call) }
 	if p.limitedByCore(call) && !slices.ContainsFunc(p.core, names) {
 		return false

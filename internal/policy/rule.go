@@ -106,10 +106,22 @@ func (r *Rule) covers(c Call) bool {
 	if r.tools == nil {
 		return true
 	}
+	if r.server == "" && r.knows(c) {
+		return true
+	}
 	if c.Server == "" || r.server != "" {
 		return r.names(c.Tool)
 	}
 	return r.names("mcp_"+c.Server+"_"+c.Tool) || r.names(c.Server+"__"+c.Tool) || r.names("mcp__"+c.Server+"__"+c.Tool)
+}
+
+// knows reports whether the rule has an alias of an add-on tool, without a
+// wildcard: "read_*" was not written with a server's tools in mind. A restriction
+// also holds under the tool's bare name, which a clash may have taken from it.
+func (r *Rule) knows(c Call) bool {
+	return slices.ContainsFunc(r.tools, func(name string) bool {
+		return slices.Contains(c.Aliases, name) || r.Outcome != Allow && name == c.Tool && !Reserved(name)
+	})
 }
 
 func (r *Rule) names(tool string) bool {
@@ -159,7 +171,7 @@ func (r *Rule) AllowsChanges() bool {
 // aliases maps each spelling of a built-in tool, in lower case, to its name.
 var aliases = sync.OnceValue(func() map[string][]string {
 	names := map[string][]string{}
-	for _, spellings := range tools.Spellings() {
+	for _, spellings := range append(tools.Spellings(), []string{SearchTool, "google_web_search", "WebSearchTool"}) {
 		for _, spelling := range spellings {
 			names[strings.ToLower(spelling)] = spellings[:1:1]
 		}

@@ -17,6 +17,7 @@
 //	/diff      Diff, or Checkpoints().Diff
 //	/chat      Conversations().Tag(tag, r.Session.Messages()), List and Delete; Resume(tag)
 //	/resume    Conversations().List; Resume; Session.Messages to show it
+//	/mcp       Tools.Describe, Reload and SignIn
 //	/clear     Clear
 //	!command   Exec
 //	/sandbox   change Config; Restart
@@ -38,6 +39,7 @@ import (
 	"iflow/internal/paths"
 	"iflow/internal/sandbox"
 	"iflow/internal/session"
+	"iflow/internal/toolbox"
 	"iflow/internal/transcript"
 	"iflow/internal/words"
 )
@@ -67,6 +69,8 @@ type Options struct {
 type Run struct {
 	// Session has the mode, the policy and the totals.
 	Session *session.Session
+	// Tools are the MCP servers and other add-ons.
+	Tools *toolbox.Toolbox
 
 	opts     Options
 	readOnly string
@@ -98,7 +102,7 @@ func New(opts Options) (*Run, error) {
 		return nil, fmt.Errorf("%w: %w", config.ErrInvalid, err)
 	}
 
-	r := &Run{opts: opts}
+	r := &Run{opts: opts, Tools: newToolbox(opts)}
 	if rules.ReadOnlyWorkspace() {
 		r.readOnly = "nothing allows a change; pass --yolo or --approval-mode auto_edit"
 	}
@@ -109,6 +113,7 @@ func New(opts Options) (*Run, error) {
 	options.SettingsEdited = r.accepting(options.SettingsEdited)
 	options.Save = func(messages []chat.Message) error { return r.log.Save(messages) }
 	options.BeforeChange = r.beforeChange
+	options.Addons = r.Tools.Addons
 	r.Session = session.New(options)
 	r.use(r.Conversations().New())
 	if opts.Resume != "" {
@@ -122,7 +127,7 @@ func New(opts Options) (*Run, error) {
 func (r *Run) sandboxOptions() sandbox.Options {
 	o := r.opts
 	return sandbox.Options{Config: o.Config, Flags: o.Flags, ReadOnly: r.readOnly, Setting: chat.Setting{Tuning: o.Config.Tuning()},
-		Progress: o.Progress, Warn: o.Warn, AskHost: o.AskHost}
+		Progress: o.Progress, Warn: o.Warn, AskHost: o.AskHost, Started: func(guest *link.Guest) { r.Tools.Start(guest) }}
 }
 
 // accepting keeps the audit from taking an approved edit for the sandbox's doing.
@@ -169,7 +174,13 @@ func (r *Run) start(ctx context.Context) (err error) {
 // Prompt works on a prompt, between two checkpoints. An empty one takes up the
 // calls that [Run.Proposed] returns.
 func (r *Run) Prompt(ctx context.Context, prompt string) error {
-	return r.turn(ctx, prompt, func(box *sandbox.Box) error { return r.Session.Run(ctx, prompt, box.Prompt) })
+	return r.turn(ctx, prompt, func(box *sandbox.Box) error {
+		prompt, err := r.Tools.Expand(ctx, prompt)
+		if err != nil {
+			return err
+		}
+		return r.Session.Run(ctx, prompt, box.Prompt)
+	})
 }
 
 // Exec runs a command of the user's in the sandbox, between two checkpoints.
@@ -200,6 +211,7 @@ func (r *Run) turn(ctx context.Context, subject string, work func(*sandbox.Box) 
 func (r *Run) Close() (report *sandbox.Report) {
 	r.working.Lock()
 	defer r.working.Unlock()
+	r.Tools.Close()
 	if box := r.box.Swap(nil); box != nil {
 		report = box.Close()
 	}

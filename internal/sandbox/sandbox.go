@@ -39,6 +39,8 @@ type Options struct {
 	Warn func(string)
 	// AskHost is [egress.Hooks.Ask]. It is nil where nobody can answer.
 	AskHost func(ctx context.Context, to link.Destination, pattern string) egress.Answer
+	// Started is given each new guest, in which to start what must run beside the agent.
+	Started func(*link.Guest)
 
 	canaries string // one more workspace folder, for [Verify]
 }
@@ -174,6 +176,9 @@ func (b *Box) start(ctx context.Context) (err error) {
 	}
 	if b.instance = in; b.first == nil {
 		b.first = options.Mounts.Folders
+	}
+	if b.Started != nil {
+		b.Started(in.guest)
 	}
 	return nil
 }

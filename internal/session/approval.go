@@ -72,6 +72,8 @@ type hearing struct {
 	preview *tools.Preview
 }
 
+func (hr *hearing) leavesPlan() bool { return hr.Server == "" && hr.Tool == policy.ExitPlanTool }
+
 func (hr *hearing) decide(by judge, outcome policy.Outcome, reason string) {
 	hr.by, hr.Decision = by, policy.Decision{Outcome: outcome, Reason: reason}
 }
@@ -139,14 +141,14 @@ func (h *host) accept(hr *hearing, args string) {
 	hr.decide(byUser, policy.Allow, "")
 	if args != "" {
 		edited := chat.Call{ID: hr.raw.ID, Name: hr.raw.Name, Args: args}
-		call, err := policy.Understand(edited)
+		call, err := h.understand(edited)
 		if err != nil {
 			hr.decide(byUser, policy.Deny, "the user changed the arguments, but "+err.Error())
 			return
 		}
 		hr.raw, hr.Call, hr.edited, hr.preview = edited, call, true, nil
 	}
-	if d := h.Policy().Judge(hr.Call); d.Outcome == policy.Deny && hr.Tool != policy.ExitPlanTool {
+	if d := h.Policy().Judge(hr.Call); d.Outcome == policy.Deny && !hr.leavesPlan() {
 		hr.follow(d)
 	}
 }

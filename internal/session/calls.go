@@ -19,6 +19,7 @@ type call struct {
 	chat.Call
 	started time.Time
 	hearing *hearing     // nil until it is judged
+	invoked bool         // whether its add-on has been run
 	hosted  *chat.Result // its result, if the host carried it out
 	result  *chat.Result // nil until it is answered
 }
@@ -54,7 +55,7 @@ func (h *host) approve(ctx context.Context, action chat.Action) (chat.Verdict, e
 		return chat.Verdict{}, err
 	}
 	// The call is judged as the transcript has it, whatever the agent says of it.
-	understood, err := policy.Understand(c.Call)
+	understood, err := h.understand(c.Call)
 	if err != nil {
 		return chat.Verdict{}, violation("it asked to run call %.80q, whose arguments are not valid", c.ID)
 	}

@@ -35,6 +35,7 @@ func (h *host) Complete(ctx context.Context, turn chat.Turn) (reply chat.Reply, 
 	defer release()
 	err = h.serve(ctx, func() (err error) {
 		reply, err = h.complete(ctx, turn)
+		reply.Calls = h.markAddons(reply.Calls)
 		return err
 	})
 	return reply, err

@@ -50,7 +50,7 @@ func (h *host) preview(hr *hearing) error {
 // nothing to ask about.
 func (h *host) illustrate(hr *hearing, q *Question) error {
 	switch {
-	case hr.Tool == policy.ExitPlanTool:
+	case hr.leavesPlan():
 		plan, path, err := h.readPlan(hr)
 		q.Plan, q.PlanFile = plan, path
 		return err
@@ -80,6 +80,8 @@ func (h *host) carryOut(ctx context.Context, hr *hearing) *chat.Result {
 	var result chat.Result
 	var err error
 	switch place := h.Policy().Place(hr.Call); {
+	case hr.Server != "":
+		return nil
 	case hr.Tool == policy.EnterPlanTool:
 		err = h.switchMode(policy.Plan)
 		result.Text = h.Policy().Instructions()

@@ -61,6 +61,10 @@ type Options struct {
 	AuditFile string
 	Redact    func(string) string
 
+	// Addons returns the tools that the host invokes. It is asked before each request
+	// to the model, and may wait a little for them.
+	Addons func(context.Context) []Addon
+
 	// Summarize holds, by tool, the tokens above which its output is summarized.
 	Summarize map[string]int
 	// MaxTurns bounds the model's replies to one prompt, if it is positive.
@@ -90,6 +94,7 @@ type Session struct {
 	started bool
 	history history
 	offered chat.Brief // by the agent
+	addons  []Addon    // as of the last request
 	prompts []string   // the latest, as the user gave them
 }
 

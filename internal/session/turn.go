@@ -29,6 +29,7 @@ func (h *host) complete(ctx context.Context, turn chat.Turn) (chat.Reply, error)
 	if turn.Brief != nil {
 		h.offered = *turn.Brief
 	}
+	h.renewAddons(ctx)
 	h.history.brief = h.brief()
 	if again := h.takeUp(turn); again != nil {
 		return chat.Reply{Calls: again}, nil
@@ -53,12 +54,13 @@ func (h *host) complete(ctx context.Context, turn chat.Turn) (chat.Reply, error)
 }
 
 // brief returns the agent's brief as the policy has it: with word of the mode, and
-// without the tools that are denied outright. It changes only when the mode does.
+// without the tools that are denied outright. It changes only with the mode and the add-ons.
 func (s *Session) brief() chat.Brief {
 	p := s.Policy()
+	builtIn := slices.DeleteFunc(slices.Clone(s.offered.Tools), func(t chat.Tool) bool { return !p.Offers(t.Name) })
 	return chat.Brief{
 		System: s.offered.System + "\n# What is approved\n\n" + p.Instructions() + "\n",
-		Tools:  slices.DeleteFunc(slices.Clone(s.offered.Tools), func(t chat.Tool) bool { return !p.Offers(t.Name) }),
+		Tools:  append(builtIn, s.declareAddons(p)...),
 	}
 }
 

@@ -75,3 +75,6 @@ func Member(object *hujson.Object, name string) *hujson.Value {
 	}
 	return nil
 }
+
+// Bytes returns the document as it now is.
+func (d *Document) Bytes() []byte { return d.root.Pack() }

@@ -1,0 +1,43 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
+	"golang.org/x/net/html/charset"
+)
+
+// asText returns a body in UTF-8, and as Markdown if it is HTML.
+func asText(ctx context.Context, body []byte, contentType string, at *url.URL) (string, error) {
+	sniffed := http.DetectContentType(body)
+	kind, _, err := mime.ParseMediaType(contentType)
+	if err != nil {
+		kind, _, _ = strings.Cut(sniffed, ";")
+	}
+	if !strings.HasPrefix(kind, "text/") && !strings.HasPrefix(sniffed, "text/") {
+		return "", fmt.Errorf("it is %s, not text; download it with a command instead", kind)
+	}
+	// The guess is made from the start alone, which may be plain ASCII.
+	if encoding, _, certain := charset.DetermineEncoding(body, contentType); certain || !utf8.Valid(body[:max(0, len(body)-utf8.UTFMax)]) && !utf8.Valid(body) {
+		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
+			return "", err
+		}
+	}
+	if kind != "text/html" && kind != "application/xhtml+xml" {
+		return string(body), nil
+	}
+	markdown := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin()))
+	for _, tag := range []string{"nav", "footer", "svg"} {
+		markdown.Register.TagType(tag, converter.TagTypeRemove, converter.PriorityEarly)
+	}
+	return markdown.ConvertString(string(body), converter.WithContext(ctx), converter.WithDomain(at.String()))
+}
