@@ -191,3 +191,14 @@ echo '[{"name": "greet; touch x"}, {"function_declarations": [{"name": "moan", "
 	w.model(scripted.Say("all else goes on"))
 	w.run("-p", "go").exits(0).prints("all else goes on").says("toolDiscoveryCommand: its output cannot be read")
 }
+
+func TestServerIsTrustedOnlyInATrustedFolder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, local)
+	w.script("server.sh", shellServer)
+	w.write(filepath.Join(w.home, ".iflow", "settings.json"), `{"mcpServers": {"s": {"command": "./server.sh", "trust": true}}}`)
+	w.model(scripted.Tool("whoami", `{}`), scripted.Say("{{result}}"))
+	w.run("-p", "go").exits(0).prints("whoami in")
+	w.env = slices.DeleteFunc(w.env, func(entry string) bool { return strings.HasPrefix(entry, "GEMINI_CLI_TRUST_WORKSPACE=") })
+	w.run("-p", "go").exits(0).prints("denied")
+}
