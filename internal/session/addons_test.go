@@ -16,7 +16,7 @@ import (
 
 func TestAddonRunsOnceForTheCallThatWasApproved(t *testing.T) {
 	trusting := policy.Policy{}.TrustingServer("s", "test")
-	excluding, _, _ := trusting.WithList(policy.Exclude, []string{"drop"}, "test")
+	excluding, _, _ := trusting.WithList(policy.Exclude, []string{"drop"}, policy.User, "test")
 	rewrite := func(context.Context, Question) (Answer, error) { return Answer{Choice: Once, Args: `{"a":3}`}, nil }
 	for name, c := range map[string]struct {
 		opts    Options

@@ -26,8 +26,9 @@ func asText(ctx context.Context, body []byte, contentType string, at *url.URL) (
 	if !strings.HasPrefix(kind, "text/") && !strings.HasPrefix(sniffed, "text/") {
 		return "", fmt.Errorf("it is %s, not text; download it with a command instead", kind)
 	}
-	// The guess is made from the start alone, which may be plain ASCII.
-	if encoding, _, certain := charset.DetermineEncoding(body, contentType); certain || !utf8.Valid(body[:max(0, len(body)-utf8.UTFMax)]) && !utf8.Valid(body) {
+	// Windows-1252 is also the guess for a body that starts in plain ASCII. The end may have been cut in a character.
+	encoding, name, certain := charset.DetermineEncoding(body, contentType)
+	if certain || name != "windows-1252" || !utf8.Valid(body[:max(0, len(body)-utf8.UTFMax)]) && !utf8.Valid(body) {
 		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
 			return "", err
 		}
