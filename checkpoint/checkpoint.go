@@ -112,4 +112,8 @@ type Change struct {
 
 // RefChange is HEAD, a branch or a tag of the project that a restore moves. From
 // or To is empty where it does not exist.
-type RefChange struct{ Name, From, To string }
+type RefChange struct {
+	Name, From, To string
+	// Conflict is set if the ref has moved since [Scope.Since].
+	Conflict bool
+}

@@ -26,19 +26,31 @@ type comparison struct {
 	careful bool
 	steps   []step
 	kept    []Omission
+	// spared is the files in git directories that stay, with the value of each that is a ref.
+	spared map[gitFile]string
 }
 
 // sides is one path in the states that are compared.
 type sides struct{ from, to, since tree.Node }
 
 func (c *comparison) states(from, to, since state) error {
+	if since != nil && !c.scope.KeepGit {
+		if err := c.spareLaterWork(from, to, since); err != nil {
+			return err
+		}
+	}
 	for _, root := range slices.Sorted(maps.Keys(to)) {
-		// Half of a change to a repository would break it, so that is taken whole or not at all.
+		// Named paths never take in a repository, since half of a change would break it.
 		if isGit(root) && (c.scope.KeepGit || c.scope.Paths != nil || since != nil && since[root] == to[root]) {
 			continue
 		}
-		if _, err := c.entries(root, "", sides{from[root], to[root], since[root]}, false); err != nil {
+		if _, err := c.entries(root, "", sides{from[root], to[root], since[root]}); err != nil {
 			return err
+		}
+		if isGit(root) && since != nil {
+			if err := c.unpackSpared(root, from[root]); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -49,8 +61,8 @@ func (s *Store) absolute(root, name string) string {
 }
 
 // entries compares what is in a folder, and reports whether anything will stay in
-// it that the target lacks. In a bare repository, git's controls need care.
-func (c *comparison) entries(root, dir string, n sides, bare bool) (stays bool, err error) {
+// it that the target lacks.
+func (c *comparison) entries(root, dir string, n sides) (stays bool, err error) {
 	var listings [3]tree.Listing
 	for i, node := range []tree.Node{n.from, n.to, n.since} {
 		if listings[i], err = tree.Read(c.db, node); err != nil {
@@ -58,14 +70,17 @@ func (c *comparison) entries(root, dir string, n sides, bare bool) (stays bool, 
 		}
 	}
 	from, to, since := listings[0], listings[1], listings[2]
-	bare = bare || !isGit(root) && (isRepository(to) || isRepository(from))
+	var controls []string
+	if c.careful && !isGit(root) {
+		controls = controlsAmong(from, to)
+	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(from)), maps.Keys(to))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if strings.Contains(name, "/") {
 			continue // another root
 		}
-		done, err := c.path(root, path.Join(dir, name), sides{from[name], to[name], since[name]}, bare)
+		done, err := c.path(root, path.Join(dir, name), sides{from[name], to[name], since[name]}, slices.Contains(controls, strings.ToLower(name)))
 		if err != nil {
 			return false, err
 		}
@@ -74,25 +89,20 @@ func (c *comparison) entries(root, dir string, n sides, bare bool) (stays bool, 
 	return stays, nil
 }
 
-func isRepository(listing tree.Listing) bool {
-	has := map[string]bool{}
-	for name := range listing {
-		has[strings.ToLower(name)] = true
-	}
-	return has["head"] && (has["commondir"] || has["objects"] && has["refs"])
-}
-
 // path compares one path, and reports whether it will be as the target has it.
-func (c *comparison) path(root, name string, n sides, bare bool) (done bool, err error) {
+// A control is what git would obey in a bare repository.
+func (c *comparison) path(root, name string, n sides, control bool) (done bool, err error) {
 	if n.from == n.to {
 		return true, nil
 	}
 	abs := c.absolute(root, name)
 	limited := c.scope.Since != nil && !isGit(root)
-	if limited && n.since == n.to || !c.inScope(abs, n.to) || isGit(root) && staysInGit(name, n) {
+	// What a copy was never given, it has not deleted.
+	untouched := n.since == n.to || n.since.Kind == tree.LeftOut && n.to.Kind == tree.Absent
+	if limited && untouched || !c.inScope(abs, n.to) || isGit(root) && (staysInGit(name, n) || c.spares(root, name, n)) {
 		return false, nil
 	}
-	if why, held := c.hold(abs, n, bare); held {
+	if why, held := c.hold(abs, n, control); held {
 		if why != "" {
 			c.kept = append(c.kept, Omission{c.relative(abs), why})
 		}
@@ -104,7 +114,7 @@ func (c *comparison) path(root, name string, n sides, bare bool) (done bool, err
 		conflict := limited && n.from != n.since && (n.from.Kind != tree.Dir || n.since.Kind != tree.Dir && n.to.Kind != tree.Dir)
 		c.steps = append(c.steps, step{root, name, n.from, n.to, conflict})
 	}
-	stays, err := c.entries(root, name, n, bare)
+	stays, err := c.entries(root, name, n)
 	if stays && n.to.Kind != tree.Dir {
 		c.steps = slices.Delete(c.steps, at, at+1)
 		if n.to.Saved() {
@@ -121,30 +131,23 @@ func (c *comparison) inScope(abs string, to tree.Node) bool {
 	})
 }
 
-// staysInGit spares objects, which a later commit may need, and the real configuration.
+// staysInGit spares what a later commit or index may need, and the real configuration.
 func staysInGit(name string, n sides) bool {
-	return n.to.Kind == tree.Absent && (name == "config" || strings.HasPrefix(name+"/", "objects/")) || name == "config" && n.from.Kind != tree.Absent
+	needed := strings.HasPrefix(name+"/", "objects/") || strings.HasPrefix(name, "sharedindex.")
+	return needed && n.to.Kind == tree.Absent || name == "config" && n.from.Kind != tree.Absent
 }
 
 // hold reports whether a path must be left as it is, and why, if that is worth saying.
-func (c *comparison) hold(abs string, n sides, bare bool) (why string, held bool) {
+func (c *comparison) hold(abs string, n sides, control bool) (why string, held bool) {
 	switch {
 	case n.to.Kind == tree.LeftOut && n.from.Kind == tree.Absent:
-		return "it is gone, and was never saved", true
-	case n.from.Kind == tree.LeftOut && n.to.Saved():
-		return "what is there now is a secret, or cannot be saved first", true
+		return "it was ignored, secret or skipped, so its content was never saved", true
+	case n.from.Kind == tree.LeftOut && (n.to.Saved() || n.since.Saved() && n.to.Kind == tree.Absent):
+		return "what is there now is secret or ignored, or cannot be saved first", true
 	case n.to.Kind == tree.LeftOut || n.from.Kind == tree.LeftOut:
 		return "", true
 	case !c.careful:
 		return "", false
 	}
-	lower := strings.ToLower(abs) // as some file systems see it
-	touches := func(obeyed string) bool {
-		obeyed = strings.ToLower(obeyed)
-		return paths.Within(lower, obeyed) || n.to.Kind == tree.Symlink && paths.Within(obeyed, lower)
-	}
-	control := bare && n.to.Saved() && slices.Contains([]string{"config", "config.worktree", "hooks", "commondir"}, filepath.Base(lower))
-	// To name a folder above it is not to name it.
-	named := slices.ContainsFunc(c.scope.Paths, func(p string) bool { return paths.Within(p, abs) || paths.WithinAny(p, c.care.Obeyed) })
-	return "your machine obeys it; name it after -- to restore it", (control || slices.ContainsFunc(c.care.Obeyed, touches)) && !named
+	return "your machine obeys it; name it after -- to restore it", (control && n.to.Saved() || c.obeyed(abs, n.to)) && !c.named(abs)
 }

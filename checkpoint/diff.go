@@ -25,8 +25,11 @@ func (s *Store) Diff(ctx context.Context, w io.Writer, from Checkpoint, to *Chec
 		var after state
 		if to != nil {
 			after, err = s.stateOf(*to)
-		} else if err = s.cover(before, nil); err == nil {
-			after, err = s.present(ctx)
+		} else {
+			s.dropLostRoots(before)
+			if err = s.cover(before, nil); err == nil {
+				after, err = s.present(ctx)
+			}
 		}
 		if err != nil {
 			return err

@@ -49,6 +49,7 @@ func (s *Store) plan(target Checkpoint, scope Scope, present func() (state, erro
 			return nil, err
 		}
 	}
+	lost := s.dropLostRoots(to)
 	edits, err := s.editsAfter(target, scope.Since)
 	if err == nil {
 		err = s.cover(to, edits)
@@ -61,11 +62,11 @@ func (s *Store) plan(target Checkpoint, scope Scope, present func() (state, erro
 		return nil, err
 	}
 
-	c := &comparison{Store: s, scope: scope, careful: true}
+	c := &comparison{Store: s, scope: scope, careful: true, kept: lost}
 	if err := errors.Join(c.states(from, to, since), c.ignoredEdits(from, to, edits), s.checkNamed(scope.Paths, from, to)); err != nil {
 		return nil, err
 	}
-	return s.describe(&Plan{Target: target, Scope: scope, Kept: c.kept, steps: c.steps}, from, to)
+	return s.describe(&Plan{Target: target, Scope: scope, Kept: c.kept, steps: c.steps}, from, to, since, c.spared)
 }
 
 // cover makes the next snapshot take in all that a restore could overwrite,
@@ -78,6 +79,10 @@ func (s *Store) cover(target state, edits []Checkpoint) error {
 	for root, top := range target {
 		dir := s.locate(root).Path()
 		if isGit(root) {
+			// It may no longer look like a repository, or be this folder's.
+			if !slices.Contains(s.outposts, dir) {
+				s.outposts = append(s.outposts, dir)
+			}
 			continue
 		}
 		s.adopt(dir)
@@ -160,7 +165,7 @@ func (s *Store) checkNamed(named []string, from, to state) error {
 	return nil
 }
 
-func (s *Store) describe(p *Plan, from, to state) (*Plan, error) {
+func (s *Store) describe(p *Plan, from, to, since state, spared map[gitFile]string) (*Plan, error) {
 	var gits []string
 	for _, st := range p.steps {
 		if isGit(st.root) {
@@ -179,7 +184,7 @@ func (s *Store) describe(p *Plan, from, to state) (*Plan, error) {
 		p.Changes = append(p.Changes, change)
 	}
 	for _, root := range slices.Compact(gits) {
-		refs, err := s.refChanges(root, from[root], to[root])
+		refs, err := s.refChanges(root, sides{from[root], to[root], since[root]}, spared)
 		if err != nil {
 			return nil, err
 		}

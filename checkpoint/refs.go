@@ -43,25 +43,30 @@ func (s *Store) refs(dir tree.Node) (map[string]string, error) {
 	return refs, cmp.Or(loose("HEAD", listing["HEAD"]), tree.Walk(s.db, listing["refs"], "refs/", loose))
 }
 
-func (s *Store) refChanges(root string, from, to tree.Node) (changes []RefChange, err error) {
-	before, errBefore := s.refs(from)
-	after, errAfter := s.refs(to)
+func (s *Store) refChanges(root string, n sides, spared map[gitFile]string) (changes []RefChange, err error) {
+	before, errBefore := s.refs(n.from)
+	after, errAfter := s.refs(n.to)
+	left, errLeft := s.refs(n.since)
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		change := RefChange{name, before[name], after[name]}
+		change := RefChange{name, before[name], after[name], n.since.Saved() && left[name] != before[name]}
 		if root != gitPrefix+".git" {
 			change.Name += " in " + strings.TrimPrefix(root, gitPrefix)
 		}
-		if change.From != change.To {
+		if change.From != change.To && spared[gitFile{root, name}] == "" {
 			changes = append(changes, change)
 		}
 	}
-	return changes, cmp.Or(errBefore, errAfter)
+	return changes, cmp.Or(errBefore, errAfter, errLeft)
 }
 
 func (r RefChange) String() string {
-	return fmt.Sprintf("git      %s: %s -> %s", quote(r.Name), short(r.From), short(r.To))
+	line := fmt.Sprintf("git      %s: %s -> %s", quote(r.Name), short(r.From), short(r.To))
+	if r.Conflict {
+		line += " (changed since)"
+	}
+	return line
 }
 
 func short(value string) string {

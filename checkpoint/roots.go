@@ -1,6 +1,9 @@
 package checkpoint
 
 import (
+	"errors"
+	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -87,6 +90,21 @@ func (s *Store) roots() (names []string) {
 		names = append(names, gitPrefix+s.relative(dir))
 	}
 	return names
+}
+
+// dropLostRoots takes out of a state, and names, the roots that are no longer in their
+// places. A symlink on the way would lead a restore out of the workspace.
+func (s *Store) dropLostRoots(saved state) (lost []Omission) {
+	for _, name := range slices.Sorted(maps.Keys(saved)) {
+		root := s.locate(name)
+		info, err := os.Lstat(root.Path())
+		usable := err == nil && info.IsDir() || root.Name != "." && errors.Is(err, fs.ErrNotExist)
+		if name != project && (!usable || paths.Real(root.Path()) != root.Path()) {
+			delete(saved, name)
+			lost = append(lost, Omission{s.relative(root.Path()), "the folder has gone, or lies behind a symlink; make it again to restore it"})
+		}
+	}
+	return lost
 }
 
 // forceTracked has the files that git tracks saved even if a pattern ignores them.

@@ -1,13 +1,11 @@
 package audit
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -101,15 +99,12 @@ func (r reader) open(path string) fs.FileInfo {
 	return info
 }
 
-// ownVariable finds what iflow would take from a project's plain .env.
-var ownVariable = regexp.MustCompile(`(?i)IFLOW_|GEMINI_(SANDBOX|MODEL)|OPENAI_BASE_URL`)
-
 // readSettings marks a file that iflow would obey if it started in that folder,
 // which trust in the one above covers too.
 func (r reader) readSettings(path string) {
 	if _, dedicated := survey.SettingsDir(filepath.ToSlash(strings.TrimPrefix(path, r.top(path)))); !dedicated {
 		content, _ := untrusted.ReadFile(filepath.Dir(path), filepath.Base(path), trust.MaxFileBytes)
-		if !ownVariable.Match(bytes.ReplaceAll(content, []byte{0}, nil)) { // UTF-16 is read too
+		if !survey.SetsOwnVariable(content) {
 			return
 		}
 	}

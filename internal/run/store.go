@@ -60,12 +60,18 @@ func inspect(ctx context.Context, cfg *config.Config, flags sandbox.Flags, folde
 		for _, name := range []string{".iflow", ".gemini"} {
 			care.Obeyed = append(care.Obeyed, folder.Abs(name), paths.Real(folder.Abs(name)))
 		}
+		controls := func(worktree string, repo gitdir.Repo) {
+			for _, control := range repo.Outposts(worktree, user) {
+				care.Obeyed = append(care.Obeyed, control.Path)
+			}
+		}
 		for _, name := range folder.Gits {
 			if repo, ok := gitdir.Open(folder.Abs(name)); ok {
-				for _, control := range repo.Outposts(filepath.Dir(folder.Abs(name)), user) {
-					care.Obeyed = append(care.Obeyed, control.Path)
-				}
+				controls(filepath.Dir(folder.Abs(name)), repo)
 			}
+		}
+		if worktree, repo, ok := gitdir.Enclosing(dir); ok {
+			controls(worktree, repo)
 		}
 	}
 	care.Hidden, err = mounts.Secrets(request)

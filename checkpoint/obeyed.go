@@ -1,0 +1,86 @@
+package checkpoint
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"iflow/checkpoint/internal/objects"
+	"iflow/checkpoint/internal/tree"
+	"iflow/internal/paths"
+	"iflow/internal/survey"
+)
+
+// A checkpoint or a copy may hold what a sandbox planted and no audit has seen yet.
+// This file keeps a restore from putting that where the host would obey it.
+
+// gitControls decide what git runs in a bare repository.
+var gitControls = []string{"config", "config.worktree", "hooks", "commondir"}
+
+func hasName(listing tree.Listing, wanted ...string) bool {
+	for name := range listing {
+		if slices.Contains(wanted, strings.ToLower(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// controlsAmong returns the names in a folder that must not be written, because
+// git would then take it for a repository and obey what is in it.
+func controlsAmong(from, to tree.Listing) []string {
+	isRepository := func(listings ...tree.Listing) bool {
+		has := func(name string) bool {
+			return slices.ContainsFunc(listings, func(l tree.Listing) bool { return hasName(l, name) })
+		}
+		return has("head") && (has("commondir") || has("objects") && has("refs"))
+	}
+	switch {
+	case !isRepository(from, to):
+		return nil
+	case !isRepository(from) && hasName(from, gitControls...): // these would come into force
+		return append([]string{"head", "objects", "refs"}, gitControls...)
+	}
+	return gitControls
+}
+
+// obeyed reports whether the host would run or obey a path, or the node at it.
+func (c *comparison) obeyed(abs string, to tree.Node) bool {
+	lower := strings.ToLower(abs) // as some file systems see it
+	if c.inSettings(abs) || filepath.Base(lower) == ".env" && c.configures(to) {
+		return true
+	}
+	return slices.ContainsFunc(c.care.Obeyed, func(obeyed string) bool {
+		obeyed = strings.ToLower(obeyed)
+		return paths.Within(lower, obeyed) || to.Kind == tree.Symlink && paths.Within(obeyed, lower)
+	})
+}
+
+// inSettings looks only beneath the workspace's folders: a copy itself lies in ~/.iflow.
+func (c *comparison) inSettings(abs string) bool {
+	return slices.ContainsFunc(c.opts.Folders, func(folder string) bool {
+		name, err := filepath.Rel(folder, abs)
+		_, found := survey.SettingsDir(filepath.ToSlash(name))
+		return err == nil && filepath.IsLocal(name) && found
+	})
+}
+
+// configures reports whether a .env sets iflow's own variables, or might.
+func (c *comparison) configures(env tree.Node) bool {
+	if env.Kind != tree.File {
+		return env.Kind == tree.Symlink
+	}
+	if object, err := c.db.Get(env.Hash); err != nil || object.Size() > objects.Large {
+		return true
+	}
+	content, err := c.db.Read(env.Hash)
+	return err != nil || survey.SetsOwnVariable(content)
+}
+
+// named reports whether the user has asked for an obeyed path. To name an ordinary
+// folder above it is not to name it.
+func (c *comparison) named(abs string) bool {
+	return slices.ContainsFunc(c.scope.Paths, func(p string) bool {
+		return paths.Within(p, abs) || paths.Within(abs, p) && c.obeyed(p, tree.Node{})
+	})
+}
