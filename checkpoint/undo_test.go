@@ -60,7 +60,7 @@ func TestUndoSparesLaterCommits(t *testing.T) {
 		"on a new one":  {"git commit -qm theirs --allow-empty", "git checkout -qb a/b;" + mine, "*a/b mine\n main 2\nf1\nf2\nmine"},
 		"packed":        {"git branch theirs", "git checkout -qb a/b;" + mine + ";git pack-refs --all", "*a/b mine\n main 2\nf1\nf2\nmine"},
 		"staged":        {"git branch theirs", "echo mine > mine; git add mine", "*main 2\nf1\nf2\nmine"},
-		"on theirs":     {"git commit -qm theirs --allow-empty", mine, "*main 2\nf1\nf2"},
+		"on theirs":     {"git commit -qm theirs --allow-empty", mine, "*main 2\nf1\nf2\nmine"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
