@@ -27,6 +27,7 @@ func builtins() []tool {
 		define[readBackgroundOutput]("read_background_output", chat.Reads),
 		define[webFetch]("web_fetch", chat.Reads, "WebFetchTool"),
 		define[writeTodos]("write_todos", chat.Reads, "WriteTodosTool"),
+		define[saveMemory]("save_memory", chat.Reads, "MemoryTool"),
 		define[enterPlanMode]("enter_plan_mode", chat.Reads, "EnterPlanModeTool"),
 		define[exitPlanMode]("exit_plan_mode", chat.Reads, "ExitPlanModeTool"),
 	}

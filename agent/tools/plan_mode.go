@@ -25,5 +25,5 @@ func (r exitPlanMode) subject() string { return r.File }
 type byHost struct{}
 
 func (byHost) run(context.Context, *Set) (chat.Result, error) {
-	return chat.Result{}, errors.New("this host has no plan mode")
+	return chat.Result{}, errors.New("this host does not offer the tool")
 }

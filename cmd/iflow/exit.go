@@ -9,6 +9,7 @@ import (
 	"iflow/internal/config"
 	"iflow/internal/egress"
 	"iflow/internal/model"
+	"iflow/internal/run"
 	"iflow/internal/sandbox"
 	"iflow/internal/session"
 	"iflow/internal/transcript"
@@ -31,6 +32,7 @@ var failures = []struct {
 	{errInput, "FatalInputError", 42},
 	{checkpoint.ErrUnknown, "FatalInputError", 42},
 	{transcript.ErrUnknown, "FatalInputError", 42},
+	{run.ErrCommand, "FatalInputError", 42},
 	{config.ErrInvalid, "FatalConfigError", 52},
 	{egress.ErrInvalid, "FatalConfigError", 52},
 	{sandbox.ErrStart, "FatalSandboxError", 44},

@@ -39,7 +39,7 @@ func addonsOffered(t *testing.T, model *scripted.Server) string {
 	for _, tool := range request.Tools {
 		names = append(names, tool.Function.Name)
 	}
-	return strings.Join(names[slices.Index(names, "write_todos")+1:], " ")
+	return strings.Join(names[slices.Index(names, "save_memory")+1:], " ")
 }
 
 func wantAddons(t *testing.T, model *scripted.Server, want string) {

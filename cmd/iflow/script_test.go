@@ -3,8 +3,11 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -21,7 +24,8 @@ import (
 // $WORK/project, which is not trusted, with $WORK/home as its home folder and the
 // provider that needs no engine. Besides the usual commands there are:
 //
-//	model FILE          serve a scripted model with the steps in FILE, and use it
+//	model FILE          serve a scripted model with the steps in FILE, and use it;
+//	                    its latest request is in $WORK/request.json
 //	exits N iflow ...   run a program, which must exit with status N
 func TestScripts(t *testing.T) {
 	t.Parallel()
@@ -49,11 +53,23 @@ func serveModel(ts *testscript.TestScript, negated bool, args []string) {
 	}
 	var steps []scripted.Step
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &steps))
-	server := httptest.NewServer(scripted.New(steps...))
+	server := httptest.NewServer(recording(scripted.New(steps...), filepath.Join(ts.Getenv("WORK"), "request.json")))
 	ts.Defer(server.Close)
 	ts.Setenv("IFLOW_BASE_URL", server.URL+"/v1")
 	ts.Setenv("IFLOW_API_KEY", testKey)
 	ts.Setenv("IFLOW_MODEL_NAME", scripted.Model)
+}
+
+func recording(model http.Handler, path string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err = errors.Join(err, os.WriteFile(path, body, 0o600)); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		model.ServeHTTP(w, r)
+	}
 }
 
 func expectStatus(ts *testscript.TestScript, negated bool, args []string) {

@@ -27,8 +27,12 @@ func (p *project) grants() (lines []string) {
 			lines = append(lines, "runs: the build of "+name)
 		case ".sb":
 			lines = append(lines, "sets: the Seatbelt profile "+name)
-		case ".toml":
-			lines = append(lines, policyGrants(name, p.contents[name].Data)...)
+		case ".toml", ".md":
+			if isPolicy(name) {
+				lines = append(lines, policyGrants(name, p.contents[name].Data)...)
+			} else {
+				lines = append(lines, commandGrants(name, p.contents[name].Data)...)
+			}
 		}
 	}
 	slices.Sort(lines)

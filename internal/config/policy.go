@@ -77,7 +77,7 @@ func (l *policyLoader) addLists() error {
 
 func (l *policyLoader) addProject() error {
 	for _, name := range l.project.contents.Names() {
-		if file := l.project.contents[name]; l.trusted() && strings.HasSuffix(name, ".toml") {
+		if file := l.project.contents[name]; l.trusted() && isPolicy(name) {
 			if err := cmp.Or(file.Err, l.add(filepath.Join(l.Dir, name), file.Data, policy.Project, "")); err != nil {
 				return err
 			}
@@ -183,6 +183,11 @@ func (l *policyLoader) add(path string, data []byte, tier policy.Tier, doubt str
 	}
 	l.policy = l.policy.With(rules...)
 	return err
+}
+
+// isPolicy reports whether one of a project's files is a policy file.
+func isPolicy(name string) bool {
+	return strings.HasPrefix(name, ".iflow/policies/") || strings.HasPrefix(name, ".gemini/policies/")
 }
 
 // policyGrants says what one of a project's policy files would allow.

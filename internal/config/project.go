@@ -68,7 +68,7 @@ func (p *project) configured() (names []string) {
 	for _, name := range p.contents.Names() {
 		switch {
 		case name == ".env" && !ourVariable.Match(jsonc.Text(p.contents[name].Data)):
-		case slices.Contains(settingsNames, name), slices.Contains(envNames, name), strings.HasSuffix(name, ".toml"):
+		case slices.Contains(settingsNames, name), slices.Contains(envNames, name), isPolicy(name):
 			names = append(names, name)
 		}
 	}

@@ -92,10 +92,10 @@ type ToolSettings struct {
 
 // ContextSettings say what the model is told about the project.
 type ContextSettings struct {
-	FileNames       []string `key:"contextFileName,context.fileName" default:"IFLOW.md,GEMINI.md,AGENTS.md" is:"idle" doc:"The names of context files."`
-	MaxDirs         int      `key:"memoryDiscoveryMaxDirs,context.discoveryMaxDirs" default:"200" is:"idle" doc:"How many folders are searched for them."`
-	FromIncludeDirs bool     `key:"loadMemoryFromIncludeDirectories,context.loadMemoryFromIncludeDirectories" is:"idle" doc:"Search the included folders too."`
-	AllFiles        bool     `key:"allFiles" flag:"all-files/a" is:"idle" doc:"Give the model every file of the project."`
+	FileNames       []string `key:"contextFileName,context.fileName" default:"IFLOW.md,GEMINI.md,AGENTS.md" doc:"The names of context files."`
+	MaxDirs         int      `key:"memoryDiscoveryMaxDirs,context.discoveryMaxDirs" default:"200" doc:"How many folders are searched for them."`
+	FromIncludeDirs bool     `key:"loadMemoryFromIncludeDirectories,context.loadMemoryFromIncludeDirectories" doc:"Search the included folders too."`
+	AllFiles        bool     `key:"allFiles" flag:"all-files/a" doc:"Give the model every file of the project."`
 }
 
 // AddonSettings name the programs that extend the agent.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"iflow/agent/memory"
 	"iflow/internal/chat"
 	"iflow/internal/link/relay"
 )
@@ -26,6 +27,10 @@ func (f *fakeGuest) Forward(Destination) error                  { return nil }
 
 func (f *fakeGuest) Exec(ctx context.Context, _ Command, stdio Stdio) (int, error) {
 	return f.exec(ctx, stdio)
+}
+
+func (f *fakeGuest) Recall(context.Context, memory.Query) (memory.Found, error) {
+	return memory.Found{}, nil
 }
 
 func (f *fakeGuest) DialPort(_ context.Context, port uint16) (net.Conn, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"iflow/agent/memory"
 	"iflow/internal/chat"
 )
 
@@ -19,6 +20,7 @@ type Handler interface {
 	Prompt(ctx context.Context, prompt string) error
 	// Exec returns the command's exit status.
 	Exec(ctx context.Context, command Command, stdio Stdio) (int, error)
+	Recall(ctx context.Context, query memory.Query) (memory.Found, error)
 	// DialPort and Forward serve the methods of [Guest] with those names.
 	DialPort(ctx context.Context, port uint16) (net.Conn, error)
 	Forward(to Destination) error
@@ -58,6 +60,8 @@ func (h *Host) handle(ctx context.Context, request toGuest, stream *yamux.Stream
 	case request.Exec != nil:
 		status, err := h.exec(ctx, *request.Exec, stream)
 		return respond(stream, status, err)
+	case request.Recall != nil:
+		return answer(ctx, stream, bind(h.handler.Recall, *request.Recall))
 	case request.DialPort != nil:
 		return answerDial(ctx, stream, bind(h.handler.DialPort, *request.DialPort))
 	case request.Forward != nil:

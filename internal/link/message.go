@@ -1,10 +1,13 @@
 package link
 
-import "iflow/internal/chat"
+import (
+	"iflow/agent/memory"
+	"iflow/internal/chat"
+)
 
 // Version changes with every change to the messages. Host and guest are
 // normally one build, but a guest for another system is built separately.
-const Version = 3
+const Version = 4
 
 // toHost is a request from the guest. Exactly one field is set.
 type toHost struct {
@@ -24,6 +27,8 @@ type toGuest struct {
 	// Pipe makes the stream a plain connection, for a later Exec to name.
 	Pipe *none `json:"pipe,omitempty"`
 	Exec *exec `json:"exec,omitempty"`
+
+	Recall *memory.Query `json:"recall,omitempty"`
 
 	DialPort *uint16      `json:"dialPort,omitempty"`
 	Forward  *Destination `json:"forward,omitempty"`

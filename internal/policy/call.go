@@ -21,6 +21,7 @@ const (
 	SearchTool    = "web_search"
 	EnterPlanTool = "enter_plan_mode"
 	ExitPlanTool  = "exit_plan_mode"
+	MemoryTool    = "save_memory"
 )
 
 func isPlanTool(tool string) bool { return tool == EnterPlanTool || tool == ExitPlanTool }

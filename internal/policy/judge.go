@@ -66,6 +66,10 @@ func (p Policy) changeOfMode(c Call) Decision {
 
 // byMode is the decision where no rule matches.
 func (p Policy) byMode(c Call) Decision {
+	if c.is(MemoryTool) {
+		return Decision{Outcome: Ask, Reason: "every later run obeys a memory, so saving one needs approval in every mode" +
+			p.advise("name save_memory in --allowed-tools")}
+	}
 	switch {
 	case c.is(FetchTool) && (p.Mode == Default || p.Mode == Plan) && !p.confined():
 		return Decision{Outcome: Ask, Reason: "fetching a page needs approval" + p.advise("name web_fetch in --allowed-tools")}

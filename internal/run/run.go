@@ -19,6 +19,8 @@
 //	/resume    Conversations().List; Resume; Session.Messages to show it
 //	/mcp       Tools.Describe, Reload and SignIn
 //	/clear     Clear
+//	/memory    Memory, RefreshMemory and Remember
+//	/NAME      Commands for the list; Prompt runs one
 //	!command   Exec
 //	/sandbox   change Config; Restart
 package run
@@ -76,6 +78,8 @@ type Run struct {
 	readOnly string
 	guard    *Guard
 	box      atomic.Pointer[sandbox.Box]
+	memory   atomic.Pointer[Memory]
+	warned   sync.Map // of broken commands, by the warning
 
 	working sync.Mutex // guards the rest
 	log     *transcript.Log
@@ -114,6 +118,7 @@ func New(opts Options) (*Run, error) {
 	options.Save = func(messages []chat.Message) error { return r.log.Save(messages) }
 	options.BeforeChange = r.beforeChange
 	options.Addons = r.Tools.Addons
+	r.customize(&options)
 	r.Session = session.New(options)
 	r.use(r.Conversations().New())
 	if opts.Resume != "" {
@@ -167,20 +172,20 @@ func (r *Run) start(ctx context.Context) (err error) {
 	case r.stopped:
 		err = box.Restart(ctx)
 		r.stopped = err != nil
+	default:
+		err = box.Mend(ctx)
+		r.stopped = err != nil
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return r.recall(ctx)
 }
 
 // Prompt works on a prompt, between two checkpoints. An empty one takes up the
 // calls that [Run.Proposed] returns.
 func (r *Run) Prompt(ctx context.Context, prompt string) error {
-	return r.turn(ctx, prompt, func(box *sandbox.Box) error {
-		prompt, err := r.Tools.Expand(ctx, prompt)
-		if err != nil {
-			return err
-		}
-		return r.Session.Run(ctx, prompt, box.Prompt)
-	})
+	return r.turn(ctx, prompt, func(*sandbox.Box) error { return r.converse(ctx, prompt) })
 }
 
 // Exec runs a command of the user's in the sandbox, between two checkpoints.

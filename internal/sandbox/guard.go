@@ -30,8 +30,7 @@ func (b *Box) Prompt(ctx context.Context, host agent.Host, prompt string) error 
 		case restarts > maxRestarts:
 			return fmt.Errorf("%s keeps being replaced on the host, which takes its protection away\nhint: stop the program that writes it", slipped)
 		}
-		b.tell(fmt.Sprintf("%q changed on the host, so the sandbox was restarted to protect it again; background jobs have ended", slipped))
-		if err := b.Restart(ctx); err != nil {
+		if err := b.restartFor(ctx, slipped); err != nil {
 			return err
 		}
 		prompt = ""

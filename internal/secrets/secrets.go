@@ -55,6 +55,13 @@ func (r Rules) in(dir string) Rules {
 	return Rules{relative(r.Hidden), relative(r.Revealed), relative(r.Keys)}
 }
 
+// Names reports whether one of the hidden patterns names a path that lies in dir.
+func (r Rules) Names(dir, path string) bool {
+	name, _ := filepath.Rel(dir, path)
+	pattern, _ := match(r.in(dir).Hidden, filepath.ToSlash(name))
+	return pattern != ""
+}
+
 // Secret is a file that is hidden.
 type Secret struct {
 	Name string `json:"name"`

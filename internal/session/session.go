@@ -55,6 +55,10 @@ type Options struct {
 	BeforeChange func(ctx context.Context, raw chat.Call, call policy.Call) error
 	// Save gets the whole conversation whenever that may have changed.
 	Save func([]chat.Message) error
+	// Instructions returns what is added to the agent's own. It should seldom change.
+	Instructions func() string
+	// Remember saves a fact for the save_memory tool.
+	Remember func(fact string) error
 	// Conseca has the model check each call against the user's request.
 	Conseca bool
 	// AuditFile, if set, gets a line of JSON for each verdict, passed through Redact.
@@ -105,6 +109,9 @@ func New(opts Options) *Session {
 	}
 	if opts.Explain == nil {
 		opts.Explain = func(string) string { return "" }
+	}
+	if opts.Instructions == nil {
+		opts.Instructions = func() string { return "" }
 	}
 	if opts.Redact == nil {
 		opts.Redact = func(text string) string { return text }

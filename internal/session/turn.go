@@ -59,7 +59,7 @@ func (s *Session) brief() chat.Brief {
 	p := s.Policy()
 	builtIn := slices.DeleteFunc(slices.Clone(s.offered.Tools), func(t chat.Tool) bool { return !p.Offers(t.Name) })
 	return chat.Brief{
-		System: s.offered.System + "\n# What is approved\n\n" + p.Instructions() + "\n",
+		System: s.offered.System + s.opts.Instructions() + "\n# What is approved\n\n" + p.Instructions() + "\n",
 		Tools:  append(builtIn, s.declareAddons(p)...),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,9 +20,12 @@ const (
 	MaxFileBytes = 1 << 20
 	// maxMatches bounds the files that one pattern stands for.
 	maxMatches = 64
+	// maxCommands and maxCommandBytes bound a folder of custom commands.
+	maxCommands     = 1000
+	maxCommandBytes = 16 << 20
 )
 
-// obeyed are the files in .iflow and .gemini that iflow acts on.
+// obeyed are the files in .iflow and .gemini that iflow acts on, besides the commands.
 var obeyed = []string{"settings.json", ".env", "sandbox.Dockerfile", "sandbox.bashrc", "sandbox-macos-*.sb", "policies/*.toml"}
 
 // File is the contents of a project's file, or why they cannot be had.
@@ -48,6 +52,7 @@ func Read(dir string) Files {
 		for _, pattern := range obeyed {
 			files.readAll(dir, folder+"/"+pattern)
 		}
+		files.readCommands(dir, folder+"/commands")
 	}
 	return files
 }
@@ -64,6 +69,44 @@ func (f Files) readAll(dir, pattern string) {
 	}
 	for _, name := range names {
 		f.read(dir, name)
+	}
+}
+
+// Commands returns the files of the custom commands in a folder within dir.
+func Commands(dir, folder string) Files {
+	files := Files{}
+	files.readCommands(dir, folder)
+	return files
+}
+
+func (f Files) readCommands(dir, folder string) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	if info, err := root.Stat(folder); err != nil || !info.IsDir() {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			f[folder] = File{Err: err}
+		}
+		return
+	}
+	entries, size := 0, 0
+	err = fs.WalkDir(root.FS(), folder, func(name string, e fs.DirEntry, err error) error {
+		if entries++; err != nil {
+			return err
+		}
+		if extension := path.Ext(name); !e.IsDir() && (extension == ".toml" || extension == ".md") {
+			f.read(dir, name)
+			size += len(f[name].Data)
+		}
+		if entries > maxCommands || size > maxCommandBytes {
+			return fmt.Errorf("only the first %d files and %d MiB are read", maxCommands, maxCommandBytes>>20)
+		}
+		return nil
+	})
+	if err != nil {
+		f[folder] = File{Err: err}
 	}
 }
 

@@ -1,0 +1,22 @@
+package run
+
+import (
+	"context"
+
+	"iflow/internal/session"
+)
+
+// customize gives a session what the user and the project have added to the agent.
+func (r *Run) customize(options *session.Options) {
+	options.Instructions = func() string { return r.Memory().Text }
+	options.Remember = r.Remember
+}
+
+// converse works on what the user has typed, in a sandbox that is running.
+func (r *Run) converse(ctx context.Context, line string) error {
+	prompt, err := r.expand(ctx, line)
+	if err != nil {
+		return err
+	}
+	return r.Session.Run(ctx, prompt, r.Box().Prompt)
+}
