@@ -54,6 +54,8 @@ func (h *fakeHost) Invoke(_ context.Context, callID string) (chat.Result, error)
 	return chat.Result{Text: "invoked " + callID}, nil
 }
 
+func (h *fakeHost) Show(context.Context, chat.Progress) error { return nil }
+
 func (h *fakeHost) Report(ctx context.Context, result chat.Result) error {
 	if err := ctx.Err(); err != nil {
 		return err

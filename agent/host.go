@@ -15,6 +15,8 @@ type Host interface {
 	Approve(ctx context.Context, action chat.Action) (chat.Verdict, error)
 	// Invoke has the host carry out an approved call of one of its add-on tools.
 	Invoke(ctx context.Context, callID string) (chat.Result, error)
+	// Show passes on the output of an allowed call that is still running.
+	Show(ctx context.Context, progress chat.Progress) error
 	// Report adds the outcome of one of the last reply's calls to the conversation.
 	Report(ctx context.Context, result chat.Result) error
 }

@@ -90,11 +90,18 @@ func (a *Agent) obey(ctx context.Context, s *step, verdict chat.Verdict) chat.Re
 	case verdict.Done:
 		return chat.Result{CallID: s.call.ID}
 	case verdict.Args == "":
-		return s.job.Run(ctx)
+		return a.run(ctx, s.job)
 	}
 	job, refusal := a.understand(chat.Call{ID: s.call.ID, Name: s.call.Name, Args: verdict.Args, Addon: s.call.Addon})
 	if job == nil {
 		return refusal
+	}
+	return a.run(ctx, job)
+}
+
+func (a *Agent) run(ctx context.Context, job *tools.Job) chat.Result {
+	job.Show = func(tail string) {
+		_ = a.host.Show(ctx, chat.Progress{CallID: job.Action.CallID, Tail: tail}) // the report meets the same error
 	}
 	return job.Run(ctx)
 }

@@ -30,6 +30,7 @@ func builtins() []tool {
 		define[saveMemory]("save_memory", chat.Reads, "MemoryTool"),
 		define[enterPlanMode]("enter_plan_mode", chat.Reads, "EnterPlanModeTool"),
 		define[exitPlanMode]("exit_plan_mode", chat.Reads, "ExitPlanModeTool"),
+		define[askUser]("ask_user", chat.Reads, "AskUserTool"),
 	}
 }
 

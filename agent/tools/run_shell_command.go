@@ -40,6 +40,10 @@ func (r runShellCommand) validate() error {
 }
 
 func (r runShellCommand) run(ctx context.Context, s *Set) (chat.Result, error) {
+	return r.runShowing(ctx, s, nil)
+}
+
+func (r runShellCommand) runShowing(ctx context.Context, s *Set, show func(string)) (chat.Result, error) {
 	r.Timeout = cmp.Or(r.Timeout, max(s.tuning.ShellTimeout, 0), defaultTimeout)
 	out, patience := &shell.Output{Head: headBytes, Tail: tailBytes}, r.Timeout
 	if r.Background {
@@ -48,6 +52,9 @@ func (r runShellCommand) run(ctx context.Context, s *Set) (chat.Result, error) {
 	process, err := r.start(s, out)
 	if err != nil {
 		return chat.Result{}, err
+	}
+	if show != nil {
+		defer out.Follow(show)()
 	}
 	select {
 	case <-process.Done():

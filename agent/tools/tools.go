@@ -92,6 +92,8 @@ func (s *Set) Close() { s.shell.Close() }
 type Job struct {
 	// Action is what to ask the host's permission for.
 	Action chat.Action
+	// Show, if set, gets the end of a command's output now and then, during Run.
+	Show func(tail string)
 
 	set     *Set
 	request request
@@ -102,7 +104,9 @@ type Job struct {
 func (j *Job) Run(ctx context.Context) chat.Result {
 	var result chat.Result
 	err := ctx.Err()
-	if err == nil {
+	if command, ok := j.request.(runShellCommand); ok && err == nil {
+		result, err = command.runShowing(ctx, j.set, j.Show)
+	} else if err == nil {
 		result, err = j.request.run(ctx, j.set)
 	}
 	return j.conclude(result, err)

@@ -131,7 +131,7 @@ func TestDeclarations(t *testing.T) {
 		}
 	}
 	const want = "read_file write_file replace list_directory glob grep_search read_many_files " +
-		"run_shell_command list_background_processes read_background_output web_fetch write_todos save_memory enter_plan_mode exit_plan_mode"
+		"run_shell_command list_background_processes read_background_output web_fetch write_todos save_memory enter_plan_mode exit_plan_mode ask_user"
 	if got := strings.Join(names, " "); got != want {
 		t.Errorf("declared: %s", got)
 	}

@@ -34,11 +34,12 @@ func newRootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "iflow [flags] [PROMPT]",
 		Short: "A coding agent that does its work inside a sandbox",
-		Example: `  iflow -p "run the test suite"            # changes nothing
+		Example: `  iflow                                    # a conversation
+  iflow -p "run the test suite"            # changes nothing
   iflow --yolo -p "fix the failing test"   # approves everything
   iflow sandbox run -- npm test            # no model`,
 		Version: version(), Args: cobra.ArbitraryArgs, SilenceErrors: true, SilenceUsage: true,
-		RunE: func(cmd *cobra.Command, args []string) error { return a.runPrompt(cmd, options, args) },
+		RunE: func(cmd *cobra.Command, args []string) error { return a.converse(cmd, options, args) },
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -55,6 +56,7 @@ func newRootCommand(a *app) *cobra.Command {
 	a.sessions.addFlags(root)
 	root.RunE = a.orSessions(root.RunE)
 	root.Flags().StringVarP(&options.prompt, "prompt", "p", "", "Work on this prompt, print the answer and exit.")
+	root.Flags().StringP(interactiveFlag, "i", "", "Begin an interactive session with this prompt.")
 	root.Flags().StringVarP(&options.format, "output-format", "o", "text", "The form of the answer: text, json or stream-json.")
 
 	root.AddCommand(newSandboxCommand(a), newConfigCommand(a), newTrustCommand(a), newPolicyCommand(a),

@@ -61,6 +61,10 @@ func (s *Server) Requests() []Request {
 // ServeHTTP streams the next step, or refuses the request with status 400.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	arrival := time.Now()
+	if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/models") {
+		fmt.Fprintf(w, `{"object":"list","data":[{"id":%q}]}`, Model)
+		return
+	}
 	if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, "/chat/completions") {
 		http.NotFound(w, r)
 		return

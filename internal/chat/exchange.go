@@ -48,6 +48,12 @@ type Verdict struct {
 	Done bool `json:"done,omitempty"`
 }
 
+// Progress is the end of what a running command has printed so far.
+type Progress struct {
+	CallID string `json:"callId"`
+	Tail   string `json:"tail"`
+}
+
 // Failure classifies a call that did not do its job. The values appear in the
 // JSON output.
 type Failure string

@@ -155,15 +155,15 @@ type Hook struct {
 
 // UISettings are for the terminal interface.
 type UISettings struct {
-	Theme           string `key:"theme,ui.theme" default:"Default" is:"idle" doc:"The colours."`
-	VimMode         bool   `key:"vimMode,general.vimMode" is:"idle" doc:"Edit the input with vim's keys."`
-	Editor          string `key:"preferredEditor,general.preferredEditor" is:"idle" grants:"runs" doc:"The external editor."`
-	HideTips        bool   `key:"hideTips,ui.hideTips" is:"idle" doc:"Show no tips."`
-	HideBanner      bool   `key:"hideBanner,ui.hideBanner" is:"idle" doc:"Show no banner."`
-	ShowMemoryUsage bool   `key:"showMemoryUsage,ui.showMemoryUsage" flag:"show-memory-usage" is:"idle" doc:"Show the memory in use."`
-	ScreenReader    bool   `key:"accessibility.screenReader,ui.accessibility.screenReader" is:"idle" doc:"Write plain text, for a screen reader."`
-	RecursiveSearch bool   `key:"fileFiltering.enableRecursiveFileSearch,context.fileFiltering.enableRecursiveFileSearch" default:"true" is:"idle" doc:"Complete @ paths from the whole tree."`
-	BugURL          string `key:"bugCommand.urlTemplate,advanced.bugCommand.urlTemplate" is:"idle" grants:"redirects" doc:"Where /bug leads, with {title} and {info}."`
+	Theme           string `key:"theme,ui.theme" default:"Default" doc:"The colours."`
+	VimMode         bool   `key:"vimMode,general.vimMode" doc:"Edit the input with vim's keys."`
+	Editor          string `key:"preferredEditor,general.preferredEditor" grants:"runs" doc:"The external editor."`
+	HideTips        bool   `key:"hideTips,ui.hideTips" doc:"Show no tips."`
+	HideBanner      bool   `key:"hideBanner,ui.hideBanner" doc:"Show no banner."`
+	ShowMemoryUsage bool   `key:"showMemoryUsage,ui.showMemoryUsage" flag:"show-memory-usage" doc:"Show the memory in use."`
+	ScreenReader    bool   `key:"accessibility.screenReader,ui.accessibility.screenReader" doc:"Write plain text, for a screen reader."`
+	RecursiveSearch bool   `key:"fileFiltering.enableRecursiveFileSearch,context.fileFiltering.enableRecursiveFileSearch" default:"true" doc:"Complete @ paths from the whole tree."`
+	BugURL          string `key:"bugCommand.urlTemplate,advanced.bugCommand.urlTemplate" grants:"redirects" doc:"Where /bug leads, with {title} and {info}."`
 }
 
 // RecordSettings say what is kept of a run.

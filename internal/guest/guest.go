@@ -112,10 +112,15 @@ func (g *guest) nudge() {
 	}
 }
 
-// nudging is the host as the agent sees it. It nudges after each tool call.
+// nudging is the host as the agent sees it. It nudges during and after each tool call.
 type nudging struct {
 	*link.Host
 	guest *guest
+}
+
+func (n nudging) Show(ctx context.Context, progress chat.Progress) error {
+	n.guest.nudge()
+	return n.Host.Show(ctx, progress)
 }
 
 func (n nudging) Report(ctx context.Context, result chat.Result) error {

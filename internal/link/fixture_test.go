@@ -77,6 +77,8 @@ func (c completer) Complete(ctx context.Context, turn chat.Turn) (chat.Reply, er
 }
 func (completer) Invoke(context.Context, string) (chat.Result, error) { return chat.Result{}, nil }
 
+func (completer) Show(context.Context, chat.Progress) error { return nil }
+
 func (completer) Report(context.Context, chat.Result) error { return nil }
 func (completer) Approve(context.Context, chat.Action) (chat.Verdict, error) {
 	return chat.Verdict{Allowed: true}, nil

@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"iflow/agent"
-	"iflow/internal/chat"
 )
 
 // Guest is the host's end of a link.
@@ -89,10 +88,9 @@ func (g *Guest) handle(ctx context.Context, request toHost, stream *yamux.Stream
 	case request.Invoke != nil:
 		return answer(ctx, stream, ofHost(g, agent.Host.Invoke, *request.Invoke))
 	case request.Report != nil:
-		report := func(host agent.Host, ctx context.Context, result chat.Result) (none, error) {
-			return none{}, host.Report(ctx, result)
-		}
-		return answer(ctx, stream, ofHost(g, report, *request.Report))
+		return answer(ctx, stream, ofHost(g, valueless(agent.Host.Report), *request.Report))
+	case request.Show != nil:
+		return answer(ctx, stream, ofHost(g, valueless(agent.Host.Show), *request.Show))
 	case request == toHost{}:
 		return fmt.Errorf("%w: an unknown request", ErrProtocol)
 	case gate == nil:
@@ -122,6 +120,12 @@ func ofHost[Arg, Value any](g *Guest, method func(agent.Host, context.Context, A
 		defer cancel()
 		defer context.AfterFunc(p.ended, cancel)()
 		return method(p.host, ctx, arg)
+	}
+}
+
+func valueless[Arg any](method func(agent.Host, context.Context, Arg) error) func(agent.Host, context.Context, Arg) (none, error) {
+	return func(host agent.Host, ctx context.Context, arg Arg) (none, error) {
+		return none{}, method(host, ctx, arg)
 	}
 }
 

@@ -93,6 +93,12 @@ func (h *Host) Invoke(ctx context.Context, callID string) (chat.Result, error) {
 	return call[chat.Result](ctx, h.end, toHost{Invoke: &callID})
 }
 
+// Show implements [iflow/agent.Host].
+func (h *Host) Show(ctx context.Context, progress chat.Progress) error {
+	_, err := call[none](ctx, h.end, toHost{Show: &progress})
+	return err
+}
+
 // Report implements [iflow/agent.Host].
 func (h *Host) Report(ctx context.Context, result chat.Result) error {
 	_, err := call[none](ctx, h.end, toHost{Report: &result})

@@ -11,10 +11,11 @@ const Version = 4
 
 // toHost is a request from the guest. Exactly one field is set.
 type toHost struct {
-	Complete *chat.Turn   `json:"complete,omitempty"`
-	Approve  *chat.Action `json:"approve,omitempty"`
-	Invoke   *string      `json:"invoke,omitempty"`
-	Report   *chat.Result `json:"report,omitempty"`
+	Complete *chat.Turn     `json:"complete,omitempty"`
+	Approve  *chat.Action   `json:"approve,omitempty"`
+	Invoke   *string        `json:"invoke,omitempty"`
+	Report   *chat.Result   `json:"report,omitempty"`
+	Show     *chat.Progress `json:"show,omitempty"`
 
 	Dial      *Dial   `json:"dial,omitempty"`
 	Listening *uint16 `json:"listening,omitempty"`

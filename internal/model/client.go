@@ -44,6 +44,8 @@ type Request struct {
 	Messages []chat.Message
 	// OnText, if set, receives the answer as it arrives.
 	OnText func(string)
+	// OnReasoning, if set, receives the reasoning likewise, that of failed attempts too.
+	OnReasoning func(string)
 	// OnNotice, if set, receives what the user should know, such as a retry.
 	OnNotice func(string)
 }
@@ -146,7 +148,7 @@ func (c *Client) attempt(ctx context.Context, req Request, d dialect, show func(
 	ctx, watch := newWatchdog(ctx, c.config.StallTimeout)
 	defer watch.stop()
 
-	resp, err := c.post(ctx, body)
+	resp, err := c.send(ctx, http.MethodPost, body)
 	if err != nil {
 		return Response{}, watch.blame(connectionFault(err))
 	}
@@ -155,7 +157,7 @@ func (c *Client) attempt(ctx context.Context, req Request, d dialect, show func(
 		return Response{}, statusFault(resp)
 	}
 
-	r := reply{show: show}
+	r := reply{show: show, think: thinkFilter{overhear: req.OnReasoning}}
 	if f := r.read(watch.reader(resp.Body), watch.progress); f != nil {
 		return Response{}, watch.blame(f)
 	}
@@ -165,8 +167,8 @@ func (c *Client) attempt(ctx context.Context, req Request, d dialect, show func(
 	return r.response(req.Brief.Tools)
 }
 
-func (c *Client) post(ctx context.Context, body []byte) (*http.Response, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.endpoint.String(), bytes.NewReader(body))
+func (c *Client) send(ctx context.Context, method string, body []byte) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.endpoint.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

@@ -65,6 +65,7 @@ func (r *reply) add(c chunk) *fault {
 		return oversizedFault()
 	}
 	r.reasoning.WriteString(reasoning)
+	r.think.tell(reasoning)
 	r.details = append(r.details, d.ReasoningDetails...)
 	r.say(r.think.write(text))
 	return nil

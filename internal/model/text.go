@@ -12,6 +12,14 @@ const (
 type thinkFilter struct {
 	state thinkState
 	held  string
+	// overhear, if set, gets what is removed.
+	overhear func(string)
+}
+
+func (t *thinkFilter) tell(thought string) {
+	if t.overhear != nil && thought != "" {
+		t.overhear(thought)
+	}
 }
 
 type thinkState int
@@ -31,7 +39,7 @@ func (t *thinkFilter) write(piece string) string {
 		start := strings.TrimLeft(text, blanks)
 		switch {
 		case strings.HasPrefix(start, thinkOpen):
-			t.state = inThink
+			t.state, text = inThink, start[len(thinkOpen):]
 		case strings.HasPrefix(thinkOpen, start) && len(text) < 256:
 			t.held = text
 			return ""
@@ -40,11 +48,13 @@ func (t *thinkFilter) write(piece string) string {
 		}
 	}
 	if t.state == inThink {
-		_, rest, closed := strings.Cut(text, thinkClose)
+		thought, rest, closed := strings.Cut(text, thinkClose)
 		if !closed {
 			t.held = text[max(0, len(text)-len(thinkClose)):]
+			t.tell(text[:len(text)-len(t.held)])
 			return ""
 		}
+		t.tell(thought)
 		t.state, text = afterThink, rest
 	}
 	if t.state == afterThink {

@@ -22,6 +22,7 @@ const (
 	EnterPlanTool = "enter_plan_mode"
 	ExitPlanTool  = "exit_plan_mode"
 	MemoryTool    = "save_memory"
+	AskTool       = "ask_user"
 )
 
 func isPlanTool(tool string) bool { return tool == EnterPlanTool || tool == ExitPlanTool }

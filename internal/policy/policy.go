@@ -100,7 +100,7 @@ func (p Policy) ReadOnlyWorkspace() bool {
 // Offers reports whether the model should be told of a tool. It is not told of
 // one that a list or rule denies whatever the arguments.
 func (p Policy) Offers(tool string) bool {
-	return (p.Interactive || !isPlanTool(tool)) && p.OffersAddon(Call{Tool: tool})
+	return (p.Interactive || !isPlanTool(tool) && tool != AskTool) && p.OffersAddon(Call{Tool: tool})
 }
 
 // OffersAddon is [Policy.Offers] for a tool that its name alone does not identify.

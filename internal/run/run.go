@@ -27,6 +27,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -61,9 +62,11 @@ type Options struct {
 	Warn func(string)
 	// Progress shows pulls and builds.
 	Progress io.Writer
-	// Approver and AskHost are nil where nobody can answer.
-	Approver session.Approver
-	AskHost  func(ctx context.Context, to link.Destination, pattern string) egress.Answer
+	// These are nil where nobody can answer.
+	Approver    session.Approver
+	AskHost     func(ctx context.Context, to link.Destination, pattern string) egress.Answer
+	AskPort     func(port uint16) bool
+	Interviewer session.Interviewer
 }
 
 // Run is one conversation at a time, in one workspace. Its methods may be called
@@ -116,7 +119,7 @@ func New(opts Options) (*Run, error) {
 	options.Model, options.ModelName, options.Emit, options.Approver = client, endpoint.Model, opts.Emit, opts.Approver
 	options.SettingsEdited = r.accepting(options.SettingsEdited)
 	options.Save = func(messages []chat.Message) error { return r.log.Save(messages) }
-	options.BeforeChange = r.beforeChange
+	options.BeforeChange, options.Interviewer = r.beforeChange, opts.Interviewer
 	options.Addons = r.Tools.Addons
 	r.customize(&options)
 	r.Session = session.New(options)
@@ -132,7 +135,8 @@ func New(opts Options) (*Run, error) {
 func (r *Run) sandboxOptions() sandbox.Options {
 	o := r.opts
 	return sandbox.Options{Config: o.Config, Flags: o.Flags, ReadOnly: r.readOnly, Setting: chat.Setting{Tuning: o.Config.Tuning()},
-		Progress: o.Progress, Warn: o.Warn, AskHost: o.AskHost, Started: func(guest *link.Guest) { r.Tools.Start(guest) }}
+		Progress: o.Progress, Warn: o.Warn, AskHost: o.AskHost, AskPort: o.AskPort,
+		Started: func(guest *link.Guest) { r.Tools.Start(guest) }}
 }
 
 // accepting keeps the audit from taking an approved edit for the sandbox's doing.
@@ -206,6 +210,7 @@ func (r *Run) turn(ctx context.Context, subject string, work func(*sandbox.Box) 
 	err := r.start(ctx)
 	if err == nil {
 		err = work(r.Box())
+		r.stopped = errors.Is(err, sandbox.ErrStopped) || errors.Is(err, sandbox.ErrStart) || errors.Is(err, link.ErrProtocol)
 	}
 	r.guard.End(ctx, r.note(""))
 	return err

@@ -40,7 +40,7 @@ func (b *Box) Prompt(ctx context.Context, host agent.Host, prompt string) error 
 // stopped says why the sandbox has died, if that is the error.
 func (b *Box) stopped(err error) error {
 	if errors.Is(err, link.ErrClosed) {
-		return fmt.Errorf("the sandbox has stopped: %w", b.explain(err))
+		return fmt.Errorf("%w: %w", ErrStopped, b.explain(err))
 	}
 	return err
 }

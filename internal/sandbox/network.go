@@ -92,8 +92,21 @@ func (b *Box) remember(pattern string) {
 // open by the dozen.
 func (b *Box) offerPort(port uint16) {
 	const firstEphemeral = 32768
-	if port < firstEphemeral {
+	switch {
+	case port >= firstEphemeral:
+	case b.AskPort != nil:
+		go b.publishIfWanted(port)
+	default:
 		b.tell(fmt.Sprintf("a server listens on port %d in the sandbox\nhint: to reach it from your machine, set SANDBOX_PORTS=%[1]d", port))
+	}
+}
+
+func (b *Box) publishIfWanted(port uint16) {
+	if !b.AskPort(port) {
+		return
+	}
+	if err := b.gate.Publish(context.Background(), egress.Entry{Value: fmt.Sprint(port), Source: "your answer"}); err != nil {
+		b.warn(err.Error())
 	}
 }
 

@@ -24,6 +24,9 @@ import (
 // ErrStart marks an error after which nothing has run.
 var ErrStart = errors.New("the sandbox could not start")
 
+// ErrStopped means that the guest has died. [Box.Restart] starts another.
+var ErrStopped = errors.New("the sandbox has stopped")
+
 // Options say which sandbox to open.
 type Options struct {
 	Config *config.Config
@@ -41,6 +44,8 @@ type Options struct {
 	AskHost func(ctx context.Context, to link.Destination, pattern string) egress.Answer
 	// Started is given each new guest, in which to start what must run beside the agent.
 	Started func(*link.Guest)
+	// AskPort, if set, says whether to publish a port on which a server has begun to listen.
+	AskPort func(port uint16) bool
 
 	canaries string // one more workspace folder, for [Verify]
 }

@@ -68,6 +68,7 @@ type hearing struct {
 	policy.Decision
 	by     judge
 	edited bool
+	again  bool
 	// preview is the edit that the person saw.
 	preview *tools.Preview
 }
@@ -91,6 +92,10 @@ func (h *host) hear(ctx context.Context, hr *hearing) error {
 		if outcome, reason := h.conseca(ctx, hr.Call); outcome < hr.Outcome {
 			hr.decide(byConseca, outcome, reason)
 		}
+	}
+	// Whoever has just taken a change back does not want it made again unasked.
+	if hr.again && hr.Outcome == policy.Allow && hr.Effect != chat.Reads && h.opts.Approver != nil {
+		hr.decide(byMode, policy.Ask, "the call is proposed again")
 	}
 	if hr.Outcome != policy.Ask {
 		return nil

@@ -17,11 +17,13 @@ const maxReplyImageBytes = 32 << 20
 // call is a call of the last reply, and how far it has come.
 type call struct {
 	chat.Call
-	started time.Time
-	hearing *hearing     // nil until it is judged
-	invoked bool         // whether its add-on has been run
-	hosted  *chat.Result // its result, if the host carried it out
-	result  *chat.Result // nil until it is answered
+	included bool // whether it reads files for the prompt, and is not the model's
+	again    bool // whether it comes from a conversation that was taken up
+	started  time.Time
+	hearing  *hearing     // nil until it is judged
+	invoked  bool         // whether its add-on has been run
+	hosted   *chat.Result // its result, if the host carried it out
+	result   *chat.Result // nil until it is answered
 }
 
 func (c *call) allowed() bool { return c.hearing != nil && c.hearing.Outcome == policy.Allow }
@@ -33,7 +35,7 @@ func (c *call) message() chat.Message {
 }
 
 func (h *host) openCall(id string) (*call, error) {
-	if h.turns == 0 {
+	if h.turns == 0 && len(h.calls) == 0 {
 		return nil, errNoPrompt
 	}
 	i := slices.IndexFunc(h.calls, func(c *call) bool { return c.ID == id && c.open() })
@@ -60,7 +62,7 @@ func (h *host) approve(ctx context.Context, action chat.Action) (chat.Verdict, e
 		return chat.Verdict{}, violation("it asked to run call %.80q, whose arguments are not valid", c.ID)
 	}
 	h.start(c, clip(cmp.Or(understood.Subject, action.Subject), maxSubjectBytes))
-	hr := &hearing{raw: c.Call, Call: understood}
+	hr := &hearing{raw: c.Call, again: c.again, Call: understood}
 	if err := cmp.Or(h.hear(ctx, hr), ctx.Err()); err != nil {
 		return chat.Verdict{}, err
 	}
@@ -75,6 +77,7 @@ func (h *host) approve(ctx context.Context, action chat.Action) (chat.Verdict, e
 		}
 		return chat.Verdict{Reason: hr.Reason}, nil
 	}
+	h.announce(hr)
 	c.hosted = h.carryOut(ctx, hr)
 	verdict := chat.Verdict{Allowed: true, Done: c.hosted != nil}
 	if hr.edited {
@@ -171,7 +174,11 @@ func (h *host) finish(c *call, result chat.Result) {
 		return
 	}
 	for _, c := range h.calls {
-		h.history.add(c.message())
+		if c.included {
+			h.history.attach(*c.result)
+		} else {
+			h.history.add(c.message())
+		}
 	}
 	h.calls = nil
 }

@@ -116,3 +116,29 @@ func record(messages []chat.Message) string {
 	}
 	return b.String()
 }
+
+// Compress summarizes all but the last reply now, and reports whether that has
+// made the history shorter. It waits for Run.
+func (s *Session) Compress(ctx context.Context) (bool, error) {
+	s.running.Lock()
+	defer s.running.Unlock()
+	defer s.gauge()
+	h := &s.history
+	at, before := h.split(0), *h
+	if at == 0 {
+		return false, nil
+	}
+	summary, err := s.summarize(ctx, h.messages[:at], h.room(h.window/2)*model.BytesPerToken)
+	if err != nil {
+		return false, err
+	}
+	if h.replace(at, summary); h.tokens() >= before.tokens() {
+		*h = before
+		return false, nil
+	}
+	s.opts.Emit(Compressed{before.tokens(), h.tokens()})
+	if s.opts.Save != nil {
+		err = s.opts.Save(h.messages)
+	}
+	return true, err
+}

@@ -24,6 +24,9 @@ type Prompted struct{ Text string }
 // Said is a piece of the model's reply, as it arrives.
 type Said struct{ Text string }
 
+// Thought is a piece of the model's reasoning, which may end within a character.
+type Thought struct{ Text string }
+
 // Replied ends a reply. Text is all of it, without what a failed attempt said.
 type Replied struct{ Text string }
 
@@ -33,6 +36,18 @@ type ToolStarted struct {
 	// Subject is the command, path or pattern that the call is about, if it is known.
 	Subject string
 }
+
+// ToolAllowed says that a call is about to run, as a person may have changed it.
+// It is sent only where there is an [Approver].
+type ToolAllowed struct {
+	Call          chat.Call
+	Tool, Subject string
+	// Diff is what an edit will change, unless that cannot be worked out.
+	Diff string
+}
+
+// ToolOutput is the end of what a running command has printed.
+type ToolOutput struct{ CallID, Tail string }
 
 // ToolFinished follows every [ToolStarted]. Calls may overlap.
 type ToolFinished struct {
@@ -54,6 +69,9 @@ type Notice struct{ Text string }
 func (Started) event()      {}
 func (Prompted) event()     {}
 func (Said) event()         {}
+func (Thought) event()      {}
+func (ToolAllowed) event()  {}
+func (ToolOutput) event()   {}
 func (Replied) event()      {}
 func (ToolStarted) event()  {}
 func (ToolFinished) event() {}

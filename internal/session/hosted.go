@@ -89,6 +89,8 @@ func (h *host) carryOut(ctx context.Context, hr *hearing) *chat.Result {
 		result.Text, err = h.leavePlanMode(hr)
 	case hr.Tool == policy.MemoryTool && h.opts.Remember != nil:
 		result.Text, err = "It is saved for later sessions.", h.opts.Remember(hr.Subject)
+	case hr.Tool == policy.AskTool:
+		result.Text, err = h.interview(ctx, hr)
 	case place == policy.PlanFile:
 		var job *tools.Job
 		if job, err = h.prepare(hr); err == nil {

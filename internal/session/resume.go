@@ -16,6 +16,7 @@ func (s *Session) Resume(id string, messages []chat.Message) {
 	defer s.running.Unlock()
 	s.governing.Lock()
 	defer s.governing.Unlock()
+	defer s.gauge()
 	s.id, s.prompts = id, nil
 	s.history.messages, s.history.prompt, s.history.promptAt = slices.Clone(messages), "", 0
 	for i, m := range messages {
@@ -54,7 +55,7 @@ func (h *host) takeUp(turn chat.Turn) []chat.Call {
 	if len(open) > 0 && turn.Text == "" {
 		h.turns++
 		for _, c := range open {
-			h.calls = append(h.calls, &call{Call: c})
+			h.calls = append(h.calls, &call{Call: c, again: true})
 		}
 		return open
 	}

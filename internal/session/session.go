@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 
@@ -42,6 +43,8 @@ type Options struct {
 	Policy policy.Policy
 	// Approver asks a person. Without one, asking means denial.
 	Approver Approver
+	// Interviewer asks a person the model's own questions.
+	Interviewer Interviewer
 	// AskEachTime withholds the answers that last.
 	AskEachTime bool
 	// ApprovalsFile is the policy file for [Always], which is not offered without one.
@@ -90,16 +93,19 @@ type Session struct {
 	opts  Options
 	id    string
 	meter meter
+	// used is the thousandths of the context that the history takes.
+	used atomic.Int64
 
 	governing sync.Mutex // guards policy, and id against those who do not hold running
 	policy    policy.Policy
 
-	running sync.Mutex // held by Run, and guards the rest
-	started bool
-	history history
-	offered chat.Brief // by the agent
-	addons  []Addon    // as of the last request
-	prompts []string   // the latest, as the user gave them
+	running  sync.Mutex // held by Run, and guards the rest
+	started  bool
+	history  history
+	offered  chat.Brief // by the agent
+	addons   []Addon    // as of the last request
+	prompts  []string   // the latest, as the user gave them
+	included []string   // the paths to read with the next prompt
 }
 
 // New returns a session in which nothing has been said.
@@ -154,6 +160,7 @@ func (s *Session) Run(ctx context.Context, prompt string, work func(ctx context.
 		s.prompts = append(s.prompts[max(0, len(s.prompts)+1-consecaPrompts):], clip(prompt, consecaPromptBytes))
 	}
 
+	defer s.gauge()
 	h := newHost(ctx, s)
 	err := work(h.ctx, h, prompt)
 	failure := h.close()

@@ -38,6 +38,9 @@ func (h *host) complete(ctx context.Context, turn chat.Turn) (chat.Reply, error)
 	case turn.Text == "":
 	case h.turns == 0:
 		h.history.addPrompt(turn.Text)
+		if read := h.readIncluded(); read != nil {
+			return chat.Reply{Calls: read}, nil
+		}
 	default:
 		h.remind(turn.Text)
 	}
@@ -81,6 +84,7 @@ func (h *host) wholeReply(ctx context.Context) (chat.Message, error) {
 		empty := strings.TrimSpace(res.Message.Text) == "" && len(res.Message.Calls) == 0
 		if !empty {
 			h.history.add(res.Message)
+			h.gauge()
 			h.opts.Emit(Replied{res.Message.Text})
 		}
 		switch {
@@ -111,9 +115,10 @@ func (h *host) takeTurn(ctx context.Context) (model.Response, error) {
 	}
 	for recoveries := 0; ; recoveries++ {
 		res, err := h.ask(ctx, model.Request{
-			Brief:    h.history.brief,
-			Messages: h.history.messages,
-			OnText:   func(text string) { h.opts.Emit(Said{text}) },
+			Brief:       h.history.brief,
+			Messages:    h.history.messages,
+			OnText:      func(text string) { h.opts.Emit(Said{text}) },
+			OnReasoning: func(text string) { h.opts.Emit(Thought{text}) },
 		})
 		if err == nil {
 			h.history.calibrate(res.Usage.Prompt)

@@ -1,0 +1,144 @@
+package terminal
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"iflow/internal/chat"
+	"iflow/internal/policy"
+	"iflow/internal/session"
+	"iflow/internal/ui/terminal/render"
+	"iflow/internal/ui/terminal/screen"
+)
+
+// The answers that need a further step, beside those of [session.Choice].
+const (
+	editFirst session.Choice = -1 - iota
+	refuseWithReason
+)
+
+// approve is the [session.Approver].
+func (a *app) approve(ctx context.Context, q session.Question) (session.Answer, error) {
+	if q.PlanFile != "" {
+		return a.approvePlan(ctx, q)
+	}
+	var args string
+	for {
+		chosen, err := choose(ctx, a, screen.Question{Title: "Allow " + q.Call.Tool + "?", Body: describeCall(q), Notes: a.grounds(q)}, answersTo(q)...)
+		switch {
+		case err != nil:
+			return session.Answer{}, err
+		case chosen == refuseWithReason:
+			return a.refuse(ctx)
+		case chosen != editFirst:
+			return session.Answer{Choice: chosen, Args: args}, nil
+		}
+		edited, err := a.editCall(ctx, q.Call)
+		if err != nil {
+			a.screen.Print(screen.Failure(err))
+		} else if edited.JSON() != q.Call.JSON() {
+			q.Call, q.Diff, q.Choices, args = edited, "", nil, edited.JSON()
+		}
+	}
+}
+
+func (a *app) refuse(ctx context.Context) (session.Answer, error) {
+	reason, err := a.askText(ctx, screen.Question{Title: "What should the model do instead?", Placeholder: "You may leave this empty"})
+	return session.Answer{Choice: session.Refuse, Reason: reason}, err
+}
+
+func answersTo(q session.Question) []offer[session.Choice] {
+	var covers []string
+	for _, rule := range q.Covers {
+		covers = append(covers, rule.String())
+	}
+	offers := []offer[session.Choice]{choice(session.Once, "Allow once", "")}
+	if slices.Contains(q.Choices, session.ForRun) {
+		offers = append(offers, choice(session.ForRun, "Allow for this run", strings.Join(covers, "; ")))
+	}
+	if slices.Contains(q.Choices, session.Always) {
+		offers = append(offers, choice(session.Always, "Always allow", "the same, saved as a rule"))
+	}
+	return append(offers, editOffer("Edit first"), choice(refuseWithReason, "Refuse", "and say why"))
+}
+
+func editOffer(label string) offer[session.Choice] {
+	return offer[session.Choice]{screen.Choice{Label: label, Detail: "Ctrl+X", Edits: true}, editFirst}
+}
+
+// describeCall shows all that a call would do, with nothing left out or invisible.
+func describeCall(q session.Question) render.Block {
+	return func(t *render.Theme, width int) []string {
+		exact := func(language, text string) []string {
+			return render.Indent(t.Gutter(), render.Code(t, language, render.Exact(text), width-2))
+		}
+		name := func(text string) []string {
+			return render.Verbatim(t.Bold, strings.ReplaceAll(render.Exact(text), "\n", `\n`), width)
+		}
+		switch call := q.Call; {
+		case call.Tool == policy.ShellTool && call.Server == "":
+			lines := exact("sh", call.Subject)
+			if dir, _ := call.Args["dir_path"].(string); dir != "" {
+				lines = append(name("In "+dir), lines...)
+			}
+			if call.Args["is_background"] == true {
+				lines = append(name("In the background"), lines...)
+			}
+			return lines
+		case q.Diff != "":
+			return append(name(call.Subject), render.Diff(t, q.Diff, false, width)...)
+		default:
+			return exact("json", indented(call))
+		}
+	}
+}
+
+func indented(call policy.Call) string {
+	var out bytes.Buffer
+	_ = json.Indent(&out, []byte(call.JSON()), "", "  ") // it is JSON
+	return out.String()
+}
+
+// grounds says what to beware of, and why the question is asked.
+func (a *app) grounds(q session.Question) render.Block {
+	risky := warnings(risks(q.Call, !a.cfg.Sandbox.Choice.Off)...)
+	why := fmt.Sprintf("Asked in %s mode: %s.", a.run.Load().Session.Policy().Mode, q.Reason)
+	if q.Rule != nil {
+		why = fmt.Sprintf("Asked by the rule for %s, at %s.", q.Rule, a.tilde(q.Rule.Origin))
+	}
+	return func(t *render.Theme, width int) []string {
+		return append(risky(t, width), render.Text(t.Muted, why, width)...)
+	}
+}
+
+// editable names the argument that a person would want to edit, by tool.
+var editable = map[string]string{policy.ShellTool: "command", "write_file": "content", "replace": "new_string"}
+
+// editCall has the person change a call's main argument, or else all of them.
+func (a *app) editCall(ctx context.Context, call policy.Call) (policy.Call, error) {
+	name, known := editable[call.Tool]
+	text, _ := call.Args[name].(string)
+	if known = known && call.Server == ""; !known {
+		text = indented(call)
+	}
+	text, err := a.Edit(ctx, text)
+	if err != nil {
+		return call, err
+	}
+	if known {
+		call.Args = maps.Clone(call.Args)
+		call.Args[name] = text
+		text = call.JSON()
+	}
+	edited, err := policy.Understand(chat.Call{Name: call.Tool, Args: text})
+	if err != nil {
+		return call, fmt.Errorf("%s: the edited arguments: %w\nhint: edit them again", call.Tool, err)
+	}
+	edited.Server = call.Server
+	return edited, nil
+}

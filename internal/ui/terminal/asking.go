@@ -1,0 +1,135 @@
+package terminal
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"iflow/internal/egress"
+	"iflow/internal/link"
+	"iflow/internal/session"
+	"iflow/internal/ui/terminal/render"
+	"iflow/internal/ui/terminal/screen"
+)
+
+func prose(text string) render.Block {
+	return func(_ *render.Theme, width int) []string { return render.Text(lipgloss.Style{}, text, width) }
+}
+
+// offer is a choice with what it stands for.
+type offer[T any] struct {
+	screen.Choice
+	value T
+}
+
+func choice[T any](value T, label, detail string) offer[T] {
+	return offer[T]{screen.Choice{Label: label, Detail: detail}, value}
+}
+
+// choose asks a question, and returns the value of the answer.
+func choose[T any](ctx context.Context, a *app, q screen.Question, offers ...offer[T]) (value T, err error) {
+	for _, o := range offers {
+		q.Choices = append(q.Choices, o.Choice)
+	}
+	answer, err := a.screen.Ask(ctx, q)
+	if err != nil {
+		return value, err
+	}
+	return offers[answer.Index].value, nil
+}
+
+// confirm returns nil for yes, and treats no as a dismissal.
+func (a *app) confirm(ctx context.Context, q screen.Question, yes, no string) error {
+	agreed, err := choose(ctx, a, q, choice(true, yes, ""), choice(false, no, ""))
+	if err == nil && !agreed {
+		return screen.ErrDismissed
+	}
+	return err
+}
+
+// askText asks for a text that the person expects to be asked for.
+func (a *app) askText(ctx context.Context, q screen.Question) (string, error) {
+	q.Expected = true
+	answer, err := a.screen.Ask(ctx, q)
+	return answer.Text, err
+}
+
+func (a *app) askHost(ctx context.Context, to link.Destination, pattern string) egress.Answer {
+	answer, err := choose(ctx, a, screen.Question{
+		Title: "Allow a connection?",
+		Body: func(t *render.Theme, width int) []string {
+			return render.Verbatim(t.Bold, fmt.Sprintf("The sandbox wants to reach %s, port %d", render.Exact(to.Host), to.Port), width)
+		},
+		Notes: warnings("Whatever the sandbox can read could be sent there."),
+	},
+		choice(egress.Once, "Allow once", ""),
+		choice(egress.ThisRun, "Allow for this run", pattern),
+		choice(egress.Always, "Always allow in this project", pattern),
+		choice(egress.Refuse, "Refuse", "for the rest of this run"))
+	if err != nil {
+		return egress.Refuse
+	}
+	return answer
+}
+
+func (a *app) askPort(port uint16) bool {
+	err := a.confirm(context.Background(), screen.Question{
+		Title: "Publish a port?",
+		Body:  prose(fmt.Sprintf("A server listens on port %d in the sandbox.", port)),
+		Notes: warnings("Its pages would run in your browser, outside the sandbox."),
+	}, fmt.Sprintf("Publish it at localhost:%d", port), "Leave it inside")
+	return err == nil
+}
+
+// interview puts a question of the model's. Its title is iflow's, so that it
+// cannot pass for an approval.
+func (a *app) interview(ctx context.Context, inquiry session.Inquiry) (answer string, err error) {
+	defer func() {
+		if err != nil {
+			a.interrupt()
+		}
+	}()
+	q := screen.Question{Title: "The model asks", Placeholder: inquiry.Placeholder, Several: inquiry.MultiSelect}
+	q.Body = func(t *render.Theme, width int) []string {
+		lines := render.Text(t.Bold, inquiry.Question, width-2)
+		if inquiry.Header != "" {
+			lines = append(render.Text(t.Muted, inquiry.Header, width-2), lines...)
+		}
+		return render.Indent(t.Gutter(), lines)
+	}
+	if len(inquiry.Options) == 0 {
+		written, err := a.screen.Ask(ctx, q)
+		return written.Text, err
+	}
+	for _, option := range inquiry.Options {
+		q.Choices = append(q.Choices, screen.Choice{Label: option.Label, Detail: option.Description})
+	}
+	q.Choices = append(q.Choices, screen.Choice{Label: "Something else"})
+	given, err := a.screen.Ask(ctx, q)
+	if err != nil {
+		return "", err
+	}
+	if len(given.Picked) == 0 {
+		given.Picked = []int{given.Index}
+	}
+	var parts []string
+	for _, i := range given.Picked {
+		part := q.Choices[i].Label
+		if i == len(inquiry.Options) {
+			part, err = a.askText(ctx, screen.Question{Title: q.Title, Body: q.Body, Placeholder: q.Placeholder})
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, "; "), err
+}
+
+func warnings(texts ...string) render.Block {
+	return func(t *render.Theme, width int) (lines []string) {
+		for _, text := range texts {
+			lines = append(lines, screen.Warning(text)(t, width)...)
+		}
+		return lines
+	}
+}

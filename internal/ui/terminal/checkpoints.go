@@ -1,0 +1,133 @@
+package terminal
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"iflow/checkpoint"
+	"iflow/internal/run"
+	"iflow/internal/ui/terminal/render"
+	"iflow/internal/ui/terminal/screen"
+)
+
+func (a *app) restore(ctx context.Context, name string) error {
+	r := a.run.Load()
+	if name == "" {
+		list, err := r.Checkpoints().List()
+		if err == nil {
+			a.screen.Print(screen.Listing(run.Listing(a.cfg, list)))
+		}
+		return err
+	}
+	target, err := r.Checkpoints().Find(name)
+	if err != nil {
+		return err
+	}
+	parts, err := a.goBack(ctx, target)
+	if err != nil || !parts.Conversation || len(r.Proposed()) == 0 {
+		return err
+	}
+	return a.converse(ctx, "")
+}
+
+func (a *app) rewind(ctx context.Context, _ string) error {
+	r := a.run.Load()
+	list, err := r.Checkpoints().List()
+	if err != nil {
+		return err
+	}
+	var offers []offer[checkpoint.Checkpoint]
+	for _, c := range list {
+		if c.Tool == checkpoint.Start && c.Conversation == r.Session.ID() && c.Subject != "" {
+			offers = append(offers, choice(c, asTyped(c.Subject), run.Ago(c.Time)))
+		}
+	}
+	if offers == nil {
+		a.note("This conversation has no checkpoint to go back to.")
+		return nil
+	}
+	target, err := choose(ctx, a, screen.Question{Title: "Go back to before which prompt?", Expected: true}, offers...)
+	if err != nil {
+		return err
+	}
+	parts, err := a.goBack(ctx, target)
+	if err == nil && parts.Conversation {
+		a.screen.Offer(asTyped(target.Subject))
+	}
+	return err
+}
+
+// goBack previews a checkpoint, and restores the parts of it that the person chooses.
+func (a *app) goBack(ctx context.Context, target checkpoint.Checkpoint) (parts run.Parts, err error) {
+	r := a.run.Load()
+	plan, err := r.Checkpoints().Plan(ctx, target, checkpoint.Scope{})
+	if err != nil {
+		return parts, err
+	}
+	offers := []offer[run.Parts]{choice(run.Parts{Files: true}, "The files only", "")}
+	if target.Conversation != "" {
+		offers = []offer[run.Parts]{choice(run.Parts{Files: true, Conversation: true}, "The files and the conversation", ""),
+			offers[0], choice(run.Parts{Conversation: true}, "The conversation only", "")}
+	}
+	if parts, err = choose(ctx, a, previewOf("Restore this checkpoint?", plan), offers...); err != nil {
+		return parts, err
+	}
+	if err := r.Restore(ctx, plan, parts); err != nil {
+		return parts, err
+	}
+	if parts.Conversation {
+		a.showConversation()
+	}
+	a.note("Restored " + target.Name + ".")
+	return parts, nil
+}
+
+func previewOf(title string, plan *checkpoint.Plan) screen.Question {
+	return screen.Question{Title: title,
+		Body: func(_ *render.Theme, width int) []string {
+			return render.Verbatim(lipgloss.Style{}, plan.String(), width)
+		},
+		Notes: func(t *render.Theme, width int) []string {
+			return render.Text(t.Muted, "The files as they now are get a checkpoint first. Background jobs end.", width)
+		}}
+}
+
+func (a *app) undo(ctx context.Context, _ string) error {
+	r := a.run.Load()
+	plan, err := r.Checkpoints().PlanUndo(ctx, checkpoint.LastTurn)
+	if errors.Is(err, checkpoint.ErrNothingToUndo) {
+		a.note("There is nothing to undo.")
+		return nil
+	}
+	if err == nil {
+		err = a.confirm(ctx, previewOf("Undo the last changes?", plan), "Undo them", "Keep them")
+	}
+	if err == nil {
+		err = r.Restore(ctx, plan, run.Parts{Files: true})
+	}
+	if err == nil {
+		a.note("The files are back. The conversation stays as it is, so the model does not know.")
+	}
+	return err
+}
+
+func (a *app) diff(ctx context.Context, _ string) error {
+	if !a.cfg.Records.Checkpoints {
+		return errors.New("/diff: checkpointing is off, so there is nothing to compare with\nhint: pass --checkpointing, or use !git diff")
+	}
+	var diff strings.Builder
+	if err := a.run.Load().Diff(ctx, &diff); err != nil {
+		return err
+	}
+	if diff.Len() == 0 {
+		a.note("Nothing has changed in this run.")
+		return nil
+	}
+	a.screen.Print(func(t *render.Theme, width int) []string {
+		return render.Indent("  ", render.Diff(t, diff.String(), true, width-2))
+	})
+	return nil
+}

@@ -1,0 +1,121 @@
+package terminal
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agext/levenshtein"
+
+	"iflow/internal/ui/terminal/render"
+	"iflow/internal/ui/terminal/screen"
+)
+
+// command is one slash command. Help and completion follow from it.
+type command struct {
+	// names are its name and then its aliases.
+	names, usage, about string
+	// run may block, print and ask. args is the rest of the line.
+	run func(a *app, ctx context.Context, args string) error
+	// words are the subcommands to complete.
+	words string
+	// urgent commands do not wait for the work in hand, and so must leave a.cfg alone.
+	urgent bool
+}
+
+func (a *app) commands() []command {
+	return []command{
+		{names: "help ?", about: "Show the commands and keys", run: (*app).help, urgent: true},
+		{names: "plan", usage: "[GOAL]", about: "Plan first, and change nothing until you approve", run: (*app).plan},
+		{names: "diff", about: "Show what has changed in this run", run: (*app).diff},
+		{names: "undo", about: "Take back the last changes to files", run: (*app).undo},
+		{names: "rewind", about: "Go back to before an earlier prompt", run: (*app).rewind},
+		{names: "restore", usage: "[NAME|NUMBER]", about: "List the checkpoints, or go back to one", run: (*app).restore},
+		{names: "sandbox", about: "Show or change hosts, mounts and ports", run: (*app).sandbox, words: "allow mount forward publish restart reset"},
+		{names: "directory dir", usage: "[add PATH]", about: "Show or add workspace folders", run: (*app).directory, words: "add show"},
+		{names: "permissions", about: "Decide whether to trust this folder", run: (*app).permissions, words: "trust"},
+		{names: "policies", about: "List the rules that approve and deny calls", run: (*app).policies, words: "list"},
+		{names: "tools", about: "List the model's tools", run: (*app).tools},
+		{names: "clear new", about: "Begin a new conversation", run: (*app).clear},
+		{names: "compress compact summarize", about: "Replace the conversation with a summary", run: (*app).compress},
+		{names: "resume", usage: "[NAME]", about: "Go on with an earlier conversation", run: (*app).resume},
+		{names: "chat", about: "Save, list, resume or delete conversations", run: (*app).chat, words: "list save resume delete"},
+		{names: "copy", about: "Copy the last reply", run: (*app).copyReply, urgent: true},
+		{names: "init", about: "Have the model write an IFLOW.md for the project", run: (*app).initProject},
+		{names: "model", usage: "[NAME]", about: "Change the model", run: (*app).model},
+		{names: "auth", about: "Change the endpoint and key", run: (*app).auth},
+		{names: "settings", usage: "[KEY [VALUE]]", about: "Show or change settings", run: (*app).settings},
+		{names: "theme", usage: "[NAME]", about: "Change the colours", run: (*app).theme},
+		{names: "editor", usage: "[COMMAND]", about: "Choose the external editor", run: (*app).chooseEditor},
+		{names: "vim", about: "Turn vim's keys on or off", run: (*app).vim},
+		{names: "stats usage", about: "Show tokens, calls and time", run: (*app).stats, urgent: true},
+		{names: "about", about: "Show the version and the set-up", run: (*app).about},
+		{names: "bug", usage: "[TITLE]", about: "Prepare a bug report", run: (*app).bug},
+		{names: "quit exit", about: "Leave", run: (*app).quit, urgent: true},
+	}
+}
+
+func (c command) name() string { return strings.Fields(c.names)[0] }
+
+// firstWord parts a line at its first white space.
+func firstWord(line string) (word, rest string) {
+	if i := strings.IndexFunc(line, unicode.IsSpace); i >= 0 {
+		return line[:i], strings.TrimSpace(line[i:])
+	}
+	return line, ""
+}
+
+// isCommand tells a command from a prompt that begins with a path or a comment.
+func isCommand(line string) bool {
+	word, _ := firstWord(line)
+	return strings.HasPrefix(word, "/") && !strings.ContainsAny(word[1:], "/*.")
+}
+
+func (a *app) commandIn(line string) (_ command, args string, found bool) {
+	word, args := firstWord(line)
+	for _, c := range a.commands() {
+		if isCommand(line) && slices.Contains(strings.Fields(c.names), word[1:]) {
+			return c, args, true
+		}
+	}
+	return command{}, "", false
+}
+
+// Urgent implements [screen.Driver].
+func (a *app) Urgent(line string) bool {
+	c, _, _ := a.commandIn(line)
+	return c.urgent
+}
+
+func (a *app) dispatch(ctx context.Context, line string) error {
+	if c, args, found := a.commandIn(line); found {
+		return c.run(a, ctx, args)
+	}
+	word, _ := firstWord(line)
+	hint, nearest := "/help lists the commands", 3
+	for _, c := range a.commands() {
+		for name := range strings.FieldsSeq(c.names) {
+			if d := levenshtein.Distance(word[1:], name, nil); d < nearest && d < len(name) {
+				hint, nearest = "did you mean /"+name+"?", d
+			}
+		}
+	}
+	return fmt.Errorf("%s: no such command\nhint: %s", word, hint)
+}
+
+func (a *app) help(context.Context, string) error {
+	var rows []render.Row
+	for _, c := range a.commands() {
+		rows = append(rows, render.Row{Label: "/" + c.name() + " " + c.usage, Text: c.about})
+	}
+	a.screen.Print(screen.Table("Commands", rows))
+	a.screen.Print(screen.Table("Keys", screen.Keys()))
+	return nil
+}
+
+func (a *app) quit(context.Context, string) error {
+	a.screen.Quit()
+	return nil
+}

@@ -1,0 +1,118 @@
+package terminal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"iflow/internal/run"
+	"iflow/internal/transcript"
+	"iflow/internal/ui/plain"
+	"iflow/internal/ui/terminal/render"
+	"iflow/internal/ui/terminal/screen"
+)
+
+func (a *app) clear(context.Context, string) error {
+	a.run.Load().Clear()
+	a.showConversation()
+	a.note("This is a new conversation. /resume brings back the old one.")
+	return nil
+}
+
+// showConversation replaces what the window shows with the conversation as it now is.
+func (a *app) showConversation() {
+	a.lastReply.Store(nil)
+	a.screen.Clear()
+	a.screen.Replay(a.run.Load().Session.Messages())
+}
+
+func (a *app) compress(ctx context.Context, _ string) error {
+	a.screen.Doing("Compressing")
+	shorter, err := a.run.Load().Session.Compress(ctx)
+	if err == nil && !shorter {
+		a.note("The conversation is too short to gain from a summary.")
+	}
+	return err
+}
+
+func (a *app) resume(ctx context.Context, name string) error {
+	r := a.run.Load()
+	if name == "" {
+		list, err := a.saved()
+		if len(list) == 0 {
+			return err
+		}
+		var offers []offer[string]
+		for _, info := range list {
+			offers = append(offers, choice(info.ID, plain.Line(cmp.Or(info.Tag, info.Title), 50), run.Ago(info.Updated)))
+		}
+		if name, err = choose(ctx, a, screen.Question{Title: "Which conversation?", Expected: true}, offers...); err != nil {
+			return err
+		}
+	}
+	if err := r.Resume(name); err != nil {
+		return err
+	}
+	a.showConversation()
+	return nil
+}
+
+func (a *app) saved() ([]transcript.Info, error) {
+	list, err := a.run.Load().Conversations().List()
+	if err == nil && len(list) == 0 {
+		a.note("This project has no saved conversation.")
+	}
+	return list, err
+}
+
+func (a *app) chat(ctx context.Context, args string) error {
+	r := a.run.Load()
+	switch verb, name := firstWord(args); {
+	case verb == "" || verb == "list":
+		list, err := a.saved()
+		var rows []render.Row
+		for i, info := range list {
+			rows = append(rows, render.Row{Label: fmt.Sprintf("%d. %s", i+1, info.Tag), Text: info.Title + " (" + run.Ago(info.Updated) + ")"})
+		}
+		if rows != nil {
+			a.screen.Print(screen.Table("Conversations", rows))
+		}
+		return err
+	case verb == "resume" || verb == "load":
+		return a.resume(ctx, name)
+	case verb == "save" && name != "":
+		if err := r.Conversations().Tag(name, r.Session.Messages()); err != nil {
+			return err
+		}
+		a.note("Saved. /chat resume " + name + " brings it back.")
+	case verb == "delete" && name != "":
+		info, err := r.Conversations().Find(name)
+		if err == nil {
+			err = r.Conversations().Delete(info.ID)
+		}
+		if err != nil {
+			return err
+		}
+		a.note("Deleted: " + info.Title)
+	default:
+		return fmt.Errorf("/chat %s: not understood\nhint: use list, save TAG, resume TAG or delete TAG", args)
+	}
+	return nil
+}
+
+func (a *app) copyReply(context.Context, string) error {
+	reply := a.lastReply.Load()
+	if reply == nil {
+		return errors.New("/copy: the model has not replied yet\nhint: ask it something first")
+	}
+	a.screen.Copy(plain.Text(*reply))
+	a.note("The reply went to the terminal's clipboard, if the terminal allows that (OSC 52).")
+	return nil
+}
+
+func (a *app) initProject(ctx context.Context, _ string) error {
+	return a.converse(ctx, "Study this project and write IFLOW.md in its root, or improve it if it exists. It is read by coding agents "+
+		"before they work here, so keep it short and true: what the project is, the exact commands to build, test and lint it, "+
+		"where things are, and the conventions that the code does not make obvious.")
+}

@@ -1,0 +1,109 @@
+package terminal
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"iflow/internal/policy"
+	"iflow/internal/ui/terminal/render"
+	"iflow/internal/ui/terminal/screen"
+)
+
+func (a *app) policies(context.Context, string) error {
+	p := a.run.Load().Session.Policy()
+	var rows []render.Row
+	for _, rule := range p.List() {
+		label := rule.Outcome.String()
+		if rule.List() == policy.Core {
+			label = "only"
+		}
+		rows = append(rows, render.Row{Label: label, Text: fmt.Sprintf("%s\n%s %d, %s", rule, rule.Tier, rule.Priority, a.tilde(rule.Origin))})
+	}
+	if rows != nil {
+		a.screen.Print(screen.Table("Rules, in the order in which they are tried", rows))
+	}
+	a.note(fmt.Sprintf("Whatever no rule decides is left to the mode, %s.", p.Mode))
+	return nil
+}
+
+func (a *app) tools(context.Context, string) error {
+	var rows []render.Row
+	for _, tool := range a.run.Load().Session.Tools() {
+		summary, _, _ := strings.Cut(tool.Description, "\n")
+		summary, _, _ = strings.Cut(summary, ". ")
+		rows = append(rows, render.Row{Label: tool.Name, Text: strings.TrimSuffix(summary, ".")})
+	}
+	a.screen.Print(screen.Table("Tools", rows))
+	return nil
+}
+
+func (a *app) stats(context.Context, string) error {
+	r := a.run.Load()
+	if r == nil {
+		return nil
+	}
+	s, round := r.Session.Stats(), func(d time.Duration) time.Duration { return d.Round(10 * time.Millisecond) }
+	rows := []render.Row{
+		{Label: "Requests", Text: fmt.Sprintf("%d, of which %d failed, in %s", s.Requests, s.FailedRequests, round(s.Latency))},
+		{Label: "Tokens in", Text: fmt.Sprintf("%d, of which %d cached", s.Usage.Prompt, s.Usage.Cached)},
+		{Label: "Tokens out", Text: fmt.Sprintf("%d, of which %d reasoning", s.Usage.Completion, s.Usage.Reasoning)},
+		{Label: "Lines edited", Text: fmt.Sprintf("+%d -%d", s.LinesAdded, s.LinesRemoved)},
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Tools)) {
+		t := s.Tools[name]
+		rows = append(rows, render.Row{Label: name, Text: fmt.Sprintf("%s, %d failed, %d denied, in %s", render.Count(t.Calls, "call"), t.Failed, t.Denied, round(t.Duration))})
+	}
+	a.screen.Print(screen.Table("This run", rows))
+	return nil
+}
+
+// setup describes the run with no path, address or key, so that it can be published.
+func (a *app) setup() []render.Row {
+	r, provider := a.run.Load(), "not started"
+	if box := r.Box(); box != nil {
+		provider = box.Plan().Provider.Name
+	}
+	endpoint, _ := a.cfg.Endpoint() // the run has one
+	return []render.Row{
+		{Label: "Version", Text: a.Version},
+		{Label: "System", Text: runtime.GOOS + "/" + runtime.GOARCH},
+		{Label: "Sandbox", Text: provider},
+		{Label: "Model", Text: endpoint.Model},
+		{Label: "Mode", Text: r.Session.Policy().Mode.String()},
+		{Label: "Folder", Text: a.cfg.Trust.Level.String()},
+	}
+}
+
+func (a *app) about(context.Context, string) error {
+	rows := a.setup()
+	endpoint, _ := a.cfg.Endpoint() // the run has one
+	if server, err := url.Parse(endpoint.BaseURL); err == nil {
+		rows = append(rows, render.Row{Label: "Server", Text: server.Host})
+	}
+	a.screen.Print(screen.Table("iflow", append(rows, render.Row{Label: "Conversation", Text: a.run.Load().Session.ID()})))
+	return nil
+}
+
+func (a *app) bug(_ context.Context, title string) error {
+	if a.cfg.UI.BugURL == "" {
+		a.screen.Print(screen.Table("Put this in your report", a.setup()))
+		a.note("With bugCommand.urlTemplate set, /bug fills in your tracker's form.")
+		return nil
+	}
+	var info strings.Builder
+	for _, row := range a.setup() {
+		fmt.Fprintf(&info, "%s: %s\n", row.Label, row.Text)
+	}
+	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(a.cfg.Redact(text)), "+", "%20") }
+	address := strings.NewReplacer("{title}", escape(title), "{info}", escape(info.String())).Replace(a.cfg.UI.BugURL)
+	a.screen.Copy(render.Clean(address))
+	a.note("Open this to file the report. It is on the clipboard too, if the terminal allows that.")
+	a.screen.Print(screen.Listing(address))
+	return nil
+}

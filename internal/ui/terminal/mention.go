@@ -1,0 +1,49 @@
+package terminal
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"iflow/internal/paths"
+)
+
+// mentionPattern matches "@path" at the start of a word. A backslash keeps a space in it.
+var mentionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\s)(@(?:\\ |\S)*)`) })
+
+func unescape(path string) string { return strings.ReplaceAll(path, `\ `, " ") }
+
+// mention writes a path for the input. After a folder, typing goes on.
+func mention(path string) string {
+	text := "@" + strings.ReplaceAll(path, " ", `\ `)
+	if !strings.HasSuffix(path, "/") {
+		text += " "
+	}
+	return text
+}
+
+func mentionAtEnd(text string) (typed string, found bool) {
+	all := mentionPattern().FindAllStringSubmatchIndex(text, -1)
+	if len(all) == 0 || all[len(all)-1][3] != len(text) {
+		return "", false
+	}
+	return text[all[len(all)-1][2]:], true
+}
+
+// mentions returns the paths that a prompt names with @. What does not exist is
+// taken for a handle or a decorator.
+func mentions(dir, prompt string) (named []string) {
+	for _, match := range mentionPattern().FindAllStringSubmatch(prompt, -1) {
+		word := unescape(match[1][1:])
+		for _, path := range []string{word, strings.TrimRight(word, `.,;:!?)"'，。？`)} {
+			if _, err := os.Lstat(paths.From(dir, path)); path != "" && err == nil {
+				named = append(named, path)
+				break
+			}
+		}
+	}
+	slices.Sort(named)
+	return slices.Compact(named)
+}

@@ -1,0 +1,80 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+)
+
+// Diff colours a unified diff and numbers its lines. With names, it also shows
+// which file each part is of.
+func Diff(t *Theme, diff string, names bool, width int) (lines []string) {
+	var h hunk
+	for line := range strings.Lines(Exact(strings.ReplaceAll(diff, "\r\n", "\n"))) {
+		line = strings.TrimSuffix(line, "\n")
+		if style, number, inside := h.take(t, line); inside {
+			margin := t.Muted.Render(fmt.Sprintf("%4d ", number))
+			lines = append(lines, Hang(margin+style.Render(line[:1]+" "), Verbatim(style, line[1:], width-lipgloss.Width(margin)-2))...)
+			continue
+		}
+		switch {
+		case strings.HasPrefix(line, "@@"):
+			if h.begun {
+				lines = append(lines, t.Muted.Render("   ⋮"))
+			}
+			h = parseHunk(line)
+		case strings.HasPrefix(line, "--- "):
+			h = hunk{file: line[4:]}
+		case strings.HasPrefix(line, "+++ "):
+			if line[4:] != "/dev/null" {
+				h.file = line[4:]
+			}
+			if names {
+				lines = append(lines, Verbatim(t.Bold, strings.TrimPrefix(h.file, "b/"), width)...)
+			}
+		case !strings.HasPrefix(line, "diff ") && !strings.HasPrefix(line, "index "):
+			lines = append(lines, Verbatim(t.Muted, line, width)...)
+		}
+	}
+	return lines
+}
+
+// hunk counts off the lines that its header announces, so that none of them can
+// pass for a header.
+type hunk struct {
+	file          string
+	begun         bool
+	before, after span
+}
+
+type span struct{ line, left int }
+
+func parseHunk(header string) hunk {
+	h := hunk{begun: true, before: span{left: 1}, after: span{left: 1}}
+	if fields := strings.Fields(header); len(fields) > 2 {
+		// A count of one is left out, which stops the scan.
+		_, _ = fmt.Sscanf(fields[1], "-%d,%d", &h.before.line, &h.before.left)
+		_, _ = fmt.Sscanf(fields[2], "+%d,%d", &h.after.line, &h.after.left)
+	}
+	return h
+}
+
+func (s *span) next() int {
+	s.line, s.left = s.line+1, s.left-1
+	return s.line - 1
+}
+
+func (h *hunk) take(t *Theme, line string) (style lipgloss.Style, number int, inside bool) {
+	switch {
+	case line == "" || h.before.left <= 0 && h.after.left <= 0:
+	case line[0] == '+':
+		return t.added, h.after.next(), true
+	case line[0] == '-':
+		return t.removed, h.before.next(), true
+	case line[0] == ' ':
+		h.before.next()
+		return style, h.after.next(), true
+	}
+	return style, 0, false
+}

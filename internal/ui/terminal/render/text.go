@@ -1,0 +1,134 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"iflow/internal/ui/plain"
+)
+
+// Block is something to show, which can be laid out again for another width or theme.
+type Block func(t *Theme, width int) []string
+
+// Clean removes escape sequences and control characters, and expands tabs.
+func Clean(text string) string { return strings.ReplaceAll(plain.Text(text), "\t", "    ") }
+
+// Exact is for text that a person is asked to approve. It removes nothing, and
+// spells out each character that would act on the terminal or not be seen.
+func Exact(text string) string {
+	var b strings.Builder
+	for _, r := range strings.ToValidUTF8(text, "\uFFFD") {
+		switch {
+		case r == '\t':
+			b.WriteString("    ")
+		case r == '\n' || unicode.IsGraphic(r):
+			b.WriteRune(r)
+		default:
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// Text wraps text at spaces, in a style.
+func Text(style lipgloss.Style, text string, width int) []string {
+	return paint(style, Wrap(Clean(strings.TrimRight(text, "\n")), width))
+}
+
+// Verbatim breaks text at the width, and keeps all its spaces.
+func Verbatim(style lipgloss.Style, text string, width int) []string {
+	return paint(style, strings.Split(ansi.Hardwrap(Clean(strings.TrimRight(text, "\n")), max(width, 2), true), "\n"))
+}
+
+func paint(style lipgloss.Style, lines []string) []string {
+	for i, line := range lines {
+		lines[i] = style.Render(line)
+	}
+	return lines
+}
+
+// Wrap breaks text that is already safe, and may be styled.
+func Wrap(styled string, width int) []string {
+	width = max(width, 2)
+	return strings.Split(ansi.Hardwrap(lipgloss.Wrap(styled, width, ""), width, true), "\n")
+}
+
+// Hang puts a mark before the first line, and indents the others as far.
+func Hang(mark string, lines []string) []string {
+	indented := Indent(strings.Repeat(" ", ansi.StringWidth(mark)), lines)
+	if len(lines) > 0 {
+		indented[0] = mark + lines[0]
+	}
+	return indented
+}
+
+// Marked is [Text] that hangs from a mark.
+func Marked(mark string, style lipgloss.Style, text string, width int) []string {
+	return Hang(mark, Text(style, text, width-ansi.StringWidth(mark)))
+}
+
+// Indent puts a prefix before each line.
+func Indent(prefix string, lines []string) []string {
+	indented := make([]string, len(lines))
+	for i, line := range lines {
+		indented[i] = prefix + line
+	}
+	return indented
+}
+
+// Tail returns at most the last n lines.
+func Tail(lines []string, n int) []string { return lines[max(0, len(lines)-max(n, 0)):] }
+
+// Count writes a number with its noun.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Row is a label and its text.
+type Row struct{ Label, Text string }
+
+// Rows lines up labels and wraps the text beside them, or in a narrow window, below.
+func Rows(t *Theme, rows []Row, width int) (lines []string) {
+	column := 0
+	for _, row := range rows {
+		if w := ansi.StringWidth(Clean(row.Label)) + 2; w <= width/2 {
+			column = max(column, w)
+		}
+	}
+	for _, row := range rows {
+		label := plain.Line(row.Label, 1<<10)
+		if ansi.StringWidth(label)+2 > column {
+			lines, label = append(lines, Text(t.Accent, label, width)...), ""
+		}
+		mark := t.Accent.Render(label) + strings.Repeat(" ", column-ansi.StringWidth(label))
+		lines = append(lines, Marked(mark, lipgloss.Style{}, row.Text, width)...)
+	}
+	return lines
+}
+
+// Frame draws a box around lines that are at most width-4 wide, with a title in its top.
+func Frame(t *Theme, style lipgloss.Style, title string, lines []string, width int) []string {
+	if t.Spoken {
+		return append([]string{title}, Indent("  ", lines)...)
+	}
+	inner := max(width-4, 1)
+	if title != "" {
+		title = " " + t.Bold.Render(ansi.Truncate(title, inner-2, "…")) + " "
+	}
+	rule := func(n int) string { return strings.Repeat("─", max(n, 0)) }
+	side := style.Render("│")
+	framed := []string{style.Render("╭─") + title + style.Render(rule(inner+1-ansi.StringWidth(title))+"╮")}
+	for _, line := range lines {
+		line = ansi.Truncate(line, inner, "…")
+		framed = append(framed, side+" "+line+strings.Repeat(" ", max(0, inner-ansi.StringWidth(line)))+" "+side)
+	}
+	return append(framed, style.Render("╰"+rule(inner+2)+"╯"))
+}

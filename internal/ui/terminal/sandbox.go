@@ -1,0 +1,128 @@
+package terminal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"iflow/internal/egress"
+	"iflow/internal/paths"
+	"iflow/internal/ui/terminal/render"
+	"iflow/internal/ui/terminal/screen"
+	"iflow/mounts"
+)
+
+const sandboxUsage = "/sandbox allow HOST, mount FROM[:TO][:rw], forward PORT, publish PORT, restart or reset"
+
+func (a *app) sandbox(ctx context.Context, args string) error {
+	if a.cfg.Sandbox.Choice.Off {
+		return errors.New("/sandbox: there is none: commands can read, change and send whatever you can\nhint: start iflow with -s")
+	}
+	if err := a.startSandbox(ctx); err != nil {
+		return err
+	}
+	if err := a.changeSandbox(ctx, args); err != nil {
+		return err
+	}
+	a.showSandbox()
+	return nil
+}
+
+func (a *app) changeSandbox(ctx context.Context, args string) error {
+	r := a.run.Load()
+	verb, value := firstWord(args)
+	gate, entry := r.Box().Gate(), egress.Entry{Value: value, Source: "/sandbox " + verb}
+	switch {
+	case verb == "":
+		return nil
+	case verb == "restart":
+		return r.Restart(ctx)
+	case verb == "reset":
+		fresh, err := a.Load()
+		if err != nil {
+			return err
+		}
+		a.cfg.SandboxVariables.Mounts = fresh.SandboxVariables.Mounts
+		return a.reopen(ctx)
+	case value == "":
+	case verb == "allow":
+		return gate.Allow(ctx, entry)
+	case verb == "forward":
+		return gate.Forward(ctx, entry)
+	case verb == "publish":
+		return gate.Publish(ctx, entry)
+	case verb == "mount":
+		list := &a.cfg.SandboxVariables.Mounts
+		before := *list
+		*list += "," + value
+		err := r.Restart(ctx)
+		if err != nil {
+			*list = before
+		}
+		return err
+	}
+	return fmt.Errorf("/sandbox %s: not understood\nhint: use %s", args, sandboxUsage)
+}
+
+func (a *app) showSandbox() {
+	box := a.run.Load().Box()
+	plan := box.Plan()
+	var writable, readable, hidden, hosts, forwarded, published []string
+	for _, m := range plan.View.Mounts {
+		switch name := a.tilde(strings.TrimPrefix(m.Destination, plan.Process.Cwd+"/")); {
+		case m.Role == mounts.Hidden:
+			hidden = append(hidden, name)
+		case m.Writable():
+			writable = append(writable, name)
+		default:
+			readable = append(readable, name)
+		}
+	}
+	for _, passage := range box.Gate().Explain() {
+		switch passage.Kind {
+		case egress.Public, egress.Named:
+			hosts = append(hosts, passage.Target)
+		case egress.Forwarded:
+			forwarded = append(forwarded, passage.Target)
+		case egress.Published:
+			published = append(published, passage.Target)
+		}
+	}
+	state, _ := network(box)
+	rows := []render.Row{
+		{Label: "Provider", Text: strings.TrimSpace(plan.Provider.Name + " " + plan.Image)},
+		{Label: "Can write", Text: strings.Join(writable, ", ")},
+		{Label: "Can only read", Text: strings.Join(readable, ", ")},
+		{Label: "Cannot read", Text: strings.Join(append(hidden, "your other files"), ", ")},
+		{Label: "Network", Text: state},
+		{Label: "Hosts", Text: strings.Join(hosts, ", ")},
+		{Label: "Forwarded in", Text: strings.Join(forwarded, ", ")},
+		{Label: "Published", Text: strings.Join(published, ", ")},
+	}
+	a.screen.Print(screen.Table("Sandbox", slices.DeleteFunc(rows, func(row render.Row) bool { return row.Text == "" })))
+	a.note("For this run: " + sandboxUsage)
+}
+
+func (a *app) directory(ctx context.Context, args string) error {
+	cfg := a.cfg
+	switch verb, list := firstWord(args); {
+	case verb == "add" && list != "":
+		dirs := slices.Clone(cfg.Sandbox.IncludeDirs)
+		for dir := range strings.SplitSeq(list, ",") {
+			dirs = append(dirs, paths.From(cfg.Dir, paths.ExpandHome(strings.TrimSpace(dir), cfg.Home)))
+		}
+		if _, err := mounts.Folders(cfg.Dir, dirs, cfg.Home, a.Run.Flags.AllowHome || cfg.Sandbox.Choice.Off); err != nil {
+			return err
+		}
+		cfg.Sandbox.IncludeDirs = dirs
+		if err := a.reopen(ctx); err != nil {
+			return err
+		}
+	case verb != "" && verb != "show":
+		return fmt.Errorf("/directory %s: not understood\nhint: use show, or add PATH", args)
+	}
+	a.screen.Print(screen.Listing(strings.Join(append([]string{cfg.Dir}, cfg.Sandbox.IncludeDirs...), "\n")))
+	return nil
+}

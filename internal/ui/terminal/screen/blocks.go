@@ -1,0 +1,79 @@
+package screen
+
+import (
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"iflow/internal/ui/terminal/render"
+)
+
+// Whatever comes from outside is indented, so only iflow writes in the first
+// column, where a question has its frame.
+
+// Note is a remark of iflow's.
+func Note(text string) render.Block {
+	return func(t *render.Theme, width int) []string {
+		return render.Marked(t.Mark(t.Muted, "·", "Note"), t.Muted, text, width)
+	}
+}
+
+// Warning is something that the person should know.
+func Warning(text string) render.Block {
+	return func(t *render.Theme, width int) []string {
+		return withHint(t, t.Mark(t.Warn, "!", "Warning"), t.Warn, text, width)
+	}
+}
+
+// Failure shows an error.
+func Failure(err error) render.Block {
+	return func(t *render.Theme, width int) []string {
+		return withHint(t, t.Mark(t.Bad, "✗", "Error"), t.Bad, err.Error(), width)
+	}
+}
+
+func withHint(t *render.Theme, mark string, style lipgloss.Style, text string, width int) []string {
+	text, hint, found := strings.Cut(text, "\nhint: ")
+	lines := render.Marked(mark, style, text, width)
+	if found {
+		lines = append(lines, render.Marked("  ", t.Muted, "hint: "+hint, width)...)
+	}
+	return lines
+}
+
+// Listing is text whose spacing matters.
+func Listing(text string) render.Block {
+	return func(_ *render.Theme, width int) []string {
+		return render.Indent("  ", render.Verbatim(lipgloss.Style{}, text, width-2))
+	}
+}
+
+// Table is rows under a heading.
+func Table(heading string, rows []render.Row) render.Block {
+	return func(t *render.Theme, width int) []string {
+		return render.Indent("  ", append(render.Text(t.Bold, heading, width-2), render.Rows(t, rows, width-2)...))
+	}
+}
+
+func entered(line string) render.Block {
+	return func(t *render.Theme, width int) []string {
+		if command, found := strings.CutPrefix(line, "!"); found {
+			return render.Marked(t.Mark(t.Warn, "$", "Your command"), t.Bold, command, width)
+		}
+		return render.Marked(t.Mark(t.Accent, ">", "You"), t.Bold, line, width)
+	}
+}
+
+func said(text string, first bool) render.Block {
+	return func(t *render.Theme, width int) []string {
+		mark := "  "
+		if first {
+			mark = t.Mark(t.Accent, "◆", "Model")
+		}
+		return render.Hang(mark, render.Markdown(t, text, width-lipgloss.Width(mark)))
+	}
+}
+
+func spaced(block render.Block) render.Block {
+	return func(t *render.Theme, width int) []string { return append([]string{""}, block(t, width)...) }
+}

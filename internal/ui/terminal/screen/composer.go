@@ -1,0 +1,122 @@
+package screen
+
+import (
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+
+	"iflow/internal/ui/terminal/input"
+	"iflow/internal/ui/terminal/render"
+)
+
+const maxInputRows = 10
+
+// composer is the box in which the person writes.
+type composer struct {
+	input.Buffer
+	vim               *input.Vim // nil unless it is wanted
+	shell             bool       // whether lines are commands for the sandbox
+	prompts, commands input.History
+	completion        completion
+}
+
+func (c *composer) useVim(on bool) {
+	if !on {
+		c.vim = nil
+	} else if c.vim == nil {
+		c.vim = new(input.Vim)
+	}
+}
+
+func (c *composer) vimMode() string {
+	switch {
+	case c.vim == nil:
+		return ""
+	case c.vim.Normal:
+		return "NORMAL"
+	}
+	return "INSERT"
+}
+
+func (c *composer) history() *input.History {
+	if c.shell {
+		return &c.commands
+	}
+	return &c.prompts
+}
+
+func (c *composer) prepend(text string) {
+	if text != "" {
+		c.Set(strings.TrimSuffix(text+"\n"+c.Text(), "\n"))
+		c.completion.dismiss(c.Before())
+	}
+}
+
+// intercept reports whether the list of completions or vim has used a key that
+// would otherwise mean something to the screen.
+func (c *composer) intercept(key tea.KeyPressMsg) bool {
+	return c.completion.key(&c.Buffer, key) || c.vim != nil && c.vim.Key(&c.Buffer, key)
+}
+
+func (c *composer) key(key tea.KeyPressMsg) {
+	switch name, empty := key.String(), c.Text() == ""; {
+	case name == "!" && empty:
+		c.shell = !c.shell
+	case name == "backspace" && empty:
+		c.shell = false
+	case name == "ctrl+j" || key.Code == tea.KeyEnter:
+		c.Insert("\n")
+	case name == "ctrl+r":
+		c.completion = completion{searching: true, asked: "\n"}
+	case c.Key(key):
+	case name == "up" || name == "ctrl+p":
+		c.recall(1)
+	case name == "down" || name == "ctrl+n":
+		c.recall(-1)
+	}
+}
+
+func (c *composer) recall(steps int) {
+	c.history().Move(&c.Buffer, steps)
+	c.completion.dismiss(c.Before())
+}
+
+// enter takes the line out, unless a backslash continues it.
+func (c *composer) enter() string {
+	if strings.HasSuffix(c.Before(), `\`) {
+		c.Replace(1, "\n")
+		return ""
+	}
+	line := strings.TrimSpace(c.Text())
+	if c.Set(""); line == "" {
+		return ""
+	}
+	if c.vim != nil {
+		*c.vim = input.Vim{}
+	}
+	if c.history().Add(line); c.shell {
+		return "!" + line
+	}
+	return line
+}
+
+func (c *composer) view(t *render.Theme, width, height int) ([]string, *tea.Cursor) {
+	prompt, border, title, placeholder := t.Accent.Render("> "), t.Muted, "", "Ask anything, @ for files, / for commands, ! for the shell"
+	if c.shell {
+		prompt, border, title, placeholder = t.Warn.Render("$ "), t.Warn, "Shell mode", "Esc goes back to the conversation"
+	}
+	if c.completion.searching {
+		title, placeholder = "Search the history", ""
+	}
+	list := c.completion.view(t, width, height/3)
+	rows, x, y := c.Layout(width-6, max(1, min(maxInputRows, height-len(list)-4)))
+	if c.Text() == "" && !t.Spoken {
+		rows[0] = t.Muted.Render(placeholder)
+	}
+	cursor := tea.NewCursor(x+2+lipgloss.Width(prompt), y+1)
+	if c.vim != nil && !c.vim.Normal {
+		cursor.Shape = tea.CursorBar
+	}
+	return append(render.Frame(t, border, title, render.Hang(prompt, rows), width), list...), cursor
+}

@@ -1,0 +1,166 @@
+package screen
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/vt"
+
+	"iflow/internal/link"
+	"iflow/internal/ui/plain"
+	"iflow/internal/ui/terminal/render"
+)
+
+const (
+	paneHistory = 2000
+	// paneBacklog is how many pieces of input may wait for a command that does not read.
+	paneBacklog = 1024
+)
+
+// pane is a terminal within the terminal, for a command of the user's. The
+// command can draw in it and nowhere else, and of all that it writes only
+// characters and their colours reach the real one.
+type pane struct {
+	*vt.Emulator
+	controls chan link.Control
+}
+
+// InPane calls run with a pane's size and stdio, and leaves what the pane shows
+// in the conversation.
+func (s *Screen) InPane(run func(link.Size, link.Stdio) error) error {
+	p, sized := &pane{controls: make(chan link.Control, 16)}, make(chan link.Size, 1)
+	s.send(func(m *model) {
+		size := m.paneSize()
+		p.open(size)
+		m.pane = p
+		sized <- size
+	})
+	var size link.Size
+	select {
+	case size = <-sized:
+	case <-s.ctx.Done():
+		return s.ctx.Err()
+	}
+	in := p.input()
+	defer in.Close()
+	defer s.send(func(m *model) {
+		m.pane = nil
+		m.scrollback.add(p.close())
+	})
+	out := writerFunc(func(data []byte) {
+		data = slices.Clone(data)
+		s.send(func(m *model) {
+			if m.pane == p {
+				_, _ = p.Write(data) // to memory
+			}
+		})
+	})
+	return run(size, link.Stdio{In: in, Out: out, Err: out, Controls: p.controls})
+}
+
+func (m *model) paneSize() link.Size {
+	return link.Size{Cols: uint16(max(m.width-4, 2)), Rows: uint16(max(m.height-5, 2))}
+}
+
+func (p *pane) open(size link.Size) {
+	p.Emulator = vt.NewEmulator(int(size.Cols), int(size.Rows))
+	p.SetScrollbackSize(paneHistory)
+}
+
+// input returns what the emulator sends to the command. The emulator waits for
+// its reader, so that reads always, and drops what the command has no room for.
+func (p *pane) input() io.ReadCloser {
+	backlog := make(chan []byte, paneBacklog)
+	go func() {
+		defer close(backlog)
+		_, _ = io.Copy(writerFunc(func(data []byte) {
+			select {
+			case backlog <- slices.Clone(data):
+			default:
+			}
+		}), p.Emulator)
+	}()
+	reader, writer := io.Pipe()
+	go func() {
+		defer writer.Close()
+		for data := range backlog {
+			_, _ = writer.Write(data) // it fails once the command has ended
+		}
+	}()
+	return reader
+}
+
+// key passes a key on, and reports false for those that stop the command. Esc
+// belongs to a program that has taken the whole pane.
+func (p *pane) key(key tea.KeyPressMsg) bool {
+	switch name := key.String(); {
+	case name == "ctrl+]", name == "esc" && !p.IsAltScreen():
+		return false
+	case key.Text != "":
+		p.SendText(key.Text)
+	default:
+		p.SendKey(vt.KeyPressEvent{Code: key.Code, Mod: key.Mod & (tea.ModCtrl | tea.ModAlt | tea.ModShift)})
+	}
+	return true
+}
+
+func (p *pane) resize(size link.Size) {
+	p.Resize(int(size.Cols), int(size.Rows))
+	select {
+	case p.controls <- link.Control{Resize: &size}:
+	default:
+	}
+}
+
+// line draws a row without its links and trailing blanks.
+func (p *pane) line(cellAt func(x, y int) *uv.Cell, y int) string {
+	var line uv.Line
+	end := 0
+	for x := range p.Width() {
+		if cell := cellAt(x, y); cell != nil {
+			line = append(line, uv.Cell{Content: plain.Text(cell.Content), Style: cell.Style, Width: cell.Width})
+			if strings.TrimSpace(cell.Content) != "" || cell.Style.Bg != nil {
+				end = len(line)
+			}
+		}
+	}
+	return line[:end].Render()
+}
+
+// rows returns the pane down to its last text, and at least so many rows.
+func (p *pane) rows(least int) (lines []string) {
+	for y := range p.Height() {
+		lines = append(lines, p.line(p.CellAt, y))
+	}
+	for len(lines) > least && ansi.StringWidth(lines[len(lines)-1]) == 0 {
+		lines = lines[:len(lines)-1]
+	}
+	return lines
+}
+
+func (p *pane) view(t *render.Theme) (lines []string, cursor *tea.Cursor) {
+	at, least, hint := p.CursorPosition(), p.CursorPosition().Y+1, "Keys go to the command. Esc stops it."
+	if p.IsAltScreen() {
+		least, hint = p.Height(), "Keys go to the command. Ctrl+] stops it."
+	}
+	if !p.CursorHidden() {
+		cursor = tea.NewCursor(at.X+4, at.Y)
+	}
+	return append(quoted(t, p.rows(least)), "  "+t.Muted.Render(hint)), cursor
+}
+
+func (p *pane) close() render.Block {
+	var lines []string
+	for y := range p.ScrollbackLen() {
+		lines = append(lines, p.line(p.ScrollbackCellAt, y))
+	}
+	lines = append(lines, p.rows(0)...)
+	if pipe, ok := p.InputPipe().(io.Closer); ok { // closing the emulator would race with its reader
+		pipe.Close()
+	}
+	return func(t *render.Theme, _ int) []string { return quoted(t, lines) }
+}

@@ -1,0 +1,62 @@
+package screen
+
+import (
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+)
+
+// quietTime is how long the keyboard must have been still, with a question on
+// the screen, before a key can answer it.
+const quietTime = 400 * time.Millisecond
+
+// questions are those that wait for an answer. The first is shown.
+type questions []*dialog
+
+func (q *questions) add(d *dialog) { *q = append(*q, d) }
+
+func (q *questions) remove(d *dialog) {
+	*q = slices.DeleteFunc(*q, func(other *dialog) bool { return other == d })
+}
+
+func (q questions) current() *dialog {
+	if len(q) == 0 {
+		return nil
+	}
+	return q[0]
+}
+
+// present announces a question that has come to the front.
+func (m *model) present() {
+	if d := m.questions.current(); d != nil && !d.armed && d.waits == 0 {
+		m.do(tea.Raw(string(rune(ansi.BEL))))
+		m.awaitQuiet(d)
+	}
+}
+
+func (m *model) awaitQuiet(d *dialog) {
+	d.waits++
+	latest := d.waits
+	m.after(quietTime, func(*model) { d.armed = d.armed || d.waits == latest })
+}
+
+// answer gives a key to a question, unless it was typed for the input.
+func (m *model) answer(d *dialog, key tea.KeyPressMsg) {
+	switch name := key.String(); {
+	case !d.armed && (name == "esc" || name == "ctrl+c"):
+		m.work.cancel()
+	case !d.armed:
+		m.composer.Key(key)
+		m.awaitQuiet(d)
+	case name == "esc" || name == "ctrl+c":
+		m.questions.remove(d)
+		close(d.reply)
+	default:
+		if answer, done := d.key(key); done {
+			m.questions.remove(d)
+			d.reply <- answer
+		}
+	}
+}

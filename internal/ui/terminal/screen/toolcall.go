@@ -1,0 +1,132 @@
+package screen
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"iflow/internal/chat"
+	"iflow/internal/policy"
+	"iflow/internal/session"
+	"iflow/internal/ui/plain"
+	"iflow/internal/ui/terminal/render"
+)
+
+// How many lines of output and of a diff are shown before Ctrl+O.
+const (
+	outputLines = 8
+	diffLines   = 24
+)
+
+var verbs = map[string]string{
+	"read_file": "Read", "read_many_files": "Read", "write_file": "Write", "replace": "Edit",
+	"list_directory": "List", "glob": "Find", "grep_search": "Search", policy.ShellTool: "Run",
+	"write_todos": "To do", policy.AskTool: "Ask", policy.EnterPlanTool: "Plan", policy.ExitPlanTool: "Plan",
+}
+
+// toolCall is one call, from its start to its result.
+type toolCall struct {
+	chat.Call
+	subject      string
+	diff, output string
+	result       chat.Result
+	// replayed calls come from a transcript, which does not say whether they failed.
+	replayed bool
+}
+
+// allow takes the call as it will run, since the person may have changed it.
+func (c *toolCall) allow(e session.ToolAllowed) {
+	c.Name, c.subject, c.diff = e.Tool, cmp.Or(e.Subject, c.subject), e.Diff
+}
+
+func (c *toolCall) heading(t *render.Theme, mark string, width int) string {
+	verb := t.Bold.Render(plain.Line(cmp.Or(verbs[c.Name], c.Name), 40))
+	var counts string
+	if added, removed := c.result.LinesAdded, c.result.LinesRemoved; added+removed > 0 {
+		counts = "  " + t.Good.Render(fmt.Sprint("+", added)) + " " + t.Bad.Render(fmt.Sprint("-", removed))
+	}
+	return mark + verb + " " + plain.Line(c.subject, max(width-lipgloss.Width(mark+verb+counts)-1, 1)) + counts
+}
+
+func (c *toolCall) running(t *render.Theme, width int) []string {
+	lines := []string{c.heading(t, t.Mark(t.Accent, "○", "Running"), width)}
+	if c.output == "" || t.Spoken {
+		return lines
+	}
+	return append(lines, quoted(t, render.Tail(render.Verbatim(t.Muted, c.output, width-4), outputLines))...)
+}
+
+func quoted(t *render.Theme, lines []string) []string { return render.Indent("  "+t.Gutter(), lines) }
+
+// text returns the result without the parts that are meant for the model, and
+// whether it tells of a failure.
+func (c *toolCall) text() (_ string, failed bool) {
+	text, _, _ := strings.Cut(c.result.Text, "\n\n[sandbox] ")
+	text, _, _ = strings.Cut(text, " Do not repeat it, or seek")
+	if c.Name == policy.ShellTool {
+		last := text[strings.LastIndexByte(text, '\n')+1:]
+		if last == "[exit status 0]" {
+			return strings.TrimSuffix(strings.TrimPrefix(text, "[No output.]\n"), last), false
+		}
+		failed = strings.HasPrefix(last, "[exit status ") || strings.HasPrefix(last, "[signal: ")
+	}
+	return text, failed || c.result.Failure != ""
+}
+
+func (c *toolCall) mark(t *render.Theme) string {
+	switch _, failed := c.text(); {
+	case c.result.Failure == chat.Denied:
+		return t.Mark(t.Warn, "⊘", "Denied")
+	case c.result.Failure == chat.Cancelled:
+		return t.Mark(t.Warn, "⊘", "Cancelled")
+	case failed:
+		return t.Mark(t.Bad, "✗", "Failed")
+	case c.replayed:
+		return t.Mark(t.Muted, "·", "Earlier")
+	}
+	return t.Mark(t.Good, "✓", "Done")
+}
+
+// brief reports whether the heading says enough.
+func (c *toolCall) brief() bool {
+	text, failed := c.text()
+	speaks := c.Name == policy.ShellTool || c.Name == policy.AskTool
+	return !failed && c.diff == "" && c.todos() == nil && (!speaks || text == "")
+}
+
+func (c *toolCall) folded(t *render.Theme, width int) []string {
+	lines := []string{c.heading(t, c.mark(t), width)}
+	more := func(n int) string { return t.Muted.Render("… " + render.Count(n, "more line") + " (Ctrl+O)") }
+	switch text, failed := c.text(); {
+	case c.brief():
+	case c.todos() != nil:
+		lines = append(lines, todoList(t, c.todos(), width)...)
+	case c.diff != "" && !failed:
+		diff := render.Diff(t, c.diff, false, width-2)
+		if hidden := len(diff) - diffLines; hidden > 1 {
+			diff = append(diff[:diffLines], more(hidden))
+		}
+		lines = append(lines, render.Indent("  ", diff)...)
+	default:
+		layout := render.Verbatim
+		if c.Name != policy.ShellTool || c.result.Failure == chat.Denied {
+			layout = render.Text
+		}
+		output := layout(t.Muted, text, width-4)
+		if hidden := len(output) - outputLines; hidden > 1 {
+			output = append([]string{more(hidden)}, output[hidden:]...)
+		}
+		lines = append(lines, quoted(t, output)...)
+	}
+	return lines
+}
+
+func (c *toolCall) whole(t *render.Theme, width int) []string {
+	lines := render.Hang(c.mark(t), render.Verbatim(t.Bold, c.Name+" "+render.Exact(c.subject), width-lipgloss.Width(c.mark(t))))
+	if c.diff != "" && c.result.Failure == "" {
+		return append(lines, render.Indent("  ", render.Diff(t, c.diff, false, width-2))...)
+	}
+	return append(lines, quoted(t, render.Verbatim(lipgloss.Style{}, c.result.Text, width-4))...)
+}

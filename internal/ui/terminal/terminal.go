@@ -1,0 +1,100 @@
+// Package terminal is the interactive session. It runs on the host.
+//
+// Package screen draws and reads keys; this package does what they ask for. Each
+// line that the person enters is dealt with by ordinary blocking code, which
+// prints and asks questions as it goes. [app.Submit] is the place to begin, and
+// commands.go has the table of slash commands.
+package terminal
+
+import (
+	"context"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"iflow/internal/config"
+	"iflow/internal/run"
+	"iflow/internal/sandbox"
+	"iflow/internal/ui/terminal/screen"
+)
+
+// Options describe a session.
+type Options struct {
+	In, Out *os.File
+	// Load reads the configuration. It is called again after a decision on trust.
+	Load func() (*config.Config, error)
+	// Enter returns the configuration for the folder to work in, which may be a
+	// copy of the project. It is called once, when trust has been decided.
+	Enter func(context.Context, *config.Config) (*config.Config, error)
+	// Run is completed with the configuration and the ways to reach the person.
+	// Its Warn is used once the screen has closed.
+	Run     run.Options
+	Version string
+	// Prompt, if set, is the first line.
+	Prompt string
+	// SkipTrust leaves a folder untrusted without asking.
+	SkipTrust bool
+}
+
+// app is a [screen.Driver].
+type app struct {
+	Options
+	screen *screen.Screen
+	closed atomic.Bool // whether the screen has
+
+	// These are for any goroutine. run is nil until the settings are complete.
+	run       atomic.Pointer[run.Run]
+	files     atomic.Pointer[fileIndex]
+	editor    atomic.Pointer[editor]
+	lastReply atomic.Pointer[string]
+
+	// The rest is for the one line that is being dealt with.
+	cfg       *config.Config
+	project   string             // where iflow was started; cfg.Dir may be a copy of it
+	interrupt context.CancelFunc // ends the work on a prompt
+}
+
+// Run holds a session until the person leaves or ctx ends, and says what the
+// sandbox has done, if there was one.
+func Run(ctx context.Context, options Options) (*sandbox.Report, error) {
+	cfg, err := options.Load()
+	if err != nil {
+		return nil, err
+	}
+	a := &app{Options: options, cfg: cfg, project: cfg.Dir}
+	a.screen = screen.New(ctx, a, lookOf(cfg), options.In, options.Out)
+	err = a.screen.Run()
+	if a.closed.Store(true); ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	if r := a.run.Load(); r != nil {
+		return r.Close(), err
+	}
+	return nil, err
+}
+
+// Submit implements [screen.Driver].
+func (a *app) Submit(ctx context.Context, line string) error {
+	if c, args, found := a.commandIn(line); found && c.urgent {
+		return c.run(a, ctx, args)
+	}
+	defer a.refresh()
+	a.record(line)
+	if command, isShell := strings.CutPrefix(line, "!"); isShell {
+		return a.shell(ctx, command)
+	}
+	if isCommand(line) {
+		return a.dispatch(ctx, line)
+	}
+	return a.converse(ctx, line)
+}
+
+func (a *app) note(text string) { a.screen.Print(screen.Note(text)) }
+
+func (a *app) warn(text string) {
+	if a.closed.Load() {
+		a.Run.Warn(text)
+	} else {
+		a.screen.Print(screen.Warning(text))
+	}
+}

@@ -1,0 +1,68 @@
+package terminal
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"iflow/internal/config"
+	"iflow/internal/trust"
+	"iflow/internal/ui/terminal/render"
+	"iflow/internal/ui/terminal/screen"
+)
+
+// askTrust records a decision on the folder, and loads the settings again.
+func (a *app) askTrust(ctx context.Context, cfg *config.Config) error {
+	decision, err := choose(ctx, a, screen.Question{Title: "Trust this folder?", Body: describeFolder(cfg.Dir, cfg.Trust),
+		Notes: func(t *render.Theme, width int) []string {
+			return render.Text(t.Muted, "A trusted folder can configure iflow. In any other, those files are ignored and .git is read-only.", width)
+		}},
+		choice(trust.Folder, "Trust this folder", ""),
+		choice(trust.Parent, "Trust its parent", a.tilde(filepath.Dir(cfg.Dir))+" and all in it"),
+		choice(trust.Refuse, "Do not trust it", ""))
+	if err == nil {
+		err = cfg.TrustStore().Decide(cfg.Dir, decision, cfg.Trust.Snapshot)
+	}
+	if err == nil {
+		cfg, err = a.Load()
+	}
+	if err == nil {
+		cfg.Dir, a.cfg = a.cfg.Dir, cfg
+		a.refresh()
+	}
+	return err
+}
+
+func describeFolder(dir string, verdict trust.Verdict) render.Block {
+	return func(t *render.Theme, width int) []string {
+		oneLine := func(text string) string { return strings.ReplaceAll(render.Exact(text), "\n", `\n`) }
+		lines := render.Verbatim(t.Bold, oneLine(dir), width)
+		section := func(title string, items []string) {
+			if len(items) > 0 {
+				lines = append(lines, "", title)
+			}
+			for _, item := range items {
+				lines = append(lines, render.Hang(t.Muted.Render("- "), render.Verbatim(lipgloss.Style{}, oneLine(item), width-2))...)
+			}
+		}
+		section("Since it was last trusted:", verdict.Changes)
+		section("What its files would do:", verdict.Snapshot.Grants)
+		section("Its files for iflow:", verdict.Snapshot.Files())
+		return lines
+	}
+}
+
+func (a *app) permissions(ctx context.Context, _ string) error {
+	fresh, err := a.Load()
+	if err != nil {
+		return err
+	}
+	if err := a.askTrust(ctx, fresh); err != nil { // the question is about the files as they now are
+		return err
+	}
+	a.note(fmt.Sprintf("The folder is %s (%s).", a.cfg.Trust.Level, a.tilde(a.cfg.Trust.Origin)))
+	return a.reopen(ctx)
+}
