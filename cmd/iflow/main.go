@@ -9,10 +9,12 @@ import (
 	"os"
 
 	"iflow/internal/reexec/roles"
+	"iflow/internal/ui/terminal/keeper"
 )
 
 func main() {
 	roles.Play()
+	keeper.Play()
 	os.Exit(execute(context.Background(), os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr}))
 }
 

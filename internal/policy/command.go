@@ -40,7 +40,7 @@ func (b *bench) judgeLine() Decision {
 }
 
 // restricts reports whether the rule singles out some calls for asking or denial.
-func (r *Rule) restricts() bool { return r.Outcome != Allow && r.narrow() }
+func (r *Rule) restricts() bool { return r.Outcome != Allow && r.Narrow() }
 
 func (b *bench) commandViews(spellings, guises []string) (views []view) {
 	for i, text := range slices.Concat(spellings, guises) {
@@ -59,7 +59,7 @@ func (b *bench) judgeCommand(c script.Command, views []view, fallback Decision) 
 		return d
 	}
 	// Whether the permission was for this command alone, or for any.
-	particular := d.Rule == nil && vouched || d.Rule != nil && d.Rule.narrow()
+	particular := d.Rule == nil && vouched || d.Rule != nil && d.Rule.Narrow()
 	particular = particular && b.Mode != Yolo && !b.confined()
 	text := c.Spellings[0]
 	restrictions := slices.Concat(b.excluded, b.rules)
@@ -69,7 +69,7 @@ func (b *bench) judgeCommand(c script.Command, views []view, fallback Decision) 
 		switch reason := fmt.Sprintf("%.200q cannot be checked against the rules: %s", text, c.Doubt); {
 		case i >= 0:
 			return Decision{Ask, reason, restrictions[i]}
-		case particular, b.limitedByCore(b.call) && !slices.ContainsFunc(b.core, func(r *Rule) bool { return !r.narrow() }):
+		case particular, b.limitedByCore(b.call) && !slices.ContainsFunc(b.core, func(r *Rule) bool { return !r.Narrow() }):
 			return Decision{Outcome: Ask, Reason: reason}
 		}
 	}

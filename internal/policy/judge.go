@@ -138,7 +138,7 @@ func (b *bench) judge(views []view, fallback Decision) Decision {
 	// A list's entry has a priority that its author did not choose, so it does not
 	// beat a prohibition of these very arguments.
 	if r.list != "" {
-		prohibitions := slices.DeleteFunc(slices.Clone(b.rules), func(r *Rule) bool { return r.Outcome != Deny || !r.narrow() })
+		prohibitions := slices.DeleteFunc(slices.Clone(b.rules), func(r *Rule) bool { return r.Outcome != Deny || !r.Narrow() })
 		r = cmp.Or(b.first(prohibitions, views), r)
 	}
 	return r.decision()

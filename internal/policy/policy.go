@@ -110,7 +110,7 @@ func (p Policy) OffersAddon(call Call) bool {
 		return false
 	}
 	for _, r := range slices.Concat(p.excluded, p.rules) {
-		if names(r) && (r.Outcome != Deny || !r.narrow()) {
+		if names(r) && (r.Outcome != Deny || !r.Narrow()) {
 			return r.Outcome != Deny
 		}
 	}

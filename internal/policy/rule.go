@@ -87,7 +87,8 @@ func (r *Rule) String() string {
 // List returns the tool list that the rule is an entry of, if any.
 func (r *Rule) List() List { return r.list }
 
-func (r *Rule) narrow() bool { return r.prefixes != nil || r.subject != nil || r.args != nil }
+// Narrow reports whether the rule matches only some of a tool's calls.
+func (r *Rule) Narrow() bool { return r.prefixes != nil || r.subject != nil || r.args != nil }
 
 func (r *Rule) inForce(p Policy) bool {
 	return (r.Modes == nil || slices.Contains(r.Modes, p.Mode)) && (r.interactive == nil || *r.interactive == p.Interactive)

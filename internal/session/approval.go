@@ -25,6 +25,9 @@ type Question struct {
 	// Choices are the answers on offer, and Covers is what the lasting ones would allow.
 	Choices []Choice
 	Covers  []*policy.Rule
+	// Revise returns the question as it would be with other arguments, for a
+	// person who edits them. It may be called until the answer is given.
+	Revise func(args string) (Question, error)
 }
 
 // Choice is a kind of answer.
@@ -109,6 +112,7 @@ func (h *host) hear(ctx context.Context, hr *hearing) error {
 
 func (h *host) askPerson(ctx context.Context, hr *hearing) error {
 	q := Question{Call: hr.Call, Reason: hr.Reason, Rule: hr.Rule, Choices: []Choice{Refuse, Once}}
+	q.Revise = h.reviser(hr, q)
 	if err := h.illustrate(hr, &q); err != nil {
 		hr.decide(byMode, policy.Deny, err.Error())
 		return nil
@@ -138,6 +142,19 @@ func (h *host) askPerson(ctx context.Context, hr *hearing) error {
 		}
 	}
 	return nil
+}
+
+func (h *host) reviser(hr *hearing, bare Question) func(string) (Question, error) {
+	return func(args string) (q Question, err error) {
+		other := hearing{raw: chat.Call{ID: hr.raw.ID, Name: hr.raw.Name, Args: args}}
+		if other.Call, err = h.understand(other.raw); err != nil {
+			return q, err
+		}
+		q = bare
+		q.Call, q.Revise = other.Call, h.reviser(hr, bare)
+		err = h.illustrate(&other, &q)
+		return q, err
+	}
 }
 
 // accept takes a person's consent. It cannot lift a denial, which the new

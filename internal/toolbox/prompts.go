@@ -64,3 +64,30 @@ func write(ctx context.Context, client *mcp.Client, name, args string) (string, 
 	}
 	return client.Write(ctx, prompts[i], words)
 }
+
+// Servers returns the names of the MCP servers in use.
+func (t *Toolbox) Servers() (names []string) {
+	for _, s := range t.sources {
+		if s.name != "" {
+			names = append(names, s.name)
+		}
+	}
+	return names
+}
+
+// Prompts returns those of a server that is ready. It starts none, and leaves it
+// to [Toolbox.Describe] to tell of failures.
+func (t *Toolbox) Prompts(ctx context.Context, server string) []mcp.Prompt {
+	s, _, _ := t.promptOf("/" + server + ":")
+	if s == nil {
+		return nil
+	}
+	l, _ := s.state()
+	if l == nil || !closed(l.started) || closed(l.ended) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	prompts, _ := l.conn.(*mcp.Client).Prompts(ctx)
+	return prompts
+}

@@ -29,7 +29,11 @@ func (a *app) approve(ctx context.Context, q session.Question) (session.Answer, 
 	}
 	var args string
 	for {
-		chosen, err := choose(ctx, a, screen.Question{Title: "Allow " + q.Call.Tool + "?", Body: describeCall(q), Notes: a.grounds(q)}, answersTo(q)...)
+		tool := q.Call.Tool
+		if q.Call.Server != "" {
+			tool += " of the MCP server " + q.Call.Server
+		}
+		chosen, err := choose(ctx, a, screen.Question{Title: "Allow " + tool + "?", Body: describeCall(q), Notes: a.grounds(q)}, answersTo(q)...)
 		switch {
 		case err != nil:
 			return session.Answer{}, err
@@ -38,11 +42,11 @@ func (a *app) approve(ctx context.Context, q session.Question) (session.Answer, 
 		case chosen != editFirst:
 			return session.Answer{Choice: chosen, Args: args}, nil
 		}
-		edited, err := a.editCall(ctx, q.Call)
+		edited, err := a.editCall(ctx, q)
 		if err != nil {
 			a.screen.Print(screen.Failure(err))
-		} else if edited.JSON() != q.Call.JSON() {
-			q.Call, q.Diff, q.Choices, args = edited, "", nil, edited.JSON()
+		} else if edited.Call.JSON() != q.Call.JSON() {
+			q, args = edited, edited.Call.JSON()
 		}
 	}
 }
@@ -53,13 +57,21 @@ func (a *app) refuse(ctx context.Context) (session.Answer, error) {
 }
 
 func answersTo(q session.Question) []offer[session.Choice] {
-	var covers []string
-	for _, rule := range q.Covers {
-		covers = append(covers, rule.String())
+	covered := "any call of this tool"
+	switch {
+	case q.Call.Server != "":
+	case q.Call.Tool == policy.ShellTool && len(q.Covers) > 1:
+		covered = "each of these exact commands"
+	case q.Call.Tool == policy.ShellTool:
+		covered = "this exact command"
+	case q.Call.Effect == chat.Edits:
+		covered = "this tool on this file"
+	case len(q.Covers) > 0 && q.Covers[0].Narrow():
+		covered = q.Covers[0].String()
 	}
 	offers := []offer[session.Choice]{choice(session.Once, "Allow once", "")}
 	if slices.Contains(q.Choices, session.ForRun) {
-		offers = append(offers, choice(session.ForRun, "Allow for this run", strings.Join(covers, "; ")))
+		offers = append(offers, choice(session.ForRun, "Allow for this run", covered))
 	}
 	if slices.Contains(q.Choices, session.Always) {
 		offers = append(offers, choice(session.Always, "Always allow", "the same, saved as a rule"))
@@ -74,15 +86,12 @@ func editOffer(label string) offer[session.Choice] {
 // describeCall shows all that a call would do, with nothing left out or invisible.
 func describeCall(q session.Question) render.Block {
 	return func(t *render.Theme, width int) []string {
-		exact := func(language, text string) []string {
-			return render.Indent(t.Gutter(), render.Code(t, language, render.Exact(text), width-2))
-		}
 		name := func(text string) []string {
 			return render.Verbatim(t.Bold, strings.ReplaceAll(render.Exact(text), "\n", `\n`), width)
 		}
 		switch call := q.Call; {
 		case call.Tool == policy.ShellTool && call.Server == "":
-			lines := exact("sh", call.Subject)
+			lines := exactly(t, "sh", call.Subject, width)
 			if dir, _ := call.Args["dir_path"].(string); dir != "" {
 				lines = append(name("In "+dir), lines...)
 			}
@@ -93,9 +102,13 @@ func describeCall(q session.Question) render.Block {
 		case q.Diff != "":
 			return append(name(call.Subject), render.Diff(t, q.Diff, false, width)...)
 		default:
-			return exact("json", indented(call))
+			return exactly(t, "json", indented(call), width)
 		}
 	}
+}
+
+func exactly(t *render.Theme, language, text string, width int) []string {
+	return render.Indent(t.Gutter(), render.Code(t, language, render.Exact(text), width-2))
 }
 
 func indented(call policy.Call) string {
@@ -120,7 +133,8 @@ func (a *app) grounds(q session.Question) render.Block {
 var editable = map[string]string{policy.ShellTool: "command", "write_file": "content", "replace": "new_string"}
 
 // editCall has the person change a call's main argument, or else all of them.
-func (a *app) editCall(ctx context.Context, call policy.Call) (policy.Call, error) {
+func (a *app) editCall(ctx context.Context, q session.Question) (session.Question, error) {
+	call := q.Call
 	name, known := editable[call.Tool]
 	text, _ := call.Args[name].(string)
 	if known = known && call.Server == ""; !known {
@@ -128,17 +142,16 @@ func (a *app) editCall(ctx context.Context, call policy.Call) (policy.Call, erro
 	}
 	text, err := a.Edit(ctx, text)
 	if err != nil {
-		return call, err
+		return q, err
 	}
 	if known {
 		call.Args = maps.Clone(call.Args)
 		call.Args[name] = text
 		text = call.JSON()
 	}
-	edited, err := policy.Understand(chat.Call{Name: call.Tool, Args: text})
+	edited, err := q.Revise(text)
 	if err != nil {
-		return call, fmt.Errorf("%s: the edited arguments: %w\nhint: edit them again", call.Tool, err)
+		return q, fmt.Errorf("%s: the edited arguments: %w\nhint: edit them again", call.Tool, err)
 	}
-	edited.Server = call.Server
 	return edited, nil
 }

@@ -27,10 +27,10 @@ func (a *app) restore(ctx context.Context, name string) error {
 		return err
 	}
 	parts, err := a.goBack(ctx, target)
-	if err != nil || !parts.Conversation || len(r.Proposed()) == 0 {
+	if err != nil || !parts.Conversation {
 		return err
 	}
-	return a.converse(ctx, "")
+	return a.proposeAgain(ctx)
 }
 
 func (a *app) rewind(ctx context.Context, _ string) error {

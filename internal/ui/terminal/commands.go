@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,7 +26,29 @@ type command struct {
 	urgent bool
 }
 
+// commands returns iflow's own, and then the custom ones.
 func (a *app) commands() []command {
+	if custom := a.custom.Load(); custom != nil {
+		return append(builtins(), *custom...)
+	}
+	return builtins()
+}
+
+// readCommands leaves out a custom command that has the name of a built-in one.
+func (a *app) readCommands() {
+	var custom []command
+	for _, c := range a.run.Load().Commands() {
+		if !slices.ContainsFunc(builtins(), func(own command) bool { return own.isCalled(c.Name) }) {
+			custom = append(custom, command{names: c.Name, about: cmp.Or(c.Description, "From "+a.tilde(c.Origin)),
+				run: func(a *app, ctx context.Context, args string) error {
+					return a.converse(ctx, strings.TrimSpace("/"+c.Name+" "+args))
+				}})
+		}
+	}
+	a.custom.Store(&custom)
+}
+
+func builtins() []command {
 	return []command{
 		{names: "help ?", about: "Show the commands and keys", run: (*app).help, urgent: true},
 		{names: "plan", usage: "[GOAL]", about: "Plan first, and change nothing until you approve", run: (*app).plan},
@@ -38,6 +61,8 @@ func (a *app) commands() []command {
 		{names: "permissions", about: "Decide whether to trust this folder", run: (*app).permissions, words: "trust"},
 		{names: "policies", about: "List the rules that approve and deny calls", run: (*app).policies, words: "list"},
 		{names: "tools", about: "List the model's tools", run: (*app).tools},
+		{names: "mcp", about: "Show, reload or sign in to MCP servers", run: (*app).mcp, words: "list desc reload auth place"},
+		{names: "memory", about: "Show, reread or add to the context files", run: (*app).memory, words: "show list refresh add"},
 		{names: "clear new", about: "Begin a new conversation", run: (*app).clear},
 		{names: "compress compact summarize", about: "Replace the conversation with a summary", run: (*app).compress},
 		{names: "resume", usage: "[NAME]", about: "Go on with an earlier conversation", run: (*app).resume},
@@ -59,6 +84,8 @@ func (a *app) commands() []command {
 
 func (c command) name() string { return strings.Fields(c.names)[0] }
 
+func (c command) isCalled(name string) bool { return slices.Contains(strings.Fields(c.names), name) }
+
 // firstWord parts a line at its first white space.
 func firstWord(line string) (word, rest string) {
 	if i := strings.IndexFunc(line, unicode.IsSpace); i >= 0 {
@@ -75,8 +102,9 @@ func isCommand(line string) bool {
 
 func (a *app) commandIn(line string) (_ command, args string, found bool) {
 	word, args := firstWord(line)
+	name, slashed := strings.CutPrefix(word, "/")
 	for _, c := range a.commands() {
-		if isCommand(line) && slices.Contains(strings.Fields(c.names), word[1:]) {
+		if slashed && c.isCalled(name) {
 			return c, args, true
 		}
 	}
@@ -89,11 +117,11 @@ func (a *app) Urgent(line string) bool {
 	return c.urgent
 }
 
-func (a *app) dispatch(ctx context.Context, line string) error {
-	if c, args, found := a.commandIn(line); found {
-		return c.run(a, ctx, args)
-	}
-	word, _ := firstWord(line)
+func notUnderstood(command, args, usage string) error {
+	return fmt.Errorf("%s %s: not understood\nhint: use %s", command, args, usage)
+}
+
+func (a *app) unknownCommand(word string) error {
 	hint, nearest := "/help lists the commands", 3
 	for _, c := range a.commands() {
 		for name := range strings.FieldsSeq(c.names) {

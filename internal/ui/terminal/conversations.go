@@ -55,7 +55,7 @@ func (a *app) resume(ctx context.Context, name string) error {
 		return err
 	}
 	a.showConversation()
-	return nil
+	return a.proposeAgain(ctx)
 }
 
 func (a *app) saved() ([]transcript.Info, error) {
@@ -96,7 +96,7 @@ func (a *app) chat(ctx context.Context, args string) error {
 		}
 		a.note("Deleted: " + info.Title)
 	default:
-		return fmt.Errorf("/chat %s: not understood\nhint: use list, save TAG, resume TAG or delete TAG", args)
+		return notUnderstood("/chat", args, "list, save TAG, resume TAG or delete TAG")
 	}
 	return nil
 }

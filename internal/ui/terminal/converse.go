@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"iflow/internal/chat"
+	"iflow/internal/run"
 	"iflow/internal/sandbox"
 	"iflow/internal/session"
 	"iflow/internal/ui/terminal/screen"
@@ -28,7 +29,7 @@ func (a *app) converse(ctx context.Context, prompt string) error {
 		if taken(prompt, before, r.Session.Messages()) {
 			prompt = ""
 		}
-		if ctx.Err() == nil && !errors.Is(err, screen.ErrDismissed) {
+		if ctx.Err() == nil && !errors.Is(err, screen.ErrDismissed) && !errors.Is(err, run.ErrCommand) {
 			a.screen.Print(screen.Failure(err))
 			err = a.offerRetry(ctx, err)
 		}
@@ -37,6 +38,14 @@ func (a *app) converse(ctx context.Context, prompt string) error {
 			return err
 		}
 	}
+}
+
+// proposeAgain asks about the calls that a restored or resumed conversation ends in.
+func (a *app) proposeAgain(ctx context.Context) error {
+	if len(a.run.Load().Proposed()) == 0 {
+		return nil
+	}
+	return a.converse(ctx, "")
 }
 
 // taken reports whether a prompt has become part of the conversation.

@@ -102,8 +102,13 @@ func (a *app) bug(_ context.Context, title string) error {
 	}
 	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(a.cfg.Redact(text)), "+", "%20") }
 	address := strings.NewReplacer("{title}", escape(title), "{info}", escape(info.String())).Replace(a.cfg.UI.BugURL)
-	a.screen.Copy(render.Clean(address))
-	a.note("Open this to file the report. It is on the clipboard too, if the terminal allows that.")
-	a.screen.Print(screen.Listing(address))
+	a.giveAddress("Open this to file the report.", address)
 	return nil
+}
+
+// giveAddress copies a URL as well as showing it, since it may be broken over lines.
+func (a *app) giveAddress(purpose, address string) {
+	a.screen.Copy(render.Clean(address))
+	a.note(purpose + " It is on the clipboard too, if the terminal allows that.")
+	a.screen.Print(screen.Listing(address))
 }

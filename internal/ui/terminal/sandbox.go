@@ -3,7 +3,6 @@ package terminal
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -63,7 +62,7 @@ func (a *app) changeSandbox(ctx context.Context, args string) error {
 		}
 		return err
 	}
-	return fmt.Errorf("/sandbox %s: not understood\nhint: use %s", args, sandboxUsage)
+	return notUnderstood("/sandbox", args, sandboxUsage)
 }
 
 func (a *app) showSandbox() {
@@ -121,7 +120,7 @@ func (a *app) directory(ctx context.Context, args string) error {
 			return err
 		}
 	case verb != "" && verb != "show":
-		return fmt.Errorf("/directory %s: not understood\nhint: use show, or add PATH", args)
+		return notUnderstood("/directory", args, "show, or add PATH")
 	}
 	a.screen.Print(screen.Listing(strings.Join(append([]string{cfg.Dir}, cfg.Sandbox.IncludeDirs...), "\n")))
 	return nil

@@ -51,7 +51,10 @@ func (a *app) Start(ctx context.Context) error {
 	if a.Prompt != "" {
 		a.screen.Enter(a.Prompt)
 	}
-	if err := a.startSandbox(ctx); err != nil && ctx.Err() == nil {
+	if err = a.startSandbox(ctx); err == nil && a.Prompt == "" {
+		err = a.proposeAgain(ctx)
+	}
+	if ignoreDismissal(err) != nil && ctx.Err() == nil {
 		a.screen.Print(screen.Failure(err))
 	}
 	return nil
@@ -75,6 +78,7 @@ func (a *app) open(conversation string) error {
 		return err
 	}
 	a.run.Store(r)
+	a.readCommands()
 	a.screen.Show(session.ModeChanged{Mode: r.Session.Policy().Mode})
 	a.refresh()
 	return nil
@@ -114,11 +118,16 @@ func (a *app) startSandbox(ctx context.Context) error {
 
 func (a *app) emit(event session.Event) {
 	a.screen.Show(event)
-	if reply, ok := event.(session.Replied); ok {
-		if strings.TrimSpace(reply.Text) != "" {
-			a.lastReply.Store(&reply.Text)
+	switch e := event.(type) {
+	case session.Replied:
+		if strings.TrimSpace(e.Text) != "" {
+			a.lastReply.Store(&e.Text)
 		}
 		a.screen.SetContextLeft(a.run.Load().Session.ContextLeft())
+	case session.ToolFinished: // a host may have been allowed for it
+		if box := a.run.Load().Box(); box != nil && box.Gate() != nil {
+			a.screen.SetNetwork(network(box))
+		}
 	}
 }
 

@@ -32,7 +32,7 @@ func (a *app) refresh() {
 	}
 	var box *sandbox.Box
 	if r := a.run.Load(); r != nil {
-		box = r.Box()
+		box, status.ContextFiles = r.Box(), len(r.Memory().Files)
 		a.screen.SetContextLeft(r.Session.ContextLeft())
 	}
 	if box != nil && box.Gate() != nil {

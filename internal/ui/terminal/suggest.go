@@ -38,5 +38,5 @@ func (a *app) Suggest(ctx context.Context, before string) (list []screen.Suggest
 			list = append(list, screen.Suggestion{Text: name + " ", Typed: word, Detail: c.about})
 		}
 	}
-	return list
+	return append(list, a.suggestPrompts(ctx, word)...)
 }

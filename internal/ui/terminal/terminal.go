@@ -15,6 +15,7 @@ import (
 	"iflow/internal/config"
 	"iflow/internal/run"
 	"iflow/internal/sandbox"
+	"iflow/internal/ui/terminal/keeper"
 	"iflow/internal/ui/terminal/screen"
 )
 
@@ -45,6 +46,7 @@ type app struct {
 	// These are for any goroutine. run is nil until the settings are complete.
 	run       atomic.Pointer[run.Run]
 	files     atomic.Pointer[fileIndex]
+	custom    atomic.Pointer[[]command]
 	editor    atomic.Pointer[editor]
 	lastReply atomic.Pointer[string]
 
@@ -60,6 +62,12 @@ func Run(ctx context.Context, options Options) (*sandbox.Report, error) {
 	cfg, err := options.Load()
 	if err != nil {
 		return nil, err
+	}
+	dismiss, err := keeper.Start(options.In, options.Out)
+	if err != nil {
+		options.Run.Warn("after a crash the terminal may need the reset command: " + err.Error())
+	} else {
+		defer dismiss()
 	}
 	a := &app{Options: options, cfg: cfg, project: cfg.Dir}
 	a.screen = screen.New(ctx, a, lookOf(cfg), options.In, options.Out)
@@ -80,11 +88,17 @@ func (a *app) Submit(ctx context.Context, line string) error {
 	}
 	defer a.refresh()
 	a.record(line)
+	if strings.HasPrefix(line, "/") {
+		a.readCommands() // one may have been written just now
+	}
 	if command, isShell := strings.CutPrefix(line, "!"); isShell {
 		return a.shell(ctx, command)
 	}
-	if isCommand(line) {
-		return a.dispatch(ctx, line)
+	if c, args, found := a.commandIn(line); found {
+		return c.run(a, ctx, args)
+	}
+	if word, _ := firstWord(line); isCommand(line) && !a.run.Load().Tools.NamesPrompt(line) && !a.cfg.Withholds(word[1:]) {
+		return a.unknownCommand(word)
 	}
 	return a.converse(ctx, line)
 }

@@ -48,6 +48,20 @@ func Listing(text string) render.Block {
 	}
 }
 
+// Outline is text whose lines are headings unless they are indented.
+func Outline(text string) render.Block {
+	return func(t *render.Theme, width int) (lines []string) {
+		for line := range strings.Lines(text) {
+			if item, indented := strings.CutPrefix(line, "  "); indented {
+				lines = append(lines, render.Marked("    ", lipgloss.Style{}, item, width)...)
+			} else {
+				lines = append(lines, render.Marked("  ", t.Bold, line, width)...)
+			}
+		}
+		return lines
+	}
+}
+
 // Table is rows under a heading.
 func Table(heading string, rows []render.Row) render.Block {
 	return func(t *render.Theme, width int) []string {

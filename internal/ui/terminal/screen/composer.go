@@ -17,6 +17,7 @@ type composer struct {
 	input.Buffer
 	vim               *input.Vim // nil unless it is wanted
 	shell             bool       // whether lines are commands for the sandbox
+	staying           bool       // whether that outlasts the next line
 	prompts, commands input.History
 	completion        completion
 }
@@ -62,7 +63,7 @@ func (c *composer) intercept(key tea.KeyPressMsg) bool {
 func (c *composer) key(key tea.KeyPressMsg) {
 	switch name, empty := key.String(), c.Text() == ""; {
 	case name == "!" && empty:
-		c.shell = !c.shell
+		c.shell, c.staying = !c.shell, false
 	case name == "backspace" && empty:
 		c.shell = false
 	case name == "ctrl+j" || key.Code == tea.KeyEnter:
@@ -90,12 +91,14 @@ func (c *composer) enter() string {
 	}
 	line := strings.TrimSpace(c.Text())
 	if c.Set(""); line == "" {
+		c.staying = c.shell
 		return ""
 	}
 	if c.vim != nil {
 		*c.vim = input.Vim{}
 	}
 	if c.history().Add(line); c.shell {
+		c.shell = c.staying
 		return "!" + line
 	}
 	return line
@@ -104,7 +107,10 @@ func (c *composer) enter() string {
 func (c *composer) view(t *render.Theme, width, height int) ([]string, *tea.Cursor) {
 	prompt, border, title, placeholder := t.Accent.Render("> "), t.Muted, "", "Ask anything, @ for files, / for commands, ! for the shell"
 	if c.shell {
-		prompt, border, title, placeholder = t.Warn.Render("$ "), t.Warn, "Shell mode", "Esc goes back to the conversation"
+		prompt, border, title, placeholder = t.Warn.Render("$ "), t.Warn, "Shell command", "Type one, or press Enter to stay in the shell"
+		if c.staying {
+			title, placeholder = "Shell mode", "Esc goes back to the conversation"
+		}
 	}
 	if c.completion.searching {
 		title, placeholder = "Search the history", ""

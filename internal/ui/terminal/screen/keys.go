@@ -20,7 +20,7 @@ func Keys() []render.Row {
 		{Label: "Up, Ctrl+R", Text: "Go through the history, or search it"},
 		{Label: "Ctrl+X, Ctrl+G", Text: "Open the input, or what a question is about, in an editor"},
 		{Label: "Ctrl+O", Text: "Show the output and reasoning that were folded"},
-		{Label: "!", Text: "Run commands yourself, in the sandbox"},
+		{Label: "!", Text: "Run a command yourself, in the sandbox. With Enter: shell mode"},
 		{Label: "Ctrl+L, Ctrl+Z", Text: "Clear the window; suspend"},
 		{Label: "Ctrl+C, Ctrl+D", Text: "Twice: quit"},
 	}

@@ -99,6 +99,11 @@ func (s *Screen) Doing(what string) { s.send(func(m *model) { m.work.doing = wha
 // SetStatus changes the footer.
 func (s *Screen) SetStatus(status Status) { s.send(func(m *model) { m.footer.Status = status }) }
 
+// SetNetwork changes what the footer says of the sandbox's network.
+func (s *Screen) SetNetwork(state string, exposed bool) {
+	s.send(func(m *model) { m.footer.Network, m.footer.Exposed = state, exposed })
+}
+
 // SetContextLeft changes the share of the model's context that the footer shows as free.
 func (s *Screen) SetContextLeft(share float64) {
 	s.send(func(m *model) { m.footer.contextLeft = share })
