@@ -23,6 +23,8 @@ type Request struct {
 	// Shared is SANDBOX_MOUNTS, and Allowed is tools.sandboxAllowedPaths.
 	Shared  string
 	Allowed []string
+	// Addons are the folders of the user's hooks and extensions.
+	Addons []string
 	// Hidden adds to the built-in secrets and Revealed takes from them. Each is
 	// an absolute path, or a pattern in the manner of .gitignore.
 	Hidden, Revealed []string

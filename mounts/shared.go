@@ -93,6 +93,9 @@ func (p *planner) share() error {
 	for _, allowed := range p.Allowed {
 		shares = append(shares, share{from: allowed, item: allowed, origin: "tools.sandboxAllowedPaths"})
 	}
+	for _, dir := range p.Addons {
+		shares = append(shares, share{from: dir, item: dir, origin: "hooks and extensions"})
+	}
 	for _, s := range shares {
 		mount, err := p.resolve(s)
 		if err != nil {

@@ -28,6 +28,7 @@ import (
 	"github.com/caarlos0/env/v11"
 	"github.com/spf13/pflag"
 
+	"iflow/internal/hooks"
 	"iflow/internal/paths"
 	"iflow/internal/policy"
 	"iflow/internal/state"
@@ -99,6 +100,7 @@ type Config struct {
 	project     *project
 	origins     map[*setting][]string
 	strays      []stray
+	hooks       []hooks.Definition
 	// projectAllowed is the part of allowedTools that only the project names.
 	projectAllowed []string
 	required       requirement
@@ -167,7 +169,7 @@ func (c *Config) readEnvironment() (err error) {
 // environment and the flags.
 func (c *Config) resolve(sources ...*files) error {
 	c.Settings, c.origins, c.required = Settings{}, map[*setting][]string{}, requirement{}
-	c.Warnings, c.strays, c.envFiles, c.projectAllowed = nil, nil, nil, nil
+	c.Warnings, c.strays, c.envFiles, c.projectAllowed, c.hooks = nil, nil, nil, nil, nil
 	layers := []*layer{defaults()}
 	for _, f := range sources {
 		layers = append(layers, f.settings...)

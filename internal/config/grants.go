@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"iflow/internal/hooks"
 )
 
 // grants says what the project's files would run, mount, allow or redirect.
@@ -22,6 +24,9 @@ func (p *project) grants() (lines []string) {
 		}
 	}
 	for _, name := range p.contents.Names() {
+		if isHookScript(name) {
+			continue
+		}
 		switch filepath.Ext(name) {
 		case ".Dockerfile":
 			lines = append(lines, "runs: the build of "+name)
@@ -45,6 +50,9 @@ func (e entry) grants() (lines []string) {
 		return nil
 	}
 	v, _ := e.read(verbatim) // what cannot be read has no effect
+	if events, ok := v.Interface().(map[string][]HookGroup); ok {
+		return hookGrants(defineHooks(events, hooks.Definition{}))
+	}
 	if v.Kind() != reflect.Map {
 		return []string{fmt.Sprintf("%s: %s = %s", verb, e.key(), e.show(v))}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"iflow/internal/hooks"
 	"iflow/internal/policy"
 )
 
@@ -15,7 +16,7 @@ func (c *Config) apply(l *layer) error {
 		c.noteStray(s)
 	}
 	for _, e := range l.entries {
-		v, err := e.read(c.decoder(l))
+		v, err := e.read(c.decoder(l, e))
 		if err != nil {
 			err = fmt.Errorf("%s: %s: %w", e.origin, e.spelling, err)
 			if l.scope >= ofEnvironment || e.is("guard") {
@@ -32,6 +33,9 @@ func (c *Config) apply(l *layer) error {
 		}
 		if e.key() == string(policy.Allowed) {
 			c.noteAllowed(v.Interface().([]string), c.project.has(l))
+		}
+		if groups, ok := v.Interface().(map[string][]HookGroup); ok {
+			c.hooks = append(c.hooks, defineHooks(groups, hooks.Definition{Origin: e.origin, Dialect: dialectOf(l.file)})...)
 		}
 		if v.Kind() != reflect.String || v.Len() > 0 {
 			c.merge(e, v)
@@ -63,8 +67,8 @@ func withHint(err error, hint string) error {
 }
 
 // decoder expands variables in settings files, and nowhere else.
-func (c *Config) decoder(l *layer) decoder {
-	if l.scope == ofDefaults || l.scope >= ofEnvironment {
+func (c *Config) decoder(l *layer, e entry) decoder {
+	if l.scope == ofDefaults || l.scope >= ofEnvironment || e.is("script") {
 		return verbatim
 	}
 	return decoder{expand: c.variables.expand}

@@ -13,6 +13,7 @@ import "iflow/internal/policy"
 //	merge    "union": layers add up; "lock": true in any layer holds
 //	is       "secret": never shown; "guard": a bad value stops the run;
 //	         "approval": a file cannot set it for an untrusted folder;
+//	         "script": its variables are left to the sandbox's shell;
 //	         "idle": read, but without effect yet
 //	grants   what a project does by setting it, for the question of trust
 type Settings struct {
@@ -105,7 +106,9 @@ type AddonSettings struct {
 	ExcludedServers  []string               `key:"excludeMCPServers,mcp.excluded" merge:"union" is:"guard" doc:"Servers not to use."`
 	DiscoveryCommand string                 `key:"toolDiscoveryCommand,tools.discoveryCommand" grants:"runs" doc:"A command that lists the project's own tools."`
 	CallCommand      string                 `key:"toolCallCommand,tools.callCommand" grants:"runs" doc:"The command that runs one of them."`
-	Hooks            map[string][]HookGroup `key:"hooks" merge:"union" is:"idle" grants:"runs" doc:"Commands to run, by event."`
+	Hooks            map[string][]HookGroup `key:"hooks" merge:"union" is:"script" grants:"runs" doc:"Commands to run, by event."`
+	HooksEnabled     bool                   `key:"hooksConfig.enabled,tools.enableHooks" default:"true" grants:"sets" doc:"false turns every hook off."`
+	DisabledHooks    []string               `key:"hooksConfig.disabled" merge:"union" grants:"sets" doc:"The names or commands of hooks not to run."`
 	Extensions       []string               `key:"enabledExtensions" flag:"extensions/e" is:"idle" grants:"runs" doc:"If set, the only extensions to use, or none."`
 }
 
@@ -139,9 +142,8 @@ type MCPOAuth struct {
 // HookGroup is the hooks for the calls that Matcher selects. A file may also
 // put a lone hook in a group's place.
 type HookGroup struct {
-	Matcher    string `json:"matcher,omitempty"`
-	Sequential bool   `json:"sequential,omitempty"`
-	Hooks      []Hook `json:"hooks,omitempty"`
+	Matcher string `json:"matcher,omitempty"`
+	Hooks   []Hook `json:"hooks,omitempty"`
 	Hook
 }
 
@@ -184,7 +186,7 @@ const foreignKeys = `selectedAuthType enforcedAuthType useExternalAuth disableAu
 	usageStatisticsEnabled disableTelemetry skipNextSpeakerCheck memoryImportFormat useRipgrep
 	mcpServerCommand customThemes hideFooter hideWindowTitle excludedProjectEnvVars accessibility
 	ideMode hasSeenIdeIntegrationNudge language bootAnimationShown cna
-	admin adminPolicyPaths advanced agents billing experimental extensions hooksConfig ide modelConfigs
+	admin adminPolicyPaths advanced agents billing experimental extensions hooksConfig.notifications ide modelConfigs
 	output privacy skills ui useWriteTodos useSmartEdit mcp.serverCommand
 	general.disableAutoUpdate general.disableUpdateNag general.enableAutoUpdate general.previewFeatures
 	general.enableAutoUpdateNotification general.enableNotifications general.enablePromptCompletion
@@ -192,6 +194,6 @@ const foreignKeys = `selectedAuthType enforcedAuthType useExternalAuth disableAu
 	model.skipNextSpeakerCheck model.disableLoopDetection context.importFormat
 	context.fileFiltering.customIgnoreFilePaths context.fileFiltering.enableFuzzySearch
 	context.fileFiltering.disableFuzzySearch
-	tools.shell tools.useRipgrep tools.truncateToolOutputThreshold tools.enableHooks
+	tools.shell tools.useRipgrep tools.truncateToolOutputThreshold
 	security.auth security.toolSandboxing security.autoAddToPolicyByDefault security.environmentVariableRedaction
 	telemetry.otlpProtocol telemetry.outfile telemetry.traces telemetry.useCollector telemetry.useCliAuth`

@@ -68,6 +68,21 @@ func (c Call) WithArgs(args string) (Call, error) {
 // Reserved reports whether a name is that of a built-in tool, in any spelling.
 func Reserved(name string) bool { return builtInNames(name) != nil }
 
+// Names returns the names that iflow and its peers give the call's tool, the
+// usual one first, and the looser words for it.
+func (c Call) Names() (names, loose []string) {
+	if c.Server != "" {
+		return []string{"mcp_" + c.Server + "_" + c.Tool, "mcp__" + c.Server + "__" + c.Tool, c.Server + "__" + c.Tool}, append([]string{c.Tool}, c.Aliases...)
+	}
+	for alias, tools := range aliases() {
+		if alias != c.Tool && slices.Contains(tools, c.Tool) {
+			loose = append(loose, alias)
+		}
+	}
+	slices.Sort(loose)
+	return []string{c.Tool}, append(loose, c.Aliases...)
+}
+
 // JSON returns the arguments as argsPattern sees them: compact, with sorted keys.
 func (c Call) JSON() string { return compact(c.Args) }
 

@@ -36,6 +36,9 @@ func (r *Run) Resume(name string) error {
 			return err
 		}
 	}
+	if log != r.log {
+		r.takeLeave("other")
+	}
 	return r.rewind(log, messages)
 }
 
@@ -43,6 +46,7 @@ func (r *Run) Resume(name string) error {
 func (r *Run) Clear() {
 	r.working.Lock()
 	defer r.working.Unlock()
+	r.takeLeave("clear")
 	r.use(r.Conversations().New())
 }
 

@@ -9,14 +9,17 @@ import (
 // customize gives a session what the user and the project have added to the agent.
 func (r *Run) customize(options *session.Options) {
 	options.Instructions = func() string { return r.Memory().Text }
-	options.Remember = r.Remember
+	options.Remember, options.Hooks = r.Remember, r.hooks
 }
 
 // converse works on what the user has typed, in a sandbox that is running.
 func (r *Run) converse(ctx context.Context, line string) error {
+	if err := r.greet(ctx); err != nil {
+		return err
+	}
 	prompt, err := r.expand(ctx, line)
 	if err != nil {
 		return err
 	}
-	return r.Session.Run(ctx, prompt, r.Box().Prompt)
+	return r.answer(ctx, prompt)
 }

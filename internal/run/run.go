@@ -21,6 +21,8 @@
 //	/clear     Clear
 //	/memory    Memory, RefreshMemory and Remember
 //	/NAME      Commands for the list; Prompt runs one
+//	/compress  Compress, which unlike the session's runs the hooks
+//	/hooks     Hooks
 //	!command   Exec
 //	/sandbox   change Config; Restart
 package run
@@ -37,6 +39,7 @@ import (
 	"iflow/internal/chat"
 	"iflow/internal/config"
 	"iflow/internal/egress"
+	"iflow/internal/hooks"
 	"iflow/internal/link"
 	"iflow/internal/model"
 	"iflow/internal/paths"
@@ -80,13 +83,15 @@ type Run struct {
 	opts     Options
 	readOnly string
 	guard    *Guard
+	hooks    *hooks.Set
 	box      atomic.Pointer[sandbox.Box]
 	memory   atomic.Pointer[Memory]
 	warned   sync.Map // of broken commands, by the warning
 
 	working sync.Mutex // guards the rest
 	log     *transcript.Log
-	stopped bool // whether the box has lost its guest
+	greeted string // the conversation that has last had the hooks for its start
+	stopped bool   // whether the box has lost its guest
 }
 
 // New checks the settings and starts nothing. The caller must close the run.
@@ -113,6 +118,7 @@ func New(opts Options) (*Run, error) {
 	if rules.ReadOnlyWorkspace() {
 		r.readOnly = "nothing allows a change; pass --yolo or --approval-mode auto_edit"
 	}
+	r.hooks = r.newHooks()
 	r.guard = NewGuard(r.sandboxOptions())
 
 	options := cfg.Session(rules)
@@ -136,7 +142,7 @@ func (r *Run) sandboxOptions() sandbox.Options {
 	o := r.opts
 	return sandbox.Options{Config: o.Config, Flags: o.Flags, ReadOnly: r.readOnly, Setting: chat.Setting{Tuning: o.Config.Tuning()},
 		Progress: o.Progress, Warn: o.Warn, AskHost: o.AskHost, AskPort: o.AskPort,
-		Started: func(guest *link.Guest) { r.Tools.Start(guest) }}
+		Hooked: r.hooks.Has(hooks.BeforeTool), Started: func(guest *link.Guest) { r.Tools.Start(guest) }}
 }
 
 // accepting keeps the audit from taking an approved edit for the sandbox's doing.
@@ -221,6 +227,7 @@ func (r *Run) turn(ctx context.Context, subject string, work func(*sandbox.Box) 
 func (r *Run) Close() (report *sandbox.Report) {
 	r.working.Lock()
 	defer r.working.Unlock()
+	r.takeLeave("exit")
 	r.Tools.Close()
 	if box := r.box.Swap(nil); box != nil {
 		report = box.Close()

@@ -94,7 +94,11 @@ func (g *guard) Complete(ctx context.Context, turn chat.Turn) (chat.Reply, error
 func (g *guard) Approve(ctx context.Context, action chat.Action) (chat.Verdict, error) {
 	g.mu.Lock()
 	answer, known := g.asked[action.CallID]
+	slipped := g.box.Hooked && g.hasSlipped()
 	g.mu.Unlock()
+	if slipped {
+		return chat.Verdict{}, errSlipped
+	}
 	if !known {
 		verdict, err := g.Host.Approve(ctx, action)
 		if err != nil {
@@ -107,13 +111,21 @@ func (g *guard) Approve(ctx context.Context, action chat.Action) (chat.Verdict, 
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.asked[action.CallID] = answer
-	if view := g.box.plan.View; view != nil && answer.Allowed {
-		if path, slipped := view.Slipped(); slipped {
-			g.slipped = path
-			return chat.Verdict{}, errSlipped
-		}
+	if answer.Allowed && g.hasSlipped() {
+		return chat.Verdict{}, errSlipped
 	}
 	return answer.Verdict, nil
+}
+
+// hasSlipped looks for a path that has lost its cover. The caller holds g.mu.
+func (g *guard) hasSlipped() bool {
+	if view := g.box.plan.View; view != nil {
+		if path, slipped := view.Slipped(); slipped {
+			g.slipped = path
+			return true
+		}
+	}
+	return false
 }
 
 func (g *guard) Report(ctx context.Context, result chat.Result) error {

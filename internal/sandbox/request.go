@@ -55,7 +55,7 @@ func (b *Box) runnerOptions(ctx context.Context) (runner.Options, error) {
 	}
 	options.Mounts = mounts.Request{
 		Folders: surveys, ReadOnly: b.ReadOnly, Home: userHome(cfg), UserGit: b.userGit,
-		Shared: variables.Mounts, Allowed: cfg.Sandbox.AllowedPaths,
+		Shared: variables.Mounts, Allowed: cfg.Sandbox.AllowedPaths, Addons: cfg.AddonFolders(),
 		Hidden: cfg.Sandbox.HiddenPaths, Revealed: b.Flags.Reveal, Keys: cfg.KeyFiles, Private: b.userDirs(),
 	}
 	if !b.trusted() {

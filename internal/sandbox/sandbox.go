@@ -35,6 +35,8 @@ type Options struct {
 	ReadOnly string
 	// Setting is completed with what the sandbox allows, and given to the agent.
 	Setting chat.Setting
+	// Hooked says that commands may run while a call is being judged.
+	Hooked bool
 
 	// Progress shows pulls and builds, and with Config.Debug, the launch.
 	Progress io.Writer

@@ -62,6 +62,7 @@ const (
 	byRule    judge = "rule"
 	byConseca judge = "conseca"
 	byUser    judge = "user"
+	byHook    judge = "hook"
 )
 
 // hearing is a call on its way to a verdict.
@@ -72,6 +73,8 @@ type hearing struct {
 	by     judge
 	edited bool
 	again  bool
+	// rewritten says that a hook has changed the arguments.
+	rewritten bool
 	// preview is the edit that the person saw.
 	preview *tools.Preview
 }
@@ -88,9 +91,19 @@ func (hr *hearing) follow(d policy.Decision) {
 	}
 }
 
-// hear brings a call to a verdict: by the policy, then the model's check, then a person.
+// hear brings a call to a verdict: by the hooks, the policy, the model's check and
+// then a person.
 func (h *host) hear(ctx context.Context, hr *hearing) error {
-	hr.follow(h.Policy().Judge(hr.Call))
+	hooked, err := h.hookCall(ctx, hr)
+	if err != nil {
+		return err
+	}
+	switch hr.follow(h.Policy().Judge(hr.Call)); {
+	case hooked.Denial != "":
+		hr.decide(byHook, policy.Deny, hooked.Denial)
+	case hooked.Doubt != "" && hr.Outcome == policy.Allow:
+		hr.decide(byHook, policy.Ask, "approval is wanted by the "+hooked.Doubt)
+	}
 	if h.opts.Conseca && hr.Outcome != policy.Deny {
 		if outcome, reason := h.conseca(ctx, hr.Call); outcome < hr.Outcome {
 			hr.decide(byConseca, outcome, reason)
@@ -126,6 +139,9 @@ func (h *host) askPerson(ctx context.Context, hr *hearing) error {
 		if h.opts.ApprovalsFile != "" {
 			q.Choices = append(q.Choices, Always)
 		}
+	}
+	if err := h.hookQuestion(ctx, hr.Call); err != nil {
+		return err
 	}
 	answer, err := h.opts.Approver(ctx, q)
 	switch {

@@ -38,7 +38,7 @@ func (h *host) audit(hr *hearing) {
 	}
 	record := auditRecord{
 		Version: auditVersion, Time: time.Now().UTC(), Session: h.id, Call: hr.raw.ID, Tool: hr.Tool,
-		Args: clip(h.opts.Redact(hr.JSON()), maxAuditArgs), Edited: hr.edited, Mode: h.Policy().Mode.String(),
+		Args: clip(h.opts.Redact(hr.JSON()), maxAuditArgs), Edited: hr.edited || hr.rewritten, Mode: h.Policy().Mode.String(),
 		Verdict: hr.Outcome.String(), By: hr.by, Reason: h.opts.Redact(hr.Reason),
 	}
 	if hr.Rule != nil {

@@ -80,7 +80,7 @@ func (h *host) approve(ctx context.Context, action chat.Action) (chat.Verdict, e
 	h.announce(hr)
 	c.hosted = h.carryOut(ctx, hr)
 	verdict := chat.Verdict{Allowed: true, Done: c.hosted != nil}
-	if hr.edited {
+	if hr.edited || hr.rewritten {
 		verdict.Args = hr.raw.Args
 	}
 	return verdict, nil
@@ -108,10 +108,8 @@ func (h *host) report(result chat.Result) error {
 	}
 	explanation := h.opts.Explain(result.Text)
 	if c.allowed() {
-		result.Text = h.shorten(c.hearing.Tool, result.Text)
-		if c.hearing.edited {
-			result.Text = "[The user changed the arguments to " + clip(c.hearing.raw.Args, maxResultBytes/16) + "]\n" + result.Text
-		}
+		err = h.hookResult(c.hearing.Call, &result)
+		result.Text = c.hearing.changeNote() + h.shorten(c.hearing.Tool, result.Text)
 	}
 	if explanation != "" {
 		result.Text += "\n\n" + explanation
@@ -123,7 +121,20 @@ func (h *host) report(result chat.Result) error {
 	if result.Failure == chat.DiskFull {
 		return fmt.Errorf("%.64s: %w\nhint: free some space and run the prompt again", c.Name, ErrDiskFull)
 	}
-	return nil
+	return err
+}
+
+// changeNote tells the model if its call did not run as it was made.
+func (hr *hearing) changeNote() string {
+	who := "The user"
+	switch {
+	case hr.edited:
+	case hr.rewritten:
+		who = "A hook"
+	default:
+		return ""
+	}
+	return "[" + who + " changed the arguments to " + clip(hr.raw.Args, maxResultBytes/16) + "]\n"
 }
 
 func (h *host) imageBytes() (n int) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"iflow/internal/chat"
+	"iflow/internal/hooks"
 	"iflow/internal/model"
 )
 
@@ -56,11 +57,18 @@ func (s *Session) compress(ctx context.Context, room int) (bool, error) {
 	h := &s.history
 	before := h.tokens()
 	if at := h.split(room / 3); at > 0 && worthSummarizing(h, at) {
+		if _, err := s.opts.Hooks.Fire(ctx, hooks.Input{Event: hooks.PreCompress, Trigger: "auto"}); err != nil {
+			return false, err
+		}
 		summary, err := s.summarize(ctx, h.messages[:at], room*model.BytesPerToken)
 		if err != nil {
 			return false, err
 		}
-		h.replace(at, summary)
+		fresh, err := s.opts.Hooks.Fire(ctx, hooks.Input{Event: hooks.SessionStart, Source: "compress"})
+		if err != nil {
+			return false, err
+		}
+		h.replace(at, strings.TrimSpace(summary+"\n\n"+fresh.Context))
 	}
 	h.clipResults(room)
 	after := h.tokens()

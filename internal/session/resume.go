@@ -17,7 +17,7 @@ func (s *Session) Resume(id string, messages []chat.Message) {
 	s.governing.Lock()
 	defer s.governing.Unlock()
 	defer s.gauge()
-	s.id, s.prompts = id, nil
+	s.id, s.prompts, s.advice = id, nil, ""
 	s.history.messages, s.history.prompt, s.history.promptAt = slices.Clone(messages), "", 0
 	for i, m := range messages {
 		if m.Role == chat.User {

@@ -18,6 +18,7 @@ import (
 
 	"iflow/agent"
 	"iflow/internal/chat"
+	"iflow/internal/hooks"
 	"iflow/internal/model"
 	"iflow/internal/policy"
 )
@@ -62,6 +63,8 @@ type Options struct {
 	Instructions func() string
 	// Remember saves a fact for the save_memory tool.
 	Remember func(fact string) error
+	// Hooks run around requests, calls and compression.
+	Hooks *hooks.Set
 	// Conseca has the model check each call against the user's request.
 	Conseca bool
 	// AuditFile, if set, gets a line of JSON for each verdict, passed through Redact.
@@ -105,6 +108,7 @@ type Session struct {
 	offered  chat.Brief // by the agent
 	addons   []Addon    // as of the last request
 	prompts  []string   // the latest, as the user gave them
+	advice   string     // from hooks, for the next prompt
 	included []string   // the paths to read with the next prompt
 }
 

@@ -37,7 +37,8 @@ func (h *host) complete(ctx context.Context, turn chat.Turn) (chat.Reply, error)
 	switch {
 	case turn.Text == "":
 	case h.turns == 0:
-		h.history.addPrompt(turn.Text)
+		h.history.addPrompt(turn.Text + h.advice)
+		h.advice = ""
 		if read := h.readIncluded(); read != nil {
 			return chat.Reply{Calls: read}, nil
 		}
@@ -114,7 +115,7 @@ func (h *host) takeTurn(ctx context.Context) (model.Response, error) {
 		return model.Response{}, err
 	}
 	for recoveries := 0; ; recoveries++ {
-		res, err := h.ask(ctx, model.Request{
+		res, err := h.askWithHooks(ctx, model.Request{
 			Brief:       h.history.brief,
 			Messages:    h.history.messages,
 			OnText:      func(text string) { h.opts.Emit(Said{text}) },

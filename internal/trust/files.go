@@ -20,12 +20,12 @@ const (
 	MaxFileBytes = 1 << 20
 	// maxMatches bounds the files that one pattern stands for.
 	maxMatches = 64
-	// maxCommands and maxCommandBytes bound a folder of custom commands.
-	maxCommands     = 1000
-	maxCommandBytes = 16 << 20
+	// maxTreeFiles and maxTreeBytes bound a folder of commands or hooks.
+	maxTreeFiles = 1000
+	maxTreeBytes = 16 << 20
 )
 
-// obeyed are the files in .iflow and .gemini that iflow acts on, besides the commands.
+// obeyed are the files in .iflow and .gemini that iflow acts on, besides commands and hooks.
 var obeyed = []string{"settings.json", ".env", "sandbox.Dockerfile", "sandbox.bashrc", "sandbox-macos-*.sb", "policies/*.toml"}
 
 // File is the contents of a project's file, or why they cannot be had.
@@ -52,7 +52,8 @@ func Read(dir string) Files {
 		for _, pattern := range obeyed {
 			files.readAll(dir, folder+"/"+pattern)
 		}
-		files.readCommands(dir, folder+"/commands")
+		files.readTree(dir, folder+"/commands", isCommand)
+		files.readTree(dir, folder+"/hooks", isScript)
 	}
 	return files
 }
@@ -75,11 +76,16 @@ func (f Files) readAll(dir, pattern string) {
 // Commands returns the files of the custom commands in a folder within dir.
 func Commands(dir, folder string) Files {
 	files := Files{}
-	files.readCommands(dir, folder)
+	files.readTree(dir, folder, isCommand)
 	return files
 }
 
-func (f Files) readCommands(dir, folder string) {
+func isCommand(name string) bool { return path.Ext(name) == ".toml" || path.Ext(name) == ".md" }
+
+// isScript leaves out only what running a hook elsewhere may leave behind.
+func isScript(name string) bool { return path.Ext(name) != ".log" }
+
+func (f Files) readTree(dir, folder string, wanted func(name string) bool) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return
@@ -96,12 +102,12 @@ func (f Files) readCommands(dir, folder string) {
 		if entries++; err != nil {
 			return err
 		}
-		if extension := path.Ext(name); !e.IsDir() && (extension == ".toml" || extension == ".md") {
+		if !e.IsDir() && wanted(name) {
 			f.read(dir, name)
 			size += len(f[name].Data)
 		}
-		if entries > maxCommands || size > maxCommandBytes {
-			return fmt.Errorf("only the first %d files and %d MiB are read", maxCommands, maxCommandBytes>>20)
+		if entries > maxTreeFiles || size > maxTreeBytes {
+			return fmt.Errorf("only the first %d files and %d MiB are read", maxTreeFiles, maxTreeBytes>>20)
 		}
 		return nil
 	})

@@ -51,6 +51,8 @@ func quoteAt(file *syntax.File, offset uint) (quote string, ok bool) {
 		switch n := node.(type) {
 		case *syntax.Lit:
 			inWord = true
+		case *syntax.ParamExp: // which only a placeholder that is itself one may be
+			inWord, ordinary = true, ordinary && offset == n.Pos().Offset()
 		case *syntax.SglQuoted:
 			quote, inWord, ordinary = "'", true, ordinary && !n.Dollar
 		case *syntax.DblQuoted:
