@@ -163,7 +163,7 @@ type UISettings struct {
 	HideTips        bool   `key:"hideTips,ui.hideTips" doc:"Show no tips."`
 	HideBanner      bool   `key:"hideBanner,ui.hideBanner" doc:"Show no banner."`
 	ShowMemoryUsage bool   `key:"showMemoryUsage,ui.showMemoryUsage" flag:"show-memory-usage" doc:"Show the memory in use."`
-	ScreenReader    bool   `key:"accessibility.screenReader,ui.accessibility.screenReader" doc:"Write plain text, for a screen reader."`
+	ScreenReader    bool   `key:"accessibility.screenReader,ui.accessibility.screenReader" flag:"screen-reader" doc:"Write plain text, for a screen reader."`
 	RecursiveSearch bool   `key:"fileFiltering.enableRecursiveFileSearch,context.fileFiltering.enableRecursiveFileSearch" default:"true" doc:"Complete @ paths from the whole tree."`
 	BugURL          string `key:"bugCommand.urlTemplate,advanced.bugCommand.urlTemplate" grants:"redirects" doc:"Where /bug leads, with {title} and {info}."`
 }

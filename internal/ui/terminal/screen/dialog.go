@@ -29,7 +29,8 @@ type Question struct {
 	Secret            bool
 
 	// Expected marks a question that the person has just asked for and that
-	// grants nothing. It takes keys at once, and rings no bell.
+	// grants nothing. Unless they have typed on since, it takes keys at once and
+	// rings no bell.
 	Expected bool
 }
 
@@ -64,7 +65,7 @@ type dialog struct {
 }
 
 func newDialog(q Question) *dialog {
-	d := &dialog{Question: q, reply: make(chan Answer, 1), armed: q.Expected, selected: max(q.Default, 0)}
+	d := &dialog{Question: q, reply: make(chan Answer, 1), selected: max(q.Default, 0)}
 	d.text.Set(q.Text)
 	return d
 }

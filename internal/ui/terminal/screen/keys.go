@@ -29,7 +29,7 @@ func Keys() []render.Row {
 // press gives a key to the part that has the focus.
 func (m *model) press(key tea.KeyPressMsg) {
 	name, repeated := key.String(), key.String() == m.footer.awaited
-	m.footer.awaited, m.footer.hint = "", ""
+	m.footer.awaited, m.footer.hint, m.attentive = "", "", false
 	d := m.questions.current()
 	switch {
 	case m.pane != nil && d == nil:
@@ -84,7 +84,11 @@ func (m *model) compose(key tea.KeyPressMsg, repeated bool) {
 }
 
 func (m *model) paste(text string) {
+	m.attentive = false
 	switch d := m.questions.current(); {
+	case d != nil && !d.armed:
+		m.composer.Insert(text)
+		m.awaitQuiet(d)
 	case d != nil && d.takesText():
 		d.text.Insert(text)
 	case d == nil && m.pane != nil:

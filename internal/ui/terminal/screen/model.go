@@ -38,7 +38,10 @@ type model struct {
 	pane       *pane // nil unless a command of the user's runs
 	footer     footer
 
-	commands []tea.Cmd // for this update to return
+	// attentive is whether the last key gave an answer or sent a line that did not
+	// have to wait, so that the person is looking for what comes of it.
+	attentive bool
+	commands  []tea.Cmd // for this update to return
 }
 
 func newModel(ctx context.Context, driver Driver, look Look) *model {

@@ -30,7 +30,11 @@ func (q questions) current() *dialog {
 
 // present announces a question that has come to the front.
 func (m *model) present() {
-	if d := m.questions.current(); d != nil && !d.armed && d.waits == 0 {
+	switch d := m.questions.current(); {
+	case d == nil || d.armed || d.waits > 0:
+	case d.Expected && m.attentive:
+		d.armed = true
+	default:
 		m.do(tea.Raw(string(rune(ansi.BEL))))
 		m.awaitQuiet(d)
 	}
@@ -57,6 +61,7 @@ func (m *model) answer(d *dialog, key tea.KeyPressMsg) {
 		if answer, done := d.key(key); done {
 			m.questions.remove(d)
 			d.reply <- answer
+			m.attentive = true
 		}
 	}
 }

@@ -93,7 +93,7 @@ func (m *model) submit(line string) {
 		m.talk.print(entered(line))
 		m.beside(func(ctx context.Context) error { return m.driver.Submit(ctx, line) }, func() {})
 	default:
-		m.work.queue = append(m.work.queue, line)
+		m.work.queue, m.attentive = append(m.work.queue, line), !m.work.busy()
 	}
 }
 
