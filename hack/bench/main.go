@@ -1,0 +1,80 @@
+//go:build linux
+
+// Bench times iflow beside Codex, Gemini CLI and Qwen Code, against one scripted
+// model, and prints the tables of docs/performance.md.
+//
+//	go run ./hack/bench -peers DIR
+//
+// It runs in a network namespace that has only a loopback, so that no agent can
+// call home. Docker and Podman are timed if IFLOW_TEST_IMAGE names an image that
+// they have.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// scratchVariable hands the scratch folder to the process in the namespace.
+const scratchVariable = "IFLOW_BENCH_SCRATCH"
+
+func main() {
+	b := bench{scratch: os.Getenv(scratchVariable)}
+	flag.StringVar(&b.peers, "peers", "", "The `folder` that npm installed the peers in. Without it, iflow runs alone.")
+	flag.IntVar(&b.rounds, "rounds", 9, "How often each is timed.")
+	flag.IntVar(&b.long, "long", 2000, "The `calls` in the long conversation.")
+	flag.Parse()
+
+	var err error
+	if b.scratch == "" {
+		err = isolate()
+	} else if err = raiseLoopback(); err == nil {
+		err = b.run()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+// isolate builds iflow as it is released, and runs this program again without a network.
+func isolate() error {
+	scratch, err := os.MkdirTemp("", "iflow-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", filepath.Join(scratch, "iflow"), "iflow/cmd/iflow")
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	if err := build.Run(); err != nil {
+		return err
+	}
+	self := exec.Command("/proc/self/exe", os.Args[1:]...)
+	self.Env, self.Stdout, self.Stderr = append(os.Environ(), scratchVariable+"="+scratch), os.Stdout, os.Stderr
+	self.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET}
+	if err = self.Run(); errors.Is(err, unix.EPERM) {
+		return fmt.Errorf("%w\nhint: a network namespace needs root; or run this under unshare --map-root-user", err)
+	}
+	return err
+}
+
+func raiseLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(socket)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+}
