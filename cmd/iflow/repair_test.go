@@ -26,19 +26,24 @@ var goCache = sync.OnceValues(func() (string, error) {
 
 func TestRepairsAGoModule(t *testing.T) {
 	each(t, []target{local, local.asUser(), docker, docker.asUser()}, func(t *testing.T, w *world) {
-		cache, err := goCache()
-		must(t, err)
-		own := filepath.Dir(w.write(filepath.Join(cache, w.host("id -u"), "marker"), ""))
-		must(t, os.Chown(own, w.uid, w.gid))
-		shared, env := own+":rw", "GOCACHE="+own
-		if w.runsImages() { // the test image has no Go, so it borrows the host's
-			root, err := exec.Command("go", "env", "GOROOT").Output()
-			must(t, err)
-			shared, env = shared+","+strings.TrimSpace(string(root))+":/opt/go", env+",PATH=/opt/go/bin:/usr/bin:/bin"
-		}
-		w.setenv("SANDBOX_MOUNTS="+shared, "SANDBOX_ENV=CGO_ENABLED=0,"+env)
+		w.lendGo()
 		repairSample(w)
 	})
+}
+
+// lendGo lets the sandbox compile with the host's Go.
+func (w *world) lendGo() {
+	cache, err := goCache()
+	must(w.t, err)
+	own := filepath.Dir(w.write(filepath.Join(cache, w.host("id -u"), "marker"), ""))
+	must(w.t, os.Chown(own, w.uid, w.gid))
+	shared, env := own+":rw", "GOCACHE="+own
+	if w.runsImages() { // the test image has no Go, so it borrows the host's
+		root, err := exec.Command("go", "env", "GOROOT").Output()
+		must(w.t, err)
+		shared, env = shared+","+strings.TrimSpace(string(root))+":/opt/go", env+",PATH=/opt/go/bin:/usr/bin:/bin"
+	}
+	w.setenv("SANDBOX_MOUNTS="+shared, "SANDBOX_ENV=CGO_ENABLED=0,"+env)
 }
 
 func repairSample(w *world) {

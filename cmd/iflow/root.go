@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -34,11 +33,13 @@ func newRootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "iflow [flags] [PROMPT]",
 		Short: "A coding agent that does its work inside a sandbox",
+		Long: `iflow is a coding agent that does its work inside a sandbox. Your key stays outside,
+nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 		Example: `  iflow                                    # a conversation
   iflow -p "run the test suite"            # changes nothing
   iflow --yolo -p "fix the failing test"   # approves everything
   iflow sandbox run -- npm test            # no model`,
-		Version: version(), Args: cobra.ArbitraryArgs, SilenceErrors: true, SilenceUsage: true,
+		Version: version() + ", commit " + commit(), Args: cobra.ArbitraryArgs, SilenceErrors: true, SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.converse(cmd, options, args) },
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
@@ -60,7 +61,8 @@ func newRootCommand(a *app) *cobra.Command {
 	root.Flags().StringVarP(&options.format, "output-format", "o", "text", "The form of the answer: text, json or stream-json.")
 
 	root.AddCommand(newSandboxCommand(a), newConfigCommand(a), newTrustCommand(a), newPolicyCommand(a),
-		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a), newMCPCommand(a))
+		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a), newMCPCommand(a),
+		newDoctorCommand(a), newManCommand(a))
 	return root
 }
 
@@ -117,11 +119,4 @@ func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
-	}
-	return "unknown"
 }

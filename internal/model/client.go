@@ -102,8 +102,8 @@ func New(config Config) (*Client, error) {
 // It returns calls only from a reply that arrived whole. The callbacks of req
 // run on the caller's goroutine.
 //
-// A failure matches [ErrAuth] or [ErrTooLong] where one applies. If ctx ends,
-// the error is ctx.Err().
+// A failure matches [ErrAuth], [ErrTooLong] or [ErrNoToolCalls] where one applies.
+// If ctx ends, the error is ctx.Err().
 func (c *Client) Complete(ctx context.Context, req Request) (Response, error) {
 	notice := orDiscard(req.OnNotice)
 	display := display{show: orDiscard(req.OnText)}

@@ -15,6 +15,8 @@ var (
 	ErrAuth = errors.New("the model server refused the key")
 	// ErrTooLong means that the conversation does not fit the model's context.
 	ErrTooLong = errors.New("the conversation is too long for the model")
+	// ErrNoToolCalls means that the server is not set up to recognize tool calls.
+	ErrNoToolCalls = errors.New("the model server cannot call tools")
 )
 
 // kind sorts failures by what can be done about them.
@@ -68,7 +70,8 @@ type failure struct {
 func (f *failure) Error() string { return f.text }
 
 func (f *failure) Is(target error) bool {
-	return target == ErrAuth && f.kind == unauthorized || target == ErrTooLong && f.kind == tooLong
+	return target == ErrAuth && f.kind == unauthorized || target == ErrTooLong && f.kind == tooLong ||
+		target == ErrNoToolCalls && f.kind == unparsedCalls
 }
 
 // explain returns an error that names the endpoint, the cause and the next step.
