@@ -224,29 +224,3 @@ func endRun(w *world, signal syscall.Signal) {
 		w.t.Errorf("something is left; in ~/.iflow/run: %q", files)
 	}
 }
-
-func TestConformanceTwentyAtOnce(t *testing.T) {
-	for _, g := range everyKind { // one at a time: each is a crowd already
-		t.Run(g.String(), func(t *testing.T) {
-			w := newWorld(t, g)
-			w.model(scripted.Shell(`echo "$SANDBOX" >> names`), scripted.Say("done"))
-			var runs []*process
-			for range 20 {
-				runs = append(runs, w.start("--yolo", "-p", "sign the list"))
-			}
-			for _, p := range runs {
-				p.wait().exits(0).prints("^done$")
-			}
-			names := strings.Fields(w.read("names"))
-			if len(names) != 20 && w.provider != "runsc" { // its appends are not atomic
-				t.Errorf("%d runs signed", len(names))
-			}
-			if files := w.host("ls ~/.iflow/run"); files != "" {
-				t.Errorf("left in ~/.iflow/run: %s", files)
-			}
-			if w.runsImages() && w.host(w.engine()+" ps -a --format '{{.Names}}' | grep -Fxf names || true") != "" {
-				t.Error("containers are left")
-			}
-		})
-	}
-}

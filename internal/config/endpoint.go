@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"iflow/internal/model"
 )
@@ -32,7 +33,8 @@ a local server needs no key, and GEMINI_API_KEY or OPENAI_API_KEY alone selects 
 // Endpoint returns where the model is, or [ErrNoEndpoint]. A vendor's key goes
 // only to that vendor, or to the address in the vendor's own variable.
 func (c *Config) Endpoint() (model.Config, error) {
-	m := model.Config{BaseURL: c.Model.BaseURL, APIKey: c.Model.APIKey, Model: c.Model.Name, Proxy: c.Model.Proxy}
+	m := model.Config{BaseURL: c.Model.BaseURL, APIKey: c.Model.APIKey, Model: c.Model.Name, Proxy: c.Model.Proxy,
+		StallTimeout: time.Duration(max(c.Model.Timeout, 0)) * time.Millisecond}
 	for _, v := range vendors {
 		key := c.variables[v.keyVariable]
 		base := strings.TrimRight(cmp.Or(c.variables[v.urlVariable], v.root), "/") + v.path

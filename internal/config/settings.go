@@ -35,6 +35,7 @@ type ModelSettings struct {
 	Name    string `key:"modelName,model.name,model" env:"GEMINI_MODEL" flag:"model/m" doc:"The model."`
 	Proxy   string `key:"proxy" flag:"proxy" grants:"redirects" doc:"An http, https or socks5 proxy for the host's own requests."`
 
+	Timeout       int                `key:"modelTimeout" default:"300000" doc:"How many milliseconds the model server may be silent."`
 	MaxTurns      int                `key:"maxSessionTurns,model.maxSessionTurns" default:"-1" doc:"The most replies to one prompt; -1 for no limit."`
 	ContextTokens int                `key:"tokensLimit" default:"128000" doc:"The size of the model's context, in tokens."`
 	CompressAt    float64            `key:"compressionTokenThreshold,model.compressionThreshold,chatCompression.contextPercentageThreshold,model.chatCompression.contextPercentageThreshold" default:"0.8" doc:"The share of the context at which the history is compressed."`

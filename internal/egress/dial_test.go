@@ -174,3 +174,22 @@ func BenchmarkNewAndPrepare(b *testing.B) {
 		must(New(config)).Prepare(link.Setup{}, 0)
 	}
 }
+
+// FuzzDestination lets the guest name any host, when one is allowed.
+func FuzzDestination(f *testing.F) {
+	for _, seed := range []string{"a.test", "A.test.", "b.test", "a.test\x00.b.test", "0x7f.1", "::ffff:203.0.113.7", "a.test%eth0", "ａ.test"} {
+		f.Add(seed, uint16(443))
+	}
+	f.Fuzz(func(t *testing.T, host string, port uint16) {
+		w := &world{names: map[string]string{"a.test": publicAddress}}
+		conn, err := w.gate(t, Config{Allow: given("a.test:443")}).Dial(t.Context(), link.Dial{Destination: link.Destination{Host: host, Port: port}})
+		reached := strings.Join(append(w.looked, w.dialed...), " ")
+		switch {
+		case err == nil && conn.Close() == nil && reached == "a.test "+publicAddress+":443":
+		case err == nil, reached != "", host == "a.test" && port == 443:
+			t.Fatalf("%q, port %d, reached %q: %v", host, port, reached, err)
+		case strings.ContainsAny(err.Error(), "\x1b\r"):
+			t.Fatalf("the refusal is not text: %q", err)
+		}
+	})
+}

@@ -27,6 +27,7 @@ func Main(sealed bool) {
 	if err != nil {
 		exit(err)
 	}
+	reserveThreads()
 	go func() {
 		g := new(guest)
 		err := link.Serve(conn, g)

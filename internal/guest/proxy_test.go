@@ -2,7 +2,9 @@ package guest
 
 import (
 	"bufio"
+	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	xproxy "golang.org/x/net/proxy"
@@ -234,4 +237,24 @@ func TestProxyVariables(t *testing.T) {
 	if got := valueOf(proxyVariables(address, link.Network{ProxyLoopback: true}, ""), "NO_PROXY"); got != "" {
 		t.Errorf("with all of the loopback allowed, NO_PROXY is %q", got)
 	}
+}
+
+// FuzzProxy sends any bytes to a proxy whose password they do not hold.
+func FuzzProxy(f *testing.F) {
+	f.Add([]byte("CONNECT a.test:443 HTTP/1.1\r\nHost: a.test:443\r\nProxy-Authorization: Basic YTpi\r\n\r\n"))
+	f.Add([]byte("GET http://a.test/ HTTP/1.1\r\nHost: a.test\r\n\r\n"))
+	f.Add([]byte("\x05\x01\x02\x01\x01a\x01b\x05\x01\x00\x03\x06a.test\x01\xbb"))
+	f.Add([]byte("\x05\x01\x00\x05\x01\x00\x03\x06a.test\x01\xbb"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var dialled atomic.Bool
+		p := newProxy(func(context.Context, link.Dial) (net.Conn, error) {
+			dialled.Store(true)
+			return nil, io.EOF
+		}, rand.Text())
+		answers, conn := net.Pipe()
+		go p.serve(relay.Buffered{Conn: conn, Reader: bytes.NewReader(data)})
+		if _, _ = io.Copy(io.Discard, answers); dialled.Load() {
+			t.Fatal("it dialled without the password")
+		}
+	})
 }

@@ -9,9 +9,13 @@ import (
 	"io"
 )
 
-// maxMessage bounds one message. The largest honest one is a tool result that
-// holds an image.
-const maxMessage = 32 << 20
+const (
+	// maxMessage bounds one message. The largest honest one is a tool result that
+	// holds an image.
+	maxMessage = 32 << 20
+	// maxValues bounds the values in one, since "{}," decodes to far more than three bytes.
+	maxValues = 200_000
+)
 
 // ErrProtocol marks a message that is oversized, malformed or out of place.
 var ErrProtocol = errors.New("invalid message on the link")
@@ -68,10 +72,28 @@ func readBody[T any](r io.Reader, size int64) (message T, err error) {
 	if _, err := io.ReadFull(r, body); err != nil {
 		return message, err
 	}
+	if separators(body) >= maxValues {
+		return message, fmt.Errorf("%w: it has more than %d values", ErrProtocol, maxValues)
+	}
 	if err := json.Unmarshal(body, &message); err != nil {
 		return message, fmt.Errorf("%w: %w", ErrProtocol, err)
 	}
 	return message, nil
+}
+
+// separators counts the commas outside the strings of some JSON.
+func separators(body []byte) (n int) {
+	for i, quoted := 0, false; i < len(body); i++ {
+		switch c := body[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case c == ',' && !quoted:
+			n++
+		}
+	}
+	return n
 }
 
 func oversized(size int64) error {

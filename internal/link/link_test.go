@@ -45,6 +45,8 @@ func TestBadMessagesEndTheRun(t *testing.T) {
 		{"a malformed request", requests(framed(`{"complete":`)), "unexpected end of JSON"},
 		{"a mistyped request", requests(framed(`{"listening":70000}`)), "70000"},
 		{"an unknown request", requests(framed(`{"readKey":{}}`)), "an unknown request"},
+		{"a request with many commas", requests(framed(`{"complete":{"text":"\"` + strings.Repeat(",", maxValues) + `"}}`)), ""},
+		{"a request with many values", requests(framed(`{"report":{"text":"\\","images":[` + strings.Repeat("{},", maxValues) + `{}]}}`)), "values"},
 		{"a proper answer", answers(framed(`{}`)), ""},
 		{"an oversized answer", answers(huge), "the limit is"},
 		{"a malformed answer", answers(framed(`nonsense`)), "invalid character"},
