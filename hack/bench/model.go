@@ -43,7 +43,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var next *call
-	if step := len(m.arrivals); step <= len(m.calls) && bytes.Contains(m.body.Bytes(), []byte(m.marker)) {
+	aside := strings.HasSuffix(r.URL.Path, ":generateContent") || !bytes.Contains(m.body.Bytes(), []byte(m.marker))
+	if step := len(m.arrivals); step <= len(m.calls) && !aside {
 		m.arrivals, m.sizes = append(m.arrivals, arrival), append(m.sizes, m.body.Len())
 		if step < len(m.calls) {
 			next = &m.calls[step]
