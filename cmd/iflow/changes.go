@@ -34,9 +34,7 @@ func (a *app) enterWorkspace(ctx context.Context, cfg *config.Config) (_ *config
 	if err != nil {
 		return nil, nil, err
 	}
-	moved := *cfg
-	moved.Dir = private.Dir()
-	return &moved, func() {
+	return cfg.InCopy(private.Dir()), func() {
 		private.Release()
 		fmt.Fprintf(a.err, "iflow: the work is in a copy; see iflow changes diff %s, then apply or discard it\n", private.ID)
 	}, nil

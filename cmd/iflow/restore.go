@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -91,9 +89,7 @@ func (s stored) restoreFiles(ctx context.Context, plan *checkpoint.Plan, yes boo
 		if !isTerminal(s.in) {
 			return fmt.Errorf("%w: nothing was restored, since there is nobody to ask\nhint: pass --yes", errInput)
 		}
-		fmt.Fprint(s.err, "Go ahead? [y/N] ")
-		answer, _ := bufio.NewReader(s.in).ReadString('\n') // no answer is a no
-		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		if !s.confirm() {
 			return errors.New("nothing was restored")
 		}
 	}

@@ -56,12 +56,13 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 	shared.StringVar(&a.workspace, "workspace", "direct", "Where the agent works: direct, or copy for a private copy of the project.")
 	a.sessions.addFlags(root)
 	root.RunE = a.orSessions(root.RunE)
+	a.orExtensions(root)
 	root.Flags().StringVarP(&options.prompt, "prompt", "p", "", "Work on this prompt, print the answer and exit.")
 	root.Flags().StringP(interactiveFlag, "i", "", "Begin an interactive session with this prompt.")
 	root.Flags().StringVarP(&options.format, "output-format", "o", "text", "The form of the answer: text, json or stream-json.")
 
 	root.AddCommand(newSandboxCommand(a), newConfigCommand(a), newTrustCommand(a), newPolicyCommand(a),
-		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a), newMCPCommand(a),
+		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a), newMCPCommand(a), newExtensionsCommand(a),
 		newDoctorCommand(a), newManCommand(a))
 	return root
 }

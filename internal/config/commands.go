@@ -13,10 +13,11 @@ import (
 )
 
 // Commands reads the custom commands, and returns them in the order of their
-// names. A project's beat the user's, and those beat an extension's.
+// names. A project's beat the user's. An extension's whose name is taken gets the
+// extension's name in front.
 func (c *Config) Commands() (list []commands.Command, warnings []string) {
 	byName := map[string]commands.Command{}
-	add := func(dir, folder string, files trust.Files) {
+	add := func(dir, folder, extension string, files trust.Files) {
 		for _, file := range files.Names() {
 			name, inFolder := strings.CutPrefix(file, folder+"/")
 			if !inFolder && file != folder && folder != "." {
@@ -31,6 +32,12 @@ func (c *Config) Commands() (list []commands.Command, warnings []string) {
 				warnings = append(warnings, fmt.Sprintf("%s is skipped: %v", origin, err))
 				continue
 			}
+			if _, taken := byName[command.Name]; taken && extension != "" {
+				command.Name = extension + ":" + command.Name
+				if _, taken := byName[command.Name]; taken {
+					continue
+				}
+			}
 			byName[command.Name] = command
 		}
 	}
@@ -44,12 +51,15 @@ func (c *Config) Commands() (list []commands.Command, warnings []string) {
 				files[name] = file
 			}
 		}
-		add(dir, ".", files)
+		add(dir, ".", "", files)
 	}
 	if c.trusted() {
 		for _, folder := range folders {
-			add(c.Dir, folder, c.project.contents)
+			add(c.Dir, folder, "", c.project.contents)
 		}
+	}
+	for _, e := range c.ActiveExtensions() {
+		add(e.Dir, "commands", e.Name, e.files)
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		list = append(list, byName[name])

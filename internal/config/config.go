@@ -85,6 +85,9 @@ type Config struct {
 	// Trust is the verdict on Dir. Unless it is trusted, none of its files applies.
 	Trust trust.Verdict
 
+	// Extensions are the user's and a trusted project's, in the order of their names.
+	Extensions []Extension
+
 	// Warnings are for the user. They may quote a project's files.
 	Warnings []string
 	// Keys are the model keys in any layer, for redaction, without those so short
@@ -104,6 +107,8 @@ type Config struct {
 	// projectAllowed is the part of allowedTools that only the project names.
 	projectAllowed []string
 	required       requirement
+	ownServers     map[string]MCPServer // those of the settings, without the extensions'
+	sourceLimits   []sourceLimit
 }
 
 // Load reads the configuration. Its errors are [ErrInvalid]. The only thing that
@@ -141,7 +146,11 @@ func (c *Config) load() error {
 		}
 	}
 	c.findKeys(systemDefaults, user, c.project.files, system)
-	return c.finish()
+	if err := c.finish(); err != nil {
+		return err
+	}
+	c.loadExtensions()
+	return nil
 }
 
 // readEnvironment takes what only the real environment may say.
@@ -169,7 +178,7 @@ func (c *Config) readEnvironment() (err error) {
 // environment and the flags.
 func (c *Config) resolve(sources ...*files) error {
 	c.Settings, c.origins, c.required = Settings{}, map[*setting][]string{}, requirement{}
-	c.Warnings, c.strays, c.envFiles, c.projectAllowed, c.hooks = nil, nil, nil, nil, nil
+	c.Warnings, c.strays, c.envFiles, c.projectAllowed, c.hooks, c.sourceLimits = nil, nil, nil, nil, nil, nil
 	layers := []*layer{defaults()}
 	for _, f := range sources {
 		layers = append(layers, f.settings...)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"iflow/internal/hooks"
+	"iflow/internal/trust"
 )
 
 // grants says what the project's files would run, mount, allow or redirect.
@@ -23,8 +24,13 @@ func (p *project) grants() (lines []string) {
 			lines = append(lines, e.grants()...)
 		}
 	}
+	for folder, files := range p.contents.Extensions() {
+		if extension, err := readParts(folder, files); err == nil { // a broken one does nothing
+			lines = append(lines, extension.Grants()...)
+		}
+	}
 	for _, name := range p.contents.Names() {
-		if isHookScript(name) {
+		if isHookScript(name) || trust.OfExtension(name) {
 			continue
 		}
 		switch filepath.Ext(name) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"iflow/internal/hooks"
+	"iflow/internal/paths"
 )
 
 // Hooks returns the hooks that are to run, in order, and says which cannot.
@@ -16,7 +17,14 @@ func (c *Config) Hooks() (list []hooks.Hook, warnings []string) {
 	if !c.Addons.HooksEnabled {
 		return nil, nil
 	}
-	for _, def := range c.hooks {
+	defs := slices.Clone(c.hooks)
+	for _, e := range c.ActiveExtensions() {
+		for _, def := range e.hooks {
+			def.Extension = e.Dir
+			defs = append(defs, def)
+		}
+	}
+	for _, def := range defs {
 		same := func(h hooks.Hook) bool {
 			return h.On == def.On && h.Matcher == def.Matcher && h.Command == def.Command && h.Extension == def.Extension
 		}
@@ -38,6 +46,11 @@ func (c *Config) AddonFolders() (dirs []string) {
 		dir := filepath.Join(c.Home, folder)
 		if _, err := os.Stat(dir); err == nil && len(c.hooks) > 0 {
 			dirs = append(dirs, dir)
+		}
+	}
+	for _, e := range c.ActiveExtensions() {
+		if !paths.WithinAny(e.Dir, c.workspace()) {
+			dirs = append(dirs, e.Dir)
 		}
 	}
 	return dirs

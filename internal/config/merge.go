@@ -34,6 +34,11 @@ func (c *Config) apply(l *layer) error {
 		if e.key() == string(policy.Allowed) {
 			c.noteAllowed(v.Interface().([]string), c.project.has(l))
 		}
+		if e.key() == "security.allowedExtensions" {
+			if err := c.limitSources(v.Interface().([]string), e.origin); err != nil {
+				return err
+			}
+		}
 		if groups, ok := v.Interface().(map[string][]HookGroup); ok {
 			c.hooks = append(c.hooks, defineHooks(groups, hooks.Definition{Origin: e.origin, Dialect: dialectOf(l.file)})...)
 		}

@@ -26,7 +26,7 @@ func (c *Config) Policy() (_ policy.Policy, warnings []string, _ error) {
 		Forbidden:   c.forbiddenModes(),
 	}}
 	l.addTrustedServers()
-	err := cmp.Or(l.addLists(), l.addProject(), l.addUser(), l.addAdmin())
+	err := cmp.Or(l.addLists(), l.addExtensions(), l.addProject(), l.addUser(), l.addAdmin())
 	return l.policy, l.warnings, invalid(err)
 }
 

@@ -68,7 +68,8 @@ func (p *project) configured() (names []string) {
 	for _, name := range p.contents.Names() {
 		switch {
 		case name == ".env" && !ourVariable.Match(jsonc.Text(p.contents[name].Data)):
-		case slices.Contains(settingsNames, name), slices.Contains(envNames, name), isPolicy(name):
+		case slices.Contains(settingsNames, name), slices.Contains(envNames, name), isPolicy(name),
+			trust.OfExtension(name) && slices.Contains(trust.Manifests, filepath.Base(name)):
 			names = append(names, name)
 		}
 	}

@@ -78,8 +78,8 @@ type SecuritySettings struct {
 	Conseca            bool `key:"security.enableConseca" merge:"lock" is:"guard" doc:"Have the model check each call against your request."`
 	FolderTrust        bool `key:"security.folderTrust.enabled,security.folderTrust,folderTrust" default:"true" doc:"false trusts every folder. A project cannot set it."`
 
-	BlockGitExtensions bool     `key:"security.blockGitExtensions" merge:"lock" is:"guard idle" doc:"Refuse extensions from git."`
-	AllowedExtensions  []string `key:"security.allowedExtensions" is:"guard idle" grants:"allows" doc:"If set, patterns of the only sources of extensions."`
+	BlockGitExtensions bool     `key:"security.blockGitExtensions" merge:"lock" is:"guard" doc:"Refuse extensions from git."`
+	AllowedExtensions  []string `key:"security.allowedExtensions" is:"guard" doc:"If set, regular expressions for the only sources of extensions. Every layer's list holds."`
 }
 
 // ToolSettings tune the built-in tools.
@@ -102,15 +102,16 @@ type ContextSettings struct {
 
 // AddonSettings name the programs that extend the agent.
 type AddonSettings struct {
-	MCPServers       map[string]MCPServer   `key:"mcpServers" merge:"union" grants:"runs" doc:"MCP servers, by name."`
-	AllowedServers   []string               `key:"allowMCPServers,mcp.allowed" flag:"allowed-mcp-server-names" is:"guard" grants:"allows" doc:"If set, the only servers to use."`
-	ExcludedServers  []string               `key:"excludeMCPServers,mcp.excluded" merge:"union" is:"guard" doc:"Servers not to use."`
-	DiscoveryCommand string                 `key:"toolDiscoveryCommand,tools.discoveryCommand" grants:"runs" doc:"A command that lists the project's own tools."`
-	CallCommand      string                 `key:"toolCallCommand,tools.callCommand" grants:"runs" doc:"The command that runs one of them."`
-	Hooks            map[string][]HookGroup `key:"hooks" merge:"union" is:"script" grants:"runs" doc:"Commands to run, by event."`
-	HooksEnabled     bool                   `key:"hooksConfig.enabled,tools.enableHooks" default:"true" grants:"sets" doc:"false turns every hook off."`
-	DisabledHooks    []string               `key:"hooksConfig.disabled" merge:"union" grants:"sets" doc:"The names or commands of hooks not to run."`
-	Extensions       []string               `key:"enabledExtensions" flag:"extensions/e" is:"idle" grants:"runs" doc:"If set, the only extensions to use, or none."`
+	MCPServers         map[string]MCPServer   `key:"mcpServers" merge:"union" grants:"runs" doc:"MCP servers, by name."`
+	AllowedServers     []string               `key:"allowMCPServers,mcp.allowed" flag:"allowed-mcp-server-names" is:"guard" grants:"allows" doc:"If set, the only servers to use."`
+	ExcludedServers    []string               `key:"excludeMCPServers,mcp.excluded" merge:"union" is:"guard" doc:"Servers not to use."`
+	DiscoveryCommand   string                 `key:"toolDiscoveryCommand,tools.discoveryCommand" grants:"runs" doc:"A command that lists the project's own tools."`
+	CallCommand        string                 `key:"toolCallCommand,tools.callCommand" grants:"runs" doc:"The command that runs one of them."`
+	Hooks              map[string][]HookGroup `key:"hooks" merge:"union" is:"script" grants:"runs" doc:"Commands to run, by event."`
+	HooksEnabled       bool                   `key:"hooksConfig.enabled,tools.enableHooks" default:"true" grants:"sets" doc:"false turns every hook off."`
+	DisabledHooks      []string               `key:"hooksConfig.disabled" merge:"union" grants:"sets" doc:"The names or commands of hooks not to run."`
+	Extensions         []string               `key:"enabledExtensions" flag:"extensions/e" grants:"runs" doc:"If set, the only extensions to use, or none."`
+	DisabledExtensions []string               `key:"extensions.disabled" merge:"union" grants:"sets" doc:"Extensions not to use."`
 }
 
 // MCPServer says how to start or reach one server.

@@ -97,6 +97,11 @@ func (r *Run) recall(ctx context.Context) error {
 			query.Dirs = append(query.Dirs, cfg.Sandbox.IncludeDirs...)
 		}
 	}
+	for _, e := range cfg.ActiveExtensions() {
+		for _, file := range e.ContextPaths() {
+			query.Named = append(query.Named, memory.Named{Root: e.Dir, Path: file})
+		}
+	}
 	inside, err := r.Box().Recall(ctx, query)
 	if err != nil {
 		return fmt.Errorf("reading the context files: %w", err)

@@ -54,6 +54,7 @@ func Read(dir string) Files {
 		}
 		files.readTree(dir, folder+"/commands", isCommand)
 		files.readTree(dir, folder+"/hooks", isScript)
+		files.readExtensions(dir, folder+"/extensions")
 	}
 	return files
 }
