@@ -64,9 +64,6 @@ func (a *app) listSettings(cfg *config.Config, all bool) {
 		if v.IsDefault() && !all {
 			continue
 		}
-		if v.Idle {
-			v.Origin += "; no effect yet"
-		}
 		a.say("%s = %s  (%s)", v.Key, v.Text, v.Origin)
 	}
 	if all {

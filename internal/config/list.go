@@ -14,8 +14,6 @@ type Value struct {
 	Text string
 	// Origin is the file and line, variable or flag that set it, or "default".
 	Origin string
-	// Idle marks a setting that has no effect yet.
-	Idle bool
 }
 
 // IsDefault reports whether no layer sets the value.
@@ -52,7 +50,7 @@ func (c *Config) value(s *setting) Value {
 	if origin == "" {
 		origin = "default"
 	}
-	return Value{s.key(), c.Redact(s.show(s.in(&c.Settings))), origin, s.is("idle")}
+	return Value{s.key(), c.Redact(s.show(s.in(&c.Settings))), origin}
 }
 
 func (s *setting) show(v reflect.Value) string {

@@ -61,12 +61,7 @@ func (s *setting) schema() *schema {
 	return node
 }
 
-func (s *setting) description() string {
-	if s.is("idle") {
-		return s.tag("doc") + " No effect yet."
-	}
-	return s.tag("doc")
-}
+func (s *setting) description() string { return s.tag("doc") }
 
 func schemaOf(t reflect.Type) *schema {
 	switch kind := t.Kind(); {

@@ -13,8 +13,7 @@ import "iflow/internal/policy"
 //	merge    "union": layers add up; "lock": true in any layer holds
 //	is       "secret": never shown; "guard": a bad value stops the run;
 //	         "approval": a file cannot set it for an untrusted folder;
-//	         "script": its variables are left to the sandbox's shell;
-//	         "idle": read, but without effect yet
+//	         "script": its variables are left to the sandbox's shell
 //	grants   what a project does by setting it, for the question of trust
 type Settings struct {
 	Model    ModelSettings
@@ -172,20 +171,25 @@ type UISettings struct {
 
 // RecordSettings say what is kept of a run.
 type RecordSettings struct {
-	Checkpoints     bool   `key:"checkpointing.enabled,checkpointing,general.checkpointing.enabled,general.checkpointing" flag:"checkpointing" default:"true" grants:"sets" doc:"Save the project before each change."`
-	MaxAgeDays      int    `key:"checkpointing.maxAgeDays,general.checkpointing.maxAgeDays" default:"30" grants:"sets" doc:"How long checkpoints and conversations are kept; 0 for ever."`
-	MaxSizeMB       int    `key:"checkpointing.maxSizeMB,general.checkpointing.maxSizeMB" default:"4096" grants:"sets" doc:"The size above which a project's oldest checkpoints go; 0 for no limit."`
-	MaxFileMB       int    `key:"checkpointing.maxFileMB,general.checkpointing.maxFileMB" default:"2048" grants:"sets" doc:"The size above which a file is left out of checkpoints."`
-	Telemetry       bool   `key:"telemetry.enabled,telemetry" flag:"telemetry" is:"idle" grants:"redirects" doc:"Export traces, metrics and logs."`
-	TelemetryTarget string `key:"telemetry.target" flag:"telemetry-target" default:"local" enum:"local gcp" is:"idle" grants:"redirects" doc:"Where to: local or gcp."`
-	OTLPEndpoint    string `key:"telemetry.otlpEndpoint" flag:"telemetry-otlp-endpoint" default:"http://localhost:4317" is:"idle" grants:"redirects" doc:"The collector's address."`
-	LogPrompts      bool   `key:"telemetry.logPrompts" flag:"telemetry-log-prompts" default:"true" is:"idle" doc:"Include the text of prompts."`
+	Checkpoints bool `key:"checkpointing.enabled,checkpointing,general.checkpointing.enabled,general.checkpointing" flag:"checkpointing" default:"true" grants:"sets" doc:"Save the project before each change."`
+	MaxAgeDays  int  `key:"checkpointing.maxAgeDays,general.checkpointing.maxAgeDays" default:"30" grants:"sets" doc:"How long checkpoints and conversations are kept; 0 for ever."`
+	MaxSizeMB   int  `key:"checkpointing.maxSizeMB,general.checkpointing.maxSizeMB" default:"4096" grants:"sets" doc:"The size above which a project's oldest checkpoints go; 0 for no limit."`
+	MaxFileMB   int  `key:"checkpointing.maxFileMB,general.checkpointing.maxFileMB" default:"2048" grants:"sets" doc:"The size above which a file is left out of checkpoints."`
+
+	Telemetry       bool   `key:"telemetry.enabled,telemetry" env:"GEMINI_TELEMETRY_ENABLED" flag:"telemetry" grants:"redirects" doc:"Export traces, metrics and logs."`
+	NoTelemetry     bool   `key:"disableTelemetry" merge:"lock" is:"guard" doc:"Export nothing, whatever else says so."`
+	TelemetryTarget string `key:"telemetry.target" env:"GEMINI_TELEMETRY_TARGET" flag:"telemetry-target" default:"local" enum:"local gcp" grants:"redirects" doc:"Where to: local, which is the collector, or gcp."`
+	OTLPEndpoint    string `key:"telemetry.otlpEndpoint" env:"GEMINI_TELEMETRY_OTLP_ENDPOINT" flag:"telemetry-otlp-endpoint" default:"http://localhost:4317" grants:"redirects" doc:"The collector's address."`
+	OTLPProtocol    string `key:"telemetry.otlpProtocol" env:"GEMINI_TELEMETRY_OTLP_PROTOCOL" flag:"telemetry-otlp-protocol" default:"grpc" enum:"grpc http" doc:"What the collector speaks: grpc or http."`
+	UseCollector    bool   `key:"telemetry.useCollector" env:"GEMINI_TELEMETRY_USE_COLLECTOR" grants:"redirects" doc:"Send to the collector even if the target is gcp."`
+	TelemetryFile   string `key:"telemetry.outfile" env:"GEMINI_TELEMETRY_OUTFILE" flag:"telemetry-outfile" grants:"redirects" doc:"A file to append to, in place of any target."`
+	LogPrompts      bool   `key:"telemetry.logPrompts" env:"GEMINI_TELEMETRY_LOG_PROMPTS" flag:"telemetry-log-prompts" default:"true" is:"guard" grants:"sets" doc:"Include the text of prompts, tool arguments and errors in telemetry."`
 }
 
 // foreignKeys are those of iFlow CLI and Gemini CLI that mean nothing here. Each
 // stands for the keys beneath it too.
 const foreignKeys = `selectedAuthType enforcedAuthType useExternalAuth disableAutoUpdate disableUpdateNag
-	usageStatisticsEnabled disableTelemetry skipNextSpeakerCheck memoryImportFormat useRipgrep
+	usageStatisticsEnabled skipNextSpeakerCheck memoryImportFormat useRipgrep
 	mcpServerCommand customThemes hideFooter hideWindowTitle excludedProjectEnvVars accessibility
 	ideMode hasSeenIdeIntegrationNudge language bootAnimationShown cna
 	admin adminPolicyPaths advanced agents billing experimental extensions hooksConfig.notifications ide modelConfigs
@@ -198,4 +202,4 @@ const foreignKeys = `selectedAuthType enforcedAuthType useExternalAuth disableAu
 	context.fileFiltering.disableFuzzySearch
 	tools.shell tools.useRipgrep tools.truncateToolOutputThreshold
 	security.auth security.toolSandboxing security.autoAddToPolicyByDefault security.environmentVariableRedaction
-	telemetry.otlpProtocol telemetry.outfile telemetry.traces telemetry.useCollector telemetry.useCliAuth`
+	telemetry.traces telemetry.useCliAuth`

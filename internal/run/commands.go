@@ -46,6 +46,7 @@ func (r *Run) expand(ctx context.Context, line string) (string, error) {
 	i := slices.IndexFunc(list, func(c commands.Command) bool { return c.Name == name })
 	switch {
 	case i < 0 && r.Tools.NamesPrompt(line):
+		r.recorder.Command(name)
 		return r.Tools.Expand(ctx, line)
 	case i < 0 && r.opts.Config.Withholds(name):
 		return "", fmt.Errorf("%w /%s: it is the project's, and the folder is not trusted\nhint: review it with iflow trust, then run iflow trust add", ErrCommand, name)
@@ -53,6 +54,7 @@ func (r *Run) expand(ctx context.Context, line string) (string, error) {
 		r.opts.Warn("/" + name + " is not a custom command, so it goes to the model as it is")
 		return line, nil
 	}
+	r.recorder.Command(name)
 	prompt, err := list[i].Expand(ctx, args, sandboxed{r})
 	if err != nil {
 		return "", fmt.Errorf("%w %w", ErrCommand, err)

@@ -72,6 +72,7 @@ func (r *Run) use(log *transcript.Log) {
 		r.closeLog()
 	}
 	r.log = log
+	r.recorder.Conversation(log.ID())
 	r.Session.Resume(log.ID(), log.Messages())
 }
 

@@ -46,6 +46,7 @@ import (
 	"iflow/internal/paths"
 	"iflow/internal/sandbox"
 	"iflow/internal/session"
+	"iflow/internal/telemetry"
 	"iflow/internal/toolbox"
 	"iflow/internal/transcript"
 	"iflow/internal/words"
@@ -85,6 +86,7 @@ type Run struct {
 	readOnly string
 	guard    *Guard
 	hooks    *hooks.Set
+	recorder *telemetry.Recorder
 	box      atomic.Pointer[sandbox.Box]
 	memory   atomic.Pointer[Memory]
 	warned   sync.Map // of broken commands, by the warning
@@ -115,7 +117,7 @@ func New(opts Options) (*Run, error) {
 		return nil, fmt.Errorf("%w: %w", config.ErrInvalid, err)
 	}
 
-	r := &Run{opts: opts, Tools: newToolbox(opts)}
+	r := &Run{opts: opts, Tools: newToolbox(opts), recorder: startTelemetry(opts)}
 	if rules.ReadOnlyWorkspace() {
 		r.readOnly = "nothing allows a change; pass --yolo or --approval-mode auto_edit"
 	}
@@ -123,7 +125,7 @@ func New(opts Options) (*Run, error) {
 	r.guard = NewGuard(r.sandboxOptions())
 
 	options := cfg.Session(rules)
-	options.Model, options.ModelName, options.Emit, options.Approver = client, endpoint.Model, opts.Emit, opts.Approver
+	options.Model, options.ModelName, options.Emit, options.Approver = r.recorder.Model(client, endpoint.Model), endpoint.Model, r.recorder.Observe(opts.Emit), opts.Approver
 	options.SettingsEdited = r.accepting(options.SettingsEdited)
 	options.Save = func(messages []chat.Message) error { return r.log.Save(messages) }
 	options.BeforeChange, options.Interviewer = r.beforeChange, opts.Interviewer
@@ -133,9 +135,11 @@ func New(opts Options) (*Run, error) {
 	r.use(r.Conversations().New())
 	if opts.Resume != "" {
 		if err := r.Resume(opts.Resume); err != nil {
+			r.recorder.Close()
 			return nil, err
 		}
 	}
+	r.recordSetup(endpoint.Model)
 	return r, nil
 }
 
@@ -196,7 +200,10 @@ func (r *Run) start(ctx context.Context) (err error) {
 // Prompt works on a prompt, between two checkpoints. An empty one takes up the
 // calls that [Run.Proposed] returns.
 func (r *Run) Prompt(ctx context.Context, prompt string) error {
-	return r.turn(ctx, prompt, func(*sandbox.Box) error { return r.converse(ctx, prompt) })
+	end := r.recorder.Prompt(prompt)
+	err := r.turn(ctx, prompt, func(*sandbox.Box) error { return r.converse(ctx, prompt) })
+	end(err)
+	return err
 }
 
 // Exec runs a command of the user's in the sandbox, between two checkpoints.
@@ -235,6 +242,7 @@ func (r *Run) Close() (report *sandbox.Report) {
 	}
 	r.guard.Close(report)
 	r.closeLog()
+	r.recorder.Close()
 	if age := maxAge(r.opts.Config); age > 0 {
 		r.Conversations().Expire(time.Now().Add(-age))
 	}

@@ -28,6 +28,18 @@ type call struct {
 
 func (c *call) allowed() bool { return c.hearing != nil && c.hearing.Outcome == policy.Allow }
 
+func (c *call) decision() Decision {
+	switch {
+	case !c.allowed():
+		return Rejected
+	case c.hearing.edited:
+		return Modified
+	case c.hearing.by == byUser:
+		return Accepted
+	}
+	return AutoAccepted
+}
+
 func (c *call) open() bool { return c.result == nil }
 
 func (c *call) message() chat.Message {
@@ -179,7 +191,14 @@ func (h *host) finish(c *call, result chat.Result) {
 	c.result = &result
 	duration := time.Since(c.started)
 	h.meter.countCall(c, duration)
-	h.opts.Emit(ToolFinished{c.Call, result, duration})
+	finished := ToolFinished{Call: c.Call, Result: result, Duration: duration}
+	if c.hearing != nil {
+		finished.Tool, finished.Decision = c.hearing.Tool, c.decision()
+		if c.hearing.Server != "" {
+			finished.Tool = "mcp_" + c.hearing.Server + "_" + c.hearing.Tool
+		}
+	}
+	h.opts.Emit(finished)
 
 	if slices.ContainsFunc(h.calls, (*call).open) {
 		return

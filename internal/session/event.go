@@ -54,7 +54,22 @@ type ToolFinished struct {
 	Call     chat.Call
 	Result   chat.Result
 	Duration time.Duration
+	// Tool is the tool's current name, with its server if it has one. Like Decision,
+	// it is empty if the call was never judged.
+	Tool     string
+	Decision Decision
 }
+
+// Decision says how a call came to run, or not to.
+type Decision string
+
+// The decisions, by the names that the peers give them.
+const (
+	AutoAccepted Decision = "auto_accept"
+	Accepted     Decision = "accept"
+	Modified     Decision = "modify"
+	Rejected     Decision = "reject"
+)
 
 // Compressed says that the history was shortened. The sizes are estimates, in tokens.
 type Compressed struct{ Before, After int }

@@ -24,7 +24,7 @@ func TestEventsHistoryAndStats(t *testing.T) {
 	a, b := first.Message.Calls[0], first.Message.Calls[1]
 	wantEvents := []Event{
 		Started{SessionID: f.ID()}, Prompted{"go"}, Replied{},
-		ToolStarted{b, "file"}, ToolFinished{Call: b}, ToolStarted{a, "file"}, ToolFinished{Call: a},
+		ToolStarted{b, "file"}, ToolFinished{Call: b, Tool: "tool", Decision: AutoAccepted}, ToolStarted{a, "file"}, ToolFinished{Call: a, Tool: "tool", Decision: AutoAccepted},
 		Said{"done"}, Replied{"done"},
 	}
 	if diff := cmp.Diff(wantEvents, f.events, cmpopts.IgnoreFields(ToolFinished{}, "Result", "Duration")); diff != "" {

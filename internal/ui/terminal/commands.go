@@ -111,6 +111,13 @@ func (a *app) commandIn(line string) (_ command, args string, found bool) {
 	return command{}, "", false
 }
 
+func (a *app) serve(ctx context.Context, c command, args string) error {
+	if r := a.run.Load(); r != nil {
+		r.RecordCommand(c.name())
+	}
+	return c.run(a, ctx, args)
+}
+
 // Urgent implements [screen.Driver].
 func (a *app) Urgent(line string) bool {
 	c, _, _ := a.commandIn(line)

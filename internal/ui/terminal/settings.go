@@ -41,9 +41,7 @@ func (a *app) settings(ctx context.Context, args string) error {
 	if key == "" {
 		var offers []offer[string]
 		for _, v := range saved.List() {
-			if !v.Idle {
-				offers = append(offers, choice(v.Key, v.Key, v.Text))
-			}
+			offers = append(offers, choice(v.Key, v.Key, v.Text))
 		}
 		if key, err = choose(ctx, a, screen.Question{Title: "Settings", Expected: true}, offers...); err != nil {
 			return err

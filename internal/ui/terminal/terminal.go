@@ -84,7 +84,7 @@ func Run(ctx context.Context, options Options) (*sandbox.Report, error) {
 // Submit implements [screen.Driver].
 func (a *app) Submit(ctx context.Context, line string) error {
 	if c, args, found := a.commandIn(line); found && c.urgent {
-		return c.run(a, ctx, args)
+		return a.serve(ctx, c, args)
 	}
 	defer a.refresh()
 	a.record(line)
@@ -95,7 +95,7 @@ func (a *app) Submit(ctx context.Context, line string) error {
 		return a.shell(ctx, command)
 	}
 	if c, args, found := a.commandIn(line); found {
-		return c.run(a, ctx, args)
+		return a.serve(ctx, c, args)
 	}
 	if word, _ := firstWord(line); isCommand(line) && !a.run.Load().Tools.NamesPrompt(line) && !a.cfg.Withholds(word[1:]) {
 		return a.unknownCommand(word)
