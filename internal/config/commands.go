@@ -14,8 +14,10 @@ import (
 
 // Commands reads the custom commands, and returns them in the order of their
 // names. A project's beat the user's. An extension's whose name is taken gets the
-// extension's name in front.
-func (c *Config) Commands() (list []commands.Command, warnings []string) {
+// extension's name in front. A file that is broken has a warning, under the name
+// that its command would have had.
+func (c *Config) Commands() (list []commands.Command, broken map[string]string) {
+	broken = map[string]string{}
 	byName := map[string]commands.Command{}
 	add := func(dir, folder, extension string, files trust.Files) {
 		for _, file := range files.Names() {
@@ -29,7 +31,7 @@ func (c *Config) Commands() (list []commands.Command, warnings []string) {
 				command, err = commands.Parse(commands.Name(name), origin, files[file].Data)
 			}
 			if err != nil {
-				warnings = append(warnings, fmt.Sprintf("%s is skipped: %v", origin, err))
+				broken[commands.Name(name)] = fmt.Sprintf("%s is skipped: %v", origin, err)
 				continue
 			}
 			if _, taken := byName[command.Name]; taken && extension != "" {
@@ -64,7 +66,7 @@ func (c *Config) Commands() (list []commands.Command, warnings []string) {
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		list = append(list, byName[name])
 	}
-	return list, warnings
+	return list, broken
 }
 
 // Withholds reports whether the project has a command that it is not trusted with.

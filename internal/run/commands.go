@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,13 +27,18 @@ var ErrCommand = errors.New("custom command")
 
 // Commands reads the custom commands, and warns of those that are broken.
 func (r *Run) Commands() []commands.Command {
-	list, warnings := r.opts.Config.Commands()
-	for _, warning := range warnings {
+	list, _ := r.readCommands()
+	return list
+}
+
+func (r *Run) readCommands() (list []commands.Command, broken map[string]string) {
+	list, broken = r.opts.Config.Commands()
+	for _, warning := range slices.Sorted(maps.Values(broken)) {
 		if _, repeated := r.warned.LoadOrStore(warning, true); !repeated {
 			r.opts.Warn(warning)
 		}
 	}
-	return list
+	return list, broken
 }
 
 // expand returns the prompt of the custom command or server's prompt that a line
@@ -42,9 +48,11 @@ func (r *Run) expand(ctx context.Context, line string) (string, error) {
 	if !ok {
 		return line, nil
 	}
-	list := r.Commands()
+	list, broken := r.readCommands()
 	i := slices.IndexFunc(list, func(c commands.Command) bool { return c.Name == name })
 	switch {
+	case i < 0 && broken[name] != "":
+		return "", fmt.Errorf("%w /%s: its file is broken\nhint: correct it, as the warning says", ErrCommand, name)
 	case i < 0 && r.Tools.NamesPrompt(line):
 		r.recorder.Command(name)
 		return r.Tools.Expand(ctx, line)

@@ -23,7 +23,6 @@
 //	/NAME      Commands for the list; Prompt runs one
 //	/compress  Compress, which unlike the session's runs the hooks
 //	/hooks     Hooks
-//	/extensions  the Config's DescribeExtensions
 //	!command   Exec
 //	/sandbox   change Config; Restart
 package run

@@ -63,6 +63,7 @@ func builtins() []command {
 		{names: "tools", about: "List the model's tools", run: (*app).tools},
 		{names: "mcp", about: "Show, reload or sign in to MCP servers", run: (*app).mcp, words: "list desc reload auth place"},
 		{names: "memory", about: "Show, reread or add to the context files", run: (*app).memory, words: "show list refresh add"},
+		{names: "extensions", about: "List the extensions", run: (*app).extensions, words: "list"},
 		{names: "clear new", about: "Begin a new conversation", run: (*app).clear},
 		{names: "compress compact summarize", about: "Replace the conversation with a summary", run: (*app).compress},
 		{names: "resume", usage: "[NAME]", about: "Go on with an earlier conversation", run: (*app).resume},
@@ -112,7 +113,8 @@ func (a *app) commandIn(line string) (_ command, args string, found bool) {
 }
 
 func (a *app) serve(ctx context.Context, c command, args string) error {
-	if r := a.run.Load(); r != nil {
+	// The run records a custom command itself.
+	if r := a.run.Load(); r != nil && slices.ContainsFunc(builtins(), func(own command) bool { return own.names == c.names }) {
 		r.RecordCommand(c.name())
 	}
 	return c.run(a, ctx, args)
