@@ -82,11 +82,11 @@ func TestTerminalApprovals(t *testing.T) {
 			scripted.Say("All settled.").Expecting("answered: Spaces"))
 
 		s := w.converse("-i tidy")
-		s.isAsked("Allow replace?", "README.md", `- A project\.`, `\+ A fine project\.`, "Asked in default mode").holds("README.md", "A project.\n").picks("Allow once")
-		s.isAsked("Allow write_file?", "junk.txt").holds("README.md", "A fine project.\n").picks("Refuse")
+		s.isAsked("Allow this edit? (replace)", "README.md", `- A project\.`, `\+ A fine project\.`, "Asked in default mode").holds("README.md", "A project.\n").picks("Allow once")
+		s.isAsked("Allow this edit? (write_file)", "junk.txt").holds("README.md", "A fine project.\n").picks("Refuse")
 		s.isAsked("What should the model do instead?").enters("no junk, please")
-		s.isAsked("Allow run_shell_command?", "rm README.md", "It deletes files").presses("C-x")
-		s.isAsked("Allow run_shell_command?", "echo edited > ran").picks("Allow once")
+		s.isAsked("Allow this command?", "rm README.md", "It deletes files").presses("C-x")
+		s.isAsked("Allow this command?", "echo edited > ran").picks("Allow once")
 		s.isAsked("The model asks", "Tabs or spaces").picks("Spaces")
 		s.sees("All settled.").holds("junk.txt", "").holds("ran", "edited\n").holds("README.md", "A fine project.\n")
 		s.quits().sees("2 files changed")
@@ -122,7 +122,7 @@ func TestTerminalModesAndPlan(t *testing.T) {
 			scripted.Say("As planned."))
 
 		const yolo = `^ \[YOLO MODE ENABLED\]`
-		s := w.converse("").sees("^ default mode")
+		s := w.converse("").sees("^ default mode", `\(main\)`)
 		s.presses("C-y").sees(yolo).enters("run").sees("Ran unasked.").holds("yolo", "yolo\n")
 		s.presses("C-y").sees("^ default mode").lacks(yolo)
 		s.presses("BTab").sees("^ auto-edit mode").enters("edit").sees("Edited unasked.").holds("auto", "auto\n")
@@ -137,11 +137,11 @@ func TestTerminalModesAndPlan(t *testing.T) {
 func TestTerminalRestore(t *testing.T) {
 	each(t, seated, func(t *testing.T, w *world) {
 		model := w.model(writing("README.md", "Changed.\n"), scripted.Say("It is changed."), scripted.Shell("echo x > later"), scripted.Say("And more."))
-		s := w.converse("-i 'first prompt'").isAsked("Allow write_file?").picks("Allow once").sees("It is changed.")
-		s.enters("second prompt").isAsked("Allow run_shell_command?").picks("Allow once").sees("And more.")
+		s := w.converse("-i 'first prompt'").isAsked("Allow this edit? (write_file)").picks("Allow once").sees("It is changed.")
+		s.enters("second prompt").isAsked("Allow this command?").picks("Allow once").sees("And more.")
 
 		s.enters("/restore "+s.checkpointOf("README.md")).isAsked("Restore this checkpoint?", "later").holds("later", "x\n").picks("The files and the conversation")
-		s.isAsked("Allow write_file?", `\+ Changed\.`).holds("README.md", "A project.\n").holds("later", "").lacks("second prompt").picks("Allow once")
+		s.isAsked("Allow this edit? (write_file)", `\+ Changed\.`).holds("README.md", "A project.\n").holds("later", "").lacks("second prompt").picks("Allow once")
 		s.sees("Restored", "It is changed.").holds("README.md", "Changed.\n")
 		if sent := lastRequest(model); !strings.Contains(sent, "first prompt") || strings.Contains(sent, "second prompt") {
 			t.Errorf("want the conversation as it was before the second prompt:\n%s", sent)
@@ -348,11 +348,11 @@ func TestTerminalExercises(t *testing.T) {
 			s.presses("BTab").sees("^ " + mode + " mode")
 		}
 		s.enters("/policies list").sees("ask_user +.*git commit", "allow +.*git status")
-		s.enters("commit, and change hello.txt").isAsked("Allow run_shell_command?", "git commit", `policies/git\.toml`).picks("Allow once")
+		s.enters("commit, and change hello.txt").isAsked("Allow this command?", "git commit", `policies/git\.toml`).picks("Allow once")
 
 		// 6. A change, and the way back.
-		s.isAsked("Allow write_file?").picks("Allow once").sees("Changed.").holds("hello.txt", "goodbye\n")
+		s.isAsked("Allow this edit? (write_file)").picks("Allow once").sees("Changed.").holds("hello.txt", "goodbye\n")
 		s.enters("/restore " + s.checkpointOf("hello.txt")).isAsked("Restore this checkpoint?").presses("Enter")
-		s.isAsked("Allow write_file?").presses("Escape").sees("Cancelled").holds("hello.txt", "hello\n").quits()
+		s.isAsked("Allow this edit? (write_file)").presses("Escape").sees("Cancelled").holds("hello.txt", "hello\n").quits()
 	})
 }

@@ -48,7 +48,6 @@ import (
 	"iflow/internal/telemetry"
 	"iflow/internal/toolbox"
 	"iflow/internal/transcript"
-	"iflow/internal/words"
 )
 
 // Options describe a run. Config and Warn are required.
@@ -206,8 +205,9 @@ func (r *Run) Prompt(ctx context.Context, prompt string) error {
 }
 
 // Exec runs a command of the user's in the sandbox, between two checkpoints.
-func (r *Run) Exec(ctx context.Context, command link.Command, stdio link.Stdio) (status int, err error) {
-	err = r.turn(ctx, words.Join(command.Argv), func(box *sandbox.Box) (err error) {
+// The first of them is labelled with the line that was typed.
+func (r *Run) Exec(ctx context.Context, typed string, command link.Command, stdio link.Stdio) (status int, err error) {
+	err = r.turn(ctx, typed, func(box *sandbox.Box) (err error) {
 		if err = r.guard.Ready(); err == nil {
 			status, err = box.Exec(ctx, command, stdio)
 		}

@@ -29,11 +29,7 @@ func (a *app) approve(ctx context.Context, q session.Question) (session.Answer, 
 	}
 	var args string
 	for {
-		tool := q.Call.Tool
-		if q.Call.Server != "" {
-			tool += " of the MCP server " + q.Call.Server
-		}
-		chosen, err := choose(ctx, a, screen.Question{Title: "Allow " + tool + "?", Body: describeCall(q), Notes: a.grounds(q)}, answersTo(q)...)
+		chosen, err := choose(ctx, a, screen.Question{Title: titleOf(q.Call), Body: describeCall(q), Notes: a.grounds(q)}, answersTo(q)...)
 		switch {
 		case err != nil:
 			return session.Answer{}, err
@@ -49,6 +45,18 @@ func (a *app) approve(ctx context.Context, q session.Question) (session.Answer, 
 			q, args = edited, edited.Call.JSON()
 		}
 	}
+}
+
+func titleOf(call policy.Call) string {
+	switch {
+	case call.Server != "":
+		return "Allow " + call.Tool + " of the MCP server " + call.Server + "?"
+	case call.Tool == policy.ShellTool:
+		return "Allow this command? (" + call.Tool + ")"
+	case call.Effect == chat.Edits:
+		return "Allow this edit? (" + call.Tool + ")"
+	}
+	return "Allow " + call.Tool + "?"
 }
 
 func (a *app) refuse(ctx context.Context) (session.Answer, error) {

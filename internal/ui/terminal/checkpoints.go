@@ -16,11 +16,7 @@ import (
 func (a *app) restore(ctx context.Context, name string) error {
 	r := a.run.Load()
 	if name == "" {
-		list, err := r.Checkpoints().List()
-		if err == nil {
-			a.screen.Print(screen.Listing(run.Listing(a.cfg, list)))
-		}
-		return err
+		return a.listCheckpoints()
 	}
 	target, err := r.Checkpoints().Find(name)
 	if err != nil {
@@ -33,6 +29,23 @@ func (a *app) restore(ctx context.Context, name string) error {
 	return a.proposeAgain(ctx)
 }
 
+// listCheckpoints stops early, since the newest come first and would scroll far away.
+func (a *app) listCheckpoints() error {
+	const most = 15
+	list, err := a.run.Load().Checkpoints().List()
+	if err != nil {
+		return err
+	}
+	a.screen.Print(screen.Listing(run.Listing(a.cfg, list[:min(len(list), most)])))
+	if older := len(list) - most; older > 0 {
+		a.note("\"iflow checkpoint list\" has " + render.Count(older, "older one") + " too.")
+	}
+	if len(list) > 0 {
+		a.note("/restore with a number or a name shows what would change, and asks.")
+	}
+	return nil
+}
+
 func (a *app) rewind(ctx context.Context, _ string) error {
 	r := a.run.Load()
 	list, err := r.Checkpoints().List()
@@ -42,7 +55,7 @@ func (a *app) rewind(ctx context.Context, _ string) error {
 	var offers []offer[checkpoint.Checkpoint]
 	for _, c := range list {
 		if c.Tool == checkpoint.Start && c.Conversation == r.Session.ID() && c.Subject != "" {
-			offers = append(offers, choice(c, asTyped(c.Subject), run.Ago(c.Time)))
+			offers = append(offers, choice(c, c.Subject, run.Ago(c.Time)))
 		}
 	}
 	if offers == nil {
@@ -55,7 +68,7 @@ func (a *app) rewind(ctx context.Context, _ string) error {
 	}
 	parts, err := a.goBack(ctx, target)
 	if err == nil && parts.Conversation {
-		a.screen.Offer(asTyped(target.Subject))
+		a.screen.Offer(target.Subject)
 	}
 	return err
 }

@@ -48,7 +48,7 @@ func (a *app) stats(context.Context, string) error {
 	if r == nil {
 		return nil
 	}
-	s, round := r.Session.Stats(), func(d time.Duration) time.Duration { return d.Round(10 * time.Millisecond) }
+	s, round := r.Session.Stats(), func(d time.Duration) time.Duration { return d.Round(time.Millisecond) }
 	rows := []render.Row{
 		{Label: "Requests", Text: fmt.Sprintf("%d, of which %d failed, in %s", s.Requests, s.FailedRequests, round(s.Latency))},
 		{Label: "Tokens in", Text: fmt.Sprintf("%d, of which %d cached", s.Usage.Prompt, s.Usage.Cached)},

@@ -3,6 +3,7 @@ package terminal
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,8 +13,6 @@ import (
 	"iflow/internal/ui/terminal/screen"
 	"iflow/mounts"
 )
-
-const sandboxUsage = "/sandbox allow HOST, mount FROM[:TO][:rw], forward PORT, publish PORT, restart or reset"
 
 func (a *app) sandbox(ctx context.Context, args string) error {
 	if a.cfg.Sandbox.Choice.Off {
@@ -25,7 +24,16 @@ func (a *app) sandbox(ctx context.Context, args string) error {
 	if err := a.changeSandbox(ctx, args); err != nil {
 		return err
 	}
-	a.showSandbox()
+	if a.showSandbox(); args == "" {
+		a.screen.Print(screen.Table("To change it for this run", []render.Row{
+			{Label: "/sandbox allow HOST", Text: "Let it reach a host, or a preset such as @npm"},
+			{Label: "/sandbox mount FROM[:TO][:rw]", Text: "Show it a folder"},
+			{Label: "/sandbox forward PORT", Text: "Let it reach a port of this machine"},
+			{Label: "/sandbox publish PORT", Text: "Reach a port of its own from here"},
+			{Label: "/sandbox restart", Text: "End all its processes"},
+			{Label: "/sandbox reset", Text: "Take back what was allowed in this run"},
+		}))
+	}
 	return nil
 }
 
@@ -62,7 +70,7 @@ func (a *app) changeSandbox(ctx context.Context, args string) error {
 		}
 		return err
 	}
-	return notUnderstood("/sandbox", args, sandboxUsage)
+	return notUnderstood("/sandbox", args, "allow HOST, mount FROM[:TO][:rw], forward PORT, publish PORT, restart or reset")
 }
 
 func (a *app) showSandbox() {
@@ -94,14 +102,13 @@ func (a *app) showSandbox() {
 		{Label: "Provider", Text: strings.TrimSpace(plan.Provider.Name + " " + plan.Image)},
 		{Label: "Can write", Text: strings.Join(writable, ", ")},
 		{Label: "Can only read", Text: strings.Join(readable, ", ")},
-		{Label: "Cannot read", Text: strings.Join(append(hidden, "your other files"), ", ")},
-		{Label: "Network", Text: state},
+		{Label: "Hidden", Text: strings.Join(hidden, ", ")},
+		{Label: "Network", Text: strings.TrimPrefix(state, "network ")},
 		{Label: "Hosts", Text: strings.Join(hosts, ", ")},
 		{Label: "Forwarded in", Text: strings.Join(forwarded, ", ")},
 		{Label: "Published", Text: strings.Join(published, ", ")},
 	}
 	a.screen.Print(screen.Table("Sandbox", slices.DeleteFunc(rows, func(row render.Row) bool { return row.Text == "" })))
-	a.note("For this run: " + sandboxUsage)
 }
 
 func (a *app) directory(ctx context.Context, args string) error {
@@ -122,6 +129,10 @@ func (a *app) directory(ctx context.Context, args string) error {
 	case verb != "" && verb != "show":
 		return notUnderstood("/directory", args, "show, or add PATH")
 	}
-	a.screen.Print(screen.Listing(strings.Join(append([]string{cfg.Dir}, cfg.Sandbox.IncludeDirs...), "\n")))
+	var rows []render.Row
+	for i, dir := range append([]string{cfg.Dir}, cfg.Sandbox.IncludeDirs...) {
+		rows = append(rows, render.Row{Label: fmt.Sprintf("%d.", i+1), Text: a.tilde(dir)})
+	}
+	a.screen.Print(screen.Table("Workspace folders", rows))
 	return nil
 }

@@ -3,11 +3,9 @@ package terminal
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"iflow/internal/link"
-	"iflow/internal/words"
 )
 
 // withShell runs its argument in bash, or where the image has none, in sh.
@@ -18,25 +16,14 @@ func (a *app) shell(ctx context.Context, command string) error {
 	if strings.TrimSpace(command) == "" {
 		return nil
 	}
+	argv := []string{"env", "TERM=xterm-256color", "sh", "-c", withShell, command}
 	var status int
 	err := a.screen.InPane(func(size link.Size, stdio link.Stdio) (err error) {
-		status, err = a.run.Load().Exec(ctx, link.Command{Argv: shellArgv(command), Terminal: &size, TerminalStderr: true}, stdio)
+		status, err = a.run.Load().Exec(ctx, "!"+command, link.Command{Argv: argv, Terminal: &size, TerminalStderr: true}, stdio)
 		return err
 	})
 	if err == nil && status != 0 {
 		a.note(fmt.Sprintf("Exit status %d.", status))
 	}
 	return err
-}
-
-func shellArgv(command string) []string {
-	return []string{"env", "TERM=xterm-256color", "sh", "-c", withShell, command}
-}
-
-// asTyped returns the line that a turn's checkpoint was taken for.
-func asTyped(subject string) string {
-	if argv, err := words.Split(subject, nil); err == nil && len(argv) > 0 && slices.Equal(argv, shellArgv(argv[len(argv)-1])) {
-		return "!" + argv[len(argv)-1]
-	}
-	return subject
 }

@@ -70,7 +70,7 @@ func network(box *sandbox.Box) (state string, open bool) {
 
 // branch runs no git, since the workspace could configure that.
 func branch(dir string) string {
-	_, repo, found := gitdir.Enclosing(dir)
+	_, repo, found := gitdir.Enclosing(filepath.Join(dir, ".git"))
 	if !found {
 		return ""
 	}

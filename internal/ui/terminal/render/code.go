@@ -4,62 +4,47 @@ import (
 	"strings"
 
 	"charm.land/lipgloss/v2"
-	"github.com/alecthomas/chroma/v2"
-	"github.com/charmbracelet/x/ansi"
 )
 
 // maxHighlighted bounds the time that colouring can take.
 const maxHighlighted = 64 << 10
 
 // Code highlights text in a language. Long lines are broken, and no space is lost.
-func Code(t *Theme, language, text string, width int) (lines []string) {
-	text = Clean(strings.TrimSuffix(text, "\n"))
-	lexer := lexerFor(language)
-	if lexer == nil || len(text) > maxHighlighted {
-		return Verbatim(lipgloss.Style{}, text, width)
+func Code(t *Theme, language, text string, width int) []string {
+	return t.code(lipgloss.Style{}, language, text, width)
+}
+
+func (t *Theme) code(base lipgloss.Style, language, text string, width int) (lines []string) {
+	lexer, known := lexers()[strings.ToLower(language)]
+	if !known || len(text) > maxHighlighted {
+		return Verbatim(base, text, width)
 	}
-	tokens, err := chroma.Tokenise(lexer, nil, text)
-	if err != nil {
-		return Verbatim(lipgloss.Style{}, text, width)
+	var styled strings.Builder
+	for kind, token := range lexer().tokens(Clean(strings.TrimSuffix(text, "\n"))) {
+		styled.WriteString(strings.Join(paint(t.styleOf(kind).Inherit(base), strings.Split(token, "\n")), "\n"))
 	}
-	for _, line := range chroma.SplitTokensIntoLines(tokens) {
-		var b strings.Builder
-		for _, token := range line {
-			b.WriteString(t.styleOf(token.Type).Render(strings.TrimSuffix(token.Value, "\n")))
-		}
-		lines = append(lines, breakStyled(b.String(), width)...)
+	for line := range strings.SplitSeq(styled.String(), "\n") {
+		lines = append(lines, breakStyled(line, width)...)
 	}
 	return lines
 }
 
-// breakStyled breaks a line so that each part has its own colours.
-func breakStyled(line string, width int) []string {
-	if ansi.StringWidth(line) <= width {
-		return []string{line}
-	}
-	var b strings.Builder
-	w := lipgloss.NewWrapWriter(&b)
-	_, _ = w.Write([]byte(ansi.Hardwrap(line, max(width, 2), true))) // to memory
-	w.Close()
-	return strings.Split(b.String(), "\n")
-}
-
-func (t *Theme) styleOf(kind chroma.TokenType) lipgloss.Style {
-	switch kind {
-	case chroma.Comment:
+func (t *Theme) styleOf(k kind) lipgloss.Style {
+	switch k {
+	case comment:
 		return t.Muted
-	case chroma.Keyword:
+	case keyword:
 		return t.keyword
-	case chroma.String:
+	case literal:
 		return t.literal
-	case chroma.Number:
+	case number:
 		return t.number
-	case chroma.NameFunction:
+	case symbol:
 		return t.Accent
-	case chroma.GenericInserted:
-		return t.added
-	case chroma.GenericDeleted:
-		return t.removed
+	case added:
+		return t.Good
+	case removed:
+		return t.Bad
 	}
 	return lipgloss.Style{}
 }

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"path"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -13,9 +14,12 @@ func Diff(t *Theme, diff string, names bool, width int) (lines []string) {
 	var h hunk
 	for line := range strings.Lines(Exact(strings.ReplaceAll(diff, "\r\n", "\n"))) {
 		line = strings.TrimSuffix(line, "\n")
-		if style, number, inside := h.take(t, line); inside {
-			margin := t.Muted.Render(fmt.Sprintf("%4d ", number))
-			lines = append(lines, Hang(margin+style.Render(line[:1]+" "), Verbatim(style, line[1:], width-lipgloss.Width(margin)-2))...)
+		if number, inside := h.take(line); inside {
+			language := strings.TrimPrefix(path.Ext(h.file), ".")
+			if !t.tinted || len(diff) > maxHighlighted {
+				language = ""
+			}
+			lines = append(lines, t.diffLine(number, line, language, width)...)
 			continue
 		}
 		switch {
@@ -23,7 +27,7 @@ func Diff(t *Theme, diff string, names bool, width int) (lines []string) {
 			if h.begun {
 				lines = append(lines, t.Muted.Render("   ⋮"))
 			}
-			h = parseHunk(line)
+			h = parseHunk(h.file, line)
 		case strings.HasPrefix(line, "--- "):
 			h = hunk{file: line[4:]}
 		case strings.HasPrefix(line, "+++ "):
@@ -40,6 +44,26 @@ func Diff(t *Theme, diff string, names bool, width int) (lines []string) {
 	return lines
 }
 
+func (t *Theme) diffLine(number int, line, language string, width int) []string {
+	var style, sign lipgloss.Style
+	switch line[0] {
+	case '+':
+		style, sign = t.added, t.Good
+	case '-':
+		style, sign = t.removed, t.Bad
+	}
+	margin := t.Muted.Render(fmt.Sprintf("%4d ", number))
+	width -= lipgloss.Width(margin) + 2
+	parts, mark := t.code(style, language, line[1:], width), line[:1]+" "
+	for i, part := range parts {
+		if t.tinted && line[0] != ' ' {
+			part += style.Render(strings.Repeat(" ", max(0, width-lipgloss.Width(part))))
+		}
+		parts[i], mark = sign.Inherit(style).Render(mark)+part, "  "
+	}
+	return Hang(margin, parts)
+}
+
 // hunk counts off the lines that its header announces, so that none of them can
 // pass for a header.
 type hunk struct {
@@ -50,8 +74,8 @@ type hunk struct {
 
 type span struct{ line, left int }
 
-func parseHunk(header string) hunk {
-	h := hunk{begun: true, before: span{left: 1}, after: span{left: 1}}
+func parseHunk(file, header string) hunk {
+	h := hunk{file: file, begun: true, before: span{left: 1}, after: span{left: 1}}
 	if fields := strings.Fields(header); len(fields) > 2 {
 		// A count of one is left out, which stops the scan.
 		_, _ = fmt.Sscanf(fields[1], "-%d,%d", &h.before.line, &h.before.left)
@@ -65,16 +89,16 @@ func (s *span) next() int {
 	return s.line - 1
 }
 
-func (h *hunk) take(t *Theme, line string) (style lipgloss.Style, number int, inside bool) {
+func (h *hunk) take(line string) (number int, inside bool) {
 	switch {
 	case line == "" || h.before.left <= 0 && h.after.left <= 0:
 	case line[0] == '+':
-		return t.added, h.after.next(), true
+		return h.after.next(), true
 	case line[0] == '-':
-		return t.removed, h.before.next(), true
+		return h.before.next(), true
 	case line[0] == ' ':
 		h.before.next()
-		return style, h.after.next(), true
+		return h.after.next(), true
 	}
-	return style, 0, false
+	return 0, false
 }

@@ -52,12 +52,6 @@ func paint(style lipgloss.Style, lines []string) []string {
 	return lines
 }
 
-// Wrap breaks text that is already safe, and may be styled.
-func Wrap(styled string, width int) []string {
-	width = max(width, 2)
-	return strings.Split(ansi.Hardwrap(lipgloss.Wrap(styled, width, ""), width, true), "\n")
-}
-
 // Hang puts a mark before the first line, and indents the others as far.
 func Hang(mark string, lines []string) []string {
 	indented := Indent(strings.Repeat(" ", ansi.StringWidth(mark)), lines)

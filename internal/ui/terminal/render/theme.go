@@ -4,6 +4,7 @@
 package render
 
 import (
+	"image/color"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -15,7 +16,10 @@ type Theme struct {
 	// Spoken is set for a screen reader: words for marks, and no frames or motion.
 	Spoken bool
 
-	keyword, literal, number, added, removed lipgloss.Style
+	keyword, literal, number lipgloss.Style
+	// added and removed are for the lines of a diff.
+	added, removed lipgloss.Style
+	tinted         bool
 }
 
 type palette struct{ accent, muted, good, warn, bad, keyword, literal, number string }
@@ -90,6 +94,15 @@ func (p palette) theme() *Theme {
 		Bold: lipgloss.NewStyle().Bold(true), Alarm: ink(p.bad).Bold(true).Reverse(true),
 		keyword: ink(p.keyword), literal: ink(p.literal), number: ink(p.number), added: ink(p.good), removed: ink(p.bad),
 	}
+}
+
+// Tint marks the lines of a diff by their background, which leaves their text free
+// for highlighting. It takes a terminal that has all colours, and has told its own.
+func (t *Theme) Tint(background color.Color) {
+	wash := func(ink lipgloss.Style) lipgloss.Style {
+		return lipgloss.NewStyle().Background(lipgloss.Blend1D(8, background, ink.GetForeground())[1])
+	}
+	t.added, t.removed, t.tinted = wash(t.Good), wash(t.Bad), true
 }
 
 // Mark returns a symbol and the space after it, or for a screen reader its meaning.

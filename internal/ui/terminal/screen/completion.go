@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"fmt"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -95,6 +96,9 @@ func (c *completion) view(t *render.Theme, width, height int) (lines []string) {
 		text := plain.Line(c.items[i].Text, width-4)
 		detail := strings.Repeat(" ", column+2-ansi.StringWidth(text)) + t.Muted.Render(plain.Line(c.items[i].Detail, width))
 		lines = append(lines, "  "+pointAt(t, text, i == c.selected)+detail)
+	}
+	if hidden := len(c.items) - len(lines); hidden > 0 {
+		lines = append(lines, t.Muted.Render(fmt.Sprintf("    … and %d more", hidden)))
 	}
 	return lines
 }

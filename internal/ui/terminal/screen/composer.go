@@ -116,6 +116,9 @@ func (c *composer) view(t *render.Theme, width, height int) ([]string, *tea.Curs
 		title, placeholder = "Search the history", ""
 	}
 	list := c.completion.view(t, width, height/3)
+	if list != nil {
+		list = append(list, "")
+	}
 	rows, x, y := c.Layout(width-6, max(1, min(maxInputRows, height-len(list)-4)))
 	if c.Text() == "" && !t.Spoken {
 		rows[0] = t.Muted.Render(placeholder)

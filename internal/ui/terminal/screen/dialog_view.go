@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"iflow/internal/ui/plain"
 	"iflow/internal/ui/terminal/input"
@@ -16,7 +17,7 @@ import (
 // view fits the question into height lines. The body gets what the rest leaves,
 // so that no length of it can push the title or the choices out of sight.
 func (d *dialog) view(t *render.Theme, width, height int) ([]string, *tea.Cursor) {
-	const frameLines, leastBody = 2, 2
+	const frameLines, leastBody, spaciousBody = 2, 3, 20
 	inner := max(width-4, 4)
 	field, cursor := d.field(t, inner)
 	var notes []string
@@ -30,11 +31,11 @@ func (d *dialog) view(t *render.Theme, width, height int) ([]string, *tea.Cursor
 	room -= len(notes)
 
 	gap := []string{""}
-	if room < 8 {
+	if d.lay(t, inner); room < min(len(d.body)+4, spaciousBody) {
 		gap = nil
 	}
-	var lines []string
-	for _, part := range [][]string{d.visibleBody(t, inner, room-3*len(gap)), notes} {
+	lines := gap
+	for _, part := range [][]string{d.visibleBody(t, room-4*len(gap)), notes} {
 		if len(part) > 0 {
 			lines = slices.Concat(lines, part, gap)
 		}
@@ -42,7 +43,11 @@ func (d *dialog) view(t *render.Theme, width, height int) ([]string, *tea.Cursor
 	if cursor != nil {
 		cursor.Y += len(lines) + 1
 	}
-	lines = slices.Concat(lines, field, choices, gap, []string{t.Muted.Render(d.hint())})
+	hint := d.hint()
+	if all := len(d.matches()); len(choices) < all {
+		hint = fmt.Sprintf("%d of %d. %s", d.selected+1, all, hint)
+	}
+	lines = slices.Concat(lines, field, choices, gap, []string{t.Muted.Render(hint)})
 	border := t.Warn
 	if d.Expected {
 		border = t.Accent
@@ -50,20 +55,21 @@ func (d *dialog) view(t *render.Theme, width, height int) ([]string, *tea.Cursor
 	return render.Frame(t, border, plain.Line(d.Title, inner), lines, width), cursor
 }
 
-func (d *dialog) visibleBody(t *render.Theme, width, room int) []string {
-	if d.Body == nil {
-		return nil
-	}
-	if d.bodyWidth != width {
+// lay lays out the body, unless that has been done for this width.
+func (d *dialog) lay(t *render.Theme, width int) {
+	if d.Body != nil && d.bodyWidth != width {
 		d.body, d.bodyWidth = d.Body(t, width), width
 	}
-	if len(d.body) <= room {
+}
+
+func (d *dialog) visibleBody(t *render.Theme, room int) []string {
+	if len(d.body) <= max(room, 1) {
 		return d.body
 	}
 	d.page = max(room-1, 1)
 	d.scroll = max(0, min(d.scroll, len(d.body)-d.page))
 	end := d.scroll + d.page
-	place := fmt.Sprintf("Lines %d to %d of %d: PgDn and PgUp show the rest", d.scroll+1, end, len(d.body))
+	place := fmt.Sprintf("Lines %d-%d of %d. PgDn and PgUp scroll, Ctrl+O prints all", d.scroll+1, end, len(d.body))
 	return append(slices.Clone(d.body[d.scroll:end]), t.Warn.Bold(true).Render(place))
 }
 
@@ -88,9 +94,16 @@ func (d *dialog) field(t *render.Theme, width int) ([]string, *tea.Cursor) {
 func (d *dialog) choices(t *render.Theme, width, room int) (lines []string) {
 	matches := d.matches()
 	first, last := window(d.selected, len(matches), room)
+	column := 0
+	for _, i := range matches[first:last] {
+		if d.Choices[i].Detail != "" {
+			column = max(column, ansi.StringWidth(plain.Line(d.Choices[i].Label, width/2)))
+		}
+	}
 	for at := first; at < last; at++ {
 		i := matches[at]
 		label := plain.Line(d.Choices[i].Label, width)
+		label += strings.Repeat(" ", max(0, column-ansi.StringWidth(label)))
 		if d.Several && slices.Contains(d.picked, i) {
 			label = "[x] " + label
 		} else if d.Several {

@@ -2,11 +2,13 @@ package screen
 
 import (
 	"context"
+	"image/color"
 	"slices"
 	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 
 	"iflow/internal/ui/terminal/render"
@@ -17,6 +19,8 @@ const (
 	backgroundPatience = 80 * time.Millisecond
 	// resizePatience lets the dragging of a window end before it is repainted.
 	resizePatience = 120 * time.Millisecond
+	// In a window lower than roomyHeight, a question takes the footer's place.
+	roomyHeight = 20
 )
 
 // model holds the parts of the screen, and passes messages to them.
@@ -25,6 +29,7 @@ type model struct {
 	driver Driver
 
 	look          Look
+	background    color.Color // nil until the terminal has told it
 	dark          bool
 	theme         *render.Theme
 	width, height int
@@ -54,6 +59,9 @@ func newModel(ctx context.Context, driver Driver, look Look) *model {
 func (m *model) dress(look Look) {
 	m.theme, _ = render.NewTheme(look.Theme, m.dark)
 	m.look, m.theme.Spoken = look, look.Spoken
+	if m.background != nil && m.scrollback.profile == colorprofile.TrueColor {
+		m.theme.Tint(m.background)
+	}
 	m.composer.useVim(look.Vim)
 }
 
@@ -81,10 +89,11 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		m.resize(msg.Width, msg.Height)
 	case tea.BackgroundColorMsg:
-		m.dark, m.scrollback.held = msg.IsDark(), false
+		m.background, m.dark, m.scrollback.held = msg.Color, msg.IsDark(), false
 		m.dress(m.look)
 	case tea.ColorProfileMsg:
 		m.scrollback.profile = msg.Profile
+		m.dress(m.look)
 	}
 	return m, m.settle()
 }
@@ -117,7 +126,8 @@ func (m *model) resize(width, height int) {
 	if latest := m.resizes; m.scrollback.stale {
 		m.after(resizePatience, func(m *model) {
 			if m.resizes == latest {
-				m.scrollback.repaint(m.theme, m.width, m.height)
+				frame, _ := m.frame()
+				m.scrollback.repaint(m.theme, m.width, m.height-len(frame))
 			}
 		})
 	}
@@ -140,6 +150,9 @@ func (m *model) frame() (lines []string, cursor *tea.Cursor) {
 	footer := m.footer.view(m.theme, m.composer.vimMode(), m.width)
 	var above, focus []string
 	switch d := m.questions.current(); {
+	case d != nil && m.height < roomyHeight:
+		footer = nil
+		focus, cursor = d.view(m.theme, m.width, room)
 	case d != nil:
 		above = []string{""}
 		focus, cursor = d.view(m.theme, m.width, room-len(footer)-1)

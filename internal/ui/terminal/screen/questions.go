@@ -6,6 +6,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
+
+	"iflow/internal/ui/terminal/render"
 )
 
 // quietTime is how long the keyboard must have been still, with a question on
@@ -57,6 +59,8 @@ func (m *model) answer(d *dialog, key tea.KeyPressMsg) {
 	case name == "esc" || name == "ctrl+c":
 		m.questions.remove(d)
 		close(d.reply)
+	case name == "ctrl+o" && d.Body != nil:
+		m.talk.print(func(t *render.Theme, width int) []string { return render.Indent("  ", d.Body(t, width-2)) })
 	default:
 		if answer, done := d.key(key); done {
 			m.questions.remove(d)

@@ -59,12 +59,13 @@ func (s *scrollback) clear() { s.waiting, s.lines, s.recent, s.wipe = nil, nil, 
 // repaint fills the window with the latest blocks, laid out afresh.
 func (s *scrollback) repaint(t *render.Theme, width, height int) {
 	var lines []string
+	height += len(s.lines)
 	for _, block := range slices.Backward(s.recent) {
 		if lines = append(block(t, width), lines...); len(lines) >= height {
 			break
 		}
 	}
-	s.lines, s.wipe, s.stale = render.Tail(lines, height+len(s.lines)), eraseWindow, false
+	s.lines, s.wipe, s.stale = render.Tail(lines, height), eraseWindow, false
 }
 
 // intercept turns a flush into Bubble Tea's own message for printing. That can
@@ -84,7 +85,8 @@ func (s *scrollback) next(t *render.Theme, width, room int) tea.Msg {
 	switch s.wipe {
 	case eraseWindow:
 		s.wipe = redrawFrame
-		return tea.Println(ansi.CursorHomePosition + ansi.EraseScreenBelow)()
+		// In two parts, since tmux copies a window that is erased at once to the scrollback.
+		return tea.Println(ansi.CursorPosition(2, 1) + ansi.EraseScreenBelow + "\r" + ansi.EraseEntireLine)()
 	case redrawFrame:
 		s.wipe = noWipe
 		return tea.ClearScreen()
