@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"iflow/hack/scripted"
@@ -354,5 +355,78 @@ func TestTerminalExercises(t *testing.T) {
 		s.isAsked("Allow this edit? (write_file)").picks("Allow once").sees("Changed.").holds("hello.txt", "goodbye\n")
 		s.enters("/restore " + s.checkpointOf("hello.txt")).isAsked("Restore this checkpoint?").presses("Enter")
 		s.isAsked("Allow this edit? (write_file)").presses("Escape").sees("Cancelled").holds("hello.txt", "hello\n").quits()
+	})
+}
+
+func TestTerminalSurvivesTheModel(t *testing.T) {
+	each(t, localOnly, func(t *testing.T, w *world) {
+		var mended atomic.Bool
+		model := w.model(scripted.Say("At last."))
+		server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+			if !mended.Load() {
+				http.Error(out, `{"error": {"message": "out of credit"}}`, http.StatusPaymentRequired)
+				return
+			}
+			model.ServeHTTP(out, r)
+		}))
+		defer server.Close()
+		w.setenv("IFLOW_BASE_URL=" + server.URL)
+
+		s := w.converse("").enters("my only prompt").sees("out of credit").isAsked("The work has stopped")
+		mended.Store(true)
+		s.picks("Try again").sees("At last.").quits()
+		if n := strings.Count(lastRequest(model), "my only prompt"); n != 1 {
+			t.Errorf("the prompt was sent %d times", n)
+		}
+	})
+}
+
+func TestTerminalChangesTheSandbox(t *testing.T) {
+	each(t, seated, func(_ *testing.T, w *world) {
+		shared := filepath.Dir(w.write(filepath.Join(w.root, "shared", "data"), "shared data\n"))
+		read := scripted.Shell("cat " + shared + "/data")
+		w.model(read, scripted.Say("Missing.").Expecting("No such file"), read, scripted.Say("Found.").Expecting("shared data"),
+			read, scripted.Say("Gone.").Expecting("No such file"),
+			writing(shared+"/more", "more\n"), scripted.Say("Written."))
+
+		s := w.converse("--yolo -i look").sees("Missing.")
+		s.enters("/sandbox mount " + shared).sees("Can only read .*shared").enters("look").sees("Found.")
+		s.enters("/sandbox reset").enters("look").sees("Gone.")
+		s.enters("/directory add ../shared").enters("write").sees("Written.").holds(shared+"/more", "more\n").quits()
+	})
+}
+
+func TestTerminalCommands(t *testing.T) {
+	each(t, localOnly, func(t *testing.T, w *world) {
+		settings := w.write(filepath.Join(w.home, ".iflow", "settings.json"), `{"hideBanner": true, "hideTips": true,
+			"bugCommand": {"urlTemplate": "http://b.test/?t={title}&i={info}"},
+			"hooks": {"BeforeTool": [{"matcher": "glob", "hooks": [{"command": "echo hooked"}]}]}}`)
+		w.write("IFLOW.md", "Be brief.\n")
+		model := w.model(writing("new.txt", "a new line\n"), scripted.Say("First reply."), scripted.Say("Second reply."))
+
+		s := w.converse("--yolo --show-memory-usage -i one").sees("First reply.", `1 context file · [\d.]+MiB`).lacks(`█|Shift\+Tab`).rests()
+		for _, scene := range [][2]string{
+			{"/diff", `new.txt\n +1 \+ a new line`},
+			{"/stats", `Requests +2,.*\n(.*\n)+ +write_file +1 call`},
+			{"/tools", "ask_user"},
+			{"/hooks", "BeforeTool glob +echo hooked"},
+			{"/memory show", "Be brief"},
+			{"/about", "Sandbox +" + w.provider},
+			{"/bug a&b c", `http://b.test/\?t=a%26b%20c&i=Version`},
+			{"/theme github light", "theme is now"},
+			{"/chat save mine", "Saved"},
+			{"/clear", "a new conversation"},
+			{"/chat resume mine", `^> one\n(.*\n)+◆ First reply`},
+			{"/model other", "other · "},
+			{"two", "Second reply."},
+		} {
+			s.enters(scene[0]).sees(scene[1]).rests()
+		}
+		if !strings.Contains(lastRequest(model), `"model":"other"`) || !strings.Contains(w.read(settings), `"github light"`) {
+			t.Errorf("the model or the theme has not changed: %s", w.read(settings))
+		}
+		s.enters("/rewind").isAsked("Go back to before which prompt?").picks("two").isAsked("Restore this checkpoint?").presses("Enter")
+		s.sees("First reply.", "^│ > two").lacks("Second reply.").presses("C-u")
+		s.enters("/vim").sees("INSERT").types("x/quit").presses("Escape").sees("NORMAL").enters("0x").sees(shellPrompt)
 	})
 }

@@ -74,7 +74,7 @@ func (w *Window) Resize(cols, rows int) error {
 func (w *Window) Screen() (string, error) { return w.Do("capture-pane", "-p") }
 
 // Styled is [Window.Screen] with the colours, as escape sequences.
-func (w *Window) Styled() (string, error) { return w.Do("capture-pane", "-p", "-e") }
+func (w *Window) Styled() (string, error) { return w.Do("capture-pane", "-p", "-e", "-N") }
 
 // History returns the scrollback and then the window.
 func (w *Window) History() (string, error) { return w.Do("capture-pane", "-p", "-S", "-") }

@@ -43,6 +43,19 @@ func (a *app) tools(context.Context, string) error {
 	return nil
 }
 
+func (a *app) hooks(context.Context, string) error {
+	var rows []render.Row
+	for _, hook := range a.run.Load().Hooks() {
+		rows = append(rows, render.Row{Label: hook.On + " " + hook.Matcher, Text: a.cfg.Redact(hook.Command) + "\nfrom " + a.tilde(hook.Origin)})
+	}
+	if rows == nil {
+		a.note("There are no hooks.")
+	} else {
+		a.screen.Print(screen.Table("Hooks, in the order in which they run", rows))
+	}
+	return nil
+}
+
 func (a *app) stats(context.Context, string) error {
 	r := a.run.Load()
 	if r == nil {

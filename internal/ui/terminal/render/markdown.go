@@ -13,7 +13,8 @@ import (
 	"github.com/yuin/goldmark/v2/parser"
 )
 
-// narrowest is the width at which nested blocks stop being indented.
+// narrowest is the width at which nested blocks stop being indented, and a
+// table's columns stop being lined up.
 const narrowest = 8
 
 var markdownParser = sync.OnceValue(func() parser.Parser {
@@ -108,28 +109,32 @@ func (d document) list(list *ast.List, width int) (lines []string) {
 	return lines
 }
 
-func (d document) table(node *gfm.Table, width int) []string {
-	border := lipgloss.RoundedBorder()
-	if d.Spoken {
-		border = lipgloss.MarkdownBorder()
-	}
-	grid := table.New().Border(border).BorderStyle(d.Muted).
-		StyleFunc(func(int, int) lipgloss.Style { return lipgloss.NewStyle().Padding(0, 1) })
+func (d document) table(node *gfm.Table, width int) (lines []string) {
 	cells := func(row ast.Node, style lipgloss.Style) (texts []string) {
 		for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
 			texts = append(texts, d.inline(cell, style))
 		}
 		return texts
 	}
+	var header []string
+	var rows [][]string
 	for part := range node.Children() {
 		if _, isHeader := part.(*gfm.TableHeader); isHeader {
-			grid.Headers(cells(part, d.Bold)...)
+			header = cells(part, d.Bold)
 			continue
 		}
 		for row := part.FirstChild(); row != nil; row = row.NextSibling() {
-			grid.Row(cells(row, lipgloss.Style{})...)
+			rows = append(rows, cells(row, lipgloss.Style{}))
 		}
 	}
+	if d.Spoken || len(header)*narrowest > width {
+		for _, row := range append([][]string{header}, rows...) {
+			lines = append(lines, Wrap(strings.Join(row, " | "), width)...)
+		}
+		return lines
+	}
+	grid := table.New().Border(lipgloss.RoundedBorder()).BorderStyle(d.Muted).Headers(header...).Rows(rows...).
+		StyleFunc(func(int, int) lipgloss.Style { return lipgloss.NewStyle().Padding(0, 1) })
 	if lipgloss.Width(grid.String()) > width {
 		grid.Width(width)
 	}

@@ -21,6 +21,8 @@ const (
 	resizePatience = 120 * time.Millisecond
 	// In a window lower than roomyHeight, a question takes the footer's place.
 	roomyHeight = 20
+
+	usualWidth, usualHeight = 80, 24
 )
 
 // model holds the parts of the screen, and passes messages to them.
@@ -50,7 +52,7 @@ type model struct {
 }
 
 func newModel(ctx context.Context, driver Driver, look Look) *model {
-	m := &model{ctx: ctx, driver: driver, dark: true, width: 80, height: 24}
+	m := &model{ctx: ctx, driver: driver, dark: true, width: usualWidth, height: usualHeight}
 	m.talk.out, m.scrollback.held, m.footer.contextLeft = &m.scrollback, true, 1
 	m.dress(look)
 	return m

@@ -9,10 +9,10 @@
 package screen
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"os"
 	"os/exec"
 
 	tea "charm.land/bubbletea/v2"
@@ -58,11 +58,22 @@ type Screen struct {
 type change func(m *model)
 
 // New returns a screen on a terminal. It ends with ctx.
-func New(ctx context.Context, driver Driver, look Look, in, out *os.File) *Screen {
+func New(ctx context.Context, driver Driver, look Look, in io.Reader, out io.Writer) *Screen {
 	ctx, cancel := context.WithCancel(ctx)
 	program := tea.NewProgram(newModel(ctx, driver, look), tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out),
-		tea.WithoutSignalHandler(), tea.WithFilter(intercept))
+		tea.WithoutSignalHandler(), tea.WithFilter(filter))
 	return &Screen{program, ctx, cancel}
+}
+
+// filter sees each message before Bubble Tea does.
+func filter(current tea.Model, msg tea.Msg) tea.Msg {
+	switch msg := msg.(type) {
+	case flush:
+		return current.(*model).printNext()
+	case tea.WindowSizeMsg: // a serial line or a bare pseudo-terminal has no size
+		return tea.WindowSizeMsg{Width: cmp.Or(msg.Width, usualWidth), Height: cmp.Or(msg.Height, usualHeight)}
+	}
+	return msg
 }
 
 // Run shows the screen until the person leaves, and restores the terminal.

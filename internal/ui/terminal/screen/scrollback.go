@@ -68,14 +68,10 @@ func (s *scrollback) repaint(t *render.Theme, width, height int) {
 	s.lines, s.wipe, s.stale = render.Tail(lines, height), eraseWindow, false
 }
 
-// intercept turns a flush into Bubble Tea's own message for printing. That can
+// printNext turns a flush into Bubble Tea's own message for printing. That can
 // insert only as many lines as fit beside the frame, whose height is certain
 // only now.
-func intercept(current tea.Model, msg tea.Msg) tea.Msg {
-	if _, due := msg.(flush); !due {
-		return msg
-	}
-	m := current.(*model)
+func (m *model) printNext() tea.Msg {
 	frame, _ := m.frame()
 	return m.scrollback.next(m.theme, m.width, max(m.height-max(len(frame), 1), 1))
 }

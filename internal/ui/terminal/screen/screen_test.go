@@ -1,0 +1,114 @@
+package screen
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"iflow/internal/policy"
+	"iflow/internal/session"
+	"iflow/internal/ui/terminal/render"
+)
+
+func TestAFailureReturnsTheQueue(t *testing.T) {
+	onScreen(t, Look{}, func(f *fixture) {
+		f.types("one\r", "two\r", "three\r", "draft")
+		f.finish <- nil
+		f.wait(moment)
+		f.finish <- errors.New("it broke\nhint: mend it")
+		f.wait(moment)
+		f.hasSubmitted("one", "two")
+		f.shows("✗ it broke", "hint: mend it", "│ > three", "│   draft")
+	})
+}
+
+func TestWhatTheKeysSubmit(t *testing.T) {
+	tests := map[string]struct{ keys, want []string }{
+		"new lines":     {[]string{"a\n", "b\\\r", "c\x1b\r", "d\r"}, []string{"a\nb\nc\nd"}},
+		"paste":         {[]string{"\x1b[200~a\r\nb\x1b[201~", "\r"}, []string{"a\nb"}},
+		"completion":    {[]string{"/res", "\x1b[B", "\t", "\r"}, []string{"/resume"}},
+		"whole command": {[]string{"/restore", "\r"}, []string{"/restore"}},
+		"one command":   {[]string{"!ls\r", "\x1b", "hi\r"}, []string{"!ls", "hi"}},
+		"shell mode":    {[]string{"!\r", "ls\r", "\x1b", "pwd\r", "\x1b", "\x1b", "hi\r"}, []string{"!ls", "!pwd", "hi"}},
+		"history":       {[]string{"a\r", "\x1b", "\x1b[A", "b\r"}, []string{"a", "ab"}},
+		"rewind":        {[]string{"\x1b", "\x1b"}, []string{"/rewind"}},
+		"clearing":      {[]string{"a", "\x1b", "\x1b", "b\x03", "\r"}, nil},
+	}
+	for name, tt := range tests {
+		t.Run(name, func(t *testing.T) {
+			onScreen(t, Look{}, func(f *fixture) {
+				f.types(tt.keys...)
+				f.hasSubmitted(tt.want...)
+			})
+		})
+	}
+}
+
+func TestReasoningIsFolded(t *testing.T) {
+	onScreen(t, Look{}, func(f *fixture) {
+		f.types("go\r")
+		f.Show(session.Thought{Text: strings.Repeat("I wonder. ", 30) + "Now I know."})
+		f.wait(moment)
+		f.shows("Thinking", "Now I know.")
+		f.Show(session.Said{Text: "It is **half"})
+		f.wait(2 * moment)
+		f.shows("∴ I wonder.", "It is **half")
+		f.lacks("Now I know.")
+		f.Show(session.Said{Text: " done**."})
+		f.Show(session.Replied{})
+		f.types("\x0f")
+		f.shows("◆ It is half done.", "Now I know.")
+	})
+}
+
+func TestSpokenHasOnlyWords(t *testing.T) {
+	onScreen(t, Look{Spoken: true}, func(f *fixture) {
+		f.types("go\r")
+		f.Show(session.Replied{})
+		f.Print(Warning("mind"))
+		f.wait(moment)
+		before := f.output()
+		if f.wait(5 * time.Second); f.output() != before {
+			f.t.Error("something moves")
+		}
+		f.ask(approval("ls"))
+		f.wait(time.Second)
+		f.shows("You: go", "Warning: mind", "> 1. Allow once")
+		if strings.ContainsFunc(f.output(), func(r rune) bool { return r > '~' }) {
+			f.t.Errorf("there are symbols in %q", f.output())
+		}
+	})
+}
+
+func TestNothingIsDrawnWhenIdle(t *testing.T) {
+	onScreen(t, Look{}, func(f *fixture) {
+		moves := func() bool {
+			f.wait(time.Second)
+			before := f.output()
+			f.wait(time.Minute)
+			return f.output() != before
+		}
+		if f.types("go\r"); !moves() {
+			f.t.Error("the spinner stands still")
+		}
+		if f.finish <- nil; moves() {
+			f.t.Error("an idle screen is redrawn")
+		}
+	})
+}
+
+func TestFooterKeepsWhatMatters(t *testing.T) {
+	theme, _ := render.NewTheme("", true)
+	f := footer{mode: policy.Yolo, Status: Status{Folder: strings.Repeat("深/", 60), Branch: "main", Model: "a-model", Unsandboxed: true, ContextFiles: 2}}
+	for width := 24; width < 300; width++ {
+		lines := f.view(theme, "", width)
+		for _, want := range []string{"[YOLO MODE ENABLED]", "NO SANDBOX"} {
+			if !strings.Contains(ansi.Truncate(lines[0], width, "")+ansi.Truncate(lines[min(1, len(lines)-1)], width, ""), want) {
+				t.Fatalf("at %d columns there is no %q in %q", width, want, lines)
+			}
+		}
+	}
+}

