@@ -401,6 +401,7 @@ func TestTerminalCommands(t *testing.T) {
 		settings := w.write(filepath.Join(w.home, ".iflow", "settings.json"), `{"hideBanner": true, "hideTips": true,
 			"bugCommand": {"urlTemplate": "http://b.test/?t={title}&i={info}"},
 			"hooks": {"BeforeTool": [{"matcher": "glob", "hooks": [{"command": "echo hooked"}]}]}}`)
+		w.write(filepath.Join(w.home, ".gemini", "extensions", "spare", "gemini-extension.json"), `{"name": "spare", "version": "1.2.3"}`)
 		w.write("IFLOW.md", "Be brief.\n")
 		model := w.model(writing("new.txt", "a new line\n"), scripted.Say("First reply."), scripted.Say("Second reply."))
 
@@ -410,6 +411,7 @@ func TestTerminalCommands(t *testing.T) {
 			{"/stats", `Requests +2,.*\n(.*\n)+ +write_file +1 call`},
 			{"/tools", "ask_user"},
 			{"/hooks", "BeforeTool glob +echo hooked"},
+			{"/extensions", `spare.*1\.2\.3`},
 			{"/memory show", "Be brief"},
 			{"/about", "Sandbox +" + w.provider},
 			{"/bug a&b c", `http://b.test/\?t=a%26b%20c&i=Version`},

@@ -43,7 +43,10 @@ func (a *app) tools(context.Context, string) error {
 	return nil
 }
 
-func (a *app) hooks(context.Context, string) error {
+func (a *app) hooks(_ context.Context, args string) error {
+	if args != "" && args != "list" {
+		return notUnderstood("/hooks", args, "list; hooksConfig.disabled turns a hook off")
+	}
 	var rows []render.Row
 	for _, hook := range a.run.Load().Hooks() {
 		rows = append(rows, render.Row{Label: hook.On + " " + hook.Matcher, Text: a.cfg.Redact(hook.Command) + "\nfrom " + a.tilde(hook.Origin)})
