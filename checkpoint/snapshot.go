@@ -19,7 +19,9 @@ const maxSkipped = 50
 // Create saves the workspace as it is. After an error nothing has been recorded.
 func (s *Store) Create(ctx context.Context, note Note) (c Checkpoint, err error) {
 	err = s.locked(ctx, func() (err error) {
-		c, err = s.create(ctx, note)
+		if c, err = s.create(ctx, note); err == nil {
+			_ = s.db.Merge() // each pack slows the next checkpoint; Close reports a failure
+		}
 		return err
 	})
 	if err != nil && ctx.Err() == nil {
@@ -35,7 +37,7 @@ func (s *Store) create(ctx context.Context, note Note) (Checkpoint, error) {
 	}
 	// The kernel does not report a write through a mapping that is still open. Those
 	// checkpoints that an undo rests on do not take its word.
-	if note.Call == nil {
+	if note.Call == nil && !note.Quiet {
 		s.scanner.Distrust()
 	}
 	c := Checkpoint{Note: note}
@@ -52,6 +54,15 @@ func (s *Store) create(ctx context.Context, note Note) (Checkpoint, error) {
 		err = s.record(c)
 	}
 	return c, err
+}
+
+// ChangeTimes returns what the last checkpoint saw of one of the folders, or nil. For
+// a slash-separated name, the function gives when the file last changed, or zero if
+// that is not known, and false for one that is ignored, hidden or absent.
+func (s *Store) ChangeTimes(folder string) func(name string) (time.Time, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.scanner.ChangeTimes(folder)
 }
 
 // present stores the workspace without making a checkpoint of it.

@@ -50,9 +50,9 @@ func (a *app) runCommand(cmd *cobra.Command, argv []string) error {
 	defer leave()
 	guard := run.NewGuard(options)
 	guard.Begin(starting, checkpoint.Note{Subject: options.Config.Redact(words.Join(argv))})
+	guard.EndAtClose(checkpoint.Note{})
 	box, err := sandbox.Open(starting, options)
 	if err != nil {
-		guard.End(starting, checkpoint.Note{})
 		guard.Close(nil)
 		return err
 	}
@@ -65,9 +65,7 @@ func (a *app) runCommand(cmd *cobra.Command, argv []string) error {
 	if err = guard.Ready(); err == nil {
 		status, err = a.attach(cmd.Context(), box, argv, signals)
 	}
-	report := box.Close()
-	guard.End(starting, checkpoint.Note{})
-	if guard.Close(report); report != nil {
+	if report := guard.Close(box); report != nil {
 		fmt.Fprintln(a.err, "iflow:", plain.Text(report.String()))
 	}
 	if err != nil {

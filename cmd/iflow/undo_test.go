@@ -87,3 +87,18 @@ func TestWorkspaceCopy(t *testing.T) {
 	w.run("changes", "discard", id).exits(0)
 	w.run("changes", "list").exits(0).never(id)
 }
+
+// In a tree this large the kernel says what has changed, and the report goes by the checkpoints.
+func TestUndoInAWatchedTree(t *testing.T) {
+	each(t, []target{local, docker}, func(t *testing.T, w *world) {
+		w.host(`for d in a b c; do mkdir -p $d/deep; (cd $d && seq 1100 | xargs touch && echo old > deep/file); done; echo '*.log' > .gitignore`)
+		w.model(scripted.Shell("echo new > c/deep/file; rm b/7; touch a/deep/added a/ignored.log; (while :; do echo more >> c/late; sleep 0.01; done) > /dev/null 2>&1 &"),
+			scripted.Shell("until [ -s c/late ]; do sleep 0.01; done"), scripted.Say("done"))
+		w.run("--yolo", "-p", "change").exits(0).says("4 files changed").
+			says("added: a/deep/added, c/late$").says("modified: c/deep/file$").says("deleted: b/7$")
+		w.run("undo", "--yes").exits(0).never("changed since")
+		if w.read("c/deep/file") != "old\n" || !w.exists("b/7") || w.exists("c/late") || w.exists("a/deep/added") {
+			t.Errorf("after the undo: %s", w.host("ls */deep c/late"))
+		}
+	})
+}

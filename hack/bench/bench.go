@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -152,10 +153,24 @@ func (b *bench) longConversation() error {
 	gaps, sizes := o.model.gaps(), o.model.sizes
 	server := httptest.NewServer(&model{marker: "never"})
 	defer server.Close()
-	post := func(size int) trial {
+	var request struct {
+		Messages []struct {
+			Role, Content string
+			CallID        string `json:"tool_call_id,omitempty"`
+			Calls         []struct {
+				ID, Type string
+				Function struct{ Name, Arguments string }
+			} `json:"tool_calls,omitempty"`
+		}
+	}
+	if err := json.Unmarshal(o.model.last, &request); err != nil {
+		return err
+	}
+	post := func(messages int) trial {
 		return func() (outcome, error) {
 			start := time.Now()
-			reply, err := http.Post(server.URL+"/chat/completions", "application/json", bytes.NewReader(o.model.last[:size]))
+			body, _ := json.Marshal(request.Messages[:messages]) // it is plain data
+			reply, err := http.Post(server.URL+"/chat/completions", "application/json", bytes.NewReader(body))
 			if err != nil {
 				return outcome{}, err
 			}
@@ -164,11 +179,11 @@ func (b *bench) longConversation() error {
 			return outcome{time: time.Since(start)}, err
 		}
 	}
-	posts, err := race(further, post(sizes[0]), post(slices.Max(sizes)))
+	posts, err := race(further, post(further), post(len(request.Messages)-further))
 	if err != nil {
 		return err
 	}
 	work := fmt.Sprintf("Call %d, with a request of %d kB and %d MB of memory", len(gaps), slices.Max(sizes)/1e3, o.memory/1e6)
-	printRatio(work, median(gaps[len(gaps)-further:]), "an early call, plus the longer upload", median(gaps[:further])+posts[1].time()-posts[0].time())
+	printRatio(work, median(gaps[len(gaps)-further:]), "an early call, plus encoding and sending the longer request", median(gaps[:further])+posts[1].time()-posts[0].time())
 	return nil
 }

@@ -127,7 +127,7 @@ func TestCompare(t *testing.T) {
 		Added: []string{".github/workflows/ci.yml", "new"}, Modified: []string{"edited", "package.json"}, Deleted: []string{"gone"},
 		RunOnHost: []string{".envrc", ".github/workflows/ci.yml", "package.json"},
 	}
-	if diff := cmp.Diff(want, Compare(before, after)); diff != "" {
+	if diff := cmp.Diff(want, Compare(before, after, nil)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -138,7 +138,7 @@ func TestIgnoringDoesNotHideAChange(t *testing.T) {
 		awaitTick(t, dir, before[0].Taken)
 		scratch.Run(t, dir, "echo x | tee a forced; rm b; "+hide)
 		_, after, _ := a.Finish()
-		if got := Compare(before, after); !slices.Contains(got.Modified, "a") || !slices.Contains(got.Modified, "forced") || !slices.Contains(got.Deleted, "b") {
+		if got := Compare(before, after, nil); !slices.Contains(got.Modified, "a") || !slices.Contains(got.Modified, "forced") || !slices.Contains(got.Deleted, "b") {
 			t.Errorf("%s: got %+v", hide, got)
 		}
 	}
@@ -157,7 +157,7 @@ func TestHooksOfTheRepositoryAbove(t *testing.T) {
 func awaitTick(t *testing.T, dir string, since time.Time) {
 	for {
 		scratch.Run(t, dir, "touch out/tick")
-		if info, err := os.Lstat(filepath.Join(dir, "out", "tick")); err == nil && changedSince(info, since) {
+		if info, err := os.Lstat(filepath.Join(dir, "out", "tick")); err == nil && changeTime(info).After(since) {
 			return
 		}
 	}

@@ -46,17 +46,24 @@ var (
 )
 
 func inFolder(name string, folders []string) bool {
-	name = "/" + name
-	return slices.ContainsFunc(folders, func(folder string) bool { return strings.Contains(name, "/"+folder+"/") })
+	dir, _ := path.Split(name)
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		return strings.Contains(dir, folder) && strings.Contains("/"+dir, "/"+folder+"/") // the first is for speed
+	})
 }
 
 func runsOnHost(name string) bool {
 	return (slices.Contains(hostRunNames, path.Base(name)) || inFolder(name, hostRunFolders)) && !inFolder(name, installed)
 }
 
+// ChangeTimes tells when a file last changed, or zero if that is not known. It
+// reports false for a file that git ignores.
+type ChangeTimes = func(name string) (time.Time, bool)
+
 // Compare lists the differences between two sets of surveys. Paths in the first
-// folder are relative, and those in others are absolute.
-func Compare(before, after []*survey.Folder) Changes {
+// folder are relative, and those in others are absolute. It looks at every file
+// of a folder for which known, which may be nil, has nothing.
+func Compare(before, after []*survey.Folder, known func(folder string) ChangeTimes) Changes {
 	c := Changes{Added: []string{}, Modified: []string{}, Deleted: []string{}, RunOnHost: []string{}}
 	for i, old := range before {
 		if j := slices.IndexFunc(after, func(f *survey.Folder) bool { return f.Path == old.Path }); j >= 0 {
@@ -64,7 +71,11 @@ func Compare(before, after []*survey.Folder) Changes {
 			if i == 0 {
 				show = filepath.FromSlash
 			}
-			c.compare(old, after[j], show)
+			var changed ChangeTimes
+			if known != nil {
+				changed = known(old.Path)
+			}
+			c.compare(old, after[j], changed, show)
 		}
 	}
 	for _, list := range []*[]string{&c.Added, &c.Modified, &c.Deleted, &c.RunOnHost} {
@@ -74,18 +85,20 @@ func Compare(before, after []*survey.Folder) Changes {
 	return c
 }
 
-func (c *Changes) compare(before, after *survey.Folder, show func(string) string) {
+func (c *Changes) compare(before, after *survey.Folder, changed ChangeTimes, show func(string) string) {
 	root, err := os.OpenRoot(after.Path)
 	if err != nil {
 		return
 	}
 	defer root.Close()
 	tree := ignore.Tree{Root: root, Git: true}
-	kept := keptFiles(tree, before.Taken)
+	if changed == nil {
+		changed = readChangeTimes(tree)
+	}
 
 	touched := func(name string) bool {
 		info, err := root.Lstat(name)
-		return err == nil && changedSince(info, before.Taken)
+		return err == nil && changeTime(info).After(before.Taken)
 	}
 	unignorable := newUnignorable(after, touched)
 
@@ -96,10 +109,9 @@ func (c *Changes) compare(before, after *survey.Folder, show func(string) string
 	for _, name := range after.Files {
 		existed := gone[name]
 		delete(gone, name)
-		modified, listed := kept[name]
-		if !listed && unignorable(name, existed) {
-			modified, listed = touched(name), true
-		}
+		at, listed := changed(name)
+		listed = listed || unignorable(name, existed)
+		modified := listed && (at.After(before.Taken) || at.IsZero() && touched(name))
 		if runsOnHost(name) && (!existed || touched(name)) {
 			c.RunOnHost = append(c.RunOnHost, show(name))
 		}
@@ -147,28 +159,32 @@ func newUnignorable(folder *survey.Folder, touched func(name string) bool) func(
 	}
 }
 
-// keptFiles returns the files that are not ignored, and for each whether it has
-// been touched since a time.
-func keptFiles(tree ignore.Tree, since time.Time) map[string]bool {
+func readChangeTimes(tree ignore.Tree) ChangeTimes {
 	var mu sync.Mutex
-	kept := map[string]bool{}
+	kept := map[string]time.Time{}
 	_ = tree.Walk(context.Background(), ".", func(entry ignore.Entry, err error) error { // the visitor never fails
 		if err == nil && !entry.IsDir() {
-			info, err := entry.Info()
+			var at time.Time
+			if info, err := entry.Info(); err == nil {
+				at = changeTime(info)
+			}
 			mu.Lock()
 			defer mu.Unlock()
-			kept[entry.Path] = err == nil && changedSince(info, since)
+			kept[entry.Path] = at
 		}
 		return nil
 	})
-	return kept
+	return func(name string) (time.Time, bool) {
+		at, listed := kept[name]
+		return at, listed
+	}
 }
 
-// changedSince goes by a time that the sandbox cannot set back.
-func changedSince(info fs.FileInfo, since time.Time) bool {
+// changeTime is a time that the sandbox cannot set back.
+func changeTime(info fs.FileInfo) time.Time {
 	t := times.Get(info)
 	if t.HasChangeTime() {
-		return t.ChangeTime().After(since)
+		return t.ChangeTime()
 	}
-	return t.ModTime().After(since)
+	return t.ModTime()
 }

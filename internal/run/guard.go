@@ -23,6 +23,8 @@ type Guard struct {
 	turn   int
 	begun  chan struct{} // closed when the turn's first checkpoint is taken, or has failed
 	failed error
+	// ending is the note for the end of the turn, once that is due.
+	ending *checkpoint.Note
 	named  map[checkpoint.Omission]bool
 }
 
@@ -36,6 +38,7 @@ func NewGuard(options sandbox.Options) *Guard {
 // Begin starts a turn. Its checkpoint is taken while the sandbox starts and the
 // model thinks.
 func (g *Guard) Begin(ctx context.Context, note checkpoint.Note) {
+	g.end(ctx)
 	g.turn++
 	g.begun, note.Tool = make(chan struct{}), checkpoint.Start
 	go func() {
@@ -65,13 +68,27 @@ func (g *Guard) Before(ctx context.Context, note checkpoint.Note) error {
 
 // End ends a turn, also one that was cancelled.
 func (g *Guard) End(ctx context.Context, note checkpoint.Note) {
-	if g.Ready() != nil {
-		return // nothing has been allowed to change
+	g.EndAtClose(note)
+	g.end(ctx)
+}
+
+// EndAtClose ends the last turn once the sandbox has gone, so that an undo also
+// covers what its background jobs do until then.
+func (g *Guard) EndAtClose(note checkpoint.Note) {
+	note.Tool, g.ending = checkpoint.End, &note
+}
+
+// end takes the checkpoint that is due, and reports whether there was one.
+func (g *Guard) end(ctx context.Context) bool {
+	note := g.ending
+	if g.ending = nil; note == nil || g.Ready() != nil {
+		return false // after a failure, nothing has been allowed to change
 	}
-	note.Tool = checkpoint.End
-	if err := g.take(context.WithoutCancel(ctx), note); err != nil {
+	err := g.take(context.WithoutCancel(ctx), *note)
+	if err != nil {
 		g.warn(err.Error())
 	}
+	return g.on && err == nil
 }
 
 func (g *Guard) take(ctx context.Context, note checkpoint.Note) error {
@@ -94,12 +111,25 @@ func (g *Guard) take(ctx context.Context, note checkpoint.Note) error {
 	return nil
 }
 
-// Close follows the sandbox's, and adds to its report, if there is one.
-func (g *Guard) Close(report *sandbox.Report) {
+// Close closes the guard and its sandbox, which may be nil, and returns the sandbox's report.
+func (g *Guard) Close(box *sandbox.Box) (report *sandbox.Report) {
+	if box != nil {
+		if box.Halt(); g.ending != nil {
+			g.ending.Quiet = box.Plan().Provider.Confines
+		}
+	}
+	ended := g.end(context.Background())
+	if box != nil {
+		if ended {
+			box.Seen = g.store.ChangeTimes
+		}
+		report = box.Close()
+	}
 	if first := g.first.Load(); first != nil && report != nil && !g.copy {
 		report.Checkpoint = first.Name
 	}
 	if err := g.store.Close(); err != nil {
 		g.warn("the checkpoints could not be pruned: " + err.Error())
 	}
+	return report
 }

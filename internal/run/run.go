@@ -58,6 +58,8 @@ type Options struct {
 	UserAgent string
 	// Resume names a saved conversation to go on with, as [transcript.Dir.Find] takes it.
 	Resume string
+	// Once says that Close follows the first prompt.
+	Once bool
 
 	// Emit is [session.Options.Emit].
 	Emit func(session.Event)
@@ -225,7 +227,11 @@ func (r *Run) turn(ctx context.Context, subject string, work func(*sandbox.Box) 
 		err = work(r.Box())
 		r.stopped = errors.Is(err, sandbox.ErrStopped) || errors.Is(err, sandbox.ErrStart) || errors.Is(err, link.ErrProtocol)
 	}
-	r.guard.End(ctx, r.note(""))
+	if r.opts.Once {
+		r.guard.EndAtClose(r.note(""))
+	} else {
+		r.guard.End(ctx, r.note(""))
+	}
 	return err
 }
 
@@ -236,10 +242,7 @@ func (r *Run) Close() (report *sandbox.Report) {
 	defer r.working.Unlock()
 	r.takeLeave("exit")
 	r.Tools.Close()
-	if box := r.box.Swap(nil); box != nil {
-		report = box.Close()
-	}
-	r.guard.Close(report)
+	report = r.guard.Close(r.box.Swap(nil))
 	r.closeLog()
 	r.recorder.Close()
 	if age := maxAge(r.opts.Config); age > 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"iflow/checkpoint"
@@ -47,9 +48,9 @@ func maxAge(cfg *config.Config) time.Duration {
 func inspect(ctx context.Context, cfg *config.Config, flags sandbox.Flags, folders []string) (care checkpoint.Care, err error) {
 	request := mounts.Request{Home: cfg.Home, Records: cfg.State.Project(cfg.Dir),
 		Hidden: cfg.Sandbox.HiddenPaths, Revealed: flags.Reveal, Private: cfg.KeyFiles}
-	user := gitdir.UserConfig(ctx, folders)
+	user := sync.OnceValue(func() gitdir.Config { return gitdir.UserConfig(ctx, folders) })
 	for _, dir := range folders {
-		folder, err := survey.Take(dir)
+		folder, err := survey.Join(dir)
 		if os.IsNotExist(err) {
 			continue
 		} else if err != nil {
@@ -61,7 +62,7 @@ func inspect(ctx context.Context, cfg *config.Config, flags sandbox.Flags, folde
 			care.Obeyed = append(care.Obeyed, folder.Abs(name), paths.Real(folder.Abs(name)))
 		}
 		controls := func(worktree string, repo gitdir.Repo) {
-			for _, control := range repo.Outposts(worktree, user) {
+			for _, control := range repo.Outposts(worktree, user()) {
 				care.Obeyed = append(care.Obeyed, control.Path)
 			}
 		}

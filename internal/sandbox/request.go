@@ -46,7 +46,7 @@ func (b *Box) runnerOptions(ctx context.Context) (runner.Options, error) {
 	surveys := make([]*survey.Folder, len(b.folders))
 	for i, folder := range b.folders {
 		looking.Go(func() (err error) {
-			surveys[i], err = survey.Take(folder)
+			surveys[i], err = survey.Join(folder)
 			return err
 		})
 	}

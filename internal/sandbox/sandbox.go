@@ -63,6 +63,9 @@ type Flags struct {
 // the workspace and the report go on. One prompt or command runs at a time.
 type Box struct {
 	Options
+	// Seen, if it is set after [Box.Halt], spares [Box.Close] a look at every file.
+	Seen func(folder string) audit.ChangeTimes
+
 	folders []string
 	userGit gitdir.Config
 	gate    *egress.Gate // nil with the sandbox off
@@ -257,7 +260,7 @@ func (b *Box) Close() *Report {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.report.Network = b.gate.Summary()
-	b.report.complete(b.plan, audit.Compare(b.first, after))
+	b.report.complete(b.plan, audit.Compare(b.first, after, b.Seen))
 	return &b.report
 }
 

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 )
 
 // maxFiles is well above the largest monorepos with their dependencies installed.
@@ -59,6 +60,17 @@ func SettingsDir(name string) (dir string, found bool) {
 // Take surveys the folder at an absolute path. It follows no symlinks.
 func Take(dir string) (*Folder, error) {
 	return take(dir, ".", false)
+}
+
+var underWay singleflight.Group
+
+// Join is [Take], but may share a survey that has already begun.
+func Join(dir string) (*Folder, error) {
+	shared, err, _ := underWay.Do(dir, func() (any, error) { return Take(dir) })
+	if err != nil {
+		return nil, err
+	}
+	return new(*shared.(*Folder)), nil
 }
 
 // Inside surveys an entry of Gits, leaving nothing out.

@@ -82,9 +82,10 @@ func (s *Scanner) Hide(paths []string) {
 
 // Force has a path saved from now on, even if it is ignored.
 func (s *Scanner) Force(path string) {
-	for ; !s.forced[path]; path = filepath.Dir(path) {
+	for !s.forced[path] {
 		s.forced[path] = true
-		s.touch(filepath.Dir(path))
+		path = filepath.Dir(path)
+		s.touch(path)
 	}
 }
 
@@ -130,6 +131,27 @@ func (s *Scanner) Scan(ctx context.Context, batch *objects.Batch, roots []Root) 
 	s.roots, s.stale = found, false
 	clear(s.dirty)
 	return listings, skips, nil
+}
+
+// ChangeTimes looks files up in the last scan of a root. It is nil for another path.
+func (s *Scanner) ChangeTimes(root string) func(name string) (time.Time, bool) {
+	top := s.roots[root]
+	if top == nil {
+		return nil
+	}
+	return func(name string) (time.Time, bool) {
+		e := &entry{Dir: top}
+		for element := range strings.SplitSeq(name, "/") {
+			if e.Dir == nil || e.Dir.Entries[element] == nil {
+				return time.Time{}, e.skip != ""
+			}
+			e = e.Dir.Entries[element]
+		}
+		if e.Stamp.Changed == 0 {
+			return time.Time{}, e.Node.Saved() || e.skip != ""
+		}
+		return time.Unix(0, e.Stamp.Changed), true
+	}
 }
 
 // dir is a folder as it was last seen. It never changes, and its exported fields

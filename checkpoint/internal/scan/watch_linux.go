@@ -29,7 +29,7 @@ type watcher struct {
 
 // add reports whether changes to the entries of a folder will be seen.
 func (w *watcher) add(dir *os.Root, path string) bool {
-	file, err := dir.Open(".")
+	file, err := dir.OpenFile(".", os.O_RDONLY|unix.O_NONBLOCK, 0) // the flag spares four system calls
 	if err != nil {
 		return false
 	}
