@@ -136,11 +136,34 @@ func (p *planner) cover(covers []overlay) error {
 	for _, o := range covers {
 		o.role, o.standIn = Hidden, emptyFile
 		if info, err := os.Stat(o.path); err == nil && info.IsDir() {
-			o.standIn = emptyDir
+			if o.standIn, err = p.withMountPoints(o.path, emptyDir); err != nil {
+				return err
+			}
 		}
 		p.lay(o)
 	}
 	return nil
+}
+
+// withMountPoints returns the cover of a folder. That is empty, unless a folder
+// beneath it is shared, which could not be mounted in a read-only one.
+func (p *planner) withMountPoints(hidden, empty string) (cover string, err error) {
+	cover = empty
+	for _, base := range p.bases {
+		if base.Role != Shared || base.Source == hidden || !paths.Within(base.Source, hidden) {
+			continue
+		}
+		if info, err := os.Stat(base.Source); err != nil || !info.IsDir() {
+			continue
+		}
+		cover = filepath.Join(p.Scratch, "cover-"+state.Hash(hidden)[:12]+".d")
+		point := cover + strings.TrimPrefix(base.Source, hidden)
+		err = errors.Join(err, os.MkdirAll(point, 0o755))
+		for ; paths.Within(point, cover); point = filepath.Dir(point) {
+			err = errors.Join(err, os.Chmod(point, 0o755)) // whatever the umask
+		}
+	}
+	return cover, err
 }
 
 func summarize(names []string) string {

@@ -114,8 +114,8 @@ func (i installer) add(location, ref string, link bool) error {
 		source.Kind = extension.Link
 	}
 	return i.fetch(source, func(e config.Extension) error {
-		if old, err := i.find(e.Name); err == nil && !old.Foreign && !old.OfProject {
-			return fmt.Errorf("extension %s: there is one of that name, %s\nhint: update or uninstall it", old.Name, old.Source)
+		if old, err := i.find(e.Name); i.store.Has(e.Name) || err == nil && !old.Foreign && !old.OfProject {
+			return fmt.Errorf("extension %s: there is one of that name in ~/.iflow/extensions\nhint: update or uninstall it", e.Name)
 		}
 		return i.ask(e)
 	})

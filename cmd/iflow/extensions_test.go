@@ -10,7 +10,7 @@ import (
 )
 
 func TestExtensionsServerRunsInTheSandbox(t *testing.T) {
-	each(t, []target{local, docker.asUser()}, func(t *testing.T, w *world) {
+	each(t, []target{local, docker.asUser()}, func(_ *testing.T, w *world) {
 		dir := filepath.Join(w.home, ".gemini", "extensions", "kit")
 		w.write(filepath.Join(dir, "bin", "server.sh"), shellServer)
 		w.write(filepath.Join(dir, "gemini-extension.json"), `{"name": "kit", "settings": [{"name": "Its key", "envVar": "API_KEY"}], "mcpServers": {
@@ -22,5 +22,9 @@ func TestExtensionsServerRunsInTheSandbox(t *testing.T) {
 			w.run("-p", "go").exits(0).prints("denied")
 			w.run("--yolo", "--workspace=copy", "-p", "go").exits(0).prints(`whoami in kit with \[.*/copies/`)
 		}
+		w.project = w.home
+		w.run("--yolo", "--allow-home", "-p", "go").exits(0).prints("whoami in kit")
+		w.write(".gemini/oauth_creds.json", "private")
+		w.inside("cat .gemini/extensions/kit/*.json .gemini/*.json", "--allow-home").prints(`"name": "kit"`).never("private")
 	})
 }

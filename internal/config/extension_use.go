@@ -16,7 +16,7 @@ func (c *Config) InCopy(dir string) *Config {
 	moved := *c
 	moved.Dir, moved.Extensions = dir, slices.Clone(c.Extensions)
 	for i, e := range c.Extensions {
-		if paths.Within(e.Dir, c.Dir) && c.Dir != c.Home {
+		if paths.Within(e.Dir, c.Dir) && c.inWorkspace(e) {
 			moved.Extensions[i].Dir = dir + strings.TrimPrefix(e.Dir, c.Dir)
 		}
 	}
@@ -35,7 +35,7 @@ func (c *Config) useExtensions() {
 
 func (c *Config) useExtension(e Extension) {
 	c.Warnings = append(c.Warnings, e.remarks...)
-	if e.defaults != nil && !paths.WithinAny(e.Dir, c.workspace()) {
+	if e.defaults != nil && !c.inWorkspace(e) {
 		c.KeyFiles = append(c.KeyFiles, filepath.Join(e.Dir, ".env"))
 	}
 	for _, name := range e.ContextFiles {

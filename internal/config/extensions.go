@@ -187,10 +187,16 @@ func (c *Config) objectToExtension(e Extension) error {
 		if added := e.Unagreed(e.Agreed); len(added) > 0 {
 			return fmt.Errorf("it has changed since it was linked, and now %s\nhint: review that with iflow extensions update %s", added[0], e.Name)
 		}
-	} else if !e.OfProject && c.Dir != c.Home && paths.WithinAny(e.Dir, c.workspace()) {
+	} else if !e.OfProject && c.inWorkspace(e) {
 		return errors.New("it lies in the workspace, where the agent can change it\nhint: run iflow extensions link " + e.Dir)
 	}
 	return nil
+}
+
+// inWorkspace reports whether the sandbox has an extension's folder as part of the
+// workspace. The user's own folders are hidden even from one that takes them in.
+func (c *Config) inWorkspace(e Extension) bool {
+	return paths.WithinAny(e.Dir, c.workspace()) && !paths.WithinAny(e.Dir, c.ExtensionStore().Roots())
 }
 
 func (c *Config) workspace() []string { return append([]string{c.Dir}, c.Sandbox.IncludeDirs...) }

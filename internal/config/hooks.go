@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"iflow/internal/hooks"
-	"iflow/internal/paths"
 )
 
 // Hooks returns the hooks that are to run, in order, and says which cannot.
@@ -49,7 +48,7 @@ func (c *Config) AddonFolders() (dirs []string) {
 		}
 	}
 	for _, e := range c.ActiveExtensions() {
-		if !paths.WithinAny(e.Dir, c.workspace()) {
+		if !c.inWorkspace(e) {
 			dirs = append(dirs, e.Dir)
 		}
 	}

@@ -18,8 +18,11 @@ import (
 	"iflow/internal/untrusted"
 )
 
-// maxBytes bounds a folder that is copied.
-const maxBytes = 1 << 30
+const (
+	// maxBytes bounds a folder that is copied.
+	maxBytes    = 1 << 30
+	draftPrefix = ".fetch-"
+)
 
 // Draft is an extension that has been fetched, so that what the user agrees to
 // is what is installed. The caller must discard it.
@@ -45,9 +48,10 @@ func (s Store) Fetch(ctx context.Context, source Source, host Host) (*Draft, err
 	if source.Kind == Folder && paths.Within(s.root(), source.Location) {
 		return nil, fmt.Errorf("%s: it holds iflow's own folder\nhint: name the extension's folder", source.Location)
 	}
+	s.sweep()
 	err := os.MkdirAll(s.root(), 0o700)
 	if err == nil {
-		d.scratch, err = os.MkdirTemp(s.root(), ".fetch-")
+		d.scratch, err = os.MkdirTemp(s.root(), draftPrefix)
 	}
 	if err != nil {
 		return nil, err
@@ -63,6 +67,16 @@ func (s Store) Fetch(ctx context.Context, source Source, host Host) (*Draft, err
 		return nil, fmt.Errorf("%s: %w", source.Public(), err)
 	}
 	return d, nil
+}
+
+// sweep deletes the drafts of installs that were killed a day or more ago.
+func (s Store) sweep() {
+	entries, _ := os.ReadDir(s.root())
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), draftPrefix) && time.Since(info.ModTime()) > 24*time.Hour {
+			_ = os.RemoveAll(filepath.Join(s.root(), entry.Name())) // the next install tries again
+		}
+	}
 }
 
 // Keep installs the draft, in place of any extension of that name. agreed is what

@@ -59,6 +59,15 @@ type record struct {
 
 func (s Store) root() string { return filepath.Join(s.Home, ".iflow", "extensions") }
 
+// Roots returns the folders that hold extensions.
+func (s Store) Roots() []string { return []string{s.peerRoot(), s.root()} }
+
+// Has reports whether one of iflow's takes up a name, whatever state it is in.
+func (s Store) Has(name string) bool {
+	r, err := s.record(name)
+	return err != nil || r.Source.Kind != "" || isDir(filepath.Join(s.root(), name))
+}
+
 func (s Store) recordPath(name string) string { return filepath.Join(s.root(), name+recordSuffix) }
 
 func (s Store) record(name string) (record, error) {
@@ -146,9 +155,8 @@ func (s Store) Remove(name string) error {
 	if err := CheckName(name); err != nil {
 		return err
 	}
-	dir := filepath.Join(s.root(), name)
-	if r, err := s.record(name); err == nil && r.Source.Kind == "" && !isDir(dir) {
+	if !s.Has(name) {
 		return fmt.Errorf("extension %s: iflow has not installed one of that name\nhint: see iflow extensions list; one that lies elsewhere can be disabled", name)
 	}
-	return errors.Join(os.RemoveAll(dir), os.RemoveAll(s.recordPath(name)))
+	return errors.Join(os.RemoveAll(filepath.Join(s.root(), name)), os.RemoveAll(s.recordPath(name)))
 }
