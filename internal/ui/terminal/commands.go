@@ -65,7 +65,6 @@ func builtins() []command {
 		{names: "memory", about: "Show, reread or add to the context files", run: (*app).memory, words: "show list refresh add"},
 		{names: "extensions", about: "List the extensions", run: (*app).extensions, words: "list"},
 		{names: "hooks", about: "List the hooks", run: (*app).hooks, words: "list"},
-		{names: "extensions", about: "List the extensions", run: (*app).extensions, words: "list"},
 		{names: "clear new", about: "Begin a new conversation", run: (*app).clear},
 		{names: "compress compact summarize", about: "Replace the conversation with a summary", run: (*app).compress},
 		{names: "resume", usage: "[NAME]", about: "Go on with an earlier conversation", run: (*app).resume},
