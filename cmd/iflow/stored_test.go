@@ -1,0 +1,102 @@
+//go:build linux
+
+package main
+
+import (
+	"flag"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gofrs/flock"
+
+	"iflow/hack/scripted"
+)
+
+var storeAs = flag.String("store", "", "Add to testdata/stored what this build stores, under this `name`.")
+
+// storedWorld is always in one place, since records are bound to their project's path.
+func storedWorld(t *testing.T) *world {
+	const root = "/tmp/iflow-stored"
+	lock := flock.New(root + ".lock")
+	must(t, lock.Lock())
+	must(t, os.RemoveAll(root))
+	t.Cleanup(func() {
+		must(t, os.RemoveAll(root))
+		must(t, lock.Close())
+	})
+	w := newWorld(t, local)
+	must(t, os.Rename(w.root, root))
+	w.root, w.home, w.project = root, filepath.Join(root, "home"), filepath.Join(root, filepath.Base(w.project))
+	w.setenv("HOME="+w.home, "GEMINI_CLI_TRUST_WORKSPACE=")
+	return w
+}
+
+// store does everything that leaves a record.
+func store(t *testing.T, archive string) {
+	w := storedWorld(t)
+	w.write(".env", "TOKEN=secret\n")
+	w.write(".iflow/settings.json", `{"shellTimeout": 54321}`)
+	w.write("../kit/iflow-extension.json", `{"name": "kit", "version": "1.0.0"}`)
+	for _, command := range []string{"config set checkpointing.maxAgeDays 0", "trust add", "extensions install --consent ../kit", "extensions disable kit",
+		"mcp add --scope user outsider true", "mcp place outsider host", "checkpoint create by-hand"} {
+		w.run(strings.Fields(command)...).exits(0)
+	}
+	w.setenv("IFLOW_ALLOW_MCP_SERVERS=none")
+	w.model(scripted.Shell("echo copied > from-copy"), scripted.Say("done"))
+	w.run("--yolo", "--workspace=copy", "-p", "work on a copy").exits(0)
+
+	site := httptest.NewServer(http.NotFoundHandler())
+	defer site.Close()
+	w.model(scripted.Shell("touch approved"), scripted.Shell("curl --noproxy '' "+site.URL+" > README.md"), scripted.Say("An old answer."))
+	s := w.converse("").enters("an old prompt").isAsked("Allow this command?", "touch").picks("Always allow")
+	s.isAsked("Allow this command?", "curl").picks("Allow once").isAsked("Allow a connection?").picks("Always allow")
+	s.sees("An old answer.").rests().enters("/chat save tagged").rests().quits()
+
+	killed := w.start("--checkpointing=false", "sandbox", "run", "--", "sh", "-c", "mkdir .gemini; echo {} > .gemini/settings.json; sleep 600")
+	w.await("the command", func() bool { return w.read(".gemini/settings.json") != "" })
+	must(t, killed.cmd.Process.Kill())
+	killed.wait()
+	w.host(`rm -r ~/.iflow/run ~/.iflow/sandbox; find .. -name '*.sample' -delete; tar -C .. --format=posix --owner=0 --group=0 --exclude=tmux.sock -czf "` + archive + `" .`)
+}
+
+// TestStoredByEarlierReleases opens all that each has left. Its fixtures are never rewritten.
+func TestStoredByEarlierReleases(t *testing.T) {
+	t.Parallel()
+	dir, err := filepath.Abs("testdata/stored")
+	must(t, err)
+	if *storeAs != "" {
+		t.Run("store", func(t *testing.T) { store(t, filepath.Join(dir, *storeAs+".tar.gz")) })
+	}
+	archives, err := os.ReadDir(dir)
+	must(t, err)
+	for _, archive := range archives {
+		t.Run(archive.Name(), func(t *testing.T) {
+			w := storedWorld(t)
+			w.host(`rm -r .git; tar -C .. --no-same-owner -xzf "` + filepath.Join(dir, archive.Name()) + `"`)
+			w.inside("cat .env", "--skip-trust").exits(0).never("TOKEN").says("left by a run that was killed: .*gemini")
+			w.run("config", "get", "shellTimeout").exits(0).prints("54321")
+			w.run("extensions", "list").exits(0).prints(`^kit .*\n +off`)
+			w.run("mcp", "list").prints(`^outsider \(host\)`)
+			w.run("sandbox", "explain").exits(0).prints(`127\.0\.0\.1:\d+`)
+			w.run("policy", "check", "--", "touch approved").prints("auto-saved.toml")
+
+			w.setenv("IFLOW_ALLOW_MCP_SERVERS=none")
+			model := w.model(scripted.Say(""), scripted.Say(""), scripted.Say(""), scripted.Say("A new answer."))
+			w.run("--resume", "tagged", "-p", "go on").exits(0).prints("A new answer.")
+			if !strings.Contains(lastRequest(model), "An old answer.") {
+				t.Error("the conversation did not come back")
+			}
+			w.converse("").presses("Up", "Up").sees("an old prompt")
+
+			w.run("checkpoint", "restore", "--yes", "by-hand").exits(0)
+			w.run("changes", "apply").exits(0)
+			if w.read("README.md") != "A project.\n" || w.exists("approved") || w.read("from-copy") != "copied\n" {
+				t.Errorf("the project holds %q", w.host("ls"))
+			}
+		})
+	}
+}
