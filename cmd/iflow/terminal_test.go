@@ -48,12 +48,16 @@ func TestTerminalFirstRunAndTrust(t *testing.T) {
 
 		s := w.sit().enters("iflow")
 		s.isAsked("Trust this folder?", `\.iflow/settings\.json`).lacks("INSERT").picks("Trust this folder")
-		for _, key := range []string{"a-wrong-key", testKey} {
+		for _, try := range []struct{ address, key, outcome string }{
+			{"http://127.0.0.1:" + sparePort(t), "a-needless-key", "refused"},
+			{server.URL + "/v1", "a-wrong-key", "no such key"},
+			{server.URL + "/v1", testKey, "Which model"},
+		} {
 			s.isAsked("Where is your model?", "Ollama").picks("Another")
-			s.isAsked("The server's address").enters(server.URL + "/v1")
-			s.isAsked("Your API key").types(key).sees(`> \*{11}`).presses("Enter")
+			s.isAsked("The server's address").presses("C-u").enters(try.address)
+			s.isAsked("Your API key").types(try.key).sees(`> \*{11}`).presses("Enter").sees(try.outcome)
 		}
-		s.sees("no such key").isAsked("Which model?").picks(scripted.Model)
+		s.isAsked("Which model?").picks(scripted.Model)
 		s.seesSandbox().sees("INSERT").lacks("untrusted").enters("hello").sees("Hello, stranger.").quits()
 
 		settings := filepath.Join(w.home, ".iflow", "settings.json")

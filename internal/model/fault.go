@@ -17,6 +17,8 @@ var (
 	ErrTooLong = errors.New("the conversation is too long for the model")
 	// ErrNoToolCalls means that the server is not set up to recognize tool calls.
 	ErrNoToolCalls = errors.New("the model server cannot call tools")
+	// ErrUnreachable means that no connection could be made.
+	ErrUnreachable = errors.New("the model server cannot be reached")
 )
 
 // kind sorts failures by what can be done about them.
@@ -71,7 +73,7 @@ func (f *failure) Error() string { return f.text }
 
 func (f *failure) Is(target error) bool {
 	return target == ErrAuth && f.kind == unauthorized || target == ErrTooLong && f.kind == tooLong ||
-		target == ErrNoToolCalls && f.kind == unparsedCalls
+		target == ErrNoToolCalls && f.kind == unparsedCalls || target == ErrUnreachable && f.kind == unreachable
 }
 
 // explain returns an error that names the endpoint, the cause and the next step.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"iflow/internal/chat"
 	"iflow/internal/model"
@@ -34,8 +35,9 @@ var presets = []preset{
 
 // chooseEndpoint asks for an endpoint until one works, and saves that.
 func (a *app) chooseEndpoint(ctx context.Context) error {
+	var address string // as last typed, to be corrected
 	for {
-		endpoint, err := a.askEndpoint(ctx)
+		endpoint, err := a.askEndpoint(ctx, &address)
 		if err == nil {
 			err = a.check(ctx, endpoint)
 		}
@@ -45,11 +47,12 @@ func (a *app) chooseEndpoint(ctx context.Context) error {
 		if ctx.Err() != nil || errors.Is(err, screen.ErrDismissed) {
 			return err
 		}
-		a.screen.Print(screen.Failure(err))
+		cause, _, _ := strings.Cut(err.Error(), "\nhint: ") // which names variables, not these questions
+		a.screen.Print(screen.Failure(errors.New(cause + "\nhint: nothing was saved; correct it, or press Esc")))
 	}
 }
 
-func (a *app) askEndpoint(ctx context.Context) (model.Config, error) {
+func (a *app) askEndpoint(ctx context.Context, address *string) (model.Config, error) {
 	var offers []offer[preset]
 	for _, p := range presets {
 		offers = append(offers, choice(p, p.name, p.url))
@@ -57,7 +60,10 @@ func (a *app) askEndpoint(ctx context.Context) (model.Config, error) {
 	p, err := choose(ctx, a, screen.Question{Title: "Where is your model?", Expected: true}, offers...)
 	endpoint := model.Config{BaseURL: p.url, Proxy: a.cfg.Model.Proxy, UserAgent: a.Run.UserAgent}
 	if err == nil && p.url == "" {
-		endpoint.BaseURL, err = a.askText(ctx, screen.Question{Title: "The server's address", Placeholder: "http://localhost:8000/v1"})
+		*address, err = a.askText(ctx, screen.Question{Title: "The server's address", Text: *address, Placeholder: "http://localhost:8000/v1"})
+		if endpoint.BaseURL = *address; err == nil && !strings.HasPrefix(*address, "http://") && !strings.HasPrefix(*address, "https://") {
+			err = errors.New("the server's address: it must begin with http:// or https://")
+		}
 	}
 	if err == nil && !p.local {
 		endpoint.APIKey, err = a.askText(ctx, screen.Question{Title: "Your API key", Secret: true, Placeholder: "Leave it empty if the server needs none",
@@ -73,7 +79,7 @@ func (a *app) askEndpoint(ctx context.Context) (model.Config, error) {
 func (a *app) askModel(ctx context.Context, endpoint model.Config) (string, error) {
 	a.screen.Doing("Asking the server for its models")
 	names, err := model.List(ctx, endpoint)
-	if errors.Is(err, model.ErrAuth) || ctx.Err() != nil {
+	if errors.Is(err, model.ErrUnreachable) || errors.Is(err, model.ErrAuth) || ctx.Err() != nil {
 		return "", cmp.Or(ctx.Err(), err)
 	}
 	if err != nil {

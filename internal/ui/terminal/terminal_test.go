@@ -64,6 +64,25 @@ func TestUnknownCommand(t *testing.T) {
 	}
 }
 
+func TestEachCommandIsNamedOnceAndDocumented(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/interactive.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	taken := map[string]bool{}
+	for _, c := range builtins() {
+		if !strings.Contains(string(manual), "`/"+c.name()) {
+			t.Errorf("the manual lacks /%s", c.name())
+		}
+		for name := range strings.FieldsSeq(c.names) {
+			if taken[name] {
+				t.Errorf("there are two of /%s", name)
+			}
+			taken[name] = true
+		}
+	}
+}
+
 func TestAnApprovalShowsTheWholeCall(t *testing.T) {
 	theme, _ := render.NewTheme("", true)
 	for want, q := range map[string]session.Question{

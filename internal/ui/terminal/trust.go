@@ -18,7 +18,7 @@ import (
 func (a *app) askTrust(ctx context.Context, cfg *config.Config) error {
 	decision, err := choose(ctx, a, screen.Question{Title: "Trust this folder?", Body: describeFolder(cfg.Dir, cfg.Trust),
 		Notes: func(t *render.Theme, width int) []string {
-			return render.Text(t.Muted, "A trusted folder can configure iflow. In any other, those files are ignored and .git is read-only.", width)
+			return render.Text(t.Muted, "A trusted folder can configure iflow. In any other, the project's settings are ignored and .git is read-only.", width)
 		}},
 		choice(trust.Folder, "Trust this folder", ""),
 		choice(trust.Parent, "Trust its parent", a.tilde(filepath.Dir(cfg.Dir))+" and all in it"),
