@@ -77,7 +77,7 @@ func (r run) draw(x, y int, colours scheme) (svg string) {
 	if paper != colours.paper {
 		svg = fmt.Sprintf(`<rect x="%d" y="%d" width="%d" height="%d" fill="%s" shape-rendering="crispEdges"/>`, x, y, r.width*cellWidth, cellHeight, paper)
 	}
-	switch shape, text := shapes[r.text], strings.TrimRight(r.text, " "); {
+	switch shape, text := shapes[r.text], strings.Trim(r.text, " "); {
 	case strings.HasPrefix(text, "─"):
 		svg += fmt.Sprintf(`<path d="M%d %d.5h%d" stroke="%s"/>`, x, y+cellHeight/2, r.width*cellWidth, ink)
 	case strings.HasSuffix(shape, "z"):
@@ -85,6 +85,7 @@ func (r run) draw(x, y int, colours scheme) (svg string) {
 	case shape != "":
 		svg += fmt.Sprintf(`<path d="M%d %d%s" stroke="%s" fill="none"/>`, x, y, shape, ink)
 	case text != "":
+		x += strings.Index(r.text, text) * cellWidth
 		width := (r.width - len(r.text) + len(text)) * cellWidth
 		text = strings.ReplaceAll(text, " ", "\u00a0") // which SVG does not collapse
 		svg += fmt.Sprintf(`<text x="%d" y="%d" textLength="%d" fill="%s"%s>%s</text>`, x, y+baseline, width, ink, r.face(), html.EscapeString(text))
