@@ -38,7 +38,7 @@ func (a *app) converse(cmd *cobra.Command, options promptOptions, args []string)
 	if err != nil {
 		return fmt.Errorf("the working directory: %w", err)
 	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	skipTrust, _ := flags.GetBool("skip-trust")
 	leave := func() {}

@@ -242,6 +242,15 @@ func TestTerminalInput(t *testing.T) {
 	})
 }
 
+func TestTerminalLeavesInterruptsToTheEditor(t *testing.T) {
+	each(t, localOnly, func(_ *testing.T, w *world) {
+		w.useEditor(`trap 'echo interrupted; read -r line; exit 1' INT; echo waiting; while :; do sleep 0.1; done`)
+		w.model()
+		s := w.converse("").types("a draft").presses("C-x").sees("waiting").presses("C-c").sees("interrupted").presses("Enter")
+		s.sees("nothing was changed", "^│ > a draft").presses("C-u").quits()
+	})
+}
+
 func TestTerminalIgnoresEscapes(t *testing.T) {
 	each(t, localOnly, func(t *testing.T, w *world) {
 		// Each would set the title, wipe the scrollback and hide what follows.
@@ -277,7 +286,7 @@ func TestTerminalIsRestored(t *testing.T) {
 		}
 		before := modes()
 		// ABRT takes the runtime's way out of a panic: a trace, and no deferred call.
-		for _, signal := range []string{"", "TERM", "ABRT", "KILL"} {
+		for _, signal := range []string{"", "INT", "TERM", "ABRT", "KILL"} {
 			if s.enters("clear; iflow").seesSandbox(); modes() == before {
 				t.Fatal("iflow has changed nothing that could be restored")
 			}

@@ -88,6 +88,8 @@ func (a *app) Edit(ctx context.Context, text string) (string, error) {
 	defer os.Remove(file)
 	cmd := exec.CommandContext(ctx, argv[0], append(argv[1:], file)...)
 	cmd.Dir, cmd.Env = e.scratch, e.env // away from the project's .exrc and its like
+	a.editing.Store(true)
+	defer a.editing.Store(false)
 	if err := a.screen.Lend(cmd); err != nil {
 		return "", fmt.Errorf("editor %q: %w\nhint: nothing was changed; /editor chooses another", e.command, err)
 	}

@@ -9,6 +9,7 @@ package terminal
 import (
 	"context"
 	"os"
+	"os/signal"
 	"strings"
 	"sync/atomic"
 
@@ -42,6 +43,8 @@ type app struct {
 	Options
 	screen *screen.Screen
 	closed atomic.Bool // whether the screen has
+	// editing is set while an editor has the terminal, and Ctrl+C is a signal again.
+	editing atomic.Bool
 
 	// These are for any goroutine. run is nil until the settings are complete.
 	run       atomic.Pointer[run.Run]
@@ -70,6 +73,8 @@ func Run(ctx context.Context, options Options) (*sandbox.Report, error) {
 		defer dismiss()
 	}
 	a := &app{Options: options, cfg: cfg, project: cfg.Dir}
+	ctx, stop := a.untilInterrupt(ctx)
+	defer stop()
 	a.screen = screen.New(ctx, a, lookOf(cfg), options.In, options.Out)
 	err = a.screen.Run()
 	if a.closed.Store(true); ctx.Err() != nil {
@@ -79,6 +84,25 @@ func Run(ctx context.Context, options Options) (*sandbox.Report, error) {
 		return r.Close(), err
 	}
 	return nil, err
+}
+
+// untilInterrupt returns a context that SIGINT ends, unless it is meant for an editor.
+func (a *app) untilInterrupt(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	go func() {
+		for range interrupts {
+			if !a.editing.Load() {
+				cancel()
+			}
+		}
+	}()
+	return ctx, func() {
+		cancel()
+		signal.Stop(interrupts)
+		close(interrupts)
+	}
 }
 
 // Submit implements [screen.Driver].

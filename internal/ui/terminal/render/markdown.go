@@ -18,7 +18,7 @@ import (
 const narrowest = 8
 
 var markdownParser = sync.OnceValue(func() parser.Parser {
-	return parser.New(parser.WithExtensions(extension.TableParser, extension.StrikethroughParser))
+	return parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser()))
 })
 
 // Markdown lays out a document. A link shows where it leads, and HTML shows as it is.

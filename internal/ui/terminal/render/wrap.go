@@ -17,11 +17,11 @@ func Wrap(styled string, width int) []string {
 	for styled != "" {
 		piece, cells, n, _ := ansi.DecodeSequence(styled, ansi.NormalState, nil)
 		styled = styled[n:]
-		switch {
-		case piece == "\n":
+		switch piece {
+		case "\n":
 			w.endWord()
 			w.endLine()
-		case piece == " ":
+		case " ":
 			if w.endWord(); w.lineCells < w.width {
 				w.line, w.lineCells = append(w.line, ' '), w.lineCells+1
 			}

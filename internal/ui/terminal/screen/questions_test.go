@@ -56,7 +56,7 @@ func TestOneKeyAnswersOneQuestion(t *testing.T) {
 }
 
 func TestExpectedQuestionsWaitOnlyForTypingAhead(t *testing.T) {
-	for typedAhead, prompt := range map[string]bool{"": true, "now take ": false} {
+	for typedAhead, prompt := range map[string]bool{"": true, "take": false} {
 		onScreen(t, Look{}, func(f *fixture) {
 			f.types("/model\r" + typedAhead)
 			answered := f.ask(Question{Title: "Which?", Expected: true, Choices: []Choice{{Label: "a"}, {Label: "b"}}})
