@@ -118,18 +118,11 @@ func (h *host) report(result chat.Result) error {
 		result.Images = nil
 		result.Text += "\n[The images are left out: read fewer at a time.]"
 	}
-	explanation := h.opts.Explain(result.Text)
 	if c.allowed() {
 		err = h.hookResult(c.hearing.Call, &result)
 		result.Text = c.hearing.changeNote() + h.shorten(c.hearing.Tool, result.Text)
 	}
-	if explanation != "" {
-		result.Text += "\n\n" + explanation
-	}
 	h.finish(c, result)
-	if explanation != "" {
-		h.tellOnce(explanation)
-	}
 	if result.Failure == chat.DiskFull {
 		return fmt.Errorf("%.64s: %w\nhint: free some space and run the prompt again", c.Name, ErrDiskFull)
 	}

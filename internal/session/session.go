@@ -84,9 +84,6 @@ type Options struct {
 	// CompressAt is the share of the context at which the history is
 	// compressed. Zero means 0.8.
 	CompressAt float64
-	// Explain may return a sentence on a tool's result, such as which flag
-	// lifts a restriction that it met. The model and the user both get it.
-	Explain func(resultText string) string
 	// Emit receives the events in order, one at a time. The work waits for it.
 	Emit func(Event)
 }
@@ -116,9 +113,6 @@ type Session struct {
 func New(opts Options) *Session {
 	if opts.Emit == nil {
 		opts.Emit = func(Event) {}
-	}
-	if opts.Explain == nil {
-		opts.Explain = func(string) string { return "" }
 	}
 	if opts.Instructions == nil {
 		opts.Instructions = func() string { return "" }

@@ -59,18 +59,6 @@ func TestAskingMeansDenial(t *testing.T) {
 	}
 }
 
-func TestExplain(t *testing.T) {
-	opts := yolo
-	opts.Explain = func(text string) string { return map[string]string{"read-only": "Use --yolo."}[text] }
-	for text, want := range map[string]string{"read-only": "read-only\n\nUse --yolo.", "ok": "ok"} {
-		f := newFixture(opts, calling("a", "b"))
-		f.mustRun(t, "go", answering(chat.Result{Text: text}))
-		if got, notices := f.lastRequest()[2].Text, eventsOf[Notice](f); got != want || len(notices) != oneIf(text != want) {
-			t.Errorf("the model got %q, want %q; notices %q", got, want, notices)
-		}
-	}
-}
-
 func TestHostErrorsComeOutIntact(t *testing.T) {
 	refusing := Options{Model: modelFunc(func(context.Context, model.Request) (model.Response, error) {
 		return model.Response{}, model.ErrAuth
