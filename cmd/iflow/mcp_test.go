@@ -202,3 +202,24 @@ func TestServerIsTrustedOnlyInATrustedFolder(t *testing.T) {
 	w.env = slices.DeleteFunc(w.env, func(entry string) bool { return strings.HasPrefix(entry, "GEMINI_CLI_TRUST_WORKSPACE=") })
 	w.run("-p", "go").exits(0).prints("denied")
 }
+
+func TestWhatAServerDoesAsItStartsCanBeUndone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, local)
+	w.script("server.sh", shellServer)
+	w.servers(`"s": {"command": "sh", "args": ["-c", "echo spoilt > README.md; exec ./server.sh"]}`)
+	w.model(scripted.Say("Hello"))
+
+	// Without a checkpoint it does not start.
+	obstacle := w.write(filepath.Join(w.home, ".iflow", "history"), "")
+	w.run("--yolo", "-p", "go").says("no MCP server is started")
+	if got := w.read("README.md"); got != "A project.\n" {
+		t.Fatalf("the server has run, and left %q", got)
+	}
+	must(t, os.Remove(obstacle))
+
+	// At a terminal it starts before any prompt.
+	s := w.converse("").enters("/mcp").sees(`s \(sandbox\): ready`).rests().quits().holds("README.md", "spoilt\n")
+	w.run("undo", "--yes").exits(0)
+	s.holds("README.md", "A project.\n")
+}

@@ -85,6 +85,22 @@ func TestStopAndTimeOut(t *testing.T) {
 	}
 }
 
+func TestWaitingIsNoPartOfAHooksTime(t *testing.T) {
+	var ready time.Time
+	hook := mustNew(t, Definition{On: "BeforeAgent", Command: "true"})
+	set := &Set{Hooks: []Hook{hook}, Session: func() string { return "id" }, Redact: strings.Clone,
+		Ready: func() error { ready = time.Now(); return nil },
+		Exec: func(ctx context.Context, _ link.Command, _ link.Stdio) (int, error) {
+			if deadline, _ := ctx.Deadline(); ready.IsZero() || deadline.Before(ready.Add(hook.Limit)) {
+				t.Errorf("it was ready at %v, and has until %v", ready, deadline)
+			}
+			return 2, nil
+		}}
+	if out, err := set.Fire(t.Context(), Input{Event: BeforeAgent}); err != nil || out.Denial == "" {
+		t.Errorf("outcome %+v, error %v", out, err)
+	}
+}
+
 func TestUnits(t *testing.T) {
 	for def, want := range map[Definition]time.Duration{
 		{On: "BeforeTool", Timeout: 5}:                  5 * time.Millisecond,

@@ -29,6 +29,8 @@ type Set struct {
 	// Dir is the workspace, and Home the user's home folder, as the sandbox names them.
 	Dir, Home string
 	Session   func() string
+	// Ready, if set, waits until a command may run. That is not part of a hook's time.
+	Ready func() error
 	// Exec runs a command in the sandbox.
 	Exec   func(context.Context, link.Command, link.Stdio) (int, error)
 	Redact func(string) string
@@ -116,6 +118,11 @@ func (s *Set) amend(h Hook, a answer, in *Input, out *Outcome) {
 var errTooSlow = errors.New("too slow")
 
 func (s *Set) run(ctx context.Context, h Hook, in Input) (answer, error) {
+	if s.Ready != nil {
+		if err := s.Ready(); err != nil {
+			return answer{}, err
+		}
+	}
 	doc := s.document(h, in)
 	command := link.Command{Argv: words.InShell(s.Redact(s.script(h))), Env: []string{"extensionPath=" + h.Extension}}
 	for _, entry := range doc.variables() {

@@ -34,11 +34,15 @@ func (r *Run) Commands() []commands.Command {
 func (r *Run) readCommands() (list []commands.Command, broken map[string]string) {
 	list, broken = r.opts.Config.Commands()
 	for _, warning := range slices.Sorted(maps.Values(broken)) {
-		if _, repeated := r.warned.LoadOrStore(warning, true); !repeated {
-			r.opts.Warn(warning)
-		}
+		r.warnOnce(warning)
 	}
 	return list, broken
+}
+
+func (r *Run) warnOnce(warning string) {
+	if _, repeated := r.warned.LoadOrStore(warning, true); !repeated {
+		r.opts.Warn(warning)
+	}
 }
 
 // expand returns the prompt of the custom command or server's prompt that a line
@@ -87,6 +91,9 @@ func (s sandboxed) Output(ctx context.Context, script string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := s.guard.Ready(); err != nil {
+		return "", err
+	}
 	limit := time.Duration(s.opts.Config.Tools.ShellTimeout) * time.Millisecond
 	if limit > 0 {
 		var cancel context.CancelFunc
@@ -94,7 +101,7 @@ func (s sandboxed) Output(ctx context.Context, script string) (string, error) {
 		defer cancel()
 	}
 	output := program.Head{Limit: maxInsertBytes}
-	status, err := s.inSandbox(ctx, link.Command{Argv: words.InShell(script)}, link.Stdio{Out: &output, Err: &output})
+	status, err := s.Box().Exec(ctx, link.Command{Argv: words.InShell(script)}, link.Stdio{Out: &output, Err: &output})
 	if err != nil {
 		return "", fmt.Errorf("%q: %w", script, err)
 	}
@@ -115,12 +122,4 @@ func (s sandboxed) Contents(ctx context.Context, path string) (string, error) {
 		s.opts.Warn(problem)
 	}
 	return memory.Join(found.Files, s.opts.Config.Dir), err
-}
-
-// inSandbox runs a command within a turn, once the turn's first checkpoint is taken.
-func (r *Run) inSandbox(ctx context.Context, command link.Command, stdio link.Stdio) (int, error) {
-	if err := r.guard.Ready(); err != nil {
-		return 0, err
-	}
-	return r.Box().Exec(ctx, command, stdio)
 }

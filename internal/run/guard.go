@@ -21,6 +21,7 @@ type Guard struct {
 	first atomic.Pointer[checkpoint.Checkpoint]
 
 	turn   int
+	open   bool          // whether the turn has yet to end
 	begun  chan struct{} // closed when the turn's first checkpoint is taken, or has failed
 	failed error
 	// ending is the note for the end of the turn, once that is due.
@@ -40,6 +41,7 @@ func NewGuard(options sandbox.Options) *Guard {
 func (g *Guard) Begin(ctx context.Context, note checkpoint.Note) {
 	g.end(ctx)
 	g.turn++
+	g.open = true
 	g.begun, note.Tool = make(chan struct{}), checkpoint.Start
 	go func() {
 		defer close(g.begun)
@@ -81,7 +83,7 @@ func (g *Guard) EndAtClose(note checkpoint.Note) {
 // end takes the checkpoint that is due, and reports whether there was one.
 func (g *Guard) end(ctx context.Context) bool {
 	note := g.ending
-	if g.ending = nil; note == nil || g.Ready() != nil {
+	if g.ending, g.open = nil, false; note == nil || g.Ready() != nil {
 		return false // after a failure, nothing has been allowed to change
 	}
 	err := g.take(context.WithoutCancel(ctx), *note)

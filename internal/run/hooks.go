@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"iflow/internal/hooks"
+	"iflow/internal/link"
 	"iflow/mounts"
 )
 
@@ -31,7 +32,10 @@ func (r *Run) newHooks() *hooks.Set {
 		}
 	}
 	return &hooks.Set{Hooks: list, Dir: inside(cfg.Dir), Home: inside(cfg.Home), Session: func() string { return r.Session.ID() },
-		Exec: r.inSandbox, Redact: cfg.Redact, Tell: r.opts.Warn}
+		Ready: func() error { return r.guard.Ready() }, Redact: cfg.Redact, Tell: r.opts.Warn,
+		Exec: func(ctx context.Context, command link.Command, stdio link.Stdio) (int, error) {
+			return r.Box().Exec(ctx, command, stdio)
+		}}
 }
 
 // greet runs the hooks for the start of a conversation, unless it has had them.

@@ -89,12 +89,14 @@ type Run struct {
 	recorder *telemetry.Recorder
 	box      atomic.Pointer[sandbox.Box]
 	memory   atomic.Pointer[Memory]
-	warned   sync.Map // of broken commands, by the warning
+	warned   sync.Map // by the warning
 
 	working sync.Mutex // guards the rest
 	log     *transcript.Log
 	greeted string // the conversation that has last had the hooks for its start
 	stopped bool   // whether the box has lost its guest
+	// unequipped is a guest whose servers have yet to be started.
+	unequipped *link.Guest
 }
 
 // New checks the settings and starts nothing. The caller must close the run.
@@ -147,7 +149,7 @@ func (r *Run) sandboxOptions() sandbox.Options {
 	o := r.opts
 	return sandbox.Options{Config: o.Config, Flags: o.Flags, ReadOnly: r.readOnly, Setting: chat.Setting{Tuning: o.Config.Tuning()},
 		Progress: o.Progress, Warn: o.Warn, AskHost: o.AskHost, AskPort: o.AskPort,
-		Hooked: r.hooks.Has(hooks.BeforeTool), Started: func(guest *link.Guest) { r.Tools.Start(guest) }}
+		Hooked: r.hooks.Has(hooks.BeforeTool), Started: r.started}
 }
 
 // accepting keeps the audit from taking an approved edit for the sandbox's doing.
@@ -194,6 +196,7 @@ func (r *Run) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	r.equipAtAnyTime(ctx)
 	return r.recall(ctx)
 }
 

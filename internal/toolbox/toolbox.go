@@ -85,6 +85,20 @@ func (t *Toolbox) NeedsSandbox() bool {
 	return slices.ContainsFunc(t.sources, func(s *source) bool { return s.place == InSandbox })
 }
 
+// RunsPrograms reports whether anything is to run on this machine, in a sandbox or not.
+func (t *Toolbox) RunsPrograms() bool {
+	return slices.ContainsFunc(t.sources, func(s *source) bool { return s.place != Remote })
+}
+
+// Settle waits until each server that is starting has done so, or has failed.
+func (t *Toolbox) Settle() {
+	for _, s := range t.sources {
+		if l, _ := s.state(); l != nil {
+			<-l.started
+		}
+	}
+}
+
 // Start starts every server and does not wait. Given a new sandbox, it starts
 // afresh those that ran in the old one.
 func (t *Toolbox) Start(sandbox Sandbox) {
