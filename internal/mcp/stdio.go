@@ -3,6 +3,7 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +61,7 @@ type process struct {
 	// stop ends it, gently at first, and waits.
 	stop   func()
 	exited chan struct{}
-	err    error
+	err    error // nil if it was told to end
 }
 
 func launch(ctx context.Context, run Program, noise func(string)) *process {
@@ -80,8 +81,8 @@ func launch(ctx context.Context, run Program, noise func(string)) *process {
 	go func() {
 		defer kill()
 		status, err := run(running, childIn, childOut, &p.stderr)
-		if p.err = err; err == nil {
-			p.err = fmt.Errorf("it exited with status %d", status)
+		if ctx.Err() == nil {
+			p.err = cmp.Or(err, fmt.Errorf("it exited with status %d", status))
 		}
 		close(p.exited)
 		childOut.Close()
@@ -121,16 +122,16 @@ func (p *process) explain(err error) error {
 	if refused(err) {
 		return err
 	}
+	cause := context.Cause(p.alive)
 	select {
 	case <-p.exited:
+		// Its own exit comes first, since that may be why the context has ended.
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrClosedPipe) || errors.Is(err, sdk.ErrConnectionClosed) || errors.Is(err, errHungUp) {
-			err = p.err
+			cause = cmp.Or(p.err, cause)
 		}
 	default:
 	}
-	if p.alive.Err() != nil {
-		err = context.Cause(p.alive)
-	}
+	err = cmp.Or(cause, err)
 	if said := p.stderr.Lines(10); said != "" {
 		return fmt.Errorf("%w; its stderr ends:\n%s", err, said)
 	}
