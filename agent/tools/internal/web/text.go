@@ -9,10 +9,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html/charset"
 )
 
@@ -36,9 +32,5 @@ func asText(ctx context.Context, body []byte, contentType string, at *url.URL) (
 	if kind != "text/html" && kind != "application/xhtml+xml" {
 		return string(body), nil
 	}
-	markdown := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin()))
-	for _, tag := range []string{"nav", "footer", "svg"} {
-		markdown.Register.TagType(tag, converter.TagTypeRemove, converter.PriorityEarly)
-	}
-	return markdown.ConvertString(string(body), converter.WithContext(ctx), converter.WithDomain(at.String()))
+	return asMarkdown(ctx, body, at)
 }
