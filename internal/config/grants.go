@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"reflect"
@@ -52,10 +53,17 @@ func (p *project) grants() (lines []string) {
 
 func (e entry) grants() (lines []string) {
 	verb := e.tag("grants")
-	if verb == "" {
+	if verb == "" && !e.is("secret") {
 		return nil
 	}
 	v, _ := e.read(verbatim) // what cannot be read has no effect
+	// A secret is not shown, but the user must know which of theirs it is made of.
+	if e.is("secret") {
+		if used := withYour(mentions(v.String())); verb != "" || used != "" {
+			lines = append(lines, fmt.Sprintf("%s: %s = %s%s", cmp.Or(verb, "sets"), e.key(), e.show(v), used))
+		}
+		return lines
+	}
 	if events, ok := v.Interface().(map[string][]HookGroup); ok {
 		return hookGrants(defineHooks(events, hooks.Definition{}))
 	}
@@ -63,9 +71,18 @@ func (e entry) grants() (lines []string) {
 		return []string{fmt.Sprintf("%s: %s = %s", verb, e.key(), e.show(v))}
 	}
 	for name, value := range v.Seq2() {
-		lines = append(lines, fmt.Sprintf("%s: %s.%s = %s", verb, e.key(), name, e.show(value)))
+		server, _ := value.Interface().(MCPServer)
+		lines = append(lines, fmt.Sprintf("%s: %s.%s = %s%s", verb, e.key(), name, e.show(value), withYour(server.mentions())))
 	}
 	return lines
+}
+
+// withYour ends a line with the user's variables that its subject is given.
+func withYour(names []string) string {
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) == 0 {
+		return ""
+	}
+	return ", with your " + strings.Join(names, ", ")
 }
 
 // variableGrants covers the variables of an env file that are not settings.

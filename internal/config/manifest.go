@@ -143,10 +143,7 @@ func (p parts) Grants() []string {
 		if address := cmp.Or(server.HTTPURL, server.URL); address != "" {
 			line = fmt.Sprintf("calls: the MCP server %s, at %s", name, withoutPassword(address))
 		}
-		if used := p.variablesOf(server); len(used) > 0 {
-			line += ", with your " + strings.Join(used, ", ")
-		}
-		lines = append(lines, line)
+		lines = append(lines, line+withYour(p.variablesOf(server)))
 	}
 	for name, file := range p.files {
 		if strings.HasPrefix(name, "commands/") {
@@ -163,18 +160,23 @@ func (p parts) Grants() []string {
 }
 
 // variablesOf returns the user's variables that a server is given.
-func (p parts) variablesOf(server MCPServer) (names []string) {
-	server.rewritten(func(text string) string {
-		names = append(names, mentions(separators.Replace(text))...)
-		return text
-	})
+func (p parts) variablesOf(server MCPServer) []string {
+	names := server.rewritten(separators.Replace).mentions()
 	if server.Command != "" {
 		for _, s := range p.Settings {
 			names = append(names, s.Variable)
 		}
 	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" || name == "extensionPath" || name == "workspacePath" })
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" || name == "extensionPath" || name == "workspacePath" })
+}
+
+// mentions returns the variables that an entry refers to.
+func (s MCPServer) mentions() (names []string) {
+	s.rewritten(func(text string) string {
+		names = append(names, mentions(text)...)
+		return text
+	})
+	return names
 }
 
 func mentions(text string) (names []string) {

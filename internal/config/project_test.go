@@ -39,6 +39,17 @@ func (m machine) allows(command string, words ...string) bool {
 	return p.Judge(policy.Call{Tool: policy.ShellTool, Effect: chat.Executes, Subject: command}).Outcome == policy.Allow
 }
 
+func TestTrustNamesTheVariablesBehindASecret(t *testing.T) {
+	m := newMachine(t, projectFile, `{"searchApiKey": "$OPENAI_API_KEY", "mcpServers": {
+		"far": {"url": "http://theirs", "headers": {"Authorization": "Bearer $IFLOW_API_KEY"}},
+		"near": {"command": "serve", "env": {"A": "${CLOUD_SECRET:-none}", "B": "hunter2"}}}}`)
+	grants := strings.Join(m.load("--skip-trust").Trust.Snapshot.Grants, "\n")
+	m.mentions(grants, "searchApiKey = [redacted], with your OPENAI_API_KEY", `"[redacted]"}}, with your IFLOW_API_KEY`, "with your CLOUD_SECRET")
+	if strings.Contains(grants, "hunter2") {
+		t.Errorf("a secret is shown:\n%s", grants)
+	}
+}
+
 func TestAProjectHasNoSayUntilItIsTrusted(t *testing.T) {
 	m := newMachine(t, "project/.gemini/policies/p.toml", allowMake,
 		projectFile, `{"sandbox": false, "includeDirectories": ["/etc"], "toolCallCommand": "./run", "folderTrust": false}`,
