@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/parser"
@@ -27,6 +28,9 @@ var mention = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`
 func (r *Reader) expand(root, text string, chain []string) string {
 	var out strings.Builder
 	importer, done := chain[len(chain)-1], 0
+	if strings.ContainsRune(text, utf8.RuneError) {
+		r.problem("%s has characters that cannot be read\nhint: save it as UTF-8", importer)
+	}
 	for _, at := range mentions(text) {
 		name := strings.TrimRight(text[at.start+1:at.end], ".,;:!?)")
 		path := paths.Real(paths.From(filepath.Dir(importer), name))

@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
@@ -27,8 +28,8 @@ type Command struct {
 }
 
 type definition struct {
-	Description string `toml:"description" yaml:"description"`
-	Prompt      string `toml:"prompt" yaml:"-"`
+	Description string `toml:"description"`
+	Prompt      string `toml:"prompt"`
 }
 
 // Name returns the name of the command in a file, given relative to its commands folder.
@@ -43,7 +44,11 @@ func Parse(name, origin string, data []byte) (Command, error) {
 	if markdown {
 		decode = fromMarkdown
 	}
-	def, err := decode(untrusted.Text(data))
+	text := untrusted.Text(data)
+	if strings.ContainsRune(text, utf8.RuneError) && !utf8.Valid(data) {
+		return Command{}, errors.New("it is not UTF-8\nhint: save it in that encoding")
+	}
+	def, err := decode(text)
 	if err != nil {
 		return Command{}, err
 	}
@@ -72,13 +77,23 @@ func fromMarkdown(text string) (def definition, err error) {
 	end := 0
 	for line := range strings.Lines(rest) {
 		if isFence(line) {
-			err = yaml.Unmarshal([]byte("\n"+rest[:end]), &def) // the newline keeps the line numbers
-			def.Prompt = rest[end+len(line):]
-			return def, err
+			return definition{Description: describe(rest[:end]), Prompt: rest[end+len(line):]}, nil
 		}
 		end += len(line)
 	}
 	return def, errors.New("its front matter has no closing ---")
+}
+
+// describe finds the description in front matter, which often only looks like
+// YAML, as with "argument-hint: [file] [line]".
+func describe(frontMatter string) string {
+	var matter struct{ Description string }
+	if yaml.Unmarshal([]byte(frontMatter), &matter) == nil {
+		return matter.Description
+	}
+	_, rest, _ := strings.Cut("\n"+frontMatter, "\ndescription:")
+	line, _, _ := strings.Cut(rest, "\n")
+	return line
 }
 
 // Invocation splits a line such as "/git:commit quickly" into a name and arguments.

@@ -25,6 +25,8 @@ func TestExpand(t *testing.T) {
 		{"a.toml", `prompt = "@{ docs/{{args}}.md }"`, "x", "", "@{read docs/x.md}"},
 		{"a.toml", "prompt = '!`date`'", "", "", "!`date`"},
 		{"a.md", "---\ndescription: \"D: e\"\nmodel: x\n---\nAt !`date`, say `hi!` or `no`", "", "D: e", "At !{ran date}, say `hi!` or `no`"},
+		{"a.md", "---\ndescription: D: e\nargument-hint: [a] [b]\n---\nText", "", "D: e", "Text"},
+		{"a.toml", `prompt = '!{git log {{args}} "{{args}}"}'`, "", "", `!{ran git log  ""}`},
 		{"a.md", "Just this", "", "", "Just this"},
 	} {
 		command, err := Parse("a", c.file, []byte(c.text))
@@ -44,7 +46,7 @@ func TestBrokenFiles(t *testing.T) {
 		{"a.toml", "\nprompt = 'open", "line 2"},
 		{"a.toml", `prompt = "a\n!{echo {"`, "!{ on line 2"},
 		{"a.md", "---\ndescription: D\nText", "no closing ---"},
-		{"a.md", "---\ndescription: a: b\n---\nText", "line 2"},
+		{"a.md", "\xc4\xe3\xba\xc3", "not UTF-8"},
 	} {
 		if _, err := Parse("a", c.file, []byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, want %q", c.text, err, c.want)

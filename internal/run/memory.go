@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,27 +47,7 @@ func (r *Run) RefreshMemory(ctx context.Context) error {
 
 // Remember adds a fact to the user's own context file.
 func (r *Run) Remember(fact string) error {
-	const heading = "## Memories"
-	path := filepath.Join(string(r.opts.Config.State), globalName(r.opts.Config))
-	old, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	entry := "- " + strings.Join(strings.Fields(fact), " ") + "\n"
-	if text := "\n" + string(old); !strings.HasPrefix(text[strings.LastIndex(text, "\n#")+1:], heading) {
-		entry = "\n" + heading + "\n\n" + entry
-	} else if !strings.HasSuffix(text, "\n") {
-		entry = "\n" + entry
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(entry)
-	return errors.Join(err, file.Close())
+	return memory.Append(filepath.Join(string(r.opts.Config.State), globalName(r.opts.Config)), r.opts.Config.Redact(fact))
 }
 
 // globalName is the context file that holds the user's memories.

@@ -35,7 +35,9 @@ func Fill(script, placeholder, value string) (string, error) {
 		if !ok || strings.HasSuffix(before, `\`) || strings.HasSuffix(before, "$") {
 			return "", fmt.Errorf("%s cannot be quoted where it stands\nhint: make it an argument of a command, or assign it to a variable", placeholder)
 		}
-		out.WriteString(quote + quoted + quote)
+		if value != "" { // which, bare, is no word at all
+			out.WriteString(quote + quoted + quote)
+		}
 		at += len(placeholder)
 	}
 }
