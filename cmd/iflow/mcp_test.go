@@ -161,15 +161,31 @@ func TestHostRunsNothingFromTheWorkspace(t *testing.T) {
 	w := newWorld(t, local)
 	inside, outside := w.script("server.sh", shellServer), w.script(filepath.Join(w.root, "server.sh"), shellServer)
 	w.servers(fmt.Sprintf(`"program": {"command": "./server.sh"}, "argument": {"command": "sh", "args": [%q]},
-		"folder": {"command": "sh", "args": [%q], "cwd": "."}, "fine": {"command": "sh", "args": [%[2]q]}`, inside, outside))
+		"folder": {"command": "sh", "args": [%q], "cwd": "."}, "fine": {"command": "sh", "args": [%[2]q], "timeout": 30000}`, inside, outside))
 	for _, name := range []string{"program", "argument", "folder"} {
 		w.run("mcp", "place", name, "host").exits(1).says("the agent can change")
 	}
 	list := []string{"mcp", "list", "--allowed-mcp-server-names", "fine"}
 	w.run("mcp", "place", "fine", "host").exits(0)
+	// The server needs sed, and the user has activated the project's environment.
+	w.setenv("PATH=" + filepath.Dir(w.script(".venv/bin/sed", "#!/bin/sh\nexit 1\n")) + ":" + os.Getenv("PATH"))
 	w.run(list...).exits(0).prints(`^fine \(host\): ready`).prints(`^folder: off`)
+	w.setenv("PATH=" + os.Getenv("PATH"))
 	w.run("mcp", "place", "fine", "sandbox").exits(0)
 	w.run(list...).prints(`^fine \(sandbox\)`)
+}
+
+func TestConsentToTheHostIsForOneProgram(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, local)
+	w.write(filepath.Join(w.home, ".iflow", "settings.json"), `{"mcpServers": {"s": {"command": "../server.sh"}}}`)
+	w.script("../server.sh", shellServer)
+	w.run("mcp", "place", "s", "host").exits(0)
+	w.run("mcp", "list").prints(`^s \(host\): ready`)
+
+	w.script("server.sh", shellServer)
+	w.project = filepath.Dir(w.write("part/README.md", ""))
+	w.run("mcp", "list").prints(`^s \(sandbox\)`)
 }
 
 func TestDiscoveredTools(t *testing.T) {

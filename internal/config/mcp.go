@@ -41,11 +41,14 @@ func (c *Config) ServerOff(name string) string {
 	return ""
 }
 
+// Nameable reports whether a rule can name a server. To a rule, the two names that
+// it refuses stand for every tool and every server.
+func Nameable(server string) bool { return server != "" && server != "*" }
+
 // addTrustedServers leaves an untrusted folder's run without approvals from settings.
 func (l *policyLoader) addTrustedServers() {
 	for _, name := range slices.Sorted(maps.Keys(l.Addons.MCPServers)) {
-		// To a rule, the other two names stand for every tool and every server.
-		if l.Addons.MCPServers[name].Trust && l.trusted() && name != "" && name != "*" {
+		if l.Addons.MCPServers[name].Trust && l.trusted() && Nameable(name) {
 			l.policy = l.policy.TrustingServer(name, l.origin("mcpServers"))
 		}
 	}
@@ -62,6 +65,9 @@ func (c *Config) ServerFile(ofUser bool) string {
 // SaveServer puts an MCP server's definition, a JSON object, in the user's or the
 // project's settings. It does not change c's settings.
 func (c *Config) SaveServer(ofUser bool, name string, definition []byte) error {
+	if !Nameable(name) {
+		return invalid(fmt.Errorf("%q cannot be a server's name\nhint: give it a word of its own", name))
+	}
 	value, err := hujson.Parse(definition)
 	var server MCPServer
 	if err == nil {

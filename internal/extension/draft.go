@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -112,7 +111,7 @@ func (d *Draft) checkOut(ctx context.Context, host Host) error {
 	if err := os.Mkdir(d.Dir, 0o755); err != nil {
 		return err
 	}
-	env := append(slices.Clone(host.Env), "GIT_DIR="+filepath.Join(d.scratch, "git"), "GIT_WORK_TREE="+d.Dir,
+	env := append(untrusted.TrimPath(host.Env, host.Writable), "GIT_DIR="+filepath.Join(d.scratch, "git"), "GIT_WORK_TREE="+d.Dir,
 		"GIT_INDEX_FILE="+filepath.Join(d.scratch, "index"))
 	for _, args := range [][]string{
 		{"init", "--quiet", "--template="},

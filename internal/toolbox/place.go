@@ -17,6 +17,7 @@ import (
 	"iflow/internal/mcp"
 	"iflow/internal/paths"
 	"iflow/internal/state"
+	"iflow/internal/untrusted"
 )
 
 // Place is where a server runs.
@@ -34,7 +35,8 @@ const consentVersion = 1
 // consentFile is named after all that decides what a server runs, so that consent
 // lapses when any of it changes.
 func consentFile(cfg *config.Config, name string, def config.MCPServer) string {
-	digest := state.Hash(fmt.Sprintf("%q %q %q %q %q", name, def.Command, def.Args, def.Dir, def.Env))
+	path, dir := locate(cfg, def)
+	digest := state.Hash(fmt.Sprintf("%q %q %q %q %q", name, path, def.Args, dir, def.Env))
 	return filepath.Join(string(cfg.State), "mcp", "host", digest+".json")
 }
 
@@ -69,16 +71,23 @@ func Move(cfg *config.Config, name string, to Place) error {
 	return state.Save(consentFile(cfg, name, def), consentVersion, name)
 }
 
-// hostProgram starts in the home folder, since tools such as npx and python load
-// code from the one that they start in. It refuses what the agent can rewrite.
-func hostProgram(cfg *config.Config, def config.MCPServer, env []string) (mcp.Program, error) {
-	dir, path := cfg.Home, def.Command
+// locate returns a server's program on the host, as a path or a name to look up, and
+// its cwd if it has one.
+func locate(cfg *config.Config, def config.MCPServer) (path, dir string) {
 	if def.Dir != "" {
 		dir = paths.From(cfg.Dir, def.Dir)
 	}
-	if filepath.Base(path) != path {
-		path = paths.From(paths.From(cfg.Dir, def.Dir), path)
+	if path = def.Command; filepath.Base(path) != path {
+		path = paths.From(cmp.Or(dir, cfg.Dir), path)
 	}
+	return path, dir
+}
+
+// hostProgram starts in the home folder, since tools such as npx and python load
+// code from the one that they start in. It refuses what the agent can rewrite.
+func hostProgram(cfg *config.Config, def config.MCPServer, env []string) (mcp.Program, error) {
+	path, dir := locate(cfg, def)
+	dir = cmp.Or(dir, cfg.Home)
 	path, err := exec.LookPath(path)
 	if err != nil {
 		return nil, err
@@ -102,7 +111,8 @@ func hostProgram(cfg *config.Config, def config.MCPServer, env []string) (mcp.Pr
 
 	return func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 		cmd := exec.CommandContext(ctx, path, def.Args...)
-		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, slices.Concat(cfg.HostEnv(), []string{"PWD=" + dir}, env), stdout, stderr
+		cmd.Dir, cmd.Stdout, cmd.Stderr = dir, stdout, stderr
+		cmd.Env = untrusted.TrimPath(slices.Concat(cfg.HostEnv(), []string{"PWD=" + dir}, env), writable)
 		// Unlike a kill, this reaches the container of a "docker run".
 		cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, time.Second
 		in, err := cmd.StdinPipe()

@@ -65,7 +65,7 @@ func New(opts Options) *Toolbox {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Addons.MCPServers)) {
 		switch {
 		case cfg.ServerOff(name) != "":
-		case name == "" || name == "*":
+		case !config.Nameable(name):
 			t.warn("MCP server " + name + ": a policy could not tell it from others, so it is not used\nhint: give it a name")
 		case len(t.sources) == maxServers:
 			t.warn("MCP server " + name + ": there are too many, so it is not used\nhint: list some in excludeMCPServers")

@@ -2,11 +2,14 @@
 package untrusted
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"iflow/internal/paths"
@@ -48,4 +51,20 @@ func LookPath(name string, writable []string) (string, error) {
 		}
 	}
 	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
+}
+
+// TrimPath returns env without the entries of PATH that [LookPath] passes over,
+// for a program of the host's that starts others.
+func TrimPath(env, writable []string) []string {
+	env = slices.Clone(env)
+	for i, entry := range env {
+		if name, list, _ := strings.Cut(entry, "="); strings.EqualFold(name, "PATH") {
+			dirs := slices.DeleteFunc(filepath.SplitList(list), func(dir string) bool {
+				return !filepath.IsAbs(dir) || paths.WithinAny(dir, writable) || paths.WithinAny(paths.Real(dir), writable)
+			})
+			// An empty list would stand for the working directory.
+			env[i] = name + "=" + cmp.Or(strings.Join(dirs, string(filepath.ListSeparator)), os.DevNull)
+		}
+	}
+	return env
 }
