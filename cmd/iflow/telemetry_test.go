@@ -202,3 +202,14 @@ func TestRunGoesOnWithoutItsCollector(t *testing.T) {
 		t.Error("the file lacks the events")
 	}
 }
+
+func TestABrokenHeaderIsNotPrinted(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, local)
+	collector := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer collector.Close()
+	w.model(scripted.Say("Hello"))
+	w.setenv("OTEL_EXPORTER_OTLP_HEADERS=Authorization: Bearer hush")
+	w.run("--telemetry", "--telemetry-otlp-protocol=http", "--telemetry-otlp-endpoint", collector.URL, "-p", "go").
+		exits(0).says("an OTEL_ variable is not valid").never("hush")
+}

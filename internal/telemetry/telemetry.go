@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
 	"github.com/google/uuid"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
@@ -77,12 +79,17 @@ type Recorder struct {
 
 // Start prepares the export, and connects to nothing yet. The caller must close the recorder.
 func Start(opts Options) (*Recorder, error) {
+	// The library would print a variable that it cannot read, and one holds the collector's key.
+	complain := sync.OnceFunc(func() {
+		opts.Warn("an OTEL_ variable is not valid, and is ignored\nhint: write headers as name=value,name=value, with % as %25")
+	})
+	otel.SetLogger(funcr.New(func(string, string) { complain() }, funcr.Options{}))
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(error) { complain() }))
 	to, err := newExporters(opts)
 	if err != nil {
 		return nil, err
 	}
 	r := &Recorder{opts: opts, release: to.release}
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(r.fail))
 	self := resource.NewSchemaless(slices.Concat(to.resource, []attribute.KeyValue{attribute.String("service.name", "iflow"),
 		attribute.String("service.version", opts.Version), attribute.String("service.instance.id", uuid.NewString())})...)
 
@@ -92,6 +99,9 @@ func Start(opts Options) (*Recorder, error) {
 	metrics := sdkmetric.NewMeterProvider(sdkmetric.WithResource(self),
 		sdkmetric.WithReader(sdkmetric.NewPeriodicReader(to.metrics, sdkmetric.WithInterval(metricInterval))))
 	r.shutdown = []func(context.Context) error{traces.Shutdown, logs.Shutdown, metrics.Shutdown}
+
+	otel.SetLogger(logr.Discard())
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(r.fail))
 
 	r.tracer = traces.Tracer(scope, trace.WithInstrumentationVersion(scopeVersion))
 	r.logger = logs.Logger(scope, log.WithInstrumentationVersion(scopeVersion))
