@@ -67,7 +67,7 @@ func (p *planner) secrets() (searched, covers []overlay, err error) {
 		}
 		searched = append(searched, found...)
 	}
-	for why, named := range map[string][]string{"tools.sandboxHiddenPaths names it": rules.Hidden, "it holds a model key": rules.Keys} {
+	for why, named := range map[string][]string{"tools.sandboxHiddenPaths names it": rules.Hidden, "it holds a key": rules.Keys} {
 		for _, path := range named {
 			if filepath.IsAbs(path) && !paths.WithinAny(paths.Real(path), p.folders) {
 				covers = append(covers, overlay{path: paths.Real(path), why: why})

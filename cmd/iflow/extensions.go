@@ -45,6 +45,9 @@ func newExtensionsCommand(a *app) *cobra.Command {
 	}
 
 	uninstall := changing("uninstall NAME", "Delete an extension, or a link to one", cobra.ExactArgs(1), func(i installer, args []string) error {
+		if e, err := i.find(args[0]); err == nil && !i.store.Has(args[0]) {
+			return i.store.Remove(e.Name) // in the case that it has
+		}
 		return i.store.Remove(args[0])
 	})
 	switching := func(use, short string, on bool) *cobra.Command {

@@ -3,11 +3,15 @@ package config
 import (
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
+	"iflow/internal/extension"
 	"iflow/internal/paths"
 	"iflow/internal/policy"
+	"iflow/internal/trust"
+	"iflow/internal/untrusted"
 	"iflow/mounts"
 )
 
@@ -35,8 +39,8 @@ func (c *Config) useExtensions() {
 
 func (c *Config) useExtension(e Extension) {
 	c.Warnings = append(c.Warnings, e.remarks...)
-	if e.defaults != nil && !c.inWorkspace(e) {
-		c.KeyFiles = append(c.KeyFiles, filepath.Join(e.Dir, ".env"))
+	if !c.inWorkspace(e) {
+		c.KeyFiles = append(c.KeyFiles, e.secretFiles()...)
 	}
 	for _, name := range e.ContextFiles {
 		if !exists(filepath.Join(e.Dir, name)) {
@@ -55,6 +59,21 @@ func (c *Config) useExtension(e Extension) {
 			c.origins[setting] = slices.Compact(append(c.origins[setting], e.origin))
 		}
 	}
+}
+
+// secretFiles returns those of an extension's files that hold the user's secrets:
+// its variables, and the records of an address that was fetched with a token in it.
+func (e Extension) secretFiles() (files []string) {
+	if e.defaults != nil {
+		files = append(files, filepath.Join(e.Dir, ".env"))
+	}
+	signedIn := regexp.MustCompile(`https?://[^/\s"]+@`)
+	for _, name := range []string{".git/config", extension.PeerRecord} {
+		if data, _ := untrusted.ReadFile(e.Dir, name, trust.MaxFileBytes); signedIn.Match(data) { // most have neither
+			files = append(files, filepath.Join(e.Dir, name))
+		}
+	}
+	return files
 }
 
 // extensionServer fills in a server's variables, or warns that one is lacking.

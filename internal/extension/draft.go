@@ -87,6 +87,9 @@ func (d *Draft) Keep(name string, agreed []string) error {
 		return err
 	}
 	dir, old := filepath.Join(d.store.root(), name), filepath.Join(d.scratch, "old")
+	if err := keepVariables(dir, d.Dir); err != nil {
+		return err
+	}
 	if err := os.Rename(dir, old); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -95,6 +98,21 @@ func (d *Draft) Keep(name string, agreed []string) error {
 		return err
 	}
 	return nil
+}
+
+// keepVariables carries over the .env in which the user keeps an extension's
+// tokens, unless the new version brings its own.
+func keepVariables(from, to string) error {
+	const name = ".env"
+	root, err := os.OpenRoot(from)
+	if err == nil {
+		defer root.Close()
+		err = copyFile(root, name, filepath.Join(to, name), 0o600)
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
 }
 
 // Discard deletes what is left of the draft.

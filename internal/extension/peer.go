@@ -14,6 +14,9 @@ import (
 	"iflow/internal/untrusted"
 )
 
+// PeerRecord is the file in an extension's folder in which Gemini CLI notes its source.
+const PeerRecord = ".gemini-extension-install.json"
+
 func (s Store) peerRoot() string { return filepath.Join(s.Home, ".gemini", "extensions") }
 
 // foreignEntries lists what Gemini CLI has installed or linked.
@@ -23,7 +26,7 @@ func (s Store) foreignEntries() (entries []Entry) {
 		if !isDir(dir) {
 			continue
 		}
-		noted, err := readPeer[struct{ Source, Type, Ref string }](filepath.Join(dir, ".gemini-extension-install.json"))
+		noted, err := readPeer[struct{ Source, Type, Ref string }](filepath.Join(dir, PeerRecord))
 		e := Entry{Dir: dir, Foreign: true, Source: Source{Kind: Folder, Location: cmp.Or(noted.Source, dir), Ref: noted.Ref}, Err: err}
 		switch noted.Type {
 		case "link":
