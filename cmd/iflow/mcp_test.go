@@ -102,7 +102,9 @@ func TestBadServersAreNamed(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, local)
 	w.script("server.sh", shellServer)
+	w.script("crlf.sh", "#!/bin/sh\r\n")
 	w.servers(`"missing": {"command": "no-such-program"}, "empty": {},
+		"lost": {"command": "sh", "cwd": "nowhere"}, "crlf": {"command": "./crlf.sh"},
 		"dies": {"command": "sh", "args": ["-c", "echo no licence >&2; exit 7"]},
 		"hangs": {"command": "sh", "args": ["-c", "sleep 600"], "timeout": 200},
 		"noisy": {"command": "sh", "args": ["-c", "echo Welcome; exec ./server.sh"], "env": {"TOOLS": "whoami crash"}}`)
@@ -114,6 +116,8 @@ func TestBadServersAreNamed(t *testing.T) {
 	)
 	w.run("--yolo", "-p", "go").exits(0).prints("whoami in").
 		says(`MCP server missing: .*\n.*no-such-program.*\nhint: it runs in the sandbox.*iflow mcp place missing host`).
+		says(`MCP server lost: .*\n.*no folder .*nowhere to start in`).
+		says(`MCP server crlf: .*\n.*must not end in CRLF`).
 		says(`MCP server empty: it has neither a command nor a url`).
 		says(`MCP server dies: it exited with status 7; its stderr ends:\nno licence`).
 		says(`MCP server hangs: it did not start within 200ms`).

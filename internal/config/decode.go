@@ -24,7 +24,7 @@ type decoder struct {
 
 var verbatim = decoder{expand: func(s string) string { return s }}
 
-// decode sets v. Of a map it keeps the entries that are in order.
+// decode sets v. Of a map, or a list of objects, it keeps the entries that are in order.
 func (d decoder) decode(value hujson.ValueTrimmed, v reflect.Value) error {
 	switch {
 	case value.Kind() == 'n':
@@ -55,14 +55,20 @@ func (d decoder) decodeList(value hujson.ValueTrimmed, v reflect.Value) error {
 	} else if value.Kind() != '"' {
 		return expected(v.Type())
 	}
-	list := reflect.MakeSlice(v.Type(), len(items), len(items))
+	list := reflect.MakeSlice(v.Type(), 0, len(items))
+	var errs error
 	for i, item := range items {
-		if err := d.decode(item.Value, list.Index(i)); err != nil {
-			return fmt.Errorf("item %d: %w", i+1, err)
+		element := reflect.New(v.Type().Elem()).Elem()
+		if err := d.decode(item.Value, element); err != nil {
+			errs = errors.Join(errs, fmt.Errorf("item %d: %w", i+1, err))
+		} else {
+			list = reflect.Append(list, element)
 		}
 	}
-	v.Set(list)
-	return nil
+	if errs == nil || !scalar(v.Type().Elem()) {
+		v.Set(list)
+	}
+	return errs
 }
 
 func (d decoder) decodeMap(object *hujson.Object, v reflect.Value) (errs error) {
@@ -71,7 +77,9 @@ func (d decoder) decodeMap(object *hujson.Object, v reflect.Value) (errs error) 
 		entry := reflect.New(v.Type().Elem()).Elem()
 		if err := d.decode(m.Value.Value, entry); err != nil {
 			errs = errors.Join(errs, fmt.Errorf("%s: %w", jsonc.Name(&m), err))
-			continue
+			if entry.Kind() != reflect.Slice || entry.IsNil() {
+				continue
+			}
 		}
 		v.SetMapIndex(reflect.ValueOf(jsonc.Name(&m)), entry)
 	}

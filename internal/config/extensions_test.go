@@ -125,3 +125,12 @@ func TestNoLayerWidensTheAllowedSources(t *testing.T) {
 		t.Errorf("a broken pattern gives %v", err)
 	}
 }
+
+func TestOneBrokenHookLeavesTheOthers(t *testing.T) {
+	m := newMachine(t, userFile, `{"hooks": {"BeforeTool": [{"command": "slow", "timeout": "soon"}, {"command": "guard"}]}}`)
+	c := m.load()
+	m.warns(c, "BeforeTool: item 1: timeout")
+	if list, _ := c.Hooks(); len(list) != 1 || list[0].Command != "guard" {
+		t.Errorf("the hooks are %+v", list)
+	}
+}

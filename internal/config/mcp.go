@@ -31,8 +31,8 @@ func (c *Config) ServerOff(name string) string {
 	// The flag is the whole truth for its run.
 	byFlag := c.opts.Flags.Changed("allowed-mcp-server-names")
 	switch enabled := a.MCPServers[name].Enabled; {
-	case enabled != nil && !*enabled:
-		return `its "enabled" is false`
+	case enabled != nil && !*enabled, a.MCPServers[name].Disabled:
+		return "its entry says so"
 	case a.AllowedServers != nil && !slices.Contains(a.AllowedServers, name):
 		return "not among allowMCPServers in " + c.origin("allowMCPServers")
 	case !byFlag && slices.Contains(a.ExcludedServers, name):

@@ -126,6 +126,7 @@ type MCPServer struct {
 	Timeout      int               `json:"timeout,omitempty"`
 	Trust        bool              `json:"trust,omitempty"`
 	Enabled      *bool             `json:"enabled,omitempty"`
+	Disabled     bool              `json:"disabled,omitempty"`
 	Description  string            `json:"description,omitempty"`
 	IncludeTools []string          `json:"includeTools,omitempty"`
 	ExcludeTools []string          `json:"excludeTools,omitempty"`

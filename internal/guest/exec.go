@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"iflow/internal/link"
+	"iflow/internal/paths"
 )
 
 // The statuses that shells give when a command cannot be started.
@@ -41,7 +42,7 @@ func (g *guest) Exec(ctx context.Context, command link.Command, stdio link.Stdio
 	err = cmd.Start()
 	ends.closeChildEnds()
 	if err != nil {
-		fmt.Fprintf(stdio.Err, "iflow: in the sandbox: %v\n", err)
+		fmt.Fprintf(stdio.Err, "iflow: in the sandbox: %v\n", whatIsMissing(cmd, err))
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			return statusNotFound, nil
 		}
@@ -94,4 +95,18 @@ func preferredShell() string {
 		return bash
 	}
 	return "sh"
+}
+
+// whatIsMissing corrects an error that blames the program for any file that its start has lacked.
+func whatIsMissing(cmd *exec.Cmd, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if _, absent := os.Stat(cmd.Dir); cmd.Dir != "" && absent != nil {
+		return fmt.Errorf("there is no folder %s to start in", cmd.Dir)
+	}
+	if _, absent := os.Stat(paths.From(cmd.Dir, cmd.Path)); absent == nil {
+		return fmt.Errorf("%s is there, but not its interpreter: check its #! line, which must not end in CRLF", cmd.Path)
+	}
+	return err
 }
