@@ -23,7 +23,7 @@ func TestSlowInstalls(t *testing.T) {
 		git clone -q "file://$0" clone; cd clone; git rev-parse --short=12 HEAD >&3
 		goreleaser release --snapshot --clean --parallelism 1
 		(cd dist && sha256sum --check checksums.txt)
-		env -u CGO_ENABLED GOBIN="$PWD/../go" go install ./cmd/iflow
+		env -u CGO_ENABLED GOBIN="$PWD/../go" go install -buildvcs=true ./cmd/iflow
 		cd ..; mkdir archive deb
 		tar -xzf clone/dist/*_linux_$1.tar.gz -C archive --strip-components 1
 		dpkg --root deb --install clone/dist/*_$1.deb

@@ -51,7 +51,7 @@ func isolate() error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", filepath.Join(scratch, "iflow"), "iflow/cmd/iflow")
+	build := exec.Command("go", "build", "-trimpath", "-buildvcs=true", "-ldflags=-s -w", "-o", filepath.Join(scratch, "iflow"), "iflow/cmd/iflow")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	if err := build.Run(); err != nil {
 		return err
