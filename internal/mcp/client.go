@@ -136,12 +136,17 @@ func request[T any](ctx context.Context, c *Client, work func(context.Context) (
 	return value, err
 }
 
-// list reads all the pages of a list.
+// list reads the pages of a list, which together may be as large as one message.
 func list[Params, Item any](ctx context.Context, c *Client, pages func(context.Context, *Params) iter.Seq2[*Item, error]) ([]*Item, error) {
 	return request(ctx, c, func(ctx context.Context) (items []*Item, _ error) {
+		size := 0
 		for item, err := range pages(ctx, nil) {
 			if err != nil || len(items) == maxListed {
 				return items, err
+			}
+			encoded, _ := json.Marshal(item) // it has just been decoded
+			if size += len(encoded); size > maxMessageBytes {
+				return nil, fmt.Errorf("the list takes more than %d MiB", maxMessageBytes>>20)
 			}
 			if item != nil {
 				items = append(items, item)

@@ -85,6 +85,16 @@ func TestListsArePagedAndChange(t *testing.T) {
 	}
 }
 
+func TestPagesShareOneLimit(t *testing.T) {
+	server := newServer()
+	for i := range 17 {
+		server.AddTool(&sdk.Tool{Name: fmt.Sprint("t", i), Description: strings.Repeat("x", 1<<20), InputSchema: json.RawMessage(`{"type":"object"}`)}, nil)
+	}
+	if _, err := overStdio(t, server).Tools(t.Context()); err == nil || !strings.Contains(err.Error(), "list takes more than 16 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCancellingReachesTheServer(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	server, stopped := newServer("quick"), make(chan struct{})
