@@ -12,7 +12,6 @@ import (
 	"iflow/internal/policy"
 	"iflow/internal/trust"
 	"iflow/internal/untrusted"
-	"iflow/mounts"
 )
 
 // InCopy returns the configuration for work on a copy of the project, in dir.
@@ -82,9 +81,7 @@ func (c *Config) extensionServer(e Extension, name string) (_ MCPServer, ok bool
 	fill := func(text string) string { return values.expand(separators.Replace(text)) }
 	written := e.Servers[name]
 	dir := fill(written.Dir) // which is a path of the host's
-	if !c.Sandbox.Choice.Off {
-		values["extensionPath"], values["workspacePath"] = mounts.Inside(e.Dir), mounts.Inside(c.Dir)
-	}
+	values["extensionPath"], values["workspacePath"] = c.Inside(e.Dir), c.Inside(c.Dir)
 	var lacking []string
 	server := written.rewritten(func(text string) string {
 		for _, match := range reference.FindAllStringSubmatch(text, -1) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+
+	"iflow/mounts"
 )
 
 // SandboxChoice says whether there is a sandbox, and of which kind.
@@ -84,4 +86,12 @@ func hostOnly(name string) bool {
 		}
 	}
 	return strings.HasSuffix(name, "_SANDBOX_PROXY_COMMAND")
+}
+
+// Inside returns what the guest calls a path of the host's.
+func (c *Config) Inside(path string) string {
+	if c.Sandbox.Choice.Off {
+		return path
+	}
+	return mounts.Inside(path)
 }

@@ -7,7 +7,6 @@ import (
 
 	"iflow/internal/hooks"
 	"iflow/internal/link"
-	"iflow/mounts"
 )
 
 // maxRetries bounds how often hooks may send the answer to one prompt back.
@@ -22,16 +21,12 @@ func (r *Run) newHooks() *hooks.Set {
 	for _, warning := range warnings {
 		r.opts.Warn(warning)
 	}
-	inside := mounts.Inside
-	if cfg.Sandbox.Choice.Off {
-		inside = func(path string) string { return path }
-	}
 	for i, h := range list {
 		if h.Extension != "" {
-			list[i].Extension = inside(h.Extension)
+			list[i].Extension = cfg.Inside(h.Extension)
 		}
 	}
-	return &hooks.Set{Hooks: list, Dir: inside(cfg.Dir), Home: inside(cfg.Home), Session: func() string { return r.Session.ID() },
+	return &hooks.Set{Hooks: list, Dir: cfg.Inside(cfg.Dir), Home: cfg.Inside(cfg.Home), Session: func() string { return r.Session.ID() },
 		Ready: func() error { return r.guard.Ready() }, Redact: cfg.Redact, Tell: r.opts.Warn,
 		Exec: func(ctx context.Context, command link.Command, stdio link.Stdio) (int, error) {
 			return r.Box().Exec(ctx, command, stdio)

@@ -20,7 +20,6 @@ import (
 	"iflow/internal/paths"
 	"iflow/internal/state"
 	"iflow/internal/words"
-	"iflow/mounts"
 )
 
 func (t *Toolbox) server(name string, def config.MCPServer) *source {
@@ -65,7 +64,7 @@ func (s *source) connect(ctx context.Context, def config.MCPServer) (*mcp.Client
 	run := func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 		return s.exec(ctx, command, link.Stdio{In: stdin, Out: stdout, Err: stderr})
 	}
-	if opts.Root = s.inside(cfg.Dir); s.place == OnHost {
+	if opts.Root = cfg.Inside(cfg.Dir); s.place == OnHost {
 		opts.Root = ""
 		if run, err = hostProgram(cfg, def, command.Env); err != nil {
 			return nil, err
@@ -80,7 +79,7 @@ func (s *source) connect(ctx context.Context, def config.MCPServer) (*mcp.Client
 // command returns a local server's command, which no model key is part of.
 func (s *source) command(def config.MCPServer) (link.Command, error) {
 	cfg := s.opts.Config
-	command := link.Command{Argv: append([]string{def.Command}, def.Args...), Dir: s.inside(paths.From(cfg.Dir, def.Dir))}
+	command := link.Command{Argv: append([]string{def.Command}, def.Args...), Dir: cfg.Inside(paths.From(cfg.Dir, def.Dir))}
 	switch line := strings.Join(command.Argv, " ") + " " + def.Dir; {
 	case def.Command == "":
 		return command, errors.New("it has neither a command nor a url")
@@ -95,14 +94,6 @@ func (s *source) command(def config.MCPServer) (link.Command, error) {
 		}
 	}
 	return command, nil
-}
-
-// inside returns what the guest calls a path of the host's.
-func (t *Toolbox) inside(path string) string {
-	if t.opts.Config.Sandbox.Choice.Off {
-		return path
-	}
-	return mounts.Inside(path)
 }
 
 func (t *Toolbox) exec(ctx context.Context, command link.Command, stdio link.Stdio) (int, error) {
