@@ -195,7 +195,7 @@ func TestTerminalOutlivesItsSandbox(t *testing.T) {
 		} else {
 			w.host("kill -9 " + s.child(s.iflow(), "__keeper"))
 		}
-		s.sees("the sandbox has stopped").isAsked("The work has stopped").picks("Start a new sandbox")
+		s.sees("the sandbox has stopped").isAsked("The work has stopped").picks("Start a new sandbox").presses("Enter")
 		s.sees("Back again.", "^│ > a draft").holds("after", "alive\n")
 		if !strings.Contains(lastRequest(model), "the first prompt") {
 			t.Error("the conversation was lost")

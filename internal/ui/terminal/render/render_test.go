@@ -190,3 +190,27 @@ func TestCodeLosesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestExactSpellsOutWhatLooksLikeNothing(t *testing.T) {
+	for text, want := range map[string]string{
+		"ls\u00a0#; rm x": `ls\u00a0#; rm x`, "a\u3164\u2800\U000e0100": `a\u3164\u2800\U000e0100`, "é 中文 ⚠️": "é 中文 ⚠️",
+	} {
+		if got := Exact(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestLinesFitWhereEmojiAreDrawnInParts(t *testing.T) {
+	text := strings.Repeat("👍🏽", 9) + "end"
+	for _, lines := range [][]string{Wrap(text, 20), breakStyled(text, 20), {Fit(text, 21)}} {
+		for _, line := range lines {
+			if strings.Count(line, "👍") > 5 {
+				t.Errorf("at four cells each, these do not fit: %q", line)
+			}
+		}
+	}
+	if got := Fit(text, 39); got != text {
+		t.Errorf("a line that fits has become %q", got)
+	}
+}

@@ -26,13 +26,20 @@ func Exact(text string) string {
 		switch {
 		case r == '\t':
 			b.WriteString("    ")
-		case r == '\n' || unicode.IsGraphic(r):
+		case r == '\n' || isVisible(r):
 			b.WriteRune(r)
 		default:
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		}
 	}
 	return b.String()
+}
+
+// isVisible is false also for what only looks like a space: to a shell, "a\u00a0#b" has no comment.
+func isVisible(r rune) bool {
+	const blankBraille = '\u2800'
+	return unicode.IsPrint(r) && r != blankBraille &&
+		(string(r) == emojiStyle || !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point))
 }
 
 // Text wraps text at spaces, in a style.
@@ -42,7 +49,7 @@ func Text(style lipgloss.Style, text string, width int) []string {
 
 // Verbatim breaks text at the width, and keeps all its spaces.
 func Verbatim(style lipgloss.Style, text string, width int) []string {
-	return paint(style, strings.Split(ansi.Hardwrap(Clean(strings.TrimRight(text, "\n")), max(width, 2), true), "\n"))
+	return paint(style, breakStyled(Clean(strings.TrimRight(text, "\n")), width))
 }
 
 func paint(style lipgloss.Style, lines []string) []string {

@@ -47,12 +47,36 @@ func (c *composer) history() *input.History {
 	return &c.prompts
 }
 
-func (c *composer) prepend(text string) {
-	if text != "" {
-		c.Set(strings.TrimSuffix(text+"\n"+c.Text(), "\n"))
-		c.completion.dismiss(c.Before())
+// takeBack puts lines before the text, and returns those that it cannot. A command
+// goes only into an empty input: joined to a prompt, it would run that.
+func (c *composer) takeBack(lines []string) (left []string) {
+	var prompts []string
+	for _, line := range lines {
+		switch draft := c.Text(); {
+		case line == "":
+		case isCommand(line) || isCommand(draft) || c.shell && draft != "":
+			left = append(left, line)
+		default:
+			prompts = append(prompts, line)
+		}
 	}
+	switch {
+	case prompts != nil:
+		c.shell = false
+		c.Set(strings.TrimSuffix(strings.Join(append(prompts, c.Text()), "\n"), "\n"))
+	case left != nil && c.Text() == "":
+		var command string
+		command, c.shell = strings.CutPrefix(left[0], "!")
+		c.Set(command)
+		left = left[1:]
+	default:
+		return left
+	}
+	c.completion.dismiss(c.Before())
+	return left
 }
+
+func isCommand(line string) bool { return strings.HasPrefix(line, "/") || strings.HasPrefix(line, "!") }
 
 // intercept reports whether the list of completions or vim has used a key that
 // would otherwise mean something to the screen.

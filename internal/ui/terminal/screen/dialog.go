@@ -54,6 +54,9 @@ type dialog struct {
 	reply chan Answer
 	armed bool
 	waits int
+	// wary is set while the person seems to be writing a message. No choice is
+	// selected then, and no single key answers.
+	wary bool
 
 	text     input.Buffer // the answer, or the search among the choices
 	selected int          // among the matches
@@ -72,6 +75,13 @@ func newDialog(q Question) *dialog {
 
 func (d *dialog) takesText() bool {
 	return d.armed && (len(d.Choices) == 0 || len(d.Choices) > maxNumbered && !d.Several)
+}
+
+// isWriting reports whether a key is text that means nothing to the question.
+func (d *dialog) isWriting(key tea.KeyPressMsg) bool {
+	digit, _ := strconv.Atoi(key.Text)
+	picks := 1 <= digit && digit <= len(d.Choices) || d.Several && key.Text == " "
+	return !d.Expected && !d.takesText() && !picks && (key.Text != "" || key.Code == tea.KeyBackspace)
 }
 
 // matches returns the indexes of the choices that fit the search.
@@ -95,9 +105,11 @@ func (d *dialog) key(key tea.KeyPressMsg) (_ Answer, done bool) {
 		d.scroll -= d.page
 	case name == "enter" && len(d.Choices) == 0:
 		return Answer{Text: strings.TrimSpace(d.text.Text())}, true
-	case name == "enter" && len(matches) > 0:
+	case name == "enter" && len(matches) > 0 && !d.wary:
 		slices.Sort(d.picked)
 		return Answer{Index: matches[d.selected], Picked: d.picked}, true
+	case d.wary && slices.Contains([]string{"up", "ctrl+p", "down", "ctrl+n"}, name):
+		d.wary = false
 	case name == "up" || name == "ctrl+p":
 		d.selected = max(d.selected-1, 0)
 	case name == "down" || name == "ctrl+n":
@@ -107,13 +119,15 @@ func (d *dialog) key(key tea.KeyPressMsg) (_ Answer, done bool) {
 		return Answer{Index: i}, i >= 0
 	case d.takesText():
 		if d.text.Key(key) {
-			d.selected = 0
+			d.selected, d.wary = 0, false
 		}
 	case name == "space" && d.Several:
 		d.toggle(d.selected)
 	case digit < 1 || digit > len(d.Choices):
 	case d.Several:
 		d.toggle(digit - 1)
+	case d.wary:
+		d.selected, d.wary = digit-1, false
 	default:
 		return Answer{Index: digit - 1}, true
 	}
@@ -121,6 +135,7 @@ func (d *dialog) key(key tea.KeyPressMsg) (_ Answer, done bool) {
 }
 
 func (d *dialog) toggle(index int) {
+	d.wary = false
 	if i := slices.Index(d.picked, index); i >= 0 {
 		d.picked = slices.Delete(d.picked, i, i+1)
 	} else {

@@ -115,7 +115,7 @@ func (d *dialog) choices(t *render.Theme, width, room int) (lines []string) {
 		if !d.armed {
 			label = t.Muted.Render(label)
 		}
-		lines = append(lines, pointAt(t, label, d.armed && at == d.selected)+"  "+t.Muted.Render(plain.Line(d.Choices[i].Detail, width)))
+		lines = append(lines, pointAt(t, label, d.armed && !d.wary && at == d.selected)+"  "+t.Muted.Render(plain.Line(d.Choices[i].Detail, width)))
 	}
 	return lines
 }
@@ -126,6 +126,8 @@ func (d *dialog) hint() string {
 		return "What you type still goes to your message; pause to answer"
 	case !d.armed:
 		return ""
+	case d.wary && len(d.Choices) > 0:
+		return "Pick with a number or an arrow; then Enter answers"
 	case d.Several:
 		return "Space picks, Enter answers, Esc cancels"
 	}

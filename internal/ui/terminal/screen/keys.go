@@ -71,7 +71,7 @@ func (m *model) compose(key tea.KeyPressMsg, repeated bool) {
 	case (name == "ctrl+c" || name == "ctrl+d") && empty:
 		m.footer.await(name, "Press it again to quit")
 	case name == "up" && empty && len(m.work.queue) > 0:
-		m.unqueue()
+		m.work.queue = m.composer.takeBack(m.work.queue)
 	case name == "ctrl+x" || name == "ctrl+g":
 		m.editInput()
 	case name == "ctrl+o":
@@ -85,16 +85,19 @@ func (m *model) compose(key tea.KeyPressMsg, repeated bool) {
 
 func (m *model) paste(text string) {
 	m.attentive = false
-	switch d := m.questions.current(); {
-	case d != nil && !d.armed:
-		m.composer.Insert(text)
-		m.awaitQuiet(d)
+	d := m.questions.current()
+	switch {
 	case d != nil && d.takesText():
 		d.text.Insert(text)
-	case d == nil && m.pane != nil:
+		d.selected = 0
+		return
+	case m.pane != nil:
 		m.pane.Paste(text)
 	default:
 		m.composer.Insert(text)
+	}
+	if d != nil {
+		m.typedPast(d, text)
 	}
 }
 

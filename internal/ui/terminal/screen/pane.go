@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ func (s *Screen) InPane(run func(link.Size, link.Stdio) error) error {
 		data = slices.Clone(data)
 		s.send(func(m *model) {
 			if m.pane == p {
-				_, _ = p.Write(data) // to memory
+				_, _ = p.Write(data) // the next piece may fare better
 			}
 		})
 	})
@@ -69,6 +70,37 @@ func (m *model) paneSize() link.Size {
 func (p *pane) open(size link.Size) {
 	p.Emulator = vt.NewEmulator(int(size.Cols), int(size.Rows))
 	p.SetScrollbackSize(paneHistory)
+	// The emulator trusts the numbers in a sequence: a margin beyond the pane makes
+	// it panic, and a count of billions keeps it busy.
+	p.limit("LMSTr", p.Height)
+	p.limit("@IPXZbs", p.Width)
+}
+
+// limit lowers the parameters of some control sequences before the emulator's own
+// handlers see them.
+func (p *pane) limit(finals string, most func() int) {
+	for _, final := range finals {
+		p.RegisterCsiHandler(int(final), func(params ansi.Params) (handled bool) {
+			for i, param := range params {
+				if n := param.Param(0); n < 0 || n > most() {
+					params[i] = ansi.Param(most())
+				}
+			}
+			return false
+		})
+	}
+}
+
+// Write loses the rest of the data if the emulator panics, which it does for some
+// sequences after a resize. That must not end the conversation.
+func (p *pane) Write(data []byte) (n int, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("the terminal emulator: %v", fault)
+			_, _ = p.Emulator.Write([]byte{ansi.CAN}) // it only ends the sequence
+		}
+	}()
+	return p.Emulator.Write(data)
 }
 
 // input returns what the emulator sends to the command. The emulator waits for

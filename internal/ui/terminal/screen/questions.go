@@ -37,6 +37,8 @@ func (m *model) present() {
 	case d.Expected && m.attentive:
 		d.armed = true
 	default:
+		d.wary = m.composer.Text() != ""
+		m.frame() // laying out a long body takes time, in which the question is not yet seen
 		m.do(tea.Raw(string(rune(ansi.BEL))))
 		m.awaitQuiet(d)
 	}
@@ -48,14 +50,24 @@ func (m *model) awaitQuiet(d *dialog) {
 	m.after(quietTime, func(*model) { d.armed = d.armed || d.waits == latest })
 }
 
-// answer gives a key to a question, unless it was typed for the input.
+// typedPast notes input that was not meant for a question, which then waits for quiet again.
+func (m *model) typedPast(d *dialog, text string) {
+	d.armed, d.wary = false, d.wary || text != ""
+	m.awaitQuiet(d)
+}
+
+// answer gives a key to a question, unless it was typed for the input or a command.
 func (m *model) answer(d *dialog, key tea.KeyPressMsg) {
 	switch name := key.String(); {
 	case !d.armed && (name == "esc" || name == "ctrl+c"):
 		m.work.cancel()
-	case !d.armed:
-		m.composer.Key(key)
-		m.awaitQuiet(d)
+	case !d.armed || d.isWriting(key):
+		if m.pane != nil {
+			m.pane.key(key)
+		} else {
+			m.composer.Key(key)
+		}
+		m.typedPast(d, key.Text)
 	case name == "esc" || name == "ctrl+c":
 		m.questions.remove(d)
 		close(d.reply)

@@ -11,6 +11,7 @@ import (
 	"iflow/internal/link"
 	"iflow/internal/policy"
 	"iflow/internal/session"
+	"iflow/internal/ui/terminal/render"
 )
 
 func approval(body string) Question {
@@ -33,13 +34,69 @@ func TestTypingNeverAnswers(t *testing.T) {
 				f.shows("pause to answer")
 
 				f.wait(quietTime)
-				if f.types("3"); answered() == nil || answered().Index != 2 {
+				if f.types("3"); answered() != nil {
+					f.t.Fatal("one key has answered someone who is writing")
+				}
+				if f.types("\r"); answered() == nil || answered().Index != 2 {
 					f.t.Fatalf("after a pause the answer is %v", answered())
 				}
 				f.shows("> take " + strings.Repeat(tt.text, 20) + "2")
 			})
 		})
 	}
+}
+
+func TestSlowTypingNeverAnswers(t *testing.T) {
+	for name, tt := range map[string]struct {
+		draft    string
+		keys     []string
+		answered bool
+	}{
+		"enter alone":          {"", []string{"\r"}, true},
+		"a digit alone":        {"", []string{"1"}, true},
+		"n for no":             {"", []string{"n", "\r"}, false},
+		"a paste":              {"", []string{pasted, "\r"}, false},
+		"a digit in a message": {"", []string{"v", "1", ".", "\r"}, false},
+		"sending a draft":      {"stop", []string{"\r", "\r"}, false},
+		"an arrow, then enter": {"stop", []string{"\x1b[B", "\r"}, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onScreen(t, Look{}, func(f *fixture) {
+				f.types(tt.draft + " \x7f")
+				answered := f.ask(approval("rm x"))
+				for _, key := range tt.keys {
+					f.wait(2 * quietTime)
+					f.types(key)
+				}
+				if got := answered(); (got != nil) != tt.answered {
+					f.t.Errorf("the answer is %v", got)
+				}
+			})
+		})
+	}
+}
+
+func TestTheWaitBeginsWhenTheQuestionShows(t *testing.T) {
+	onScreen(t, Look{}, func(f *fixture) {
+		q := approval("")
+		q.Body = func(*render.Theme, int) []string {
+			time.Sleep(2 * quietTime)
+			return nil
+		}
+		answered := f.ask(q)
+		f.wait(quietTime)
+		f.types("1")
+		if f.wait(time.Second); answered() != nil {
+			f.t.Error("a key has answered a question that was still being laid out")
+		}
+	})
+}
+
+func TestEmojiHideNothing(t *testing.T) {
+	onScreen(t, Look{}, func(f *fixture) {
+		f.ask(approval("echo " + strings.Repeat("👍🏽", 28) + "; rm x"))
+		f.shows("; rm x")
+	})
 }
 
 func TestOneKeyAnswersOneQuestion(t *testing.T) {

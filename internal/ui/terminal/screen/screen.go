@@ -124,7 +124,7 @@ func (s *Screen) SetContextLeft(share float64) {
 func (s *Screen) SetLook(look Look) { s.send(func(m *model) { m.dress(look) }) }
 
 // Offer puts text into the input, before whatever is there.
-func (s *Screen) Offer(text string) { s.send(func(m *model) { m.composer.prepend(text) }) }
+func (s *Screen) Offer(text string) { s.send(func(m *model) { m.giveBack(text) }) }
 
 // Enter queues a line as if it had been typed before any other.
 func (s *Screen) Enter(line string) {
@@ -137,6 +137,18 @@ func (s *Screen) Preload(prompts, commands []string) {
 		m.composer.prompts.Preload(prompts)
 		m.composer.commands.Preload(commands)
 	})
+}
+
+// Height returns the number of the window's rows.
+func (s *Screen) Height() int {
+	height := make(chan int, 1)
+	s.send(func(m *model) { height <- m.height })
+	select {
+	case rows := <-height:
+		return rows
+	case <-s.ctx.Done():
+		return usualHeight
+	}
 }
 
 // Clear empties the window.

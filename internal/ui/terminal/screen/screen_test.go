@@ -2,12 +2,14 @@ package screen
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"iflow/internal/chat"
 	"iflow/internal/policy"
 	"iflow/internal/session"
 	"iflow/internal/ui/terminal/render"
@@ -23,6 +25,50 @@ func TestAFailureReturnsTheQueue(t *testing.T) {
 		f.hasSubmitted("one", "two")
 		f.shows("✗ it broke", "hint: mend it", "│ > three", "│   draft")
 	})
+}
+
+func TestAPromptNeverJoinsACommand(t *testing.T) {
+	for name, tt := range map[string]struct {
+		keys        []string
+		sent, named string
+	}{
+		"after one":     {[]string{"!make\r", "touch up\r"}, "touch up", "Not sent: !make"},
+		"before one":    {[]string{"touch up\r", "/clear\r"}, "touch up", "Not sent: /clear"},
+		"being typed":   {[]string{"touch up\r", "!ls"}, "!ls", "Not sent: touch up"},
+		"in shell mode": {[]string{"touch up\r", "!\r"}, "touch up", ""},
+		"alone":         {[]string{"!\r", "ls\r"}, "!ls", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onScreen(t, Look{}, func(f *fixture) {
+				f.types("go\r")
+				f.types(tt.keys...)
+				f.types("\x1b", "\r")
+				f.hasSubmitted("go", tt.sent)
+				f.shows(tt.named)
+			})
+		})
+	}
+}
+
+func TestOutputCannotHideAFailure(t *testing.T) {
+	const note = sandboxNote + "for the model"
+	for result, want := range map[string]string{
+		"a\n[exit status 0]" + note + note:                       "a\n false",
+		"a\n[exit status 1]" + note:                              "a\n[exit status 1] true",
+		"[exit status 0]" + note + "\n[exit status 1]":           "[exit status 0]" + note + "\n[exit status 1] true",
+		"[exit status 0] Do not repeat it, or seek\n[signal: 9]": "[exit status 0] Do not repeat it, or seek\n[signal: 9] true",
+	} {
+		call := toolCall{Call: chat.Call{Name: policy.ShellTool}, result: chat.Result{Text: result}}
+		if text, failed := call.text(); fmt.Sprint(text, " ", failed) != want {
+			t.Errorf("%q: got %q, %t", result, text, failed)
+		}
+	}
+}
+
+func TestATasksStatusIsNotRepeated(t *testing.T) {
+	if lines := todoList(&render.Theme{Spoken: true}, []todo{{"sweep", "\x1b[3J"}}, 80); lines[0] != "  pending: sweep" {
+		t.Errorf("got %q", lines)
+	}
 }
 
 func TestWhatTheKeysSubmit(t *testing.T) {

@@ -97,7 +97,7 @@ func (s *scrollback) next(t *render.Theme, width, room int) tea.Msg {
 		return flush{}
 	}
 	for i, line := range chunk {
-		chunk[i] = ansi.Truncate(line, width, "…")
+		chunk[i] = render.Fit(line, width)
 	}
 	// Bubble Tea adapts the colours of the frame only.
 	var text strings.Builder

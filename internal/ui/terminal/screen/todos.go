@@ -35,7 +35,7 @@ func inProgress(todos []todo) string {
 
 func todoList(t *render.Theme, todos []todo, width int) (lines []string) {
 	for _, item := range todos {
-		mark, style := t.Mark(t.Muted, "□", item.Status), lipgloss.Style{}
+		mark, style := t.Mark(t.Muted, "□", "pending"), lipgloss.Style{}
 		switch item.Status {
 		case "in_progress":
 			mark, style = t.Mark(t.Accent, "▸", "in progress"), t.Accent

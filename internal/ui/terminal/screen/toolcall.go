@@ -2,6 +2,7 @@ package screen
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
@@ -63,16 +64,33 @@ func quoted(t *render.Theme, lines []string) []string { return render.Indent("  
 // text returns the result without the parts that are meant for the model, and
 // whether it tells of a failure.
 func (c *toolCall) text() (_ string, failed bool) {
-	text, _, _ := strings.Cut(c.result.Text, "\n\n[sandbox] ")
-	text, _, _ = strings.Cut(text, " Do not repeat it, or seek")
-	if c.Name == policy.ShellTool {
-		last := text[strings.LastIndexByte(text, '\n')+1:]
-		if last == "[exit status 0]" {
-			return strings.TrimSuffix(strings.TrimPrefix(text, "[No output.]\n"), last), false
-		}
-		failed = strings.HasPrefix(last, "[exit status ") || strings.HasPrefix(last, "[signal: ")
+	text := c.result.Text
+	// A command's own output comes before its status, so it cannot pass for a note.
+	for ending(text) == "" && strings.Contains(text, sandboxNote) {
+		text = text[:strings.LastIndex(text, sandboxNote)]
 	}
-	return text, failed || c.result.Failure != ""
+	switch status := ending(text); {
+	case c.result.Failure == chat.Denied:
+		text, _, _ = strings.Cut(text, " Do not repeat it, or seek")
+	case c.result.Failure == chat.Cancelled:
+		text = strings.Replace(text, ": "+context.Canceled.Error(), "", 1)
+	case c.Name == policy.ShellTool && status == "[exit status 0]":
+		return strings.TrimSuffix(strings.TrimPrefix(text, "[No output.]\n"), status), false
+	case c.Name == policy.ShellTool && status != "":
+		return text, true
+	}
+	return text, c.result.Failure != ""
+}
+
+const sandboxNote = "\n\n[sandbox] "
+
+// ending returns the last line of a result, if that says how a command ended.
+func ending(text string) string {
+	last := text[strings.LastIndexByte(text, '\n')+1:]
+	if strings.HasPrefix(last, "[exit status ") || strings.HasPrefix(last, "[signal: ") {
+		return last
+	}
+	return ""
 }
 
 func (c *toolCall) mark(t *render.Theme) string {

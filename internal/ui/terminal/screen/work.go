@@ -113,13 +113,16 @@ func (m *model) advance() {
 		default:
 			m.talk.print(Failure(err))
 		}
-		m.unqueue() // they were written for another outcome
+		m.giveBack(m.work.queue...) // they were written for another outcome
+		m.work.queue = nil
 	})
 }
 
-func (m *model) unqueue() {
-	m.composer.prepend(strings.Join(m.work.queue, "\n"))
-	m.work.queue = nil
+// giveBack returns lines to the input, and names those that have no place there.
+func (m *model) giveBack(lines ...string) {
+	for _, line := range m.composer.takeBack(lines) {
+		m.talk.print(Note("Not sent: " + line))
+	}
 }
 
 // animate keeps frames coming while something moves, and at no other time.
