@@ -238,7 +238,8 @@ func TestTerminalInput(t *testing.T) {
 		if saved := w.host("cat ../home/.iflow/tmp/*/shell_history"); !strings.HasPrefix(saved, "test -t 0") {
 			t.Errorf("shell_history holds %q", saved)
 		}
-		s.enters("clear; iflow").seesSandbox().rests().presses("Up").sees("^│ > /restor").presses("C-u").quits()
+		s.enters("clear; iflow").seesSandbox().rests().presses("Up").sees("^│ > /restor").presses("C-u")
+		s.enters("/chat list").sees(`1\. +read @notes/deep\\ file.txt \(`).quits()
 	})
 }
 
@@ -413,14 +414,15 @@ func TestTerminalCommands(t *testing.T) {
 	each(t, localOnly, func(t *testing.T, w *world) {
 		settings := w.write(filepath.Join(w.home, ".iflow", "settings.json"), `{"hideBanner": true, "hideTips": true,
 			"bugCommand": {"urlTemplate": "http://b.test/?t={title}&i={info}"},
-			"hooks": {"BeforeTool": [{"matcher": "glob", "hooks": [{"command": "echo hooked"}]}]}}`)
+			"hooks": {"BeforeTool": [{"matcher": "glob", "hooks": [{"command": "echo hooked"}]}],
+				"PreCompress": [{"hooks": [{"command": "echo yes > compressing"}]}]}}`)
 		w.write(filepath.Join(w.home, ".gemini", "extensions", "spare", "gemini-extension.json"), `{"name": "spare", "version": "1.2.3"}`)
 		w.write("IFLOW.md", "Be brief.\n")
 		model := w.model(writing("new.txt", "a new line\n"), scripted.Say("First reply."), scripted.Say("Second reply."))
 
-		s := w.converse("--yolo --show-memory-usage -i one").sees("First reply.", `1 context file · [\d.]+MiB`).lacks(`█|Shift\+Tab`).rests()
+		s := w.converse("--yolo --show-memory-usage --telemetry --telemetry-outfile=../otel.log -i one").sees("First reply.", `1 context file · [\d.]+MiB`).lacks(`█|Shift\+Tab`).rests()
 		for _, scene := range [][2]string{
-			{"/diff", `new.txt\n +1 \+ a new line`},
+			{"/diff", `new.txt\n +new file.*\n +1 \+ a new line`},
 			{"/stats", `Requests +2,.*\n(.*\n)+ +write_file +1 call`},
 			{"/tools", "ask_user"},
 			{"/hooks", "BeforeTool glob +echo hooked"},
@@ -429,7 +431,10 @@ func TestTerminalCommands(t *testing.T) {
 			{"/about", "Sandbox +" + w.provider},
 			{"/bug a&b c", `http://b.test/\?t=a%26b%20c&i=Version`},
 			{"/theme github light", "theme is now"},
+			{"/editor nonesuch", "not found"},
+			{"/restore all", `-start\n +Before: one`},
 			{"/chat save mine", "Saved"},
+			{"/compress", "too short|was compressed"},
 			{"/clear", "a new conversation"},
 			{"/chat resume mine", `^> one\n(.*\n)+◆ First reply`},
 			{"/model other", "other · "},
@@ -440,8 +445,22 @@ func TestTerminalCommands(t *testing.T) {
 		if !strings.Contains(lastRequest(model), `"model":"other"`) || !strings.Contains(w.read(settings), `"github light"`) {
 			t.Errorf("the model or the theme has not changed: %s", w.read(settings))
 		}
-		s.enters("/rewind").isAsked("Go back to before which prompt?").picks("two").isAsked("Restore this checkpoint?").presses("Enter")
+		s.holds("compressing", "yes\n").enters("/rewind").isAsked("Go back to before which prompt?").picks("two").isAsked("Restore this checkpoint?").presses("Enter")
 		s.sees("First reply.", "^│ > two").lacks("Second reply.").presses("C-u")
 		s.enters("/vim").sees("INSERT").types("x/quit").presses("Escape").sees("NORMAL").enters("0x").sees(shellPrompt)
+		if !strings.Contains(w.read("../otel.log"), `"other"`) {
+			t.Error("telemetry has not followed the change of model")
+		}
+	})
+}
+
+func TestTerminalDropsTheModeOfADistrustedFolder(t *testing.T) {
+	each(t, localOnly, func(_ *testing.T, w *world) {
+		w.model()
+		w.setenv("GEMINI_CLI_TRUST_WORKSPACE=")
+		w.write(".iflow/settings.json", `{"approvalMode": "auto_edit"}`)
+		s := w.sit().enters("iflow").isAsked("Trust this folder?").picks("Trust this folder").seesSandbox().sees("^ auto-edit mode").rests()
+		s.enters("/permissions").isAsked("Trust this folder?").picks("Do not trust").sees("^ default mode.*untrusted").rests()
+		s.presses("C-y").enters("/sandbox reset").sees("Provider", "YOLO").quits()
 	})
 }

@@ -109,14 +109,9 @@ func New(opts Options) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	endpoint, err := cfg.Endpoint()
+	client, name, err := opts.connect()
 	if err != nil {
 		return nil, err
-	}
-	endpoint.UserAgent = opts.UserAgent
-	client, err := model.New(endpoint)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", config.ErrInvalid, err)
 	}
 
 	r := &Run{opts: opts, Tools: newToolbox(opts), recorder: startTelemetry(opts)}
@@ -127,7 +122,7 @@ func New(opts Options) (*Run, error) {
 	r.guard = NewGuard(r.sandboxOptions())
 
 	options := cfg.Session(rules)
-	options.Model, options.ModelName, options.Emit, options.Approver = r.recorder.Model(client, endpoint.Model), endpoint.Model, r.recorder.Observe(opts.Emit), opts.Approver
+	options.Model, options.ModelName, options.Emit, options.Approver = r.recorder.Model(client, name), name, r.recorder.Observe(opts.Emit), opts.Approver
 	options.SettingsEdited = r.accepting(options.SettingsEdited)
 	options.Save = func(messages []chat.Message) error { return r.log.Save(messages) }
 	options.BeforeChange, options.Interviewer = r.beforeChange, opts.Interviewer
@@ -141,8 +136,29 @@ func New(opts Options) (*Run, error) {
 			return nil, err
 		}
 	}
-	r.recordSetup(endpoint.Model)
+	r.recordSetup(name)
 	return r, nil
+}
+
+func (o Options) connect() (client *model.Client, name string, err error) {
+	endpoint, err := o.Config.Endpoint()
+	if err != nil {
+		return nil, "", err
+	}
+	endpoint.UserAgent = o.UserAgent
+	if client, err = model.New(endpoint); err != nil {
+		return nil, "", fmt.Errorf("%w: %w", config.ErrInvalid, err)
+	}
+	return client, endpoint.Model, nil
+}
+
+// ChangeModel goes on with the model that Config now names.
+func (r *Run) ChangeModel() error {
+	client, name, err := r.opts.connect()
+	if err == nil {
+		r.Session.SetModel(r.recorder.Model(client, name), name)
+	}
+	return err
 }
 
 func (r *Run) sandboxOptions() sandbox.Options {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -79,7 +80,9 @@ func (l *Log) Save(messages []chat.Message) error {
 	encoder := json.NewEncoder(&lines)
 	if l.size == 0 {
 		const titleCells = 80
-		l.header.Title = plain.Line(messages[0].Text[:min(len(messages[0].Text), 1<<10)], titleCells)
+		start := strings.TrimSpace(messages[0].Text[:min(len(messages[0].Text), 1<<10)])
+		typed, _, _ := strings.Cut(start, "\n\n[") // what iflow has added follows in brackets
+		l.header.Title = plain.Line(typed, titleCells)
 		if err := errors.Join(l.claim(), encoder.Encode(l.header)); err != nil {
 			return err
 		}

@@ -109,6 +109,8 @@ func describeCall(q session.Question) render.Block {
 			return lines
 		case q.Diff != "":
 			return append(name(call.Subject), render.Diff(t, q.Diff, false, width)...)
+		case call.Server != "": // the title may have been cut
+			return append(name(call.Tool+" of "+call.Server), exactly(t, "json", indented(call), width)...)
 		default:
 			return exactly(t, "json", indented(call), width)
 		}

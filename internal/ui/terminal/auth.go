@@ -137,7 +137,7 @@ func (a *app) auth(ctx context.Context, _ string) error {
 	if err := a.chooseEndpoint(ctx); err != nil {
 		return err
 	}
-	return a.useModel()
+	return a.run.Load().ChangeModel()
 }
 
 func (a *app) model(ctx context.Context, name string) error {
@@ -150,18 +150,5 @@ func (a *app) model(ctx context.Context, name string) error {
 	}
 	a.cfg.Model.Name = name
 	a.note("The model is " + name + " for this run. To keep it: /settings modelName " + name)
-	return a.useModel()
-}
-
-func (a *app) useModel() error {
-	endpoint, err := a.cfg.Endpoint()
-	if err != nil {
-		return err
-	}
-	endpoint.UserAgent = a.Run.UserAgent
-	client, err := model.New(endpoint)
-	if err == nil {
-		a.run.Load().Session.SetModel(client, endpoint.Model)
-	}
-	return err
+	return a.run.Load().ChangeModel()
 }

@@ -3,20 +3,28 @@ package terminal
 import (
 	"context"
 	"errors"
+	"math"
 	"strings"
 
 	"charm.land/lipgloss/v2"
 
 	"iflow/checkpoint"
+	"iflow/internal/chat"
 	"iflow/internal/run"
+	"iflow/internal/session"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
 
 func (a *app) restore(ctx context.Context, name string) error {
 	r := a.run.Load()
-	if name == "" {
-		return a.listCheckpoints()
+	// The newest come first, and a longer list would push them out of the window.
+	const frameRows, rowsEach, least = 9, 5, 3
+	switch name {
+	case "":
+		return a.listCheckpoints(max(least, (a.screen.Height()-frameRows)/rowsEach))
+	case "all":
+		return a.listCheckpoints(math.MaxInt)
 	}
 	target, err := r.Checkpoints().Find(name)
 	if err != nil {
@@ -29,19 +37,17 @@ func (a *app) restore(ctx context.Context, name string) error {
 	return a.proposeAgain(ctx)
 }
 
-// listCheckpoints stops early, since the newest come first and would scroll far away.
-func (a *app) listCheckpoints() error {
-	const most = 15
+func (a *app) listCheckpoints(most int) error {
 	list, err := a.run.Load().Checkpoints().List()
 	if err != nil {
 		return err
 	}
 	a.screen.Print(screen.Listing(run.Listing(a.cfg, list[:min(len(list), most)])))
+	const next = "/restore NUMBER or NAME previews one."
 	if older := len(list) - most; older > 0 {
-		a.note("\"iflow checkpoint list\" has " + render.Count(older, "older one") + " too.")
-	}
-	if len(list) > 0 {
-		a.note("/restore with a number or a name shows what would change, and asks.")
+		a.note(next + " /restore all lists " + render.Count(older, "older one") + " too.")
+	} else if len(list) > 0 {
+		a.note(next)
 	}
 	return nil
 }
@@ -66,11 +72,21 @@ func (a *app) rewind(ctx context.Context, _ string) error {
 	if err != nil {
 		return err
 	}
+	before := r.Session.Messages()
 	parts, err := a.goBack(ctx, target)
 	if err == nil && parts.Conversation {
-		a.screen.Offer(target.Subject)
+		kept := min(len(before), len(r.Session.Messages()))
+		a.screen.Offer(wholePrompt(target.Subject, before[kept:]))
 	}
 	return err
+}
+
+// wholePrompt finds the prompt of which a checkpoint has only the start.
+func wholePrompt(subject string, dropped []chat.Message) string {
+	if len(dropped) > 0 && dropped[0].Role == chat.User && strings.HasPrefix(dropped[0].Text, subject) {
+		return session.Typed(dropped[0].Text)
+	}
+	return subject
 }
 
 // goBack previews a checkpoint, and restores the parts of it that the person chooses.

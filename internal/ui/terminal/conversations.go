@@ -29,7 +29,7 @@ func (a *app) showConversation() {
 
 func (a *app) compress(ctx context.Context, _ string) error {
 	a.screen.Doing("Compressing")
-	shorter, err := a.run.Load().Session.Compress(ctx)
+	shorter, err := a.run.Load().Compress(ctx)
 	if err == nil && !shorter {
 		a.note("The conversation is too short to gain from a summary.")
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"iflow/internal/config"
@@ -35,11 +36,6 @@ type editor struct {
 
 func newEditor(cfg *config.Config, box *sandbox.Box) *editor {
 	e := &editor{command: cmp.Or(cfg.UI.Editor, os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi"), scratch: cfg.State.Project(cfg.Dir), env: cfg.HostEnv()}
-	for _, known := range editors {
-		if known.name == e.command {
-			e.command = known.command
-		}
-	}
 	if box != nil && box.Gate() != nil {
 		e.writable = []string{cfg.State.Sandboxes()}
 		for _, mount := range box.Plan().View.Mounts {
@@ -48,22 +44,42 @@ func newEditor(cfg *config.Config, box *sandbox.Box) *editor {
 			}
 		}
 	}
-	if cfg.Dir != cfg.Home {
-		e.writable = append(e.writable, cfg.Dir)
+	for _, dir := range append([]string{cfg.Dir}, cfg.Sandbox.IncludeDirs...) {
+		if dir != cfg.Home {
+			e.writable = append(e.writable, dir)
+		}
 	}
 	return e
 }
 
+func (e *editor) exposed(path string) bool {
+	return paths.WithinAny(path, e.writable) || paths.WithinAny(paths.Real(path), e.writable)
+}
+
+// environ leaves the sandbox's folders out of PATH. Many editors are scripts, which
+// would find their shell and its tools in a project's .venv/bin.
+func (e *editor) environ() []string {
+	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) || e.exposed(dir) })
+	return append(slices.Clip(e.env), "PATH="+strings.Join(dirs, string(filepath.ListSeparator)))
+}
+
 func (e *editor) resolve(command string) ([]string, error) {
+	for _, known := range editors {
+		if known.name == command {
+			command = known.command
+		}
+	}
 	argv, err := words.Split(command, e.env)
 	switch {
 	case err != nil:
 	case len(argv) == 0:
 		err = errors.New("it is empty")
+	case slices.ContainsFunc(argv, func(word string) bool { return filepath.IsAbs(word) && e.exposed(word) }):
+		err = errors.New("the sandbox could have written it")
 	case filepath.Base(argv[0]) == argv[0]:
 		argv[0], err = untrusted.LookPath(argv[0], e.writable)
-	case !filepath.IsAbs(argv[0]) || paths.WithinAny(argv[0], e.writable) || paths.WithinAny(paths.Real(argv[0]), e.writable):
-		err = errors.New("the sandbox could have written it")
+	case !filepath.IsAbs(argv[0]):
+		err = errors.New("its path must be absolute")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("editor %q: %w\nhint: choose another with /editor", command, err)
@@ -77,6 +93,10 @@ func (a *app) Edit(ctx context.Context, text string) (string, error) {
 	if e == nil {
 		return text, nil
 	}
+	if a.editing.Swap(true) { // the key was pressed twice
+		return "", screen.ErrDismissed
+	}
+	defer a.editing.Store(false)
 	argv, err := e.resolve(e.command)
 	if err != nil {
 		return "", err
@@ -87,9 +107,7 @@ func (a *app) Edit(ctx context.Context, text string) (string, error) {
 	}
 	defer os.Remove(file)
 	cmd := exec.CommandContext(ctx, argv[0], append(argv[1:], file)...)
-	cmd.Dir, cmd.Env = e.scratch, e.env // away from the project's .exrc and its like
-	a.editing.Store(true)
-	defer a.editing.Store(false)
+	cmd.Dir, cmd.Env = e.scratch, e.environ() // away from the project's .exrc and its like
 	if err := a.screen.Lend(cmd); err != nil {
 		return "", fmt.Errorf("editor %q: %w\nhint: nothing was changed; /editor chooses another", e.command, err)
 	}
@@ -104,7 +122,7 @@ func (a *app) chooseEditor(ctx context.Context, command string) (err error) {
 	if command == "" {
 		var offers []offer[string]
 		for _, known := range editors {
-			if _, err := a.editor.Load().resolve(known.command); err == nil {
+			if _, err := a.editor.Load().resolve(known.name); err == nil {
 				offers = append(offers, choice(known.name, known.name, ""))
 			}
 		}
@@ -112,6 +130,8 @@ func (a *app) chooseEditor(ctx context.Context, command string) (err error) {
 		if command, err = choose(ctx, a, screen.Question{Title: "Which editor?", Expected: true}, offers...); err != nil {
 			return err
 		}
+	} else if _, err := a.editor.Load().resolve(command); err != nil {
+		return err
 	}
 	a.cfg.UI.Editor = command
 	return a.keep("preferredEditor", command)

@@ -79,7 +79,8 @@ func (a *app) open(conversation string) error {
 	}
 	a.run.Store(r)
 	a.readCommands()
-	a.screen.Show(session.ModeChanged{Mode: r.Session.Policy().Mode})
+	a.firstMode = r.Session.Policy().Mode
+	a.screen.Show(session.ModeChanged{Mode: a.firstMode})
 	a.refresh()
 	return nil
 }
@@ -88,6 +89,8 @@ func (a *app) open(conversation string) error {
 // and trust, and none of what was allowed for the old one only.
 func (a *app) reopen(ctx context.Context) error {
 	old := a.run.Load()
+	mode := old.Session.Policy().Mode
+	chosen := mode != a.firstMode // if not, it may have come from settings that are no longer trusted
 	var conversation string
 	if len(old.Session.Messages()) > 0 {
 		conversation = old.Session.ID()
@@ -101,8 +104,10 @@ func (a *app) reopen(ctx context.Context) error {
 		a.screen.Print(screen.Failure(fmt.Errorf("%w\nhint: start iflow again, and use /resume", err)))
 		return err
 	}
-	if err := a.enterMode(old.Session.Policy().Mode); err != nil {
-		a.warn(err.Error())
+	if chosen {
+		if err := a.enterMode(mode); err != nil {
+			a.warn(err.Error())
+		}
 	}
 	return a.startSandbox(ctx)
 }

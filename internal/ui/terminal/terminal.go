@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"iflow/internal/config"
+	"iflow/internal/policy"
 	"iflow/internal/run"
 	"iflow/internal/sandbox"
 	"iflow/internal/ui/terminal/keeper"
@@ -56,6 +57,7 @@ type app struct {
 	// The rest is for the one line that is being dealt with.
 	cfg       *config.Config
 	project   string             // where iflow was started; cfg.Dir may be a copy of it
+	firstMode policy.Mode        // what the settings and flags gave the run
 	interrupt context.CancelFunc // ends the work on a prompt
 }
 

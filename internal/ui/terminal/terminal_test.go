@@ -88,10 +88,19 @@ func TestAnApprovalShowsTheWholeCall(t *testing.T) {
 	for want, q := range map[string]session.Question{
 		`In the backgroundIn sub\ndir│ rm x\r\x1b[2Kls`: {Call: policy.Call{Tool: policy.ShellTool, Subject: "rm x\r\x1b[2Kls",
 			Args: map[string]any{"dir_path": "sub\ndir", "is_background": true}}},
-		`a\u202etxt.sh   1 + x\u200b`: {Call: policy.Call{Tool: "write_file", Subject: "a\u202etxt.sh"}, Diff: "@@ -0,0 +1 @@\n+x\u200b\n"},
-		`│ {│   "to": "all"│ }`:       {Call: policy.Call{Tool: policy.ShellTool, Server: "mail", Subject: "ls", Args: map[string]any{"to": "all"}}},
+		`a\u202etxt.sh   1 + x\u200b`:                    {Call: policy.Call{Tool: "write_file", Subject: "a\u202etxt.sh"}, Diff: "@@ -0,0 +1 @@\n+x\u200b\n"},
+		`run_shell_command of mail│ {│   "to": "all"│ }`: {Call: policy.Call{Tool: policy.ShellTool, Server: "mail", Subject: "ls", Args: map[string]any{"to": "all"}}},
 	} {
 		if got := ansi.Strip(strings.Join(describeCall(q)(theme, 40), "")); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestRewindOffersTheWholePrompt(t *testing.T) {
+	dropped := []chat.Message{{Role: chat.User, Text: "a long prompt"}, {Role: chat.User, Text: "a later one"}}
+	for subject, want := range map[string]string{"a lo": "a long prompt", "/custom": "/custom"} {
+		if got := wholePrompt(subject, dropped); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -120,9 +129,13 @@ func TestTheEditorIsNotTheSandboxs(t *testing.T) {
 	t.Setenv("PATH", inside+":"+outside)
 	e := editor{writable: []string{inside}}
 	for command, allowed := range map[string]bool{"mine --wait": true, outside + "/mine": true,
-		"planted": false, "./planted": false, inside + "/planted": false, outside + "/linked": false, "linked": false} {
+		"planted": false, "./planted": false, inside + "/planted": false, outside + "/linked": false, "linked": false,
+		"mine " + inside + "/planted": false} {
 		if _, err := e.resolve(command); (err == nil) != allowed {
 			t.Errorf("%s: got %v", command, err)
 		}
+	}
+	if got := e.environ(); !slices.Equal(got, []string{"PATH=" + outside}) {
+		t.Errorf("the editor would run with %q", got)
 	}
 }

@@ -8,10 +8,18 @@ import (
 	"charm.land/lipgloss/v2"
 )
 
+const gitHeader = "diff --git "
+
 // Diff colours a unified diff and numbers its lines. With names, it also shows
 // which file each part is of.
 func Diff(t *Theme, diff string, names bool, width int) (lines []string) {
 	var h hunk
+	announced := false // whether git's header has named the file
+	name := func(label string) {
+		if names {
+			lines = append(lines, Verbatim(t.Bold, strings.Replace(label, "b/", "", 1), width)...)
+		}
+	}
 	for line := range strings.Lines(Exact(strings.ReplaceAll(diff, "\r\n", "\n"))) {
 		line = strings.TrimSuffix(line, "\n")
 		if number, inside := h.take(line); inside {
@@ -28,16 +36,20 @@ func Diff(t *Theme, diff string, names bool, width int) (lines []string) {
 				lines = append(lines, t.Muted.Render("   ⋮"))
 			}
 			h = parseHunk(h.file, line)
+		case strings.HasPrefix(line, gitHeader): // an empty file or a change of mode has no other
+			labels := line[len(gitHeader):]
+			name(strings.TrimPrefix(labels[len(labels)/2:], " "))
+			announced = true
 		case strings.HasPrefix(line, "--- "):
 			h = hunk{file: line[4:]}
 		case strings.HasPrefix(line, "+++ "):
 			if line[4:] != "/dev/null" {
 				h.file = line[4:]
 			}
-			if names {
-				lines = append(lines, Verbatim(t.Bold, strings.TrimPrefix(h.file, "b/"), width)...)
+			if !announced {
+				name(h.file)
 			}
-		case !strings.HasPrefix(line, "diff ") && !strings.HasPrefix(line, "index "):
+		case !strings.HasPrefix(line, "index "):
 			lines = append(lines, Verbatim(t.Muted, line, width)...)
 		}
 	}

@@ -137,6 +137,14 @@ func TestDiff(t *testing.T) {
 	}
 }
 
+func TestDiffNamesEachFileFirst(t *testing.T) {
+	const diff = "diff --git a/a b b/a b\nold mode 100644\nnew mode 100755\n" +
+		"diff --git a/new b/new\nnew file mode 100644\n--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+x\n"
+	if got := text(Diff(theme(), diff, true, 40)); got != "a b\nold mode 100644\nnew mode 100755\nnew\nnew file mode 100644\n   1 + x" {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestExactHidesNothing(t *testing.T) {
 	if got, want := Exact("ls\r\x1b[2K\u202e\u200b 好\n"), `ls\r\x1b[2K\u202e\u200b 好`+"\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
