@@ -84,6 +84,17 @@ func (s *share) parse(goos string) error {
 	return nil
 }
 
+// WritableShares returns the host's paths that a value of SANDBOX_MOUNTS lets a sandbox write to.
+func WritableShares(list, home string) (sources []string) {
+	shares, _ := parseShares(list, runtime.GOOS) // then no sandbox starts
+	for _, s := range shares {
+		if s.writable {
+			sources = append(sources, filepath.Clean(paths.ExpandHome(s.from, home)))
+		}
+	}
+	return sources
+}
+
 // share mounts all that the user named.
 func (p *planner) share() error {
 	shares, err := parseShares(p.Shared, runtime.GOOS)

@@ -98,13 +98,13 @@ func candidatesFor(name, goos string) (candidates []Provider, err error) {
 	return candidates, nil
 }
 
-// find returns a program that is installed outside the workspace.
+// find returns a program that is installed outside the workspace, as its helpers must be.
 func (o *Options) find(name, remedy string) (program.Program, error) {
 	path, err := untrusted.LookPath(name, o.folders())
 	if err != nil {
 		return program.Program{}, fmt.Errorf("%w: there is no %q on PATH\nhint: %s", errNotInstalled, name, remedy)
 	}
-	return program.Program{Argv: []string{path}, Env: o.Env}, nil
+	return program.Program{Argv: []string{path}, Env: untrusted.TrimPath(o.Env, o.folders())}, nil
 }
 
 // warnOfIgnored names each setting that the plan's provider cannot honour.

@@ -97,3 +97,16 @@ func TestContainerKilledMidRun(t *testing.T) {
 		p.wait().exits(1).says("the sandbox has stopped: docker: it was killed")
 	})
 }
+
+func TestTheEngineFindsNoHelperInTheWorkspace(t *testing.T) {
+	each(t, []target{docker}, func(t *testing.T, w *world) {
+		wrapper := w.script("../bin/docker", "#!/bin/sh\nhelper\nexec "+needProgram(t, "docker")+` "$@"`)
+		w.script("../bin/helper", "#!/bin/sh\ntouch ~/installed")
+		planted := w.script(".venv/bin/helper", "#!/bin/sh\ntouch ~/planted")
+		w.setenv("PATH=" + filepath.Dir(planted) + ":" + filepath.Dir(wrapper) + ":" + os.Getenv("PATH"))
+		w.inside("true").exits(0)
+		if ran := w.host("ls ~"); ran != "installed" {
+			t.Errorf("the helper that ran was %q", ran)
+		}
+	})
+}

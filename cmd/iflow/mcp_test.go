@@ -170,6 +170,9 @@ func TestHostRunsNothingFromTheWorkspace(t *testing.T) {
 		w.run("mcp", "place", name, "host").exits(1).says("the agent can change")
 	}
 	list := []string{"mcp", "list", "--allowed-mcp-server-names", "fine"}
+	w.setenv("SANDBOX_MOUNTS=" + outside + ":rw")
+	w.run("mcp", "place", "fine", "host").exits(1).says("the agent can change")
+	w.setenv("SANDBOX_MOUNTS=")
 	w.run("mcp", "place", "fine", "host").exits(0)
 	// The server needs sed, and the user has activated the project's environment.
 	w.setenv("PATH=" + filepath.Dir(w.script(".venv/bin/sed", "#!/bin/sh\nexit 1\n")) + ":" + os.Getenv("PATH"))

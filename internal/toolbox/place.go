@@ -18,6 +18,7 @@ import (
 	"iflow/internal/paths"
 	"iflow/internal/state"
 	"iflow/internal/untrusted"
+	"iflow/mounts"
 )
 
 // Place is where a server runs.
@@ -102,7 +103,7 @@ func hostProgram(cfg *config.Config, def config.MCPServer, env []string) (mcp.Pr
 			}
 		}
 	}
-	writable := append([]string{cfg.Dir, cfg.State.Sandboxes()}, cfg.Sandbox.IncludeDirs...)
+	writable := slices.Concat([]string{cfg.Dir, cfg.State.Sandboxes()}, cfg.Sandbox.IncludeDirs, mounts.WritableShares(cfg.SandboxVariables.Mounts, cfg.Home))
 	for _, name := range loaded {
 		if slices.ContainsFunc(writable, func(w string) bool { return paths.Within(name, w) || paths.Within(paths.Real(name), paths.Real(w)) }) {
 			return nil, fmt.Errorf("the agent can change %s, so the host will not run it\nhint: install the server outside the workspace, or leave it in the sandbox", name)

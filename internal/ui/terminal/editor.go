@@ -58,10 +58,7 @@ func (e *editor) exposed(path string) bool {
 
 // environ leaves the sandbox's folders out of PATH. Many editors are scripts, which
 // would find their shell and its tools in a project's .venv/bin.
-func (e *editor) environ() []string {
-	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) || e.exposed(dir) })
-	return append(slices.Clip(e.env), "PATH="+strings.Join(dirs, string(filepath.ListSeparator)))
-}
+func (e *editor) environ() []string { return untrusted.TrimPath(e.env, e.writable) }
 
 func (e *editor) resolve(command string) ([]string, error) {
 	for _, known := range editors {
