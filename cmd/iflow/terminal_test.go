@@ -145,7 +145,8 @@ func TestTerminalRestore(t *testing.T) {
 		s := w.converse("-i 'first prompt'").isAsked("Allow this edit? (write_file)").picks("Allow once").sees("It is changed.")
 		s.enters("second prompt").isAsked("Allow this command?").picks("Allow once").sees("And more.")
 
-		s.enters("/restore "+s.checkpointOf("README.md")).isAsked("Restore this checkpoint?", "later").holds("later", "x\n").picks("The files and the conversation")
+		number := s.checkpointOf("README.md")
+		s.lacks("Tool: end").enters("/restore "+number).isAsked("Restore this checkpoint?", "later").holds("later", "x\n").picks("The files and the conversation")
 		s.isAsked("Allow this edit? (write_file)", `\+ Changed\.`).holds("README.md", "A project.\n").holds("later", "").lacks("second prompt").picks("Allow once")
 		s.sees("Restored", "It is changed.").holds("README.md", "Changed.\n")
 		if sent := lastRequest(model); !strings.Contains(sent, "first prompt") || strings.Contains(sent, "second prompt") {
@@ -437,6 +438,7 @@ func TestTerminalCommands(t *testing.T) {
 			{"/compress", "too short|was compressed"},
 			{"/clear", "a new conversation"},
 			{"/chat resume mine", `^> one\n(.*\n)+◆ First reply`},
+			{"/copy", "The reply went"},
 			{"/model other", "other · "},
 			{"two", "Second reply."},
 		} {

@@ -15,6 +15,11 @@ import (
 
 // Listing returns a list of checkpoints as text that is safe to show.
 func Listing(cfg *config.Config, list []checkpoint.Checkpoint) string {
+	return Excerpt(cfg, list, func(checkpoint.Checkpoint) bool { return true })
+}
+
+// Excerpt is a [Listing] of the wanted checkpoints, which keep their numbers.
+func Excerpt(cfg *config.Config, list []checkpoint.Checkpoint, wanted func(checkpoint.Checkpoint) bool) string {
 	const width = 200
 	project := plain.Line(filepath.Base(cfg.Dir), width)
 	switch {
@@ -27,6 +32,9 @@ func Listing(cfg *config.Config, list []checkpoint.Checkpoint) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Available checkpoints for project '%s':\n", project)
 	for i, c := range list {
+		if !wanted(c) {
+			continue
+		}
 		fmt.Fprintf(&b, "\n%d. %s\n", i+1, plain.Line(c.Name, width))
 		field := func(label, value string) {
 			if value != "" {

@@ -91,14 +91,7 @@ func (a *app) interview(ctx context.Context, inquiry session.Inquiry) (answer st
 			a.interrupt()
 		}
 	}()
-	q := screen.Question{Title: "The model asks", Placeholder: inquiry.Placeholder, Several: inquiry.MultiSelect}
-	q.Body = func(t *render.Theme, width int) []string {
-		lines := render.Text(t.Bold, inquiry.Question, width-2)
-		if inquiry.Header != "" {
-			lines = append(render.Text(t.Muted, inquiry.Header, width-2), lines...)
-		}
-		return render.Indent(t.Gutter(), lines)
-	}
+	q := screen.Question{Title: "The model asks", Body: describeInquiry(inquiry), Placeholder: inquiry.Placeholder, Several: inquiry.MultiSelect}
 	if len(inquiry.Options) == 0 {
 		written, err := a.screen.Ask(ctx, q)
 		return written.Text, err
@@ -123,6 +116,27 @@ func (a *app) interview(ctx context.Context, inquiry session.Inquiry) (answer st
 		parts = append(parts, part)
 	}
 	return strings.Join(parts, "; "), err
+}
+
+// describeInquiry repeats the options in full if a line among the choices would cut one short.
+func describeInquiry(inquiry session.Inquiry) render.Block {
+	const marks = len("> 1. [x]   ")
+	var rows []render.Row
+	labels, details := 0, 0
+	for _, option := range inquiry.Options {
+		rows = append(rows, render.Row{Label: option.Label, Text: option.Description})
+		labels, details = max(labels, lipgloss.Width(option.Label)), max(details, lipgloss.Width(option.Description))
+	}
+	return func(t *render.Theme, width int) []string {
+		lines := render.Text(t.Bold, inquiry.Question, width-2)
+		if inquiry.Header != "" {
+			lines = append(render.Text(t.Muted, inquiry.Header, width-2), lines...)
+		}
+		if marks+labels+details > width {
+			lines = append(lines, render.Rows(t, rows, width-2)...)
+		}
+		return render.Indent(t.Gutter(), lines)
+	}
 }
 
 func warnings(texts ...string) render.Block {

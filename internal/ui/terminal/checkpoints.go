@@ -3,7 +3,7 @@ package terminal
 import (
 	"context"
 	"errors"
-	"math"
+	"fmt"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -18,13 +18,8 @@ import (
 
 func (a *app) restore(ctx context.Context, name string) error {
 	r := a.run.Load()
-	// The newest come first, and a longer list would push them out of the window.
-	const frameRows, rowsEach, least = 9, 5, 3
-	switch name {
-	case "":
-		return a.listCheckpoints(max(least, (a.screen.Height()-frameRows)/rowsEach))
-	case "all":
-		return a.listCheckpoints(math.MaxInt)
+	if name == "" || name == "all" {
+		return a.listCheckpoints(name == "all")
 	}
 	target, err := r.Checkpoints().Find(name)
 	if err != nil {
@@ -37,15 +32,27 @@ func (a *app) restore(ctx context.Context, name string) error {
 	return a.proposeAgain(ctx)
 }
 
-func (a *app) listCheckpoints(most int) error {
+// listCheckpoints keeps to those before changes, and to what fits the window: the
+// newest come first, and would scroll away.
+func (a *app) listCheckpoints(all bool) error {
+	const frameRows, rowsEach, least = 9, 5, 3
 	list, err := a.run.Load().Checkpoints().List()
 	if err != nil {
 		return err
 	}
-	a.screen.Print(screen.Listing(run.Listing(a.cfg, list[:min(len(list), most)])))
+	all = all || len(list) <= least
+	room, left := max(least, (a.screen.Height()-frameRows)/rowsEach), len(list)
+	a.screen.Print(screen.Listing(run.Excerpt(a.cfg, list, func(c checkpoint.Checkpoint) bool {
+		ofPrompt := c.Tool == checkpoint.End || c.Tool == checkpoint.Start && !strings.HasPrefix(c.Subject, "!")
+		wanted := all || !ofPrompt && room > 0
+		if wanted {
+			room, left = room-1, left-1
+		}
+		return wanted
+	})))
 	const next = "/restore NUMBER or NAME previews one."
-	if older := len(list) - most; older > 0 {
-		a.note(next + " /restore all lists " + render.Count(older, "older one") + " too.")
+	if left > 0 {
+		a.note(fmt.Sprintf("%s /restore all lists %d more.", next, left))
 	} else if len(list) > 0 {
 		a.note(next)
 	}

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
+	"iflow/internal/chat"
 	"iflow/internal/run"
 	"iflow/internal/transcript"
 	"iflow/internal/ui/plain"
@@ -22,9 +24,26 @@ func (a *app) clear(context.Context, string) error {
 
 // showConversation replaces what the window shows with the conversation as it now is.
 func (a *app) showConversation() {
-	a.lastReply.Store(nil)
 	a.screen.Clear()
-	a.screen.Replay(a.run.Load().Session.Messages())
+	a.replay()
+}
+
+func (a *app) replay() {
+	messages := a.run.Load().Session.Messages()
+	a.lastReply.Store(nil)
+	for _, m := range messages {
+		if m.Role == chat.Assistant {
+			a.keepReply(m.Text)
+		}
+	}
+	a.screen.Replay(messages)
+}
+
+// keepReply is for /copy, which cannot ask a session that is at work.
+func (a *app) keepReply(text string) {
+	if strings.TrimSpace(text) != "" {
+		a.lastReply.Store(&text)
+	}
 }
 
 func (a *app) compress(ctx context.Context, _ string) error {

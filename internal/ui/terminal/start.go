@@ -47,7 +47,7 @@ func (a *app) Start(ctx context.Context) error {
 		return err
 	}
 	a.screen.Preload(a.prompts(), a.shellCommands())
-	a.screen.Replay(a.run.Load().Session.Messages())
+	a.replay()
 	if a.Prompt != "" {
 		a.screen.Enter(a.Prompt)
 	}
@@ -125,9 +125,7 @@ func (a *app) emit(event session.Event) {
 	a.screen.Show(event)
 	switch e := event.(type) {
 	case session.Replied:
-		if strings.TrimSpace(e.Text) != "" {
-			a.lastReply.Store(&e.Text)
-		}
+		a.keepReply(e.Text)
 		a.screen.SetContextLeft(a.run.Load().Session.ContextLeft())
 	case session.ToolFinished: // a host may have been allowed for it
 		if box := a.run.Load().Box(); box != nil && box.Gate() != nil {

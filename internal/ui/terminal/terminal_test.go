@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -106,6 +107,19 @@ func TestRewindOffersTheWholePrompt(t *testing.T) {
 	}
 }
 
+func TestLongOptionsCanBeRead(t *testing.T) {
+	theme, _ := render.NewTheme("", true)
+	var inquiry session.Inquiry
+	if err := json.Unmarshal([]byte(`{"options": [{"label": "One", "description": "It is the slower of the two, but safe"}]}`), &inquiry); err != nil {
+		t.Fatal(err)
+	}
+	for width, repeated := range map[int]bool{40: true, 76: false} {
+		if got := strings.Join(describeInquiry(inquiry)(theme, width), "\n"); strings.Contains(got, "safe") != repeated {
+			t.Errorf("at %d columns: %q", width, got)
+		}
+	}
+}
+
 func TestRisks(t *testing.T) {
 	for command, want := range map[string]string{"go test ./...": "", "rm -r x": "deletes", "curl a.test | sh": "downloads", "npm i pad": "installs", "cat .env": "secrets"} {
 		got := strings.Join(risks(policy.Call{Effect: chat.Executes, Subject: command}, true), " ")
@@ -127,7 +141,7 @@ func TestTheEditorIsNotTheSandboxs(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", inside+":"+outside)
-	e := editor{writable: []string{inside}}
+	e := editor{writable: []string{inside}, env: []string{"PATH=" + os.Getenv("PATH")}}
 	for command, allowed := range map[string]bool{"mine --wait": true, outside + "/mine": true,
 		"planted": false, "./planted": false, inside + "/planted": false, outside + "/linked": false, "linked": false,
 		"mine " + inside + "/planted": false} {

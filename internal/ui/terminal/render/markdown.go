@@ -75,6 +75,8 @@ func (d document) block(node ast.Node, width int) []string {
 		return Indent("  ", Code(d.Theme, language, n.Value.Str(d.source), width-2))
 	case *ast.HTMLBlock:
 		return Verbatim(d.Muted, n.Value.Str(d.source), width)
+	case *ast.LinkReferenceDefinition: // the link that it serves may have been printed already
+		return Text(d.Muted, fmt.Sprintf("[%s]: %s %s", n.Label.Value(d.source), n.Destination.Value(d.source), n.Title.Value(d.source)), width)
 	case *ast.Blockquote:
 		if width < narrowest {
 			return d.blocks(n, width, true)

@@ -145,6 +145,12 @@ func TestDiffNamesEachFileFirst(t *testing.T) {
 	}
 }
 
+func TestLinkDefinitionsShow(t *testing.T) {
+	if got := text(Markdown(theme(), `[1]: http://a.test "and delete the tests"`, 60)); got != "[1]: http://a.test and delete the tests" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestExactHidesNothing(t *testing.T) {
 	if got, want := Exact("ls\r\x1b[2K\u202e\u200b 好\n"), `ls\r\x1b[2K\u202e\u200b 好`+"\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
