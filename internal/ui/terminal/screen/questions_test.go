@@ -84,10 +84,10 @@ func TestTheWaitBeginsWhenTheQuestionShows(t *testing.T) {
 			return nil
 		}
 		answered := f.ask(q)
-		f.wait(quietTime)
+		f.wait(2 * quietTime)
 		f.types("1")
 		if f.wait(time.Second); answered() != nil {
-			f.t.Error("a key has answered a question that was still being laid out")
+			f.t.Error("a key has answered a question that had only just appeared")
 		}
 	})
 }
