@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/agext/levenshtein"
 	"github.com/spf13/cobra"
 
 	"iflow/internal/config"
@@ -68,7 +69,7 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 }
 
 // joinSandboxFlag turns "-s NAME" into "-s=NAME". The value is optional, so the
-// next word counts as one if it names a provider, or if it cannot be the prompt.
+// next word counts as one if it is or resembles a provider, or if it cannot be the prompt.
 func joinSandboxFlag(args []string) []string {
 	own := args
 	if end := slices.Index(args, "--"); end >= 0 {
@@ -84,7 +85,8 @@ func joinSandboxFlag(args []string) []string {
 	}
 	hasPrompt := slices.ContainsFunc(own, func(arg string) bool { return arg == "-p" || strings.HasPrefix(arg, "--prompt") })
 	beforeCommand := i+2 < len(own) && own[i+2] == "sandbox" || i+2 == len(own) && len(own) < len(args) && own[0] == "sandbox"
-	if !hasPrompt && !beforeCommand && !slices.Contains(names, strings.ToLower(own[i+1])) {
+	resembles := func(name string) bool { return levenshtein.Distance(name, strings.ToLower(own[i+1]), nil) <= len(name)/3 }
+	if !hasPrompt && !beforeCommand && !slices.ContainsFunc(names, resembles) {
 		return args
 	}
 	return slices.Concat(args[:i], []string{"--sandbox=" + args[i+1]}, args[i+2:])
