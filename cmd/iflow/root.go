@@ -85,7 +85,9 @@ func joinSandboxFlag(args []string) []string {
 	}
 	hasPrompt := slices.ContainsFunc(own, func(arg string) bool { return arg == "-p" || strings.HasPrefix(arg, "--prompt") })
 	beforeCommand := i+2 < len(own) && own[i+2] == "sandbox" || i+2 == len(own) && len(own) < len(args) && own[0] == "sandbox"
-	resembles := func(name string) bool { return levenshtein.Distance(name, strings.ToLower(own[i+1]), nil) <= len(name)/3 }
+	resembles := func(name string) bool {
+		return levenshtein.Distance(name, strings.ToLower(own[i+1]), nil) <= len(name)/3
+	}
 	if !hasPrompt && !beforeCommand && !slices.ContainsFunc(names, resembles) {
 		return args
 	}

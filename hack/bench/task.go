@@ -48,7 +48,9 @@ func measure(cmd *exec.Cmd) (outcome, error) {
 }
 
 // home is the agent's own, and lasts for the whole benchmark.
-func (b *bench) home(a agent) string { return filepath.Join(b.scratch, "homes", filepath.Base(a.program)) }
+func (b *bench) home(a agent) string {
+	return filepath.Join(b.scratch, "homes", filepath.Base(a.program))
+}
 
 // converse has an agent make some calls in a project.
 func (b *bench) converse(a agent, project string, calls []call) (outcome, error) {
