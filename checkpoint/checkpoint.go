@@ -51,9 +51,6 @@ type Note struct {
 	// Conversation and Position point into a saved conversation.
 	Conversation string `json:"conversation,omitempty"`
 	Position     int64  `json:"position,omitempty"`
-	// Quiet promises that whatever could write to the workspace has ended, which
-	// spares a look at every file.
-	Quiet bool `json:"-"`
 }
 
 // Checkpoint is a saved state of the workspace.

@@ -35,9 +35,9 @@ func (s *Store) create(ctx context.Context, note Note) (Checkpoint, error) {
 	if note.File != "" {
 		s.scanner.Force(note.File)
 	}
-	// The kernel does not report a write through a mapping that is still open. Those
-	// checkpoints that an undo rests on do not take its word.
-	if note.Call == nil && !note.Quiet {
+	// The kernel does not report a write through a mapping that is still open, or
+	// through a new hard link. Those checkpoints that an undo rests on do not take its word.
+	if note.Call == nil {
 		s.scanner.Distrust()
 	}
 	c := Checkpoint{Note: note}

@@ -88,7 +88,7 @@ func TestWorkspaceCopy(t *testing.T) {
 	w.run("changes", "list").exits(0).never(id)
 }
 
-// In a tree this large the kernel says what has changed, and the report goes by the checkpoints.
+// In a tree this large the kernel says what has changed before a call, and the report goes by the checkpoints.
 func TestUndoInAWatchedTree(t *testing.T) {
 	each(t, []target{local, docker}, func(t *testing.T, w *world) {
 		w.host(`for d in a b c; do mkdir -p $d/deep; (cd $d && seq 1100 | xargs touch && echo old > deep/file); done; echo '*.log' > .gitignore`)
@@ -99,6 +99,20 @@ func TestUndoInAWatchedTree(t *testing.T) {
 		w.run("undo", "--yes").exits(0).never("changed since")
 		if w.read("c/deep/file") != "old\n" || !w.exists("b/7") || w.exists("c/late") || w.exists("a/deep/added") {
 			t.Errorf("after the undo: %s", w.host("ls */deep c/late"))
+		}
+	})
+}
+
+// The kernel tells a folder nothing of a write under a name that is in another.
+func TestUndoOfAWriteThroughANewHardLink(t *testing.T) {
+	each(t, []target{local}, func(t *testing.T, w *world) {
+		w.host(`seq 2100 | xargs touch; mkdir src; echo old > src/file`)
+		w.inside("true").exits(0)
+		w.model(scripted.Shell("ln src/file alias && echo new > alias && rm alias"), scripted.Say("done"))
+		w.run("--yolo", "-p", "change").exits(0).says("modified: src/file$")
+		w.run("undo", "--yes").exits(0)
+		if got := w.read("src/file"); got != "old\n" {
+			t.Errorf("after the undo, the file holds %q", got)
 		}
 	})
 }

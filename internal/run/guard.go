@@ -116,9 +116,7 @@ func (g *Guard) take(ctx context.Context, note checkpoint.Note) error {
 // Close closes the guard and its sandbox, which may be nil, and returns the sandbox's report.
 func (g *Guard) Close(box *sandbox.Box) (report *sandbox.Report) {
 	if box != nil {
-		if box.Halt(); g.ending != nil {
-			g.ending.Quiet = box.Plan().Provider.Confines
-		}
+		box.Halt()
 	}
 	ended := g.end(context.Background())
 	if box != nil {
