@@ -44,7 +44,7 @@ func (s *Store) initialize() error {
 }
 
 // replace writes a file under the store's lock, atomically but without waiting for
-// the disk: what it points to is durable, and a power cut can only lose the pointer.
+// the disk: a power cut can lose the pointer, and [Store.tip] makes up for that.
 func replace(path string, content []byte) error {
 	draft := filepath.Join(filepath.Dir(path), ".draft") // git passes over such a name
 	if err := os.WriteFile(draft, content, 0o600); err != nil {

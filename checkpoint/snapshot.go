@@ -50,6 +50,9 @@ func (s *Store) create(ctx context.Context, note Note) (Checkpoint, error) {
 		c.Commit = id.String()
 		return err
 	})
+	if err == nil && note.Call == nil { // a call does not wait for this
+		err = s.db.Sync()
+	}
 	if err == nil {
 		err = s.record(c)
 	}

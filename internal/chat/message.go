@@ -3,7 +3,11 @@
 // It holds plain data only, all of which can cross the link as JSON.
 package chat
 
-import "encoding/json"
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+)
 
 // Role says who a message is from.
 type Role string
@@ -28,6 +32,17 @@ type Message struct {
 	// since some servers refuse a conversation that lacks them.
 	Reasoning        string          `json:"reasoning,omitempty"`
 	ReasoningDetails json.RawMessage `json:"reasoningDetails,omitempty"`
+}
+
+// Equal is quick for a message and a copy of it.
+func (m Message) Equal(other Message) bool {
+	sameImage := func(a, b Image) bool { return a.MediaType == b.MediaType && bytes.Equal(a.Data, b.Data) }
+	sameCall := func(a, b Call) bool {
+		return a.ID == b.ID && a.Name == b.Name && a.Args == b.Args && bytes.Equal(a.Extra, b.Extra)
+	}
+	return m.Role == other.Role && m.Text == other.Text && m.CallID == other.CallID &&
+		m.Reasoning == other.Reasoning && bytes.Equal(m.ReasoningDetails, other.ReasoningDetails) &&
+		slices.EqualFunc(m.Images, other.Images, sameImage) && slices.EqualFunc(m.Calls, other.Calls, sameCall)
 }
 
 // Image is a picture for the model to look at.

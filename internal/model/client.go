@@ -70,6 +70,7 @@ type Client struct {
 	http     *http.Client
 	sleep    func(context.Context, time.Duration) error
 
+	encoder       encoder
 	warnTruncated sync.Once
 
 	mu       sync.Mutex
@@ -141,7 +142,7 @@ func (c *Client) Complete(ctx context.Context, req Request) (Response, error) {
 
 // attempt makes one HTTP request.
 func (c *Client) attempt(ctx context.Context, req Request, d dialect, show func(string)) (Response, *fault) {
-	body, err := encodeRequest(c.config.Model, req, d)
+	body, err := c.encoder.encode(c.config.Model, req, d)
 	if err != nil {
 		return Response{}, &fault{kind: refused, message: "cannot encode the request: " + err.Error()}
 	}

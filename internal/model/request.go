@@ -1,7 +1,6 @@
 package model
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -11,14 +10,12 @@ import (
 	"iflow/internal/chat"
 )
 
-// wireRequest has its messages last, so that each request of a conversation
-// begins with the bytes of the one before.
+// wireRequest is a request less its messages, which [encoder] adds.
 type wireRequest struct {
 	Model         string        `json:"model"`
 	Stream        bool          `json:"stream"`
 	StreamOptions streamOptions `json:"stream_options,omitzero"`
 	Tools         []wireTool    `json:"tools,omitempty"`
-	Messages      []wireMessage `json:"messages"`
 }
 
 type streamOptions struct {
@@ -62,29 +59,8 @@ type wireFunction struct {
 	Arguments string `json:"arguments"`
 }
 
-func encodeRequest(model string, req Request, d dialect) ([]byte, error) {
-	wire := wireRequest{
-		Model:         model,
-		Stream:        true,
-		StreamOptions: streamOptions{IncludeUsage: !d.noStreamOptions},
-		Messages:      d.messages(req.Brief.System, req.Messages),
-	}
-	for _, tool := range req.Brief.Tools {
-		tool.Name = wireName(tool.Name)
-		wire.Tools = append(wire.Tools, wireTool{"function", tool})
-	}
-	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(wire)
-	return body.Bytes(), err
-}
-
-func (d dialect) messages(system string, history []chat.Message) []wireMessage {
-	wire := make([]wireMessage, 0, len(history)+1)
-	if system != "" {
-		wire = append(wire, wireMessage{Role: "system", Content: system})
-	}
+func (d dialect) messages(history []chat.Message) []wireMessage {
+	wire := make([]wireMessage, 0, len(history))
 	// Only a user message can hold images, and none may come between a reply's
 	// results, so the results' images follow the last of them.
 	var images []wirePart

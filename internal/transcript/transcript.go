@@ -13,7 +13,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"slices"
 	"time"
 
 	"iflow/internal/chat"
@@ -92,13 +91,8 @@ func replay(path string, position int64) (messages []chat.Message, size int64, e
 // stepBetween returns the change from one list of messages to another.
 func stepBetween(before, after []chat.Message) step {
 	keep := 0
-	for keep < min(len(before), len(after)) && same(before[keep], after[keep]) {
+	for keep < min(len(before), len(after)) && before[keep].Equal(after[keep]) {
 		keep++
 	}
 	return step{keep, after[keep:]}
-}
-
-func same(a, b chat.Message) bool {
-	return a.Role == b.Role && a.Text == b.Text && a.CallID == b.CallID && len(a.Images) == len(b.Images) &&
-		slices.EqualFunc(a.Calls, b.Calls, func(a, b chat.Call) bool { return a.ID == b.ID && a.Args == b.Args })
 }

@@ -130,7 +130,7 @@ func (b *Batch) drafts() []*draft {
 	return b.idle
 }
 
-// Commit makes the objects durable and visible. With none, it touches no disk.
+// Commit makes the objects visible, and [DB.Sync] durable. With none, it touches no disk.
 func (b *Batch) Commit() error {
 	_, err := b.commit()
 	return err

@@ -111,8 +111,11 @@ func (db *DB) publish(file *os.File, index *idxfile.MemoryIndex) (name string, e
 	if db.packs[name] != nil {
 		db.forget(name)
 	}
-	return name, errors.Join(SyncDir(db.dir), db.load(name))
+	return name, db.load(name)
 }
+
+// Sync makes the packs' names durable, as their content already is.
+func (db *DB) Sync() error { return SyncDir(db.dir) }
 
 // SyncDir makes the names in a folder durable.
 func SyncDir(path string) error {

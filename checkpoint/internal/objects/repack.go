@@ -107,7 +107,7 @@ func (db *DB) rewrite(names []string, keep func(plumbing.Hash) bool) error {
 		}
 	}
 	written, err := r.batch.commit()
-	if err := errors.Join(err, r.flush()); err != nil {
+	if err := errors.Join(err, r.flush(), db.Sync()); err != nil {
 		return err
 	}
 	for _, name := range names {
