@@ -24,6 +24,8 @@ var (
 	loopbackPort = regexp.MustCompile(`(?:127\.0\.0\.1|localhost)\W{0,3}(?: port |:|/)(\d{1,5})\b`)
 	killed       = regexp.MustCompile(`(?m)\bKilled\b|SIGKILL|signal: killed|exit status 137`)
 	pathLike     = regexp.MustCompile(`[\w.~@+/-]*[./][\w.~@+/-]*[\w~]`)
+	// speaker is the program in "/bin/sh: 1: cannot create out: Read-only file system".
+	speaker = regexp.MustCompile(`^\S+: (.*: )`)
 )
 
 // maxBlocks bounds the explanations of one output, and those in the report.
@@ -65,8 +67,8 @@ func (b *Box) explainLine(line string) string {
 	if !write && !missing {
 		return ""
 	}
-	// The path that a message is about comes after that of the program.
-	names := b.pathsIn(line)
+	// The path that a message is about comes last, and is not that of the program.
+	names := b.pathsIn(speaker.ReplaceAllString(line, "$1"))
 	slices.Reverse(names)
 	for _, name := range names {
 		if text := b.explainPath(name, write, missing); text != "" {
