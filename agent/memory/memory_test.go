@@ -1,11 +1,13 @@
 package memory
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"iflow/internal/chat"
 )
@@ -70,6 +72,25 @@ func TestImports(t *testing.T) {
 	for _, want := range []string{"cycle", "@gone.md is not imported: there is no such file", "lies outside", "5 deep"} {
 		if !strings.Contains(problems, want) || strings.Contains(problems, "alice") {
 			t.Errorf("want %q, and no word of alice, in\n%s", want, problems)
+		}
+	}
+}
+
+func TestFoldersBeyondTheLimitAreNamed(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, fstest.MapFS{"a/first": {Data: []byte("1")}, "z/last": {Data: []byte("2")}}); err != nil {
+		t.Fatal(err)
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer root.Close()
+	for limit, named := range map[int]bool{2: true, 3: false} {
+		r := Reader{Limit: 4096}
+		r.addFolder(t.Context(), root, ".", limit)
+		if len(r.Files) != limit-1 || strings.Contains(fmt.Sprint(r.Problems), "z and the folders after it are left out") != named {
+			t.Errorf("with %d folders: got %q and %q", limit, r.Files, r.Problems)
 		}
 	}
 }

@@ -88,7 +88,7 @@ func (r *Reader) addWhole(ctx context.Context, workspace []string, name string) 
 	case r.tree(root).Ignores(top, info.IsDir()):
 		r.problem("%s is left out, since an ignore file names it", name)
 	case info.IsDir():
-		r.addFolder(ctx, root, top)
+		r.addFolder(ctx, root, top, maxWholeDirs)
 	default:
 		text, err := r.read(dir, target)
 		if err != nil {
@@ -100,9 +100,13 @@ func (r *Reader) addWhole(ctx context.Context, workspace []string, name string) 
 }
 
 // addFolder passes over a few files that do not fit, and then gives up.
-func (r *Reader) addFolder(ctx context.Context, root *os.Root, top string) {
-	misfits := 0
-	for folder, listing := range folders(ctx, r.tree(root), top, maxWholeDirs) {
+func (r *Reader) addFolder(ctx context.Context, root *os.Root, top string, maxDirs int) {
+	misfits, entered := 0, 0
+	for folder, listing := range folders(ctx, r.tree(root), top, maxDirs+1) {
+		if entered++; entered > maxDirs {
+			r.problem("%s and the folders after it are left out: the limit is %d folders", filepath.Join(root.Name(), folder), maxDirs)
+			return
+		}
 		for _, e := range listing.Kept {
 			if !e.Type().IsRegular() {
 				continue
