@@ -178,9 +178,7 @@ func TestSave(t *testing.T) {
 	m := newMachine(t, userFile, "{\n  \"apiKey\": \"$KEY\", // mine\n  \"general\": {\"vimMode\": false},\n  \"sandbox\": {\"image\": \"i\"}\n}\n")
 	c := m.load("KEY=secret")
 	m.must(errors.Join(c.Save("vimMode", "yes"), c.Save("sandbox", "false"), c.Save("modelName", "007")))
-	for _, host := range []string{"a.org", "b.org", "a.org"} {
-		m.must(c.SaveItem("tools.sandboxAllowedHosts", host))
-	}
+	m.must(c.Save("tools.sandboxAllowedHosts", "a.org,b.org"))
 	if c.Save("vimMode", "perhaps") == nil || c.Save("vimMod", "true") == nil || c.Save("approvalMode", "yolo") == nil {
 		t.Error("nonsense was saved")
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -30,39 +29,6 @@ func (c *Config) Save(key, text string) error {
 	}
 	return invalid(jsonc.Edit(c.UserFile(), func(doc *jsonc.Document) error {
 		s.put(doc, key, value)
-		return nil
-	}))
-}
-
-// SaveItem adds an item to a list in the user's settings, unless it is there, as
-// in SaveItem("tools.sandboxAllowedHosts", "pypi.org"). It does not change c.
-func (c *Config) SaveItem(key, item string) error {
-	s, err := declared().find(key)
-	if err != nil {
-		return err
-	}
-	return invalid(jsonc.Edit(c.UserFile(), func(doc *jsonc.Document) error {
-		old := s.locate(doc)
-		if old == nil {
-			doc.Set(strings.Split(key, "."), &hujson.Array{})
-			old = s.locate(doc)
-		}
-		var items []string
-		if err := verbatim.decode(old.Value, reflect.ValueOf(&items).Elem()); err != nil {
-			return fmt.Errorf("%s: %s: %w\nhint: correct or remove it", c.UserFile(), key, err)
-		}
-		if slices.Contains(items, item) {
-			return nil
-		}
-		list, ok := old.Value.(*hujson.Array)
-		if !ok {
-			list = &hujson.Array{}
-			for _, lone := range items {
-				jsonc.Append(list, hujson.String(lone))
-			}
-			old.Value = list
-		}
-		jsonc.Append(list, hujson.String(item))
 		return nil
 	}))
 }

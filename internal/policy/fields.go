@@ -108,7 +108,7 @@ func (f fields) rule() (*Rule, error) {
 		}
 	}
 	for _, name := range f.Modes {
-		mode, err := ParseMode(name)
+		mode, err := parseMode(name)
 		if err != nil {
 			return nil, fmt.Errorf("modes: %w", err)
 		}

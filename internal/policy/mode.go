@@ -19,8 +19,8 @@ const (
 
 var modeNames = []string{Default: "default", AutoEdit: "auto_edit", Plan: "plan", Yolo: "yolo"}
 
-// ParseMode returns the mode that a flag, a setting or a rule calls name.
-func ParseMode(name string) (Mode, error) {
+// parseMode returns the mode that a flag, a setting or a rule calls name.
+func parseMode(name string) (Mode, error) {
 	i := slices.Index(modeNames, strings.Replace(name, "autoEdit", "auto_edit", 1))
 	if i < 0 {
 		return Default, fmt.Errorf("unknown approval mode %q\nhint: use one of %s", name, strings.Join(modeNames, ", "))
@@ -28,7 +28,7 @@ func ParseMode(name string) (Mode, error) {
 	return Mode(i), nil
 }
 
-// String returns the name that [ParseMode] reads.
+// String returns the name that [parseMode] reads.
 func (m Mode) String() string { return modeNames[m] }
 
 // MarshalText writes the mode's name.
@@ -36,6 +36,6 @@ func (m Mode) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
 
 // UnmarshalText reads a mode's name.
 func (m *Mode) UnmarshalText(text []byte) (err error) {
-	*m, err = ParseMode(string(text))
+	*m, err = parseMode(string(text))
 	return err
 }

@@ -69,7 +69,7 @@ func (d document) blocks(parent ast.Node, width int, spaced bool) (lines []strin
 func (d document) block(node ast.Node, width int) []string {
 	switch n := node.(type) {
 	case *ast.Heading:
-		return Wrap(d.inline(n, d.Accent.Bold(true)), width)
+		return wrap(d.inline(n, d.Accent.Bold(true)), width)
 	case *ast.CodeBlock:
 		language, _ := n.Language(d.source)
 		return Indent("  ", Code(d.Theme, language, n.Value.Str(d.source), width-2))
@@ -92,7 +92,7 @@ func (d document) block(node ast.Node, width int) []string {
 	if !node.HasChildren() {
 		return nil
 	}
-	return Wrap(d.inline(node, lipgloss.Style{}), width)
+	return wrap(d.inline(node, lipgloss.Style{}), width)
 }
 
 func (d document) list(list *ast.List, width int) (lines []string) {
@@ -131,7 +131,7 @@ func (d document) table(node *gfm.Table, width int) (lines []string) {
 	}
 	if d.Spoken || len(header)*narrowest > width {
 		for _, row := range append([][]string{header}, rows...) {
-			lines = append(lines, Wrap(strings.Join(row, " | "), width)...)
+			lines = append(lines, wrap(strings.Join(row, " | "), width)...)
 		}
 		return lines
 	}

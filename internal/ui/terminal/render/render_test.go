@@ -34,11 +34,11 @@ func TestWrap(t *testing.T) {
 		{"see 中位数取平均值", "see 中位数取\n平均值"},
 		{"一二三四五六。七", "一二三四五\n六。七"},
 	} {
-		if got := text(Wrap(tt.in, 12)); got != tt.want {
+		if got := text(wrap(tt.in, 12)); got != tt.want {
 			t.Errorf("%q: got %q, want %q", tt.in, got, tt.want)
 		}
 	}
-	if lines := Wrap(theme().Bold.Render("one two"), 4); !strings.HasPrefix(lines[1], "\x1b[1m") {
+	if lines := wrap(theme().Bold.Render("one two"), 4); !strings.HasPrefix(lines[1], "\x1b[1m") {
 		t.Errorf("the second line has lost its style: %q", lines)
 	}
 }
@@ -217,7 +217,7 @@ func TestExactSpellsOutWhatLooksLikeNothing(t *testing.T) {
 
 func TestLinesFitWhereEmojiAreDrawnInParts(t *testing.T) {
 	text := strings.Repeat("👍🏽", 9) + "end"
-	for _, lines := range [][]string{Wrap(text, 20), breakStyled(text, 20), {Fit(text, 21)}} {
+	for _, lines := range [][]string{wrap(text, 20), breakStyled(text, 20), {Fit(text, 21)}} {
 		for _, line := range lines {
 			if strings.Count(line, "👍") > 5 {
 				t.Errorf("at four cells each, these do not fit: %q", line)

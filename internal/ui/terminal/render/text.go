@@ -44,7 +44,7 @@ func isVisible(r rune) bool {
 
 // Text wraps text at spaces, in a style.
 func Text(style lipgloss.Style, text string, width int) []string {
-	return paint(style, Wrap(Clean(strings.TrimRight(text, "\n")), width))
+	return paint(style, wrap(Clean(strings.TrimRight(text, "\n")), width))
 }
 
 // Verbatim breaks text at the width, and keeps all its spaces.

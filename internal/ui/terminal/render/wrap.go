@@ -14,9 +14,9 @@ const closers = "，。、；：！？）」』》】"
 // emojiStyle makes the character before it an emoji, of two cells.
 const emojiStyle = "\ufe0f"
 
-// Wrap breaks text that is already safe, and may be styled, at spaces and between
+// wrap breaks text that is already safe, and may be styled, at spaces and between
 // wide characters. Unlike Lip Gloss, it keeps a --flag in one piece.
-func Wrap(styled string, width int) []string {
+func wrap(styled string, width int) []string {
 	w := wrapper{width: max(width, 2)}
 	for styled != "" {
 		piece, cells := firstPiece(styled)
