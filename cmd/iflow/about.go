@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"runtime/debug"
+	"strings"
 
 	mango "github.com/muesli/mango-cobra"
 	"github.com/muesli/roff"
@@ -34,6 +35,7 @@ func newManCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			page, err := mango.NewManPage(1, cmd.Root())
 			if err == nil {
+				page.WithLongDescription(strings.ReplaceAll(cmd.Root().Long, "\n", " ")) // each line would be a paragraph
 				_, err = fmt.Fprintln(a.out, page.Build(roff.NewDocument()))
 			}
 			return err

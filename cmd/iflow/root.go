@@ -61,6 +61,11 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 	root.Flags().StringVarP(&options.prompt, "prompt", "p", "", "Work on this prompt, print the answer and exit.")
 	root.Flags().StringP(interactiveFlag, "i", "", "Begin an interactive session with this prompt.")
 	root.Flags().StringVarP(&options.format, "output-format", "o", "text", "The form of the answer: text, json or stream-json.")
+	choices := config.FlagChoices()
+	choices["workspace"], choices["output-format"] = []string{"direct", "copy"}, []string{"text", "json", "stream-json"}
+	for name, values := range choices {
+		_ = root.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // each flag exists
+	}
 
 	root.AddCommand(newSandboxCommand(a), newConfigCommand(a), newTrustCommand(a), newPolicyCommand(a),
 		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a), newMCPCommand(a), newExtensionsCommand(a),

@@ -31,6 +31,20 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.Bool("skip-trust", false, "Go ahead in a folder that is not trusted, without its settings.")
 }
 
+// FlagChoices returns the values of those flags that take one of a few.
+func FlagChoices() map[string][]string {
+	choices := map[string][]string{}
+	for _, s := range declared().all {
+		for _, spec := range s.list("flag") {
+			if values := s.list("enum"); len(values) > 0 {
+				name, _, _ := strings.Cut(spec, "/")
+				choices[name] = values
+			}
+		}
+	}
+	return choices
+}
+
 // switchedOn reports whether a boolean flag is defined and true.
 func switchedOn(flags *pflag.FlagSet, name string) bool {
 	on, _ := flags.GetBool(name)
