@@ -151,4 +151,7 @@ func killAtRandom(w *world, kill func(*process) func(), rounds int) {
 	}
 	w.host("git fsck --strict; cd ~/.iflow/history/* && git fsck --connectivity-only")
 	w.t.Log("endings:", endings)
+	if rounds >= 10 && endings["status 0"] == rounds { // fewer may all miss by chance
+		w.t.Error("no kill has met its victim")
+	}
 }

@@ -32,9 +32,23 @@ func (w *world) startDaemon() string {
 	return fmt.Sprintf(`setsid sh -c 'trap "" TERM HUP; while :; do sleep 1; done' %s > /dev/null 2>&1 &`, w.marker())
 }
 
+func (w *world) marked() bool { return strings.Contains(w.host("ps -e -ww -o args"), w.marker()) }
+
 func (w *world) awaitNoneMarked() {
 	w.t.Helper()
-	w.await("the sandbox's processes to end", func() bool { return !strings.Contains(w.host("ps -e -o args"), w.marker()) })
+	w.await("the sandbox's processes to end", func() bool { return !w.marked() })
+}
+
+// The other tests look only for the daemon's absence.
+func TestFaultDaemonIsSeenUntilTheRunEnds(t *testing.T) {
+	each(t, []target{local, docker}, func(_ *testing.T, w *world) {
+		w.model(scripted.Shell(w.startDaemon()), scripted.Shell("touch waiting; until [ -e seen ]; do sleep 0.01; done"), scripted.Say("done"))
+		p := w.start("--yolo", "-p", "wait")
+		w.await("the daemon", func() bool { return w.exists("waiting") && w.marked() })
+		w.write("seen", "")
+		p.wait().exits(0)
+		w.awaitNoneMarked()
+	})
 }
 
 // peak returns the most memory that a process, or one that it waited for, has held.
