@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -51,11 +53,8 @@ func TestFaultDaemonIsSeenUntilTheRunEnds(t *testing.T) {
 	})
 }
 
-// peak returns the most memory that a process, or one that it waited for, has held.
-func (p *process) peak() int64 { return p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10 }
-
 func TestFaultEndlessOutput(t *testing.T) {
-	const modest = 150 << 20
+	const modestKB = 150 << 10
 	each(t, []target{local}, func(t *testing.T, w *world) {
 		size := sized("300M", "4G")
 		w.model(
@@ -63,10 +62,15 @@ func TestFaultEndlessOutput(t *testing.T) {
 			scripted.Shell("head -c "+size+" /dev/zero | tr '\\0' x").Expecting("the end"),
 			scripted.Tool("run_shell_command", `{"command": "yes", "is_background": true}`).Expecting("xxx"),
 			scripted.Tool("run_shell_command", `{"command": "cat /dev/urandom", "timeout_ms": 1000}`),
-			scripted.Say("done").Expecting("(?i)time"))
+			scripted.Shell("touch printed; until [ -e measured ]; do sleep 0.05; done").Expecting("(?i)time"), scripted.Say("done"))
 		p := w.start("--yolo", "-p", "print")
-		if p.wait().exits(0).prints("^done$"); p.peak() > modest {
-			t.Errorf("a process held %d MB", p.peak()>>20)
+		w.await("the output to end", func() bool { return w.exists("printed") })
+		// The figure at a process's exit would include what the tests held when they started it.
+		peaks := strings.Fields(w.host(fmt.Sprintf(`for p in %d $(pgrep -P %[1]d); do awk '/VmHWM/ {print $2}' /proc/$p/status; done`, p.cmd.Process.Pid)))
+		w.write("measured", "")
+		p.wait().exits(0).prints("^done$")
+		if len(peaks) != 2 || slices.ContainsFunc(peaks, func(peak string) bool { kB, _ := strconv.Atoi(peak); return kB > modestKB }) {
+			t.Errorf("the host and the guest held %s kB", peaks)
 		}
 	})
 }

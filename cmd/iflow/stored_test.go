@@ -21,7 +21,7 @@ var storeAs = flag.String("store", "", "Add to testdata/stored what this build s
 // storedWorld is always in one place, since records are bound to their project's path.
 func storedWorld(t *testing.T) *world {
 	const root = "/tmp/iflow-stored"
-	lock := flock.New(root + ".lock")
+	lock := flock.New(root+".lock", flock.SetPermissions(0o644))
 	must(t, lock.Lock())
 	must(t, os.RemoveAll(root))
 	t.Cleanup(func() {
