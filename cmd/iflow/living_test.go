@@ -125,6 +125,7 @@ func TestCommandGetsATerminal(t *testing.T) {
 		}
 		tmux("new-session -d -x 91 -y 31 'PS1=outside: exec sh'")
 		defer tmux("kill-server")
+		shows("^outside:")
 		tmux(fmt.Sprintf("send-keys '%s sandbox run -- env PS1=inside: bash --norc' Enter", binary))
 		shows("^inside:")
 		tmux("send-keys 'stty size' Enter")
@@ -137,7 +138,7 @@ func TestCommandGetsATerminal(t *testing.T) {
 			return matches(`(?s)^40 100$.*inside:`, tmux("capture-pane -p"))
 		})
 		tmux("send-keys 'exit 3' Enter")
-		shows("sandbox: no files changed")
+		shows("sandbox: no files changed(?s:.*)^outside:")
 		tmux(`send-keys 'echo "status $?"; stty -a | grep -o " icanon"' Enter`)
 		shows("^status 3\n icanon")
 	})
