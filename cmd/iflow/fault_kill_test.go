@@ -41,7 +41,9 @@ func itsChild(w *world) func(*process) func() {
 
 func theContainer(w *world) func(*process) func() {
 	return func(*process) func() {
-		w.host(`for run in ~/.iflow/run/*/; do docker ps -q --filter "label=iflow.run=$(basename "$run")" | xargs -r docker kill; done; true`)
+		w.host(`for run in ~/.iflow/run/*/; do # it may not have started yet
+			while [ -d "$run" ] && ! docker kill $(docker ps -q --filter "label=iflow.run=$(basename "$run")"); do :; done
+		done`)
 		return nil
 	}
 }
@@ -121,7 +123,10 @@ func killAtRandom(w *world, kill func(*process) func(), rounds int) {
 
 	endings := map[string]int{}
 	moments := rand.New(rand.NewPCG(1, uint64(rounds)))
-	for range rounds {
+	for hits := 0; hits < rounds; {
+		if endings["status 0"] > 30+3*rounds {
+			w.t.Fatal("the kills keep missing their victim:", endings)
+		}
 		run := w.start("--yolo", "-p", "work")
 		time.Sleep(time.Duration(moments.Float64() * float64(length)))
 		ids := strings.Fields(w.host("ls ~/.iflow/run | grep -v lock || true"))
@@ -134,7 +139,9 @@ func killAtRandom(w *world, kill func(*process) func(), rounds int) {
 		default:
 			r.says(`^iflow: (the sandbox (has stopped|could not start)): \S`)
 		}
-		endings[fmt.Sprint("status ", r.status)]++
+		if endings[fmt.Sprint("status ", r.status)]++; r.status != 0 {
+			hits++
+		}
 		if repair != nil {
 			repair()
 		}
@@ -151,7 +158,4 @@ func killAtRandom(w *world, kill func(*process) func(), rounds int) {
 	}
 	w.host("git fsck --strict; cd ~/.iflow/history/* && git fsck --connectivity-only")
 	w.t.Log("endings:", endings)
-	if rounds >= 10 && endings["status 0"] == rounds { // fewer may all miss by chance
-		w.t.Error("no kill has met its victim")
-	}
 }
