@@ -20,6 +20,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"iflow/internal/native"
 )
 
 // scratchVariable hands the scratch folder to the process in the namespace.
@@ -35,7 +37,7 @@ func main() {
 	var err error
 	if b.scratch == "" {
 		err = isolate()
-	} else if err = raiseLoopback(); err == nil {
+	} else if err = native.StartLoopback(); err == nil {
 		err = b.run()
 	}
 	if err != nil {
@@ -63,18 +65,4 @@ func isolate() error {
 		return fmt.Errorf("%w\nhint: a network namespace needs root; or run this under unshare --map-root-user", err)
 	}
 	return err
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }

@@ -21,7 +21,7 @@ func referenceTable() string {
 	}
 	table := "| Key | Default | Meaning | Also |\n|---|---|---|---|\n"
 	for _, s := range declared().all {
-		meaning := s.description() + map[string]string{"union": " Layers add up.", "lock": " A lock."}[s.tag("merge")]
+		meaning := s.tag("doc") + map[string]string{"union": " Layers add up.", "lock": " A lock."}[s.tag("merge")]
 		also := append(append(code("", s.keys[1:]), code("$", s.list("env"))...), code("--", s.list("flag"))...)
 		table += fmt.Sprintf("| `%s` | %s | %s | %s |\n", s.key(), s.tag("default"), meaning, strings.Join(also, ", "))
 	}

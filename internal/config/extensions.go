@@ -196,10 +196,11 @@ func (c *Config) objectToExtension(e Extension) error {
 // inWorkspace reports whether the sandbox has an extension's folder as part of the
 // workspace. The user's own folders are hidden even from one that takes them in.
 func (c *Config) inWorkspace(e Extension) bool {
-	return paths.WithinAny(e.Dir, c.workspace()) && !paths.WithinAny(e.Dir, c.ExtensionStore().Roots())
+	return paths.WithinAny(e.Dir, c.Workspace()) && !paths.WithinAny(e.Dir, c.ExtensionStore().Roots())
 }
 
-func (c *Config) workspace() []string { return append([]string{c.Dir}, c.Sandbox.IncludeDirs...) }
+// Workspace returns the project and the included folders.
+func (c *Config) Workspace() []string { return append([]string{c.Dir}, c.Sandbox.IncludeDirs...) }
 
 // sourceLimit is one layer's security.allowedExtensions.
 type sourceLimit struct {

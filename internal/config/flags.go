@@ -13,7 +13,7 @@ func AddFlags(flags *pflag.FlagSet) {
 	for _, s := range declared().all {
 		for _, spec := range s.list("flag") {
 			name, letter, _ := strings.Cut(spec, "/")
-			usage := s.description()
+			usage := s.tag("doc")
 			switch s.field.Type.Kind() {
 			case reflect.Bool:
 				flags.BoolP(name, letter, false, usage)

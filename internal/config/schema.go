@@ -53,15 +53,13 @@ func (n *schema) at(key string) *schema {
 
 func (s *setting) schema() *schema {
 	node := schemaOf(s.field.Type)
-	node.Description, node.Enum = s.description(), s.list("enum")
+	node.Description, node.Enum = s.tag("doc"), s.list("enum")
 	if text := s.tag("default"); text != "" {
 		value, _ := s.literal(text) // the tests load every default
 		node.Default = hujson.Value{Value: value}.Pack()
 	}
 	return node
 }
-
-func (s *setting) description() string { return s.tag("doc") }
 
 func schemaOf(t reflect.Type) *schema {
 	switch kind := t.Kind(); {

@@ -19,7 +19,7 @@ func (c *Config) Telemetry() (*telemetry.Options, error) {
 		return nil, err
 	}
 	opts := &telemetry.Options{Endpoint: s.OTLPEndpoint, HTTP: s.OTLPProtocol == "http", Client: client,
-		Workspace: c.workspace(), LogPrompts: s.LogPrompts, Redact: c.Redact}
+		Workspace: c.Workspace(), LogPrompts: s.LogPrompts, Redact: c.Redact}
 	switch {
 	case s.TelemetryFile != "":
 		opts.File = c.absolute([]string{s.TelemetryFile})[0]

@@ -42,7 +42,7 @@ func (h host) first(names ...string) Entry {
 }
 
 func (h host) trusts(path string) bool {
-	return filepath.IsAbs(path) && !paths.WithinAny(path, h.writable) && !paths.WithinAny(paths.Real(path), h.writable)
+	return filepath.IsAbs(path) && !paths.Touches(path, h.writable)
 }
 
 // read returns nothing for a file that is absent, or that the sandbox can write.

@@ -1,7 +1,6 @@
 package hooks
 
 import (
-	"encoding/json"
 	"strings"
 	"time"
 
@@ -87,17 +86,8 @@ func (d document) variables() (env []string) {
 	if d.Tool != nil {
 		_, aliases := d.Tool.Names()
 		set(d.ToolName, "IFLOW_TOOL_NAME")
-		set(encode(d.ToolInput), "IFLOW_TOOL_ARGS")
-		set(encode(append([]string{}, aliases...)), "IFLOW_TOOL_ALIASES")
+		set(policy.Compact(d.ToolInput), "IFLOW_TOOL_ARGS")
+		set(policy.Compact(append([]string{}, aliases...)), "IFLOW_TOOL_ALIASES")
 	}
 	return env
-}
-
-// encode leaves <, > and & as they are, for the hooks that search the text.
-func encode[T any](value T) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // of strings, and values that were decoded from JSON
-	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"iflow/internal/link"
+	"iflow/internal/policy"
 	"iflow/internal/program"
 	"iflow/internal/words"
 )
@@ -131,7 +132,7 @@ func (s *Set) run(ctx context.Context, h Hook, in Input) (answer, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, h.Limit, errTooSlow)
 	defer cancel()
 	stdout, stderr := &program.Head{Limit: maxAnswerBytes}, &program.Head{Limit: maxComplaintBytes}
-	status, err := s.Exec(limited, command, link.Stdio{In: strings.NewReader(s.Redact(encode(doc)) + "\n"), Out: stdout, Err: stderr})
+	status, err := s.Exec(limited, command, link.Stdio{In: strings.NewReader(s.Redact(policy.Compact(doc)) + "\n"), Out: stdout, Err: stderr})
 
 	var a answer
 	switch {

@@ -40,7 +40,7 @@ func Stage(specFile string) error {
 		do   func() error
 	}{
 		{"naming the host", func() error { return unix.Sethostname([]byte(spec.Hostname)) }},
-		{"starting the loopback", startLoopback},
+		{"starting the loopback", StartLoopback},
 		{"limiting processes", func() error { return limitPids(*spec.Linux.Resources.Pids.Limit) }},
 		{"sealing the root", sealRoot},
 		{"dropping privileges", func() error { return dropPrivileges(spec) }},
@@ -64,7 +64,8 @@ func readSpec(file string) (*specs.Spec, error) {
 	return spec, json.Unmarshal(encoded, spec)
 }
 
-func startLoopback() error {
+// StartLoopback brings up that of a new network namespace.
+func StartLoopback() error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err

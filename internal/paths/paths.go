@@ -42,3 +42,8 @@ func Real(path string) string {
 	}
 	return path
 }
+
+// Touches reports whether a path lies in one of some folders, or leads there.
+func Touches(path string, dirs []string) bool {
+	return WithinAny(path, dirs) || WithinAny(Real(path), dirs)
+}

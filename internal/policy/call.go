@@ -84,9 +84,11 @@ func (c Call) Names() (names, loose []string) {
 }
 
 // JSON returns the arguments as argsPattern sees them: compact, with sorted keys.
-func (c Call) JSON() string { return compact(c.Args) }
+func (c Call) JSON() string { return Compact(c.Args) }
 
-func compact(value any) string {
+// Compact writes plain data as JSON on one line. It leaves <, > and & as they are, for
+// the rules and hooks that search the text.
+func Compact(value any) string {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -99,7 +101,7 @@ func (c Call) jsonWith(name, value string) string {
 	args := map[string]any{}
 	maps.Copy(args, c.Args)
 	args[name] = value
-	return compact(args)
+	return Compact(args)
 }
 
 func (c Call) builtIn() bool { return c.Server == "" && len(builtInNames(c.Tool)) > 0 }

@@ -51,7 +51,7 @@ func command(line string) Call {
 
 func onFile(t testing.TB, tool, path string) Call {
 	t.Helper()
-	call, err := Understand(chat.Call{Name: tool, Args: compact(map[string]string{"path": path, "content": "x", "old_string": "a", "new_string": "b"})})
+	call, err := Understand(chat.Call{Name: tool, Args: Compact(map[string]string{"path": path, "content": "x", "old_string": "a", "new_string": "b"})})
 	must(t, err)
 	return call
 }

@@ -56,7 +56,7 @@ func (p Policy) narrowest(c Call) (patterns []fields) {
 		if name == "" {
 			return []fields{{}}
 		}
-		return []fields{{ArgsPattern: new(regexp.QuoteMeta(compact(name) + ":" + compact(p.views(c)[0].subject)))}}
+		return []fields{{ArgsPattern: new(regexp.QuoteMeta(Compact(name) + ":" + Compact(p.views(c)[0].subject)))}}
 	}
 	parsed, _ := script.Parse(c.Subject) // it has been judged
 	b := p.benchFor(c)

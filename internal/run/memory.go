@@ -112,7 +112,7 @@ func (r *Run) recall(ctx context.Context) error {
 // those above the workspace. Nothing is hidden from the host, so it reads only
 // Markdown, and nothing in the workspace.
 func readOutside(cfg *config.Config) memory.Found {
-	workspace := append([]string{cfg.Dir}, cfg.Sandbox.IncludeDirs...)
+	workspace := cfg.Workspace()
 	hidden := secrets.Rules{}
 	for _, pattern := range cfg.Sandbox.HiddenPaths {
 		hidden.Hidden = append(hidden.Hidden, paths.ExpandHome(pattern, cfg.Home))

@@ -188,7 +188,8 @@ func (h *host) finish(c *call, result chat.Result) {
 	if c.hearing != nil {
 		finished.Tool, finished.Decision = c.hearing.Tool, c.decision()
 		if c.hearing.Server != "" {
-			finished.Tool = "mcp_" + c.hearing.Server + "_" + c.hearing.Tool
+			names, _ := c.hearing.Names()
+			finished.Tool = names[0]
 		}
 	}
 	h.opts.Emit(finished)

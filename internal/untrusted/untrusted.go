@@ -60,7 +60,7 @@ func TrimPath(env, writable []string) []string {
 	for i, entry := range env {
 		if name, list, _ := strings.Cut(entry, "="); strings.EqualFold(name, "PATH") {
 			dirs := slices.DeleteFunc(filepath.SplitList(list), func(dir string) bool {
-				return !filepath.IsAbs(dir) || paths.WithinAny(dir, writable) || paths.WithinAny(paths.Real(dir), writable)
+				return !filepath.IsAbs(dir) || paths.Touches(dir, writable)
 			})
 			// An empty list would stand for the working directory.
 			env[i] = name + "=" + cmp.Or(strings.Join(dirs, string(filepath.ListSeparator)), os.DevNull)

@@ -44,16 +44,12 @@ func newEditor(cfg *config.Config, box *sandbox.Box) *editor {
 			}
 		}
 	}
-	for _, dir := range append([]string{cfg.Dir}, cfg.Sandbox.IncludeDirs...) {
+	for _, dir := range cfg.Workspace() {
 		if dir != cfg.Home {
 			e.writable = append(e.writable, dir)
 		}
 	}
 	return e
-}
-
-func (e *editor) exposed(path string) bool {
-	return paths.WithinAny(path, e.writable) || paths.WithinAny(paths.Real(path), e.writable)
 }
 
 // environ leaves the sandbox's folders out of PATH. Many editors are scripts, which
@@ -71,7 +67,7 @@ func (e *editor) resolve(command string) ([]string, error) {
 	case err != nil:
 	case len(argv) == 0:
 		err = errors.New("it is empty")
-	case slices.ContainsFunc(argv, func(word string) bool { return filepath.IsAbs(word) && e.exposed(word) }):
+	case slices.ContainsFunc(argv, func(word string) bool { return filepath.IsAbs(word) && paths.Touches(word, e.writable) }):
 		err = errors.New("the sandbox could have written it")
 	case filepath.Base(argv[0]) == argv[0]:
 		argv[0], err = untrusted.LookPath(argv[0], e.writable)

@@ -130,7 +130,7 @@ func (a *app) directory(ctx context.Context, args string) error {
 		return notUnderstood("/directory", args, "show, or add PATH")
 	}
 	var rows []render.Row
-	for i, dir := range append([]string{cfg.Dir}, cfg.Sandbox.IncludeDirs...) {
+	for i, dir := range cfg.Workspace() {
 		rows = append(rows, render.Row{Label: fmt.Sprintf("%d.", i+1), Text: a.tilde(dir)})
 	}
 	a.screen.Print(screen.Table("Workspace folders", rows))
