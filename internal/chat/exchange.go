@@ -94,6 +94,17 @@ type Setting struct {
 	// ShellInit is the path of a script that each command's shell reads first, if any.
 	ShellInit string `json:"shellInit,omitempty"`
 	Tuning    Tuning `json:"tuning,omitzero"`
+	// Attended says that a person is at the terminal.
+	Attended bool        `json:"attended,omitempty"`
+	Model    ModelTraits `json:"model,omitzero"`
+}
+
+// ModelTraits say which instructions and tools suit a model.
+type ModelTraits struct {
+	// Small means that its context has room only for a short prompt and a few tools.
+	Small bool `json:"small,omitempty"`
+	// Patches means that it was trained to edit with apply_patch.
+	Patches bool `json:"patches,omitempty"`
 }
 
 // Tuning is the user's settings for the tools. The zero value is the default.

@@ -69,6 +69,9 @@ type Tool struct {
 	Description string `json:"description"`
 	// Parameters is a JSON Schema.
 	Parameters json.RawMessage `json:"parameters"`
+	// Grammar, if set, is a Lark grammar for the tool's one parameter, "input". A
+	// protocol that can hold a model to it has the model write that as bare text.
+	Grammar string `json:"grammar,omitempty"`
 }
 
 // Brief is the part of a request that comes before the messages. It stays the

@@ -22,7 +22,7 @@ type encoder struct {
 func (e *encoder) encode(model string, req Request, d dialect) ([]byte, error) {
 	wire := wireRequest{Model: model, Stream: true, StreamOptions: streamOptions{IncludeUsage: !d.noStreamOptions}}
 	for _, tool := range req.Brief.Tools {
-		tool.Name = wireName(tool.Name)
+		tool.Name, tool.Grammar = wireName(tool.Name), ""
 		wire.Tools = append(wire.Tools, wireTool{"function", tool})
 	}
 	head, err := appendItems(nil, wire)

@@ -161,9 +161,14 @@ func (r *Run) ChangeModel() error {
 	return err
 }
 
+func (o Options) setting() chat.Setting {
+	endpoint, _ := o.Config.Endpoint() // New has checked it
+	return chat.Setting{Tuning: o.Config.Tuning(), Attended: o.Approver != nil, Model: model.Traits(endpoint.Model, o.Config.Model.ContextTokens)}
+}
+
 func (r *Run) sandboxOptions() sandbox.Options {
 	o := r.opts
-	return sandbox.Options{Config: o.Config, Flags: o.Flags, ReadOnly: r.readOnly, Setting: chat.Setting{Tuning: o.Config.Tuning()},
+	return sandbox.Options{Config: o.Config, Flags: o.Flags, ReadOnly: r.readOnly, Setting: o.setting(),
 		Progress: o.Progress, Warn: o.Warn, AskHost: o.AskHost, AskPort: o.AskPort,
 		Hooked: r.hooks.Has(hooks.BeforeTool), Started: r.started}
 }
