@@ -23,10 +23,14 @@ type Agent struct {
 // environment. The caller must close it.
 func New(host Host, setting chat.Setting, env []string) *Agent {
 	set := tools.New(setting, env)
+	declared := set.Declarations()
+	if setting.Model.Small {
+		declared = forSmallModel(declared, setting.Attended)
+	}
 	return &Agent{
 		host:  host,
 		tools: set,
-		brief: chat.Brief{System: systemPrompt(setting), Tools: set.Declarations()},
+		brief: chat.Brief{System: systemPrompt(setting), Tools: declared},
 	}
 }
 

@@ -9,8 +9,29 @@ import (
 	"iflow/internal/chat"
 )
 
-//go:embed prompt.md
-var instructions string
+var (
+	//go:embed prompt.md
+	fullPrompt string
+	//go:embed prompt_small.md
+	smallPrompt string
+)
+
+// instructions returns the prompt that suits the model, with its blanks filled in.
+func instructions(setting chat.Setting) string {
+	prompt := fullPrompt
+	if setting.Model.Small {
+		prompt = smallPrompt
+	}
+	user := "The user may have walked away, so carry the task to its end without waiting for them."
+	if setting.Attended {
+		user = "The user is at the terminal. Carry the task to its end, and ask them only what you cannot find out or safely assume."
+	}
+	edit := "Change a file with `replace`. Copy `old_string` exactly from what you have read, with enough lines around it to be unique."
+	if setting.Model.Patches {
+		edit = "Change files with `apply_patch`. Copy the context and the removed lines exactly from what you have read."
+	}
+	return strings.NewReplacer("{user}", user, "{edit}", edit).Replace(prompt)
+}
 
 // systemPrompt puts what varies last, and holds nothing that changes during a
 // session, such as the time, so that providers' prompt caches hit.
@@ -28,5 +49,5 @@ func systemPrompt(setting chat.Setting) string {
 		facts = append(facts, "There is no sandbox: commands act on the user's own machine, with the user's rights. Change nothing outside the workspace unless asked to.")
 	}
 	facts = append(facts, setting.Rules...)
-	return instructions + "\n# Where you are\n\n- " + strings.Join(facts, "\n- ") + "\n"
+	return instructions(setting) + "\n# Where you are\n\n- " + strings.Join(facts, "\n- ") + "\n"
 }
