@@ -53,6 +53,17 @@ type Note struct {
 	Position     int64  `json:"position,omitempty"`
 }
 
+// files returns all the paths that an edit is about to change.
+func (n Note) files() (paths []string) {
+	if n.File != "" {
+		paths = append(paths, n.File)
+	}
+	if n.Call != nil {
+		paths = append(paths, n.Call.OtherFiles...)
+	}
+	return paths
+}
+
 // Checkpoint is a saved state of the workspace.
 type Checkpoint struct {
 	Name string    `json:"name"`

@@ -103,10 +103,12 @@ func (s *Store) cover(target state, edits []Checkpoint) error {
 // the checkpoint before the first such edit.
 func (s *Store) editsAfter(target Checkpoint, until *Checkpoint) (edits []Checkpoint, err error) {
 	list, err := s.List()
-	seen := map[string]bool{"": true}
+	seen := map[string]bool{}
 	for _, c := range slices.Backward(list) {
-		if c.Name >= target.Name && (until == nil || c.Name <= until.Name) && !seen[c.File] {
-			edits, seen[c.File] = append(edits, c), true
+		for _, c.File = range c.files() {
+			if c.Name >= target.Name && (until == nil || c.Name <= until.Name) && !seen[c.File] {
+				edits, seen[c.File] = append(edits, c), true
+			}
 		}
 	}
 	return edits, err

@@ -32,8 +32,8 @@ func (s *Store) Create(ctx context.Context, note Note) (c Checkpoint, err error)
 }
 
 func (s *Store) create(ctx context.Context, note Note) (Checkpoint, error) {
-	if note.File != "" {
-		s.scanner.Force(note.File)
+	for _, file := range note.files() {
+		s.scanner.Force(file)
 	}
 	// The kernel does not report a write through a mapping that is still open, or
 	// through a new hard link. Those checkpoints that an undo rests on do not take its word.

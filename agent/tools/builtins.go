@@ -9,6 +9,7 @@ import (
 
 	"iflow/agent/tools/internal/param"
 	"iflow/internal/chat"
+	"iflow/internal/patch"
 )
 
 // builtins lists the tools, each with the names that earlier versions of
@@ -18,6 +19,7 @@ func builtins() []tool {
 		define[readFile]("read_file", chat.Reads, "ReadFileTool", "read"),
 		define[writeFile]("write_file", chat.Edits, "WriteFileTool", "write", "create", "save"),
 		define[replace]("replace", chat.Edits, "EditTool", "edit", "edit_file"),
+		define[applyPatch]("apply_patch", chat.Edits),
 		define[listDirectory]("list_directory", chat.Reads, "LSTool", "ls", "list"),
 		define[glob]("glob", chat.Reads, "GlobTool"),
 		define[grepSearch]("grep_search", chat.Reads, "GrepTool", "RipGrepTool", "search_file_content", "grep", "search"),
@@ -80,5 +82,18 @@ func (t tool) declaration() chat.Tool {
 	if err != nil {
 		panic(err) // the binary was built without it
 	}
-	return chat.Tool{Name: t.name, Description: strings.TrimSpace(string(description)), Parameters: t.schema()}
+	declared := chat.Tool{Name: t.name, Description: strings.TrimSpace(string(description)), Parameters: t.schema()}
+	if t.name == "apply_patch" {
+		declared.Grammar = patch.Grammar
+	}
+	return declared
+}
+
+// suits reports whether a model is told of the tool. It gets the one way to edit
+// that it was trained on, but may call the other, as an earlier model has.
+func (t tool) suits(model chat.ModelTraits) bool {
+	if model.Patches {
+		return t.name != "replace"
+	}
+	return t.name != "apply_patch"
 }

@@ -159,3 +159,18 @@ func TestSearchNamesWhatItCannotRead(t *testing.T) {
 	must(t, os.Mkdir(p.path("dir"), 0))
 	p.gives("grep_search", args{"pattern": "x"}, "open:1:x\nPassed over:\ndir: permission denied\nshut: permission denied")
 }
+
+func TestPatchKeepsModesAndSymlinks(t *testing.T) {
+	p := newProject(t, files{"script": "a\n", "target": "a\n", "locked": "a\n"})
+	must(t, os.Chmod(p.path("script"), 0o750))
+	must(t, os.Chmod(p.path("locked"), 0o444))
+	must(t, os.Symlink("target", p.path("link")))
+	p.fails("apply_patch", patchOf("*** Delete File: link"), "symlink")
+	p.fails("apply_patch", patchOf("*** Update File: link", "*** Move to: other"), "symlink")
+	p.fails("apply_patch", patchOf("*** Delete File: locked"), "read-only")
+	p.ok("apply_patch", patchOf("*** Update File: script", "*** Move to: moved", "*** Update File: link", "-a", "+b", "*** Update File: target", "+c"))
+	p.holdsOnly(files{"moved": "a\n", "link": "b\nc\n", "target": "b\nc\n", "locked": "a\n"})
+	if info, err := os.Stat(p.path("moved")); err != nil || info.Mode() != 0o750 {
+		t.Errorf("the moved file: %v, %v", info, err)
+	}
+}

@@ -20,16 +20,22 @@ type editor interface {
 
 // Preview is an edit that has been worked out but not made.
 type Preview struct {
-	// Name is the file, relative to the working directory if it lies there.
+	// Name is the file, relative to the working directory if it lies there. Of a
+	// patch's files it is the first.
 	Name          string
 	Before, After []byte
 
 	job    *Job
 	result chat.Result
+	// patched is all the files of a patch.
+	patched []*patchedFile
 }
 
 // Preview works out what an edit would do, and changes nothing.
 func (j *Job) Preview() (*Preview, error) {
+	if r, ok := j.request.(applyPatch); ok {
+		return r.preview(j)
+	}
 	e, ok := j.request.(editor)
 	if !ok {
 		return nil, errors.New("the call is not an edit")
@@ -48,8 +54,11 @@ func (j *Job) Preview() (*Preview, error) {
 	return p, nil
 }
 
-// Diff returns the edit as a unified diff.
+// Diff returns the edit as a unified diff. That of a patch has git's headers.
 func (p *Preview) Diff() string {
+	if p.patched != nil {
+		return patchDiff(p.patched)
+	}
 	before, _ := text.Decode(p.Before)
 	after, _ := text.Decode(p.After)
 	return udiff.Unified(p.Name, p.Name, string(before), string(after))
@@ -57,6 +66,9 @@ func (p *Preview) Diff() string {
 
 // Apply makes exactly that edit, or none if the file has changed since.
 func (p *Preview) Apply() chat.Result {
+	if r, ok := p.job.request.(applyPatch); ok {
+		return p.job.conclude(r.apply(p.job.set, p.patched))
+	}
 	return p.job.conclude(p.job.set.withFile(p.Name, func(file *workspace.Path, old []byte, _ bool) (chat.Result, error) {
 		if !bytes.Equal(old, p.Before) {
 			return chat.Result{}, fmt.Errorf("%s changed while the edit was waiting; read it and try again", file.Name)

@@ -21,8 +21,8 @@ const (
 type replace struct {
 	Path        string `name:"file_path,absolute_path,path" required:"true" doc:"The file, absolute or relative to the working directory."`
 	Instruction string `name:"instruction" doc:"One sentence on the purpose of the change."`
-	Old         string `name:"old_string" required:"true" doc:"The text to find, exactly as the file has it."`
-	New         string `name:"new_string" required:"true" doc:"The text to put in its place."`
+	Old         string `name:"old_string" required:"true" object:"verbatim" doc:"The text to find, exactly as the file has it."`
+	New         string `name:"new_string" required:"true" object:"verbatim" doc:"The text to put in its place."`
 	All         bool   `name:"allow_multiple,replace_all" doc:"Replace every occurrence, instead of requiring exactly one."`
 
 	Expected int `name:"expected_replacements" min:"1"`
@@ -64,7 +64,7 @@ func (r replace) apply(before text.File, exists bool) (text.File, string, error)
 func (r replace) checkMatches(file text.File, matches []text.Match) error {
 	switch {
 	case len(matches) == 0:
-		return r.notFound(file)
+		return errors.New("old_string is not in it; copy the text exactly. " + nearest(file, r.Old))
 	case r.All:
 		return nil
 	case r.Expected > 1 && len(matches) != r.Expected:
@@ -75,20 +75,25 @@ func (r replace) checkMatches(file text.File, matches []text.Match) error {
 	return nil
 }
 
-// notFound shows what the model probably meant, which saves it a read.
-func (r replace) notFound(file text.File) error {
-	first, lines := file.Nearest(r.Old, maxHintLines)
+// nearest ends an error about text that a file lacks. It shows what the model
+// probably meant, which saves it a read.
+func nearest(file text.File, sought string) string {
+	first, lines := file.Nearest(sought, maxHintLines)
 	if len(lines) == 0 {
-		return errors.New("old_string is not in it; read the file again and copy the text exactly")
+		return "Nothing comes close, so read the file again"
 	}
 	for i, line := range lines {
 		lines[i] = clipLine(line)
 	}
-	return fmt.Errorf("old_string is not in it; copy the text exactly. The nearest, from line %d, is:\n%s", first, strings.Join(lines, ""))
+	return fmt.Sprintf("The nearest, from line %d, is:\n%s", first, strings.Join(lines, ""))
 }
 
 // occurrences writes, for example, "2 occurrences (at line 4, 9)".
 func occurrences(matches []text.Match) string {
+	return fmt.Sprintf("%s (at line %s)", count(len(matches), "occurrence"), lineNumbers(matches))
+}
+
+func lineNumbers(matches []text.Match) string {
 	var places []string
 	for _, m := range matches[:min(len(matches), maxPlaces)] {
 		places = append(places, strconv.Itoa(m.Line))
@@ -96,5 +101,5 @@ func occurrences(matches []text.Match) string {
 	if len(matches) > maxPlaces {
 		places = append(places, "…")
 	}
-	return fmt.Sprintf("%s (at line %s)", count(len(matches), "occurrence"), strings.Join(places, ", "))
+	return strings.Join(places, ", ")
 }

@@ -30,6 +30,7 @@ const maxResultBytes = 256 << 10
 type Set struct {
 	tools      []tool
 	tuning     chat.Tuning
+	model      chat.ModelTraits
 	workspace  *workspace.Workspace
 	shell      *shell.Shell
 	background backgroundJobs
@@ -43,6 +44,7 @@ func New(setting chat.Setting, env []string) *Set {
 	return &Set{
 		tools:     builtins(),
 		tuning:    setting.Tuning,
+		model:     setting.Model,
 		workspace: workspace.New(setting),
 		shell:     shell.New(env, setting.ShellInit),
 		web:       web.New(env, setting.Sandboxed),
@@ -52,9 +54,11 @@ func New(setting chat.Setting, env []string) *Set {
 // Declarations describes the tools to the model. The order and the bytes never
 // vary, so that providers' prompt caches hit.
 func (s *Set) Declarations() []chat.Tool {
-	declarations := make([]chat.Tool, len(s.tools))
-	for i, t := range s.tools {
-		declarations[i] = t.declaration()
+	var declarations []chat.Tool
+	for _, t := range s.tools {
+		if t.suits(s.model) {
+			declarations = append(declarations, t.declaration())
+		}
 	}
 	return declarations
 }
@@ -65,7 +69,9 @@ func (s *Set) Prepare(call chat.Call) (*Job, chat.Result) {
 	var names []string
 	for _, t := range s.tools {
 		if !t.answersTo(call.Name) {
-			names = append(names, t.name)
+			if t.suits(s.model) {
+				names = append(names, t.name)
+			}
 			continue
 		}
 		req, err := t.parse(call.Args)

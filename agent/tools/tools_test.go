@@ -164,7 +164,7 @@ func TestBadCalls(t *testing.T) {
 	for _, c := range []struct{ name, args, why string }{
 		{"write_file", `{"file_path":"a","content":"cut o`, "not valid JSON"},
 		{"write_file", `{"file_path":"a"}`, "content: this parameter is required"},
-		{"write_file", `{"file_path":"a","content":{}}`, "expected a string"},
+		{"write_file", `{"file_path":{},"content":""}`, "expected a string"},
 		{"read_file", `[1]`, "expected a JSON object"},
 		{"read_file", `{"file_path":"a","start_line":1.5}`, "expected an integer"},
 		{"read_file", `{"file_path":"a","start_line":-1}`, "at least 1"},

@@ -9,7 +9,7 @@ import (
 
 type writeFile struct {
 	Path    string `name:"file_path,absolute_path,path" required:"true" doc:"The file, absolute or relative to the working directory."`
-	Content string `name:"content" required:"true" doc:"All that the file is to hold."`
+	Content string `name:"content" required:"true" object:"file" doc:"All that the file is to hold."`
 }
 
 func (r writeFile) subject() string { return r.Path }

@@ -98,6 +98,20 @@ func TestTerminalApprovals(t *testing.T) {
 	})
 }
 
+func TestTerminalShowsEveryFileOfAPatch(t *testing.T) {
+	each(t, localOnly, func(_ *testing.T, w *world) {
+		w.write("old.txt", "obsolete\n")
+		w.model(scripted.Tool("apply_patch", fmt.Sprintf(`{"input": %q}`, "*** Begin Patch\n*** Add File: Makefile\n+all:\n*** Delete File: old.txt\n"+
+			"*** Update File: README.md\n*** Move to: docs/index.md\n-A project.\n+A fine project.\n*** End Patch")), scripted.Say("Patched."))
+
+		s := w.converse("-i tidy")
+		s.isAsked("Allow this edit? (apply_patch)", "Makefile", `\+ all:`, "old.txt", "deleted file", "- obsolete",
+			"docs/index.md", "moved from README.md", `\+ A fine project\.`, "Your own tools may run this file")
+		s.holds("old.txt", "obsolete\n").picks("Allow once")
+		s.sees("Patched.", `Edit Makefile, old.txt, README.md, docs/index.md +\+2 -2`).holds("old.txt", "").holds("docs/index.md", "A fine project.\n").quits()
+	})
+}
+
 func TestTerminalAllowsAHost(t *testing.T) {
 	each(t, seated, func(_ *testing.T, w *world) {
 		depot := w.depot()

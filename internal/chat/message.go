@@ -61,6 +61,9 @@ type Call struct {
 	Extra json.RawMessage `json:"extra,omitempty"`
 	// Addon tells the agent, in a [Reply], that the tool is one for the host to invoke.
 	Addon bool `json:"addon,omitempty"`
+	// OtherFiles, in a checkpoint's note, are the absolute paths that the call is
+	// about to change besides the note's own file.
+	OtherFiles []string `json:"otherFiles,omitempty"`
 }
 
 // Tool declares one tool to the model.

@@ -15,6 +15,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"iflow/internal/patch"
+	"iflow/internal/policy"
 )
 
 // Event is a moment at which hooks run.
@@ -126,6 +129,30 @@ func New(def Definition) (Hook, error) {
 // Label names the hook in a message.
 func (d Definition) Label() string {
 	return fmt.Sprintf("%s hook %.80q", d.On, cmp.Or(d.Name, d.Command))
+}
+
+// occasions returns what the hook runs for. A hook for replace or write_file sees each
+// file of a patch as a call of that tool, and only one for apply_patch alone sees the patch.
+func (h Hook) occasions(in Input) (list []Input) {
+	if in.Tool != nil && h.Event == in.Event {
+		for _, f := range in.Tool.PatchedFiles() {
+			calls := []policy.Call{f.Replace, f.Write}
+			if f.Op == patch.Add {
+				slices.Reverse(calls)
+			}
+			for _, call := range calls {
+				occasion := in
+				if occasion.Tool = &call; h.matches(occasion) {
+					list = append(list, occasion)
+					break
+				}
+			}
+		}
+	}
+	if list == nil && h.matches(in) {
+		return []Input{in}
+	}
+	return list
 }
 
 // matches reports whether the hook is for an occasion.

@@ -46,7 +46,7 @@ func (s *Set) Has(event Event) bool {
 
 // Wants reports whether any hook would run for an occasion.
 func (s *Set) Wants(in Input) bool {
-	return slices.ContainsFunc(s.Hooks, func(h Hook) bool { return h.matches(in) })
+	return slices.ContainsFunc(s.Hooks, func(h Hook) bool { return h.occasions(in) != nil })
 }
 
 // Fire runs the hooks of an occasion in order, until one denies. Each sees what
@@ -57,35 +57,56 @@ func (s *Set) Fire(ctx context.Context, in Input) (out Outcome, err error) {
 		return out, nil
 	}
 	for _, h := range s.Hooks {
-		if !h.matches(in) {
-			continue
+		for _, occasion := range h.occasions(in) {
+			a, err := s.run(ctx, h, occasion)
+			if err == nil {
+				err = s.heed(h, a, in.Event, &out)
+			}
+			switch {
+			case err != nil || out.Denial != "":
+				return out, err
+			case in.Event.advisory():
+			case occasion.Tool == in.Tool:
+				s.amend(h, a, &in, &out)
+			case in.Event == BeforeTool && a.rewrite(*occasion.Tool).JSON() != occasion.Tool.JSON():
+				out.Denial = fmt.Sprintf("%s changes the arguments of the edit of %s, which it cannot do in a patch; use write_file for that file",
+					h.Label(), occasion.Tool.Subject)
+				return out, nil
+			}
 		}
-		a, err := s.run(ctx, h, in)
-		if err != nil {
-			return out, err
-		}
-		if a.Message != "" {
-			s.Tell(fmt.Sprintf("%s: %.*s", h.Label(), maxComplaintBytes, a.Message))
-		}
-		if text := a.Specific.Context; text != "" {
-			out.Context = strings.TrimSpace(fmt.Sprintf("%s\n\n%.*s", out.Context, maxContextBytes, text))
-		}
-		if in.Event.advisory() {
-			continue
-		}
-		reason := fmt.Sprintf("%s: %.*s", h.Label(), maxComplaintBytes, cmp.Or(a.Reason, a.StopReason, "it gave no reason"))
-		switch {
-		case a.Continue != nil && !*a.Continue:
-			return out, Outcome{Denial: reason}.Refusal()
-		case a.Decision == "deny" || a.Decision == "block":
-			out.Denial = reason
-			return out, nil
-		case a.Decision == "ask":
-			out.Doubt = reason
-		}
-		s.amend(h, a, &in, &out)
 	}
 	return out, nil
+}
+
+// heed takes a hook's words and its decision.
+func (s *Set) heed(h Hook, a answer, event Event, out *Outcome) error {
+	if a.Message != "" {
+		s.Tell(fmt.Sprintf("%s: %.*s", h.Label(), maxComplaintBytes, a.Message))
+	}
+	if text := a.Specific.Context; text != "" {
+		out.Context = strings.TrimSpace(fmt.Sprintf("%s\n\n%.*s", out.Context, maxContextBytes, text))
+	}
+	reason := fmt.Sprintf("%s: %.*s", h.Label(), maxComplaintBytes, cmp.Or(a.Reason, a.StopReason, "it gave no reason"))
+	switch {
+	case event.advisory():
+	case a.Continue != nil && !*a.Continue:
+		return Outcome{Denial: reason}.Refusal()
+	case a.Decision == "deny" || a.Decision == "block":
+		out.Denial = reason
+	case a.Decision == "ask":
+		out.Doubt = reason
+	}
+	return nil
+}
+
+// rewrite returns a call with the arguments that the answer gives it.
+func (a answer) rewrite(call policy.Call) policy.Call {
+	given := call.Args
+	call.Args = map[string]any{}
+	for _, args := range []map[string]any{given, a.Specific.UpdatedInput, a.Specific.ToolInput} {
+		maps.Copy(call.Args, args)
+	}
+	return call
 }
 
 // amend takes the changes that a hook asks for.
@@ -93,11 +114,7 @@ func (s *Set) amend(h Hook, a answer, in *Input, out *Outcome) {
 	switch specific := a.Specific; in.Event {
 	case BeforeTool:
 		if len(specific.ToolInput)+len(specific.UpdatedInput) > 0 {
-			call := *in.Tool
-			call.Args = map[string]any{}
-			for _, args := range []map[string]any{in.Tool.Args, specific.UpdatedInput, specific.ToolInput} {
-				maps.Copy(call.Args, args)
-			}
+			call := a.rewrite(*in.Tool)
 			in.Tool, out.Args = &call, call.JSON()
 		}
 	case BeforeToolSelection:
@@ -105,6 +122,9 @@ func (s *Set) amend(h Hook, a answer, in *Input, out *Outcome) {
 			out.Tools = []string{}
 		} else {
 			out.Tools = append(out.Tools, config.Allowed...)
+			if slices.Contains(config.Allowed, policy.ReplaceTool) {
+				out.Tools = append(out.Tools, policy.PatchTool)
+			}
 		}
 	case BeforeModel, AfterModel:
 		if specific.Request != nil {

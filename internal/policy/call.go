@@ -17,6 +17,9 @@ import (
 // The tools that the policy knows by name.
 const (
 	ShellTool     = "run_shell_command"
+	WriteTool     = "write_file"
+	ReplaceTool   = "replace"
+	PatchTool     = "apply_patch"
 	FetchTool     = "web_fetch"
 	SearchTool    = "web_search"
 	EnterPlanTool = "enter_plan_mode"

@@ -16,13 +16,17 @@ const (
 // Judge decides whether a call may run. It looks at the file system only to see
 // where the call's path leads.
 func (p Policy) Judge(c Call) Decision {
-	b := p.benchFor(c)
-	var d Decision
-	if c.is(ShellTool) {
-		d = b.judgeLine()
-	} else {
-		d = b.judge(p.views(c), p.byMode(c))
+	switch {
+	case c.is(PatchTool):
+		return p.judgePatch(c)
+	case c.is(ShellTool):
+		return p.limit(c, p.benchFor(c).judgeLine())
 	}
+	return p.limit(c, p.benchFor(c).judge(p.views(c), p.byMode(c)))
+}
+
+// limit holds a decision to the call's ceiling.
+func (p Policy) limit(c Call, d Decision) Decision {
 	if limit := p.ceiling(c); limit.Outcome < d.Outcome || limit.Outcome == Ask && d.Outcome == Ask {
 		return limit
 	}

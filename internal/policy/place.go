@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"iflow/agent/tools"
+	"iflow/internal/patch"
 	"iflow/internal/paths"
 )
 
@@ -19,8 +20,12 @@ const (
 	configFolder       // anything else in its .iflow or .gemini
 )
 
-// Place says which kind of file a call is about.
+// Place says which kind of file a call is about. A patch is about one only if
+// it writes that file and nothing else.
 func (p Policy) Place(c Call) Place {
+	if files := c.PatchedFiles(); len(files) == 1 && files[0].Op != patch.Delete {
+		c = files[0].Replace
+	}
 	name, written := c.path()
 	if name != "file_path" || p.Dir == "" {
 		return Elsewhere

@@ -100,6 +100,9 @@ func (p Policy) ReadOnlyWorkspace() bool {
 // Offers reports whether the model should be told of a tool. It is not told of
 // one that a list or rule denies whatever the arguments.
 func (p Policy) Offers(tool string) bool {
+	if tool == PatchTool {
+		return p.offersPatches()
+	}
 	return (p.Interactive || !isPlanTool(tool) && tool != AskTool) && p.OffersAddon(Call{Tool: tool})
 }
 
@@ -109,10 +112,19 @@ func (p Policy) OffersAddon(call Call) bool {
 	if p.limitedByCore(call) && !slices.ContainsFunc(p.core, names) {
 		return false
 	}
+	return p.blanketDenial(call) == nil
+}
+
+// blanketDenial returns the rule that denies a tool whatever the arguments, if any.
+func (p Policy) blanketDenial(call Call) *Rule {
 	for _, r := range slices.Concat(p.excluded, p.rules) {
-		if names(r) && (r.Outcome != Deny || !r.Narrow()) {
-			return r.Outcome != Deny
+		switch {
+		case !r.inForce(p) || !r.covers(call):
+		case r.Outcome != Deny:
+			return nil
+		case !r.Narrow():
+			return r
 		}
 	}
-	return true
+	return nil
 }

@@ -26,16 +26,19 @@ type Approval struct {
 }
 
 // Approval returns the rules that allow exactly the commands of c, or edits of
-// exactly its file, in this mode and the looser ones. It returns nil for a call
+// exactly its files, in this mode and the looser ones. It returns nil for a call
 // that must be asked about each time: one that a rule asks about, a change to
 // settings or of mode, or a command that redirects or is not understood.
 func (p Policy) Approval(c Call) *Approval {
 	if d := p.Judge(c); d.Outcome != Ask || d.Rule != nil {
 		return nil
 	}
-	a := &Approval{}
+	a, tool := &Approval{}, c.Tool
+	if c.is(PatchTool) {
+		tool = ReplaceTool // so that the answer holds for any model
+	}
 	for _, f := range p.narrowest(c) {
-		f.ToolName, f.MCPName, f.Decision, f.Priority = []string{c.Tool}, c.Server, Allow.String(), new(SavedPriority)
+		f.ToolName, f.MCPName, f.Decision, f.Priority = []string{tool}, c.Server, Allow.String(), new(SavedPriority)
 		f.Modes = map[Mode][]string{Default: {"default", "autoEdit", "yolo"}, AutoEdit: {"autoEdit", "yolo"}}[p.Mode]
 		r, err := f.rule()
 		if err != nil {
@@ -51,6 +54,14 @@ func (p Policy) Approval(c Call) *Approval {
 }
 
 func (p Policy) narrowest(c Call) (patterns []fields) {
+	if c.is(PatchTool) {
+		for _, f := range c.PatchedFiles() {
+			if p.judgePatched(f).Outcome == Ask {
+				patterns = append(patterns, p.narrowest(f.Replace)...)
+			}
+		}
+		return patterns
+	}
 	if !c.is(ShellTool) {
 		name, _ := c.path()
 		if name == "" {

@@ -162,7 +162,7 @@ func (r *Rule) AllowsChanges() bool {
 	switch {
 	case r.Outcome != Allow:
 		return false
-	case r.covers(Call{Tool: "write_file"}), r.covers(Call{Tool: "replace"}):
+	case r.covers(Call{Tool: WriteTool}), r.covers(Call{Tool: ReplaceTool}), r.covers(Call{Tool: PatchTool}):
 		return true
 	}
 	return r.covers(Call{Tool: ShellTool}) &&
@@ -177,7 +177,7 @@ var aliases = sync.OnceValue(func() map[string][]string {
 			names[strings.ToLower(spelling)] = spellings[:1:1]
 		}
 	}
-	names["write"] = []string{"write_file", "replace"} // as in iFlow CLI
+	names["write"] = []string{WriteTool, ReplaceTool} // as in iFlow CLI
 	return names
 })
 

@@ -84,8 +84,12 @@ func (r *Run) beforeChange(ctx context.Context, raw chat.Call, call policy.Call)
 	note := r.note(call.Subject)
 	raw.Args = r.opts.Config.Redact(raw.Args)
 	note.Tool, note.Call = call.Tool, &raw
-	if call.Effect == chat.Edits {
-		note.File = tools.Target(paths.From(r.opts.Config.Dir, call.Subject))
+	for i, name := range call.Files() {
+		if target := tools.Target(paths.From(r.opts.Config.Dir, name)); i == 0 {
+			note.File = target
+		} else {
+			raw.OtherFiles = append(raw.OtherFiles, target)
+		}
 	}
 	return r.guard.Before(ctx, note)
 }

@@ -23,6 +23,7 @@ type auditRecord struct {
 	Call    string    `json:"call"`
 	Tool    string    `json:"tool"`
 	Args    string    `json:"args"`
+	Files   []string  `json:"files,omitempty"` // of an edit, since Args may be cut
 	Edited  bool      `json:"edited,omitempty"`
 	Mode    string    `json:"mode"`
 	Verdict string    `json:"verdict"`
@@ -40,6 +41,9 @@ func (h *host) audit(hr *hearing) {
 		Version: auditVersion, Time: time.Now().UTC(), Session: h.id, Call: hr.raw.ID, Tool: hr.Tool,
 		Args: clip(h.opts.Redact(hr.JSON()), maxAuditArgs), Edited: hr.edited || hr.rewritten, Mode: h.Policy().Mode.String(),
 		Verdict: hr.Outcome.String(), By: hr.by, Reason: h.opts.Redact(hr.Reason),
+	}
+	for _, name := range hr.Files() {
+		record.Files = append(record.Files, clip(h.opts.Redact(name), maxSubjectBytes))
 	}
 	if hr.Rule != nil {
 		record.Rule = hr.Rule.Origin

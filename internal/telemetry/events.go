@@ -88,7 +88,7 @@ func (r *Recorder) Observe(emit func(session.Event)) func(session.Event) {
 	}
 }
 
-var fileOperations = map[string]string{"read_file": "read", "read_many_files": "read", "write_file": "create", "replace": "update"}
+var fileOperations = map[string]string{"read_file": "read", "read_many_files": "read", "write_file": "create", "replace": "update", "apply_patch": "update"}
 
 func (r *Recorder) toolCall(call session.ToolFinished) {
 	ctx, conversation := r.current()

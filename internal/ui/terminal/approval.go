@@ -72,6 +72,8 @@ func answersTo(q session.Question) []offer[session.Choice] {
 		covered = "each of these exact commands"
 	case q.Call.Tool == policy.ShellTool:
 		covered = "this exact command"
+	case q.Call.Tool == policy.PatchTool:
+		covered = "any edit of these files"
 	case q.Call.Effect == chat.Edits:
 		covered = "this tool on this file"
 	case len(q.Covers) > 0 && q.Covers[0].Narrow():
@@ -107,6 +109,12 @@ func describeCall(q session.Question) render.Block {
 				lines = append(name("In the background"), lines...)
 			}
 			return lines
+		case call.Tool == policy.PatchTool && call.Server == "":
+			if q.Diff != "" {
+				return render.Diff(t, q.Diff, true, width)
+			}
+			input, _ := call.Args["input"].(string)
+			return exactly(t, "diff", input, width)
 		case q.Diff != "":
 			return append(name(call.Subject), render.Diff(t, q.Diff, false, width)...)
 		case call.Server != "": // the title may have been cut
@@ -140,7 +148,7 @@ func (a *app) grounds(q session.Question) render.Block {
 }
 
 // editable names the argument that a person would want to edit, by tool.
-var editable = map[string]string{policy.ShellTool: "command", "write_file": "content", "replace": "new_string"}
+var editable = map[string]string{policy.ShellTool: "command", policy.WriteTool: "content", policy.ReplaceTool: "new_string", policy.PatchTool: "input"}
 
 // editCall has the person change a call's main argument, or else all of them.
 func (a *app) editCall(ctx context.Context, q session.Question) (session.Question, error) {

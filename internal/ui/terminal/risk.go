@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"regexp"
+	"slices"
 
 	"iflow/internal/chat"
 	"iflow/internal/policy"
@@ -26,8 +27,9 @@ func risks(call policy.Call, sandboxed bool) (found []string) {
 	if !sandboxed && call.Effect == chat.Executes {
 		found = append(found, "There is no sandbox: it can do whatever you can.")
 	}
+	subjects := append(call.Files(), call.Subject)
 	for _, sign := range signs {
-		if sign.effect == call.Effect && regexp.MustCompile(sign.pattern).MatchString(call.Subject) {
+		if sign.effect == call.Effect && slices.ContainsFunc(subjects, regexp.MustCompile(sign.pattern).MatchString) {
 			found = append(found, sign.warning)
 		}
 	}

@@ -1,6 +1,7 @@
 package param
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -101,6 +102,10 @@ func (f field) fill(object map[string]json.RawMessage, v reflect.Value) error {
 		if f.absent(raw) {
 			continue
 		}
+		if form := f.Tag.Get("object"); form != "" && (raw[0] == '{' || raw[0] == '[') {
+			v.SetString(asText(raw, form))
+			return nil
+		}
 		if err := decode(raw, v); err != nil {
 			return err
 		}
@@ -115,6 +120,16 @@ func (f field) fill(object map[string]json.RawMessage, v reflect.Value) error {
 		return decodeStruct(nil, v)
 	}
 	return nil
+}
+
+// asText writes an object or array with its keys and numbers as they came.
+func asText(raw json.RawMessage, form string) string {
+	if form == "verbatim" {
+		return string(raw)
+	}
+	var out bytes.Buffer
+	_ = json.Indent(&out, raw, "", "  ") // it has been decoded
+	return out.String() + "\n"
 }
 
 // absent reports whether raw is one of the ways in which models say "no value".

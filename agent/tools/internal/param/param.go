@@ -9,6 +9,9 @@
 // values of a string, and min and max bound an integer. A field is a string,
 // an int, a bool, a struct of such fields or a slice of any of these. A pointer
 // tells an absent argument from a zero one.
+//
+// Models and servers turn text that looks like JSON into an object or array. A
+// string with an object tag takes one as its text: "verbatim", or indented as a "file".
 package param
 
 import (

@@ -40,6 +40,15 @@ func (p *Path) IsDir() bool {
 	return err == nil && info.IsDir()
 }
 
+// Real returns where the path leads.
+func (p *Path) Real() string { return p.real }
+
+// IsSymlink reports whether the path's last element is a symlink.
+func (p *Path) IsSymlink() bool {
+	info, err := os.Lstat(p.Abs)
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
+}
+
 // Read returns the contents of a regular file.
 func (p *Path) Read(filter Filter) ([]byte, error) {
 	if err := p.admit(filter); err != nil {

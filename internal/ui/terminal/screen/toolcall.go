@@ -22,7 +22,7 @@ const (
 )
 
 var verbs = map[string]string{
-	"read_file": "Read", "read_many_files": "Read", "write_file": "Write", "replace": "Edit",
+	"read_file": "Read", "read_many_files": "Read", "write_file": "Write", "replace": "Edit", policy.PatchTool: "Edit",
 	"list_directory": "List", "glob": "Find", "grep_search": "Search", policy.ShellTool: "Run",
 	"write_todos": "To do", policy.AskTool: "Ask", policy.EnterPlanTool: "Plan", policy.ExitPlanTool: "Plan",
 }
@@ -122,7 +122,7 @@ func (c *toolCall) folded(t *render.Theme, width int) []string {
 	case c.todos() != nil:
 		lines = append(lines, todoList(t, c.todos(), width)...)
 	case c.diff != "" && !failed:
-		diff := render.Diff(t, c.diff, false, width-2)
+		diff := render.Diff(t, c.diff, c.Name == policy.PatchTool, width-2)
 		if hidden := len(diff) - diffLines; hidden > 1 {
 			diff = append(diff[:diffLines], more(hidden))
 		}
@@ -144,7 +144,7 @@ func (c *toolCall) folded(t *render.Theme, width int) []string {
 func (c *toolCall) whole(t *render.Theme, width int) []string {
 	lines := render.Hang(c.mark(t), render.Verbatim(t.Bold, c.Name+" "+render.Exact(c.subject), width-lipgloss.Width(c.mark(t))))
 	if c.diff != "" && c.result.Failure == "" {
-		return append(lines, render.Indent("  ", render.Diff(t, c.diff, false, width-2))...)
+		return append(lines, render.Indent("  ", render.Diff(t, c.diff, c.Name == policy.PatchTool, width-2))...)
 	}
 	return append(lines, quoted(t, render.Verbatim(lipgloss.Style{}, c.result.Text, width-4))...)
 }
