@@ -108,7 +108,7 @@ func TestTerminalShowsEveryFileOfAPatch(t *testing.T) {
 		s.isAsked("Allow this edit? (apply_patch)", "Makefile", `\+ all:`, "old.txt", "deleted file", "- obsolete",
 			"docs/index.md", "moved from README.md", `\+ A fine project\.`, "Your own tools may run this file")
 		s.holds("old.txt", "obsolete\n").picks("Allow once")
-		s.sees("Patched.", `Edit Makefile, old.txt, README.md, docs/index.md +\+2 -2`).holds("old.txt", "").holds("docs/index.md", "A fine project.\n").quits()
+		s.sees(`Edit Makefile, old.txt, README.md, docs/index.md +\+2 -2`, "Patched.").holds("old.txt", "").holds("docs/index.md", "A fine project.\n").quits()
 	})
 }
 
