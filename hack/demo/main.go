@@ -5,19 +5,14 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"net/http/httptest"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime"
-
-	"github.com/rogpeppe/go-internal/txtar"
 
 	"iflow/hack/sample"
 	"iflow/hack/scripted"
-	"iflow/internal/config"
+	"iflow/hack/tempproject"
 )
 
 func main() {
@@ -32,29 +27,19 @@ func demo() error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	name := "iflow"
-	if runtime.GOOS == "windows" {
-		name += ".exe"
-	}
-	iflow, project := filepath.Join(dir, name), filepath.Join(dir, "stats")
-
 	fmt.Println("Building iflow.")
-	if err := show(exec.Command("go", "build", "-o", iflow, "iflow/cmd/iflow")); err != nil {
-		return err
-	}
-	if err := errors.Join(os.Mkdir(project, 0o755), txtar.Write(sample.Files(), project)); err != nil {
-		return err
-	}
-	cfg, err := config.Load(config.Options{Dir: project, Environ: os.Environ(), Headless: true})
+	project, err := tempproject.New(dir)
 	if err != nil {
 		return err
 	}
-	defer forget(cfg)
+	defer project.Remove()
+	if err := project.Fill(sample.Files().Files); err != nil {
+		return err
+	}
 
-	run := exec.Command(iflow, "--yolo", "-p", sample.Prompt)
-	run.Dir, run.Env = project, append(os.Environ(), "GEMINI_CLI_TRUST_WORKSPACE=true")
-	if endpoint, err := cfg.Endpoint(); err == nil {
+	run := project.Command(context.Background(), "--yolo", "-p", sample.Prompt)
+	run.Stdout, run.Stderr = os.Stdout, os.Stderr
+	if endpoint, err := project.Config.Endpoint(); err == nil {
 		fmt.Printf("Using your model, %s.\n", endpoint.Model)
 	} else {
 		fmt.Println("No model is configured, so a scripted one plays its part. The sandbox, the tools and the tests are real.")
@@ -63,17 +48,5 @@ func demo() error {
 		run.Env = append(run.Env, "IFLOW_BASE_URL="+server.URL, "IFLOW_MODEL_NAME="+scripted.Model)
 	}
 	fmt.Printf("\n$ iflow --yolo -p %q\n", sample.Prompt)
-	return show(run)
-}
-
-func show(cmd *exec.Cmd) error {
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	return cmd.Run()
-}
-
-// forget removes what iflow keeps for a project, since this one is not coming back.
-func forget(cfg *config.Config) {
-	os.RemoveAll(cfg.State.Sandbox(cfg.Dir))
-	os.RemoveAll(cfg.State.Project(cfg.Dir))
-	os.RemoveAll(cfg.State.History(cfg.Dir))
+	return run.Run()
 }
