@@ -1,11 +1,11 @@
 // Eval has the configured model do twenty small coding tasks through iflow, and
 // prints how it fared. Tests that the model never sees decide what is solved.
 //
-//	go run ./hack/eval [-run PATTERN] [-turns N] [-v] [-- --reasoning-effort low]
+//	go run ./hack/eval [-run PATTERN] [-turns N] [-timeout TIME] [-v] [-- FLAGS]
 //
 // Flags after -- go to iflow. The sandbox, which the settings or IFLOW_SANDBOX choose,
-// needs go, python3, node, rustc and javac. The tasks, their tests and
-// their reference solutions were written by a model.
+// needs go, python3, node, rustc and javac. The tasks, their tests and their reference
+// solutions were written by a model.
 package main
 
 import (
