@@ -3,6 +3,9 @@
 //
 // It runs inside the sandbox and holds neither the key nor the conversation.
 // Both belong to its [Host]. [Agent.Run] is the place to begin.
+//
+// This package is for iflow alone: another module cannot name the internal types
+// that [New] and [Host] need. To drive the agent, run iflow -p with JSON output.
 package agent
 
 import (

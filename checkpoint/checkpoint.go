@@ -11,6 +11,8 @@
 //	present, err := store.Restore(ctx, plan)
 //
 // The stored formats are in docs/checkpoints.md.
+//
+// Other modules can use all of it, except that the Call of a [Note] is for iflow alone to set.
 package checkpoint
 
 import (

@@ -2,6 +2,9 @@
 //
 // [Resolve] picks the image: one that the user names, the project's own, or the
 // default. [GuestFor] supplies iflow itself, which is never part of an image.
+//
+// Other modules can use [Resolve] and [Prune], with [Docker] or [Podman] as the engine.
+// [GuestFor] is for iflow alone: it copies the program that is running.
 package images
 
 import (

@@ -1,6 +1,9 @@
 // Package mounts decides what a sandbox sees of the host: the workspace, the
 // paths that the user shares, and the parts of those that are read-only or
 // hidden. [Plan] is the place to begin. Its result suits every provider.
+//
+// Other modules can use [Bind], [Order], [Inside], [Folders] and [WritableShares].
+// [Plan] and [Secrets] are for iflow alone: the folders of a [Request] are an internal type.
 package mounts
 
 import (

@@ -1,5 +1,7 @@
 // Package profiles holds the rules that the kernel enforces where no engine does
 // it for us: Seatbelt profiles on macOS, and Landlock and seccomp on Linux.
+//
+// Other modules can use all of it.
 package profiles
 
 // Access is what a sandbox may do with a path.

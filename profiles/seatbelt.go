@@ -54,7 +54,7 @@ func (s Seatbelt) gated() bool {
 }
 
 // Render returns the profile's text and its parameters, as NAME=value. No path
-// is ever part of the text, so none needs quoting.
+// is ever part of the text, so none needs quoting. There must be a folder and a port.
 func (s Seatbelt) Render() (profile string, parameters []string) {
 	r := &rendering{parameters: []string{
 		"TARGET_DIR=" + s.Folders[0], "HOME_DIR=" + s.Home, "TMP_DIR=" + s.Temp, "CACHE_DIR=" + s.Cache,

@@ -3,6 +3,10 @@
 // It decides first and acts second. [Prepare] turns options into a [Plan], a
 // provider renders the plan as a command line, and [Plan.Start] runs that. The
 // result is a pipe to the guest, which is the same for every provider.
+//
+// Other modules can use [Providers]. The rest is for iflow alone: a plan needs internal
+// types, and starts the running program as its guest. To run a command in a
+// sandbox, use iflow sandbox run.
 package runner
 
 import (

@@ -3,6 +3,9 @@
 //
 // [Recall] is the place to begin. It runs inside the sandbox, so it sees no more
 // than a tool would. The host uses a [Reader] for the few files above the workspace.
+//
+// Other modules can use [Reader], [Join] and [Append]. [Recall] is for iflow alone,
+// since it takes an internal type.
 package memory
 
 import (

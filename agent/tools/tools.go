@@ -5,6 +5,9 @@
 // [Set.Prepare] understands it and [Job.Run] carries it out. Each tool is a
 // struct of its parameters, in a file named after it, beside the Markdown that
 // describes it to the model.
+//
+// Other modules can use [Spellings] and [Target]. The rest is for iflow alone, since
+// it takes internal types.
 package tools
 
 import (

@@ -7,9 +7,9 @@ import (
 	"iflow/internal/hooks"
 )
 
-func (d *desk) patch(lines ...string) string {
+func (d *desk) patch(lines ...string) {
 	d.t.Helper()
-	return d.call("apply_patch", "input", "*** Begin Patch\n"+strings.Join(lines, "\n")+"\n*** End Patch")
+	d.call("apply_patch", "input", "*** Begin Patch\n"+strings.Join(lines, "\n")+"\n*** End Patch")
 }
 
 func TestAPersonSeesEveryFileOfAPatch(t *testing.T) {
