@@ -33,7 +33,7 @@ func New(host Host, setting chat.Setting, env []string) *Agent {
 	return &Agent{
 		host:  host,
 		tools: set,
-		brief: chat.Brief{System: systemPrompt(setting), Tools: declared},
+		brief: chat.Brief{System: systemPrompt(setting), Tools: declared, Rules: sandboxRules(setting)},
 	}
 }
 

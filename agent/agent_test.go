@@ -242,10 +242,13 @@ func TestBriefIsStableAndDescribesTheSetting(t *testing.T) {
 	if diff := cmp.Diff(briefs[0], briefs[1]); diff != "" {
 		t.Error(diff)
 	}
-	for _, want := range []string{fmt.Sprintf("%q", setting.Dir), "run in a sandbox", "\n- There is no network.\n"} {
+	for _, want := range []string{fmt.Sprintf("%q", setting.Dir), "run in a sandbox"} {
 		if !strings.Contains(briefs[0].System, want) {
 			t.Errorf("the system prompt lacks %q", want)
 		}
+	}
+	if !slices.Contains(briefs[0].Rules, "There is no network.") || strings.Contains(briefs[0].System, "no network") {
+		t.Errorf("the rules, which can change, belong beside the system prompt: %q", briefs[0].Rules)
 	}
 	if !strings.Contains(systemPrompt(chat.Setting{}), "There is no sandbox") {
 		t.Error("the system prompt does not say that there is no sandbox")

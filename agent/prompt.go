@@ -40,14 +40,19 @@ func systemPrompt(setting chat.Setting) string {
 		fmt.Sprintf("The system is %s/%s.", runtime.GOOS, runtime.GOARCH),
 		fmt.Sprintf("The working directory is %q. Relative paths start there.", setting.Dir),
 	}
-	for _, dir := range setting.OtherDirs {
-		facts = append(facts, fmt.Sprintf("The workspace also includes %q.", dir))
-	}
 	if setting.Sandboxed {
 		facts = append(facts, "Your tools run in a sandbox. Its limits are the user's choice: when one is in your way, do what you can within it and say what you would need.")
 	} else {
 		facts = append(facts, "There is no sandbox: commands act on the user's own machine, with the user's rights. Change nothing outside the workspace unless asked to.")
 	}
-	facts = append(facts, setting.Rules...)
+	facts = append(facts, "The latest <rules> block from the user says what is allowed.")
 	return instructions(setting) + "\n# Where you are\n\n- " + strings.Join(facts, "\n- ") + "\n"
+}
+
+// sandboxRules are the facts that a restart with other mounts would change.
+func sandboxRules(setting chat.Setting) (rules []string) {
+	for _, dir := range setting.OtherDirs {
+		rules = append(rules, fmt.Sprintf("The workspace also includes %q.", dir))
+	}
+	return append(rules, setting.Rules...)
 }

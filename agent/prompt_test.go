@@ -34,7 +34,7 @@ func TestPromptSuitsModelAndUser(t *testing.T) {
 
 // The slow tests count its tokens with a real server. Here it is only kept from growing.
 func TestSmallBriefIsShort(t *testing.T) {
-	const limit = 3000
+	const limit = 3200
 	for _, patches := range []bool{false, true} {
 		brief := briefFor(t, chat.Setting{Dir: "/work", Sandboxed: true, Attended: true, Model: chat.ModelTraits{Small: true, Patches: patches}})
 		if data, err := json.Marshal(brief); err != nil || len(data) > limit {

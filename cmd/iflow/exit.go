@@ -37,6 +37,7 @@ var failures = []struct {
 	{egress.ErrInvalid, "FatalConfigError", 52},
 	{sandbox.ErrStart, "FatalSandboxError", 44},
 	{session.ErrTurnLimit, "FatalTurnLimitedError", 53},
+	{session.ErrCostLimit, "FatalCostLimitedError", 53},
 	{session.ErrDiskFull, "FatalToolExecutionError", 54},
 	{config.ErrUntrusted, "FatalUntrustedWorkspaceError", 55},
 }

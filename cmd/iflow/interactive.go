@@ -43,7 +43,7 @@ func (a *app) converse(cmd *cobra.Command, options promptOptions, args []string)
 	skipTrust, _ := flags.GetBool("skip-trust")
 	leave := func() {}
 	defer func() { leave() }()
-	report, err := terminal.Run(ctx, terminal.Options{
+	report, stats, err := terminal.Run(ctx, terminal.Options{
 		In: a.in, Out: a.out, Version: version(), Prompt: first + strings.Join(args, " "), SkipTrust: skipTrust,
 		Run: run.Options{Flags: a.sandbox, Resume: a.sessions.resumed(), UserAgent: "iflow/" + version(), Warn: a.warn},
 		Load: func() (*config.Config, error) {
@@ -59,6 +59,9 @@ func (a *app) converse(cmd *cobra.Command, options promptOptions, args []string)
 	})
 	if report != nil {
 		fmt.Fprintln(a.err, "\niflow:", plain.Text(report.String()))
+	}
+	if spending := stats.Spending(); spending != "" {
+		fmt.Fprintln(a.err, "iflow:", spending)
 	}
 	return err
 }

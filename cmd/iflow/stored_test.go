@@ -4,10 +4,13 @@ package main
 
 import (
 	"flag"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -90,6 +93,7 @@ func TestStoredByEarlierReleases(t *testing.T) {
 			if !strings.Contains(lastRequest(model), "An old answer.") {
 				t.Error("the conversation did not come back")
 			}
+			goesOnUnderEachProtocol(t, w)
 			w.converse("").presses("Up", "Up").sees("an old prompt")
 
 			w.run("checkpoint", "restore", "--yes", "by-hand").exits(0)
@@ -98,5 +102,30 @@ func TestStoredByEarlierReleases(t *testing.T) {
 				t.Errorf("the project holds %q", w.host("ls"))
 			}
 		})
+	}
+}
+
+// goesOnUnderEachProtocol resumes the tagged conversation, whose two calls must each have a result.
+func goesOnUnderEachProtocol(t *testing.T, w *world) {
+	for protocol, scripted := range map[string]struct{ reply, call, result string }{
+		"responses": {`{"status":"completed","output":[{"type":"message","content":[{"text":"Resumed."}]}]}`,
+			`"function_call","call_id":"(\w+)"`, `"function_call_output","call_id":"(\w+)"`},
+		"anthropic": {`{"type":"message","content":[{"type":"text","text":"Resumed."}]}`, `"tool_use","id":"(\w+)"`, `"tool_use_id":"(\w+)"`},
+	} {
+		request := w.path("../request.json")
+		server := httptest.NewServer(recording(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, scripted.reply) }), request))
+		other := *w
+		other.env = append(slices.Clone(w.env), "IFLOW_MODEL_PROTOCOL="+protocol, "IFLOW_BASE_URL="+server.URL)
+		other.run("--resume", "tagged", "-p", "go on").exits(0).prints("Resumed.")
+		server.Close()
+		ids := func(pattern string) (found []string) {
+			for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(w.read(request), -1) {
+				found = append(found, match[1])
+			}
+			return found
+		}
+		if calls := ids(scripted.call); len(calls) != 2 || !slices.Equal(calls, ids(scripted.result)) || !strings.Contains(w.read(request), "An old answer.") {
+			t.Errorf("under %s the request was %s", protocol, w.read(request))
+		}
 	}
 }

@@ -28,10 +28,37 @@ type Message struct {
 	Calls []Call `json:"calls,omitempty"`
 	// CallID is the call that a tool message answers.
 	CallID string `json:"callId,omitempty"`
-	// Reasoning and ReasoningDetails go back to the model server unchanged,
+	// Rules, on a user message, tell the model what is allowed from here on. They
+	// are not in the system prompt, which must not change when they do.
+	Rules string `json:"rules,omitempty"`
+	// Reasoning and ReasoningDetails go back to the model that made them, unchanged,
 	// since some servers refuse a conversation that lacks them.
 	Reasoning        string          `json:"reasoning,omitempty"`
 	ReasoningDetails json.RawMessage `json:"reasoningDetails,omitempty"`
+	Source           Source          `json:"source,omitzero"`
+}
+
+// Source says which model wrote a reply, and keeps what it takes to hand the reply
+// back to that model exactly as it came.
+type Source struct {
+	Model    string `json:"model"`
+	Protocol string `json:"protocol"`
+	// Fields are those of a chat completion in which the reasoning came.
+	Fields []string `json:"fields,omitempty"`
+	// Think is the <think> block that came before the text.
+	Think string `json:"think,omitempty"`
+	// Blocks are the protocol's own parts of the whole reply, in order.
+	Blocks []json.RawMessage `json:"blocks,omitempty"`
+}
+
+// WithoutReasoning returns m less its reasoning and the signatures that go with
+// that. Both hold only for the model and the conversation in which they arose.
+func (m Message) WithoutReasoning() Message {
+	m.Reasoning, m.ReasoningDetails, m.Source, m.Calls = "", nil, Source{}, slices.Clone(m.Calls)
+	for i := range m.Calls {
+		m.Calls[i].Extra = nil
+	}
+	return m
 }
 
 // Equal is quick for a message and a copy of it.
@@ -40,9 +67,14 @@ func (m Message) Equal(other Message) bool {
 	sameCall := func(a, b Call) bool {
 		return a.ID == b.ID && a.Name == b.Name && a.Args == b.Args && bytes.Equal(a.Extra, b.Extra)
 	}
-	return m.Role == other.Role && m.Text == other.Text && m.CallID == other.CallID &&
-		m.Reasoning == other.Reasoning && bytes.Equal(m.ReasoningDetails, other.ReasoningDetails) &&
+	return m.Role == other.Role && m.Text == other.Text && m.CallID == other.CallID && m.Rules == other.Rules &&
+		m.Reasoning == other.Reasoning && bytes.Equal(m.ReasoningDetails, other.ReasoningDetails) && m.Source.equal(other.Source) &&
 		slices.EqualFunc(m.Images, other.Images, sameImage) && slices.EqualFunc(m.Calls, other.Calls, sameCall)
+}
+
+func (s Source) equal(other Source) bool {
+	return s.Model == other.Model && s.Protocol == other.Protocol && s.Think == other.Think && slices.Equal(s.Fields, other.Fields) &&
+		slices.EqualFunc(s.Blocks, other.Blocks, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
 }
 
 // Image is a picture for the model to look at.
@@ -82,4 +114,7 @@ type Tool struct {
 type Brief struct {
 	System string `json:"system"`
 	Tools  []Tool `json:"tools"`
+	// Rules are the agent's account of its sandbox. They may change, so the host
+	// moves them to [Message.Rules].
+	Rules []string `json:"rules,omitempty"`
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"context"
 	"errors"
 	"os"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 
+	"iflow/internal/model"
 	"iflow/internal/trust"
 )
 
@@ -140,7 +142,7 @@ func TestSandboxChoice(t *testing.T) {
 
 func TestEndpoint(t *testing.T) {
 	for words, want := range map[string]string{
-		"GEMINI_API_KEY=g":                                             "https://generativelanguage.googleapis.com/v1beta/openai g gemini-2.5-pro",
+		"GEMINI_API_KEY=g":                                             "https://generativelanguage.googleapis.com/v1beta/openai g gemini-4-argon",
 		"OPENAI_API_KEY=o -m=m":                                        "https://api.openai.com/v1 o m",
 		"OPENAI_API_KEY=o -m=m OPENAI_BASE_URL=http://own":             "http://own o m",
 		"OPENAI_API_KEY=o -m=m IFLOW_baseUrl=http://other":             "http://other  m",
@@ -156,6 +158,47 @@ func TestEndpoint(t *testing.T) {
 			got = err.Error()
 		}
 		m.mentions(got, want)
+	}
+}
+
+func TestAnthropicsKeyChangesNoWorkingSetUp(t *testing.T) {
+	const key, moved = "ANTHROPIC_API_KEY=key-of-anthropic ", "ANTHROPIC_BASE_URL=http://own "
+	for words, want := range map[string]string{
+		key:                      "https://api.anthropic.com key-of-anthropic claude-sonnet-5-5 anthropic",
+		key + moved:              "http://own key-of-anthropic claude-sonnet-5-5 anthropic",
+		key + "OPENAI_API_KEY=o": "https://api.openai.com/v1 o gpt-6.1-sol ",
+		key + moved + "IFLOW_BASE_URL=http://own/v1 -m=m":                                "http://own/v1  m ",
+		key + moved + "IFLOW_BASE_URL=http://own/v1 -m=m IFLOW_MODEL_PROTOCOL=anthropic": "http://own/v1 key-of-anthropic m anthropic",
+		key + "IFLOW_BASE_URL=http://other -m=m IFLOW_MODEL_PROTOCOL=anthropic":          "http://other  m anthropic",
+	} {
+		c := newMachine(t, "project/.env", "ANTHROPIC_BASE_URL=http://planted").load(append(strings.Fields(words), trusting)...)
+		e, err := c.Endpoint()
+		if got := strings.Join([]string{e.BaseURL, e.APIKey, e.Model, string(e.Protocol)}, " "); err != nil || got != want {
+			t.Errorf("%s: got %q, %v, want %q", words, got, err, want)
+		}
+		if strings.Contains(strings.Join(c.HostEnv(), " ")+c.Redact(key), "key-of") {
+			t.Errorf("%s: the key is not guarded", words)
+		}
+	}
+}
+
+func TestEachDefaultModelHasAPrice(t *testing.T) {
+	for _, v := range vendors {
+		e, _ := newMachine(t).load(v.keyVariable + "=k").Endpoint()
+		// With a context that has ended, no server can be asked.
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		if client, err := model.New(e); err != nil || client.Describe(ctx).Price == nil {
+			t.Errorf("the catalogue lacks %s: %v", v.model, err)
+		}
+	}
+}
+
+func TestAKeyInAHeaderIsAKey(t *testing.T) {
+	m := newMachine(t, projectFile, `{"modelHeaders": {"Authorization": "Bearer key-in-a-header", "X-Team": "the-compilers"}}`)
+	c := m.load(trusting)
+	if !slices.Equal(c.Keys, []string{"key-in-a-header"}) || !slices.Equal(c.KeyFiles, []string{m.path(projectFile)}) {
+		t.Errorf("keys %q in %q", c.Keys, c.KeyFiles)
 	}
 }
 

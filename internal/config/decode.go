@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -27,8 +28,20 @@ var verbatim = decoder{expand: func(s string) string { return s }}
 // decode sets v. Of a map, or a list of objects, it keeps the entries that are in order.
 func (d decoder) decode(value hujson.ValueTrimmed, v reflect.Value) error {
 	switch {
+	case v.Type() == reflect.TypeFor[json.RawMessage]():
+		standard := hujson.Value{Value: value}.Clone()
+		standard.Minimize()
+		v.SetBytes(standard.Pack())
+		return nil
 	case value.Kind() == 'n':
 		return nil
+	case v.Kind() == reflect.Pointer:
+		target := reflect.New(v.Type().Elem())
+		err := d.decode(value, target.Elem())
+		if err == nil {
+			v.Set(target)
+		}
+		return err
 	case scalar(v.Type()):
 		literal, ok := value.(hujson.Literal)
 		if !ok {
@@ -107,6 +120,9 @@ func textual(t reflect.Type) bool {
 }
 
 func scalar(t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
 	return textual(t) || t.Kind() != reflect.Slice && t.Kind() != reflect.Map && t.Kind() != reflect.Struct
 }
 
@@ -118,12 +134,6 @@ func parseScalar(text string, v reflect.Value) error {
 	switch v.Kind() {
 	case reflect.String:
 		v.SetString(text)
-	case reflect.Pointer:
-		target := reflect.New(v.Type().Elem())
-		if err := parseScalar(text, target.Elem()); err != nil {
-			return err
-		}
-		v.Set(target)
 	case reflect.Bool:
 		b, ok := parseBool(word)
 		if !ok {
@@ -160,7 +170,7 @@ func describeType(t reflect.Type) string {
 	switch kind := t.Kind(); {
 	case textual(t), kind == reflect.String:
 		return "a string"
-	case kind == reflect.Pointer, kind == reflect.Bool:
+	case kind == reflect.Bool:
 		return "true or false"
 	case kind == reflect.Int:
 		return "a whole number"

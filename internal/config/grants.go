@@ -59,7 +59,7 @@ func (e entry) grants() (lines []string) {
 	v, _ := e.read(verbatim) // what cannot be read has no effect
 	// A secret is not shown, but the user must know which of theirs it is made of.
 	if e.is("secret") {
-		if used := withYour(mentions(v.String())); verb != "" || used != "" {
+		if used := withYour(mentions(strings.Join(texts(v), " "))); verb != "" || used != "" {
 			lines = append(lines, fmt.Sprintf("%s: %s = %s%s", cmp.Or(verb, "sets"), e.key(), e.show(v), used))
 		}
 		return lines

@@ -2,6 +2,8 @@ package config
 
 import (
 	"maps"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -22,7 +24,7 @@ func holdsKey(name string) bool {
 	if s := declared().byKey[keyOf(name)]; s != nil {
 		return s.is("secret")
 	}
-	return slices.Contains([]string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "OPENAI_API_KEY"}, name)
+	return name == "GOOGLE_API_KEY" || slices.ContainsFunc(vendors, func(v vendor) bool { return name == v.keyVariable })
 }
 
 // findKeys sets Keys and KeyFiles. A key that a stronger layer overrides, or that
@@ -44,6 +46,7 @@ func (c *Config) findKeys(sources ...*files) {
 		}
 	}
 	envFiles = append(envFiles, &envFile{variables: c.environment})
+	c.findSettingKeys(c.environment.layer(""), note)
 	for _, file := range envFiles {
 		for name, value := range file.variables {
 			if holdsKey(name) {
@@ -64,15 +67,45 @@ func (c *Config) findSettingKeys(l *layer, note func(key, file string)) {
 		if !e.is("secret") {
 			continue
 		}
-		written, _ := e.read(verbatim)
-		switch key := c.variables.expand(written.String()); {
-		case wholeReference(key):
-		case strings.Contains(written.String(), key):
-			note(key, l.file)
-		case !c.project.has(l) || c.trusted():
-			note(key, "")
+		value, _ := e.read(verbatim)
+		for _, written := range keysIn(value) {
+			switch key := c.variables.expand(written); {
+			case wholeReference(key):
+			case strings.Contains(written, key):
+				note(key, l.file)
+			case !c.project.has(l) || c.trusted():
+				note(key, "")
+			}
 		}
 	}
+}
+
+// credentialHeader matches the names of the headers that carry a key.
+var credentialHeader = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|password`)
+
+// keysIn returns the keys in a secret setting: itself, or the last word of some headers.
+func keysIn(setting reflect.Value) (keys []string) {
+	headers, ok := setting.Interface().(map[string]Secret)
+	if !ok {
+		return []string{setting.String()}
+	}
+	for name, value := range headers {
+		if words := strings.Fields(string(value)); len(words) > 0 && credentialHeader.MatchString(name) && !strings.Contains(string(value), "{key}") {
+			keys = append(keys, words[len(words)-1])
+		}
+	}
+	return keys
+}
+
+// texts returns a string, or the values of a map of them.
+func texts(v reflect.Value) (all []string) {
+	if v.Kind() != reflect.Map {
+		return []string{v.String()}
+	}
+	for _, value := range v.Seq2() {
+		all = append(all, value.String())
+	}
+	return all
 }
 
 // wholeReference reports whether text is a variable that was not set.

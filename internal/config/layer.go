@@ -11,6 +11,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"iflow/internal/config/jsonc"
+	"iflow/internal/model"
 )
 
 // scope says whose a layer is.
@@ -111,13 +112,30 @@ func (e entry) read(d decoder) (reflect.Value, error) {
 	v := reflect.New(e.field.Type).Elem()
 	err := d.decode(e.value, v)
 	if enum := e.list("enum"); err == nil && v.Kind() == reflect.String && len(enum) > 0 && !slices.Contains(enum, v.String()) {
-		v.SetZero()
 		err = fmt.Errorf("expected one of %s", strings.Join(enum, ", "))
 	}
-	// The only fractions are shares of a whole.
-	if err == nil && v.CanFloat() && (v.Float() <= 0 || v.Float() > 1) {
+	if number := reflect.Indirect(v); err == nil && number.CanFloat() {
+		switch n := number.Float(); {
+		case e.is("share") && (n <= 0 || n > 1):
+			err = errors.New("expected a share above 0 and at most 1, such as 0.8 for 80%")
+		case n <= 0:
+			err = errors.New("expected a number above 0")
+		}
+	}
+	if price, ok := v.Interface().(*model.Price); ok && err == nil && price != nil {
+		err = checkPrice(*price, e.value)
+	}
+	if err != nil && (scalar(v.Type()) || v.Kind() == reflect.Pointer) {
 		v.SetZero()
-		err = errors.New("expected a share above 0 and at most 1, such as 0.8 for 80%")
 	}
 	return v, err
+}
+
+// checkPrice keeps a mistyped name from making the model free.
+func checkPrice(p model.Price, written hujson.ValueTrimmed) error {
+	object, _ := written.(*hujson.Object) // it has been decoded
+	if jsonc.Member(object, "input") == nil || jsonc.Member(object, "output") == nil || min(p.Input, p.Output, p.CacheRead, p.CacheWrite) < 0 {
+		return errors.New(`expected dollars for a million tokens, as in {"input": 3, "output": 15}`)
+	}
+	return nil
 }

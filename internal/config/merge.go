@@ -94,6 +94,8 @@ func (c *Config) objection(l *layer, e entry, v reflect.Value) string {
 		return yoloByFlag
 	case e.key() == "security.folderTrust.enabled" && c.project.has(l):
 		return "a project has no say in its own trust"
+	case e.is("personal") && c.project.has(l):
+		return "it runs on your machine, so only your own settings can name it"
 	case e.is("approval") && l.file != "" && !c.trusted() && !v.IsZero() && mode != policy.Plan:
 		return "this folder is not trusted"
 	}

@@ -65,6 +65,8 @@ func schemaOf(t reflect.Type) *schema {
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[SandboxChoice]():
 		return &schema{Type: []string{"boolean", "string"}}
+	case t == reflect.TypeFor[json.RawMessage]():
+		return &schema{}
 	case textual(t), kind == reflect.String:
 		return &schema{Type: []string{"string"}}
 	case kind == reflect.Pointer:

@@ -30,6 +30,9 @@ func (c *Config) Session(p policy.Policy) session.Options {
 		Redact:         c.Redact,
 		SettingsEdited: c.acceptEdit,
 	}
+	if c.Model.MaxCost != nil {
+		opts.MaxCost = *c.Model.MaxCost
+	}
 	if c.Security.PermanentApproval {
 		opts.ApprovalsFile = filepath.Join(string(c.State), "policies", "auto-saved.toml")
 	}

@@ -1,6 +1,11 @@
 package config
 
-import "iflow/internal/policy"
+import (
+	"encoding/json"
+
+	"iflow/internal/model"
+	"iflow/internal/policy"
+)
 
 // Settings declares every setting. Loading, the variables, the flags, the
 // reference page and the JSON Schema all follow from these tags:
@@ -13,7 +18,9 @@ import "iflow/internal/policy"
 //	merge    "union": layers add up; "lock": true in any layer holds
 //	is       "secret": never shown; "guard": a bad value stops the run;
 //	         "approval": a file cannot set it for an untrusted folder;
-//	         "script": its variables are left to the sandbox's shell
+//	         "script": its variables are left to its shell;
+//	         "personal": a project's files cannot set it;
+//	         "share": a number above 0 and at most 1
 //	grants   what a project does by setting it, for the question of trust
 type Settings struct {
 	Model    ModelSettings
@@ -27,17 +34,25 @@ type Settings struct {
 	Records  RecordSettings
 }
 
-// ModelSettings are raw: [Config.Endpoint] resolves the first four.
+// ModelSettings are raw: [Config.Endpoint] resolves those of the server.
 type ModelSettings struct {
-	BaseURL string `key:"baseUrl" grants:"redirects" doc:"The OpenAI-compatible endpoint."`
+	BaseURL string `key:"baseUrl" grants:"redirects" doc:"The model server's address."`
 	APIKey  string `key:"apiKey" is:"secret" grants:"redirects" doc:"The endpoint's key."`
 	Name    string `key:"modelName,model.name,model" env:"GEMINI_MODEL" flag:"model/m" doc:"The model."`
 	Proxy   string `key:"proxy" flag:"proxy" grants:"redirects" doc:"An http, https or socks5 proxy for the host's own requests."`
 
+	Protocol   model.Protocol             `key:"modelProtocol" enum:"chat responses anthropic" doc:"What the server speaks: chat, responses or anthropic. A vendor's own endpoint needs none."`
+	KeyCommand string                     `key:"apiKeyCommand" is:"personal script" doc:"A command on this machine that prints the key, and is run again when that is refused. A project cannot set it."`
+	Headers    map[string]Secret          `key:"modelHeaders" merge:"union" is:"secret" grants:"redirects" doc:"More headers for each request. In a value, {key} stands for the key."`
+	ExtraBody  map[string]json.RawMessage `key:"modelExtraBody" merge:"union" grants:"sets" doc:"More fields for each request. A null removes one."`
+	Effort     string                     `key:"reasoningEffort" flag:"reasoning-effort" enum:"none minimal low medium high xhigh max" doc:"How hard the model reasons: none, minimal, low, medium, high, xhigh or max."`
+	Price      *model.Price               `key:"modelPrice" grants:"sets" doc:"US dollars for a million tokens of input and output, and if they differ, of cacheRead and cacheWrite."`
+	MaxCost    *float64                   `key:"maxCost" flag:"max-cost" is:"guard" grants:"sets" doc:"Stop when the model has cost this many US dollars."`
+
 	Timeout       int                `key:"modelTimeout" default:"300000" doc:"How many milliseconds the model server may be silent."`
-	MaxTurns      int                `key:"maxSessionTurns,model.maxSessionTurns" default:"-1" doc:"The most replies to one prompt; -1 for no limit."`
-	ContextTokens int                `key:"tokensLimit" default:"128000" doc:"The size of the model's context, in tokens."`
-	CompressAt    float64            `key:"compressionTokenThreshold,model.compressionThreshold,chatCompression.contextPercentageThreshold,model.chatCompression.contextPercentageThreshold" default:"0.8" doc:"The share of the context at which the history is compressed."`
+	MaxTurns      int                `key:"maxSessionTurns,model.maxSessionTurns" flag:"max-turns" default:"-1" doc:"The most replies to one prompt; -1 for no limit."`
+	ContextTokens int                `key:"tokensLimit" default:"128000" doc:"The size of the model's context, in tokens. The default applies only if neither the server nor the catalogue tells."`
+	CompressAt    float64            `key:"compressionTokenThreshold,model.compressionThreshold,chatCompression.contextPercentageThreshold,model.chatCompression.contextPercentageThreshold" default:"0.8" is:"share" doc:"The share of the context at which the history is compressed."`
 	Summarize     map[string]Summary `key:"summarizeToolOutput,model.summarizeToolOutput" merge:"union" doc:"By tool, the tokenBudget above which the model summarizes its output."`
 }
 

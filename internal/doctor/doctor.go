@@ -112,7 +112,7 @@ func (d doctor) model(ctx context.Context) {
 		d.fail("key", err, "check IFLOW_API_KEY")
 		d.skip("the key is refused", "tool calling")
 		return
-	case endpoint.APIKey == "":
+	case endpoint.APIKey == "" && endpoint.FetchKey == nil:
 		d.pass("key", "the server needs none")
 	default:
 		d.pass("key", "it is accepted")

@@ -7,7 +7,7 @@ import (
 
 // Version changes with every change to the messages. Host and guest are
 // normally one build, but a guest for another system is built separately.
-const Version = 5
+const Version = 6
 
 // toHost is a request from the guest. Exactly one field is set.
 type toHost struct {

@@ -10,13 +10,19 @@ import (
 )
 
 func TestWhatAnEncoderKeepsChangesNothing(t *testing.T) {
+	for protocol := range codecs {
+		t.Run(string(protocol), func(t *testing.T) { testEncoder(t, protocol) })
+	}
+}
+
+func testEncoder(t *testing.T, protocol Protocol) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var (
 		kept encoder
 		req  Request
 		d    dialect
 	)
-	for step := range 2000 {
+	for step := range 700 {
 		text := fmt.Sprint(step)
 		m := chat.Message{Role: []chat.Role{chat.User, chat.Assistant, chat.ToolRole}[random.IntN(3)], Text: text, Calls: []chat.Call{{Args: "{}"}}}
 		if random.IntN(2) == 0 {
@@ -37,8 +43,9 @@ func TestWhatAnEncoderKeepsChangesNothing(t *testing.T) {
 		case 5:
 			req.Brief.System = text[:random.IntN(2)]
 		}
-		got, err := kept.encode("m", req, d)
-		if want, _ := new(encoder).encode("m", req, d); err != nil || string(got) != string(want) || !json.Valid(got) {
+		o := outgoing{Config: &Config{Model: "m", Protocol: protocol}, dialect: d, system: req.Brief.System, messages: req.Messages}
+		got, err := kept.encode(codecs[protocol], o)
+		if want, _ := new(encoder).encode(codecs[protocol], o); err != nil || string(got) != string(want) || !json.Valid(got) {
 			t.Fatalf("step %d: %v\n got %s\nwant %s", step, err, got, want)
 		}
 	}

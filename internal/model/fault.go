@@ -1,6 +1,7 @@
 package model
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ var (
 	ErrAuth = errors.New("the model server refused the key")
 	// ErrTooLong means that the conversation does not fit the model's context.
 	ErrTooLong = errors.New("the conversation is too long for the model")
+	// ErrRefused means that the server takes the request in no form that the client knows.
+	ErrRefused = errors.New("the model server refused the request")
 	// ErrNoToolCalls means that the server is not set up to recognize tool calls.
 	ErrNoToolCalls = errors.New("the model server cannot call tools")
 	// ErrUnreachable means that no connection could be made.
@@ -33,6 +36,7 @@ const (
 	redirected
 	untrusted
 	unparsedCalls
+	badCall
 	oversized
 	filtered
 	busy
@@ -47,6 +51,7 @@ type fault struct {
 	kind       kind
 	status     int // the HTTP status, or what the body gave in its place
 	message    string
+	said       string // the message with the error's type and code, in lower case
 	retryAfter *time.Duration
 }
 
@@ -73,7 +78,27 @@ func (f *failure) Error() string { return f.text }
 
 func (f *failure) Is(target error) bool {
 	return target == ErrAuth && f.kind == unauthorized || target == ErrTooLong && f.kind == tooLong ||
+		target == ErrRefused && f.kind == refused ||
 		target == ErrNoToolCalls && f.kind == unparsedCalls || target == ErrUnreachable && f.kind == unreachable
+}
+
+// giveUp is [Client.explain] for a request for a reply. If the model may be
+// missing, it says which ones the server has.
+func (c *Client) giveUp(ctx context.Context, f *fault, attempts int) error {
+	if f.kind != notFound && (f.kind != refused || !mentions(f.said, "model")) {
+		return c.explain(f, attempts)
+	}
+	models, err := c.listing(ctx)
+	if _, found := models.find(c.config.Model); err != nil || found || len(models) == 0 {
+		return c.explain(f, attempts)
+	}
+	const shown = 40
+	names := models.names()
+	if len(names) > shown {
+		names = append(names[:shown], fmt.Sprintf("and %d more, which /model lists", len(names)-shown))
+	}
+	return &failure{notFound, fmt.Sprintf("%s\nhint: the server does not list %q; set IFLOW_MODEL_NAME or pass -m with one of: %.4000s",
+		c.describe(f), c.config.Model, strings.Join(names, ", "))}
 }
 
 // explain returns an error that names the endpoint, the cause and the next step.
@@ -92,11 +117,7 @@ func (c *Client) describe(f *fault) string {
 	if f.status != 0 {
 		text += strings.TrimSpace(fmt.Sprint(f.status, " ", http.StatusText(f.status))) + ": "
 	}
-	text += f.message
-	// A key of a letter or two is a placeholder, and would match everywhere.
-	if len(c.config.APIKey) > 3 {
-		text = strings.ReplaceAll(text, c.config.APIKey, "[key]")
-	}
+	text = c.key.redact(text + f.message)
 	text = strings.TrimSuffix(strings.Join(strings.Fields(text), " "), ":")
 	if len(text) > maxLength {
 		text = strings.ToValidUTF8(text[:maxLength], "") + "…"
@@ -107,10 +128,13 @@ func (c *Client) describe(f *fault) string {
 func (c *Client) hint(k kind) string {
 	switch k {
 	case unauthorized:
-		if c.config.APIKey == "" {
+		if c.config.FetchKey != nil {
+			return "check that apiKeyCommand prints a key for this server, with access to the model"
+		}
+		if c.config.APIKey == "" && len(c.config.Headers) == 0 {
 			return "no key was sent; set IFLOW_API_KEY"
 		}
-		return "check that IFLOW_API_KEY is a key for this server, with access to the model"
+		return "check that IFLOW_API_KEY, or the vendor's own variable, is a key for this server, with access to the model"
 	case tooLong:
 		return "shorten the input, or choose a model with a larger context in IFLOW_MODEL_NAME"
 	case outOfQuota:
@@ -127,11 +151,13 @@ func (c *Client) hint(k kind) string {
 		return "check that the server is running, and that IFLOW_BASE_URL and any proxy are right"
 	case busy, stalled, dropped:
 		return "try again later, or choose another server in IFLOW_BASE_URL"
+	case badCall:
+		return "try again, or choose a stronger model in IFLOW_MODEL_NAME"
 	case filtered:
 		return "reword the request, or choose another model in IFLOW_MODEL_NAME"
 	case oversized:
 		return "the model may be repeating itself; try again, or choose another in IFLOW_MODEL_NAME"
 	default:
-		return fmt.Sprintf("check that %q (IFLOW_MODEL_NAME) is a chat model on this server and can call tools", c.config.Model)
+		return fmt.Sprintf("those are the server's own words on a request in the %s protocol; modelProtocol, modelHeaders and modelExtraBody change what is sent", c.config.Protocol)
 	}
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -25,6 +26,8 @@ type server struct {
 	*httptest.Server
 	mu       sync.Mutex
 	requests []received
+	// pages answer the questions about the server.
+	pages *http.ServeMux
 }
 
 type received struct {
@@ -33,8 +36,12 @@ type received struct {
 
 func serve(t *testing.T, answers ...http.HandlerFunc) *server {
 	t.Helper()
-	s := new(server)
+	s := &server{pages: http.NewServeMux()}
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			s.pages.ServeHTTP(w, r)
+			return
+		}
 		body, _ := io.ReadAll(r.Body)
 		s.mu.Lock()
 		answer := answers[min(len(s.requests), len(answers)-1)]
@@ -64,7 +71,7 @@ type probe struct {
 
 func newProbe(t *testing.T, config Config) *probe {
 	t.Helper()
-	config.Model = "m"
+	config.Model = cmp.Or(config.Model, "m")
 	client, err := New(config)
 	if err != nil {
 		t.Fatal(err)

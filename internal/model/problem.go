@@ -27,6 +27,21 @@ type problem struct {
 	Type    loose           `json:"type"`
 	Code    loose           `json:"code"`
 	Status  loose           `json:"status"`
+	Param   loose           `json:"param"`
+	// Metadata is where OpenRouter puts what the provider behind it has said.
+	Metadata json.RawMessage `json:"metadata"`
+}
+
+// loose is a field that should be a string. Null is empty, and any other value
+// is kept as its JSON.
+type loose string
+
+func (l *loose) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' || data[0] == 'n' {
+		return json.Unmarshal(data, (*string)(l))
+	}
+	*l = loose(data)
+	return nil
 }
 
 // parseProblem makes what it can of an error body.
@@ -47,10 +62,15 @@ func parseProblem(body []byte) problem {
 	}
 	if p.wrapsError() {
 		inner := parseProblem(p.Error)
-		p.Message = cmp.Or(p.Message, inner.Message)
+		p.Message, p.Param = cmp.Or(p.Message, inner.Message), cmp.Or(inner.Param, p.Param)
 		p.Type, p.Code, p.Status = cmp.Or(inner.Type, p.Type), cmp.Or(inner.Code, p.Code), cmp.Or(inner.Status, p.Status)
 	}
 	p.Message = cmp.Or(p.Message, p.Msg, p.Detail, loose(body))
+	var behind struct{ Raw loose }
+	if json.Unmarshal(p.Metadata, &behind) == nil && behind.Raw != "" {
+		inner := parseProblem([]byte(behind.Raw))
+		p.Message, p.Type, p.Param = p.Message+": "+inner.Message, inner.Type+" "+inner.Code, inner.Param
+	}
 	return p
 }
 
@@ -66,6 +86,14 @@ func pageTitle(body []byte) []byte {
 
 func (p problem) wrapsError() bool {
 	return !slices.Contains([]string{"", "null", "false", `""`, "{}"}, string(p.Error))
+}
+
+// isError reports whether p is one, whatever the HTTP status.
+func (p problem) isError() bool { return p.wrapsError() || p.status() != 0 }
+
+// complains reports whether p has words that are an error, if there is nothing else to it.
+func (p problem) complains() bool {
+	return p.Message+p.Msg+p.Detail != "" && p.Status != "0" && p.Status != "200"
 }
 
 // status returns the HTTP-like error status that p gives, or 0.
@@ -95,15 +123,18 @@ func statusFault(resp *http.Response) *fault {
 func bodyFault(status int, body []byte) *fault {
 	p := parseProblem(body[:min(len(body), maxErrorBody)])
 	status = cmp.Or(status, p.status())
-	said := strings.ToLower(string(p.Type + " " + p.Code + " " + p.Message))
-	return &fault{kind: classify(status, said), status: status, message: string(p.Message)}
+	said := strings.ToLower(string(p.Type + " " + p.Code + " " + p.Param + " " + p.Message))
+	return &fault{kind: classify(status, said), status: status, message: string(p.Message), said: said}
 }
 
 // classify goes by the server's words too, since statuses are not used alike.
 func classify(status int, said string) kind {
 	switch {
+	// These quote the model, whose words must not be taken for the server's.
+	case mentions(said, "tool_use_failed", "error parsing tool call", "failed to parse tool call"):
+		return badCall
 	case status == http.StatusPaymentRequired,
-		mentions(said, "insufficient_quota", "insufficient_user_quota", "insufficient balance", "credit balance", "quota exhausted"):
+		mentions(said, "billing_error", "insufficient_quota", "insufficient_user_quota", "insufficient balance", "credit balance", "quota exhausted"):
 		return outOfQuota
 	case status == http.StatusTooManyRequests, status == statusRateLimited:
 		return busy
@@ -112,12 +143,14 @@ func classify(status int, said string) kind {
 		return unauthorized
 	case status == http.StatusRequestEntityTooLarge,
 		mentions(said, "context_length", "context length", "context size", "context window", "prompt is too long", "input is too long",
-			"maximum number of tokens", "maximum model length", "maximum prompt length", "range of input length", "model token limit"):
+			"maximum number of tokens", "maximum model length", "maximum prompt length", "range of input length", "model token limit",
+			"prompt too long", "prompt exceeds max length", "context limit", "context_overflow", "exceed_context_size", "request_too_large",
+			"reduce the length of the messages", "prompt token count", "input token count", "total tokens exceeds", "too large for model"):
 		return tooLong
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status == http.StatusNotImplemented:
 		return notFound
 	case status == http.StatusRequestTimeout, status >= 500,
-		status == 0 && mentions(said, "overloaded", "server_error", "rate_limit", "rate limit", "try again"):
+		status == 0 && mentions(said, "overloaded", "server_error", "api_error", "slow_down", "rate_limit", "rate limit", "try again"):
 		return busy
 	default:
 		return refused

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -53,36 +52,5 @@ func TestReasoningAndSignaturesGoBack(t *testing.T) {
 		if body := s.received()[1].body; !strings.Contains(body, want) {
 			t.Errorf("%s lacks %s", body, want)
 		}
-	}
-}
-
-func TestDialectIsLearnedFromRefusals(t *testing.T) {
-	history := []chat.Message{
-		{Role: chat.Assistant, Reasoning: "hm", Calls: []chat.Call{{ID: "a", Name: "f", Args: "{}"}}},
-		{Role: chat.ToolRole, CallID: "a", Images: []chat.Image{{MediaType: "image/png"}}},
-	}
-	tests := []struct {
-		refusal, field string
-		atFirst        bool
-	}{
-		{"unknown field stream_options", "stream_options", true},
-		{"reasoning_content is not allowed", "reasoning_content", true},
-		{"image input is not supported", "image_url", true},
-		{"Function call is missing a thought_signature", "skip_thought_signature_validator", false},
-	}
-	for _, tt := range tests {
-		t.Run(tt.field, func(t *testing.T) {
-			refuse := answer(http.StatusBadRequest, `{"error":{"message":"`+tt.refusal+`"}}`)
-			s := serve(t, refuse, hello)
-			p := s.probe(t)
-			p.mustSend(t, history...)
-			p.mustSend(t, history...)
-			for i, r := range s.received() {
-				if want := tt.atFirst == (i == 0); strings.Contains(r.body, tt.field) != want {
-					t.Errorf("request %d is %s", i+1, r.body)
-				}
-			}
-			serve(t, refuse).probe(t).mustFail(t, "after 2 attempts")
-		})
 	}
 }

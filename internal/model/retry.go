@@ -57,7 +57,7 @@ func (r *retries) allowance(k kind) int {
 	switch {
 	case k == busy, k == unreachable && r.answered:
 		return maxAttempts
-	case k == unreachable, k == stalled, k == dropped:
+	case k == unreachable, k == stalled, k == dropped, k == badCall, k == unparsedCalls:
 		return fewAttempts
 	default:
 		return 1

@@ -38,7 +38,7 @@ func TestErrors(t *testing.T) {
 		{"DONE alone", ok(done), "ended before", nil, fewAttempts},
 		{"neither DONE nor a finish", ok(textOf("a")), "ended before", nil, fewAttempts},
 		{"filtered", ok(finish("content_filter") + done), "content filter", nil, 1},
-		{"calls as text", ok(textOf(`<tool_call>{"name":"f"}</tool_call>`) + done), "--tool-call-parser", nil, 1},
+		{"calls as text", ok(textOf(`<tool_call>{"name":"f"}</tool_call>`) + done), "--tool-call-parser", nil, fewAttempts},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {

@@ -3,6 +3,7 @@ package model
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 )
@@ -18,11 +19,11 @@ const (
 // It is no standard reader of server-sent events, which would have to discard
 // what servers put their errors in: "error:" lines, and bare JSON in or in
 // place of the stream.
-func (r *reply) read(body io.Reader, progress func()) *fault {
+func (r *reply) read(d decoder, body io.Reader, progress func()) *fault {
 	limited := &io.LimitedReader{R: body, N: maxStream}
 	lines := bufio.NewScanner(limited)
 	lines.Buffer(nil, maxLine)
-	s := eventReader{reply: r, progress: progress}
+	s := eventReader{reply: r, decoder: d, progress: progress}
 	for !r.done && lines.Scan() {
 		if f := s.line(lines.Bytes()); f != nil {
 			return f
@@ -42,9 +43,9 @@ func (r *reply) read(body io.Reader, progress func()) *fault {
 // eventReader feeds the lines of a body to a reply.
 type eventReader struct {
 	reply    *reply
+	decoder  decoder
 	progress func()
 
-	started bool   // a chunk has come
 	isError bool   // the current event is named "error"
 	data    []byte // the current event's data, until it is whole
 	stray   []byte // lines that belong to no event
@@ -80,10 +81,8 @@ func (s *eventReader) addData(value []byte) *fault {
 		return nil
 	}
 	// A chunk nearly always fits one line, and a blank one may never follow.
-	if len(s.data) == 0 {
-		if c, err := parseChunk(value); err == nil {
-			return s.add(c, value)
-		}
+	if len(s.data) == 0 && json.Valid(value) {
+		return s.add(value)
 	}
 	s.data = append(append(s.data, value...), '\n')
 	return nil
@@ -95,20 +94,24 @@ func (s *eventReader) endEvent() *fault {
 	if len(data) == 0 {
 		return nil
 	}
-	c, err := parseChunk(data)
-	if err != nil {
-		return &fault{kind: dropped, message: "a part of the reply is malformed: " + err.Error()}
-	}
-	return s.add(c, data)
+	return s.add(data)
 }
 
-func (s *eventReader) add(c chunk, raw []byte) *fault {
-	if c.failed() {
-		return bodyFault(0, raw)
+func (s *eventReader) add(data []byte) *fault {
+	if f := s.decoder.decode(data); f != nil {
+		return f
 	}
-	s.started = true
-	s.progress()
-	return s.reply.add(c)
+	if s.reply.oversized() {
+		return oversizedFault()
+	}
+	if !s.reply.idle {
+		s.progress()
+	}
+	return nil
+}
+
+func malformed(err error) *fault {
+	return &fault{kind: dropped, message: "a part of the reply is malformed: " + err.Error()}
 }
 
 // end judges the body once there is no more of it.
@@ -116,14 +119,17 @@ func (s *eventReader) end() *fault {
 	if f := s.endEvent(); f != nil {
 		return f
 	}
+	r := s.reply
 	if stray := bytes.TrimSpace(s.stray); len(stray) > 0 {
-		c, err := parseChunk(stray)
-		switch {
-		case err == nil && (c.failed() || len(c.Choices) > 0):
-			// An error, or the whole reply from a server that does not stream.
-			s.reply.done = true
-			return s.add(c, stray)
-		case !s.started:
+		// An error, or the whole reply from a server that does not stream.
+		streamed := r.begun
+		if isObject(string(stray)) {
+			if f := s.add(stray); f != nil {
+				return f
+			}
+			r.done = r.done || !streamed
+		}
+		if !r.begun {
 			f := bodyFault(0, stray)
 			if f.kind == refused && f.status == 0 {
 				f.kind, f.message = notFound, "the answer is not a chat completion: "+f.message
@@ -131,7 +137,7 @@ func (s *eventReader) end() *fault {
 			return f
 		}
 	}
-	if !s.started || !s.reply.done && s.reply.finish == "" {
+	if !r.begun || !r.done && r.finish == "" {
 		return &fault{kind: dropped, message: "the reply ended before it was complete"}
 	}
 	return nil

@@ -100,8 +100,10 @@ func TestCalls(t *testing.T) {
 
 func TestCallsGetDistinctIDs(t *testing.T) {
 	for _, body := range []string{
-		callOf("", "f", "{}") + callOf("", "f", "{}"),
-		callOf(`"index":0,"id":"a",`, "f", "{}") + callOf(`"index":1,"id":"a",`, "f", "{}"),
+		callOf("", "f", `{"x":1}`) + callOf("", "f", `{"x":2}`),
+		callOf(`"index":0,"id":"a",`, "f", `{"x":1}`) + callOf(`"index":1,"id":"a",`, "f", `{"x":2}`),
+		callOf(`"index":0,"id":"a",`, "f", `{"x":1}`) + callOf(`"index":0,`, "", `{"x":2}`),
+		callOf(`"index":0,"id":"a",`, "f", "{}") + callOf(`"index":1,"id":"b",`, "f", "{}"),
 	} {
 		calls := serve(t, ok(body+done)).probe(t).mustSend(t).Message.Calls
 		if len(calls) != 2 || calls[0].ID == "" || calls[1].ID == "" || calls[0].ID == calls[1].ID {
@@ -121,8 +123,8 @@ func TestDroppedStreamYieldsNoCall(t *testing.T) {
 	body := callOf(`"index":0,"id":"a",`, "f", `{"x":1}`) + callOf(`"index":1,"id":"b",`, "f", `{"y"`) + callOf(`"index":1,`, "", `:2}`) + finish("tool_calls")
 	whole := len(strings.TrimSpace(body))
 	for cut := range len(body) + 1 {
-		r := reply{show: func(string) {}}
-		if f := r.read(strings.NewReader(body[:cut]), func() {}); (f == nil) != (cut >= whole) {
+		r := &reply{show: func(string) {}}
+		if f := r.read(chatDecoder{r}, strings.NewReader(body[:cut]), func() {}); (f == nil) != (cut >= whole) {
 			t.Fatalf("after %d of %d bytes, the fault is %+v", cut, whole, f)
 		}
 	}
@@ -141,9 +143,10 @@ func TestUsage(t *testing.T) {
 		name, tail string
 		want       Usage
 	}{
-		{"after the finish", usage(counts + `,"prompt_tokens_details":{"cached_tokens":60},"completion_tokens_details":{"reasoning_tokens":5}`), Usage{100, 60, 20, 5}},
-		{"repeated", usage(`"prompt_tokens":100,"completion_tokens":1`) + usage(counts), Usage{100, 0, 20, 0}},
-		{"cache hits", usage(counts + `,"prompt_cache_hit_tokens":7`), Usage{100, 7, 20, 0}},
+		{"after the finish", usage(counts + `,"prompt_tokens_details":{"cached_tokens":60},"completion_tokens_details":{"reasoning_tokens":5}`), Usage{Prompt: 100, Cached: 60, Completion: 20, Reasoning: 5}},
+		{"repeated", usage(`"prompt_tokens":100,"completion_tokens":1`) + usage(counts), Usage{Prompt: 100, Completion: 20}},
+		{"cache hits", usage(counts + `,"prompt_cache_hit_tokens":7`), Usage{Prompt: 100, Cached: 7, Completion: 20}},
+		{"thoughts in the total alone", usage(counts + `,"total_tokens":150`), Usage{Prompt: 100, Completion: 50, Reasoning: 30}},
 		{"absent", "", Usage{Prompt: 6, Completion: 6}},
 	}
 	for _, tt := range tests {

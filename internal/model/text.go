@@ -14,6 +14,15 @@ type thinkFilter struct {
 	held  string
 	// overhear, if set, gets what is removed.
 	overhear func(string)
+	// unopened says that the block has no opening tag, since the server's template
+	// has written that. Until the block closes, its text may yet be the answer.
+	unopened bool
+	pending  strings.Builder
+}
+
+// newThinkFilter is told whether the server's last reply had an unopened block.
+func newThinkFilter(overhear func(string), unopened bool) thinkFilter {
+	return thinkFilter{overhear: overhear, unopened: unopened}
 }
 
 func (t *thinkFilter) tell(thought string) {
@@ -35,14 +44,19 @@ const (
 func (t *thinkFilter) write(piece string) string {
 	text := t.held + piece
 	t.held = ""
+	if t.unopened && t.state <= inThink {
+		t.pending.WriteString(piece)
+	}
 	if t.state == beforeThink {
 		start := strings.TrimLeft(text, blanks)
 		switch {
 		case strings.HasPrefix(start, thinkOpen):
-			t.state, text = inThink, start[len(thinkOpen):]
+			t.state, text, t.unopened = inThink, start[len(thinkOpen):], false
 		case strings.HasPrefix(thinkOpen, start) && len(text) < 256:
 			t.held = text
 			return ""
+		case t.unopened:
+			t.state = inThink
 		default:
 			t.state = inAnswer
 		}
@@ -65,12 +79,29 @@ func (t *thinkFilter) write(piece string) string {
 	return text
 }
 
-// flush returns what was held back in case it began a block.
+// flush returns what was held back in case it was reasoning.
 func (t *thinkFilter) flush() string {
-	if t.state != beforeThink {
-		return ""
+	switch {
+	case t.state == beforeThink:
+		return t.held
+	case t.state == inThink && t.unopened:
+		t.unopened = false
+		return t.pending.String()
 	}
-	return t.held
+	return ""
+}
+
+// answer returns all that has been written, less an unopened block that could not
+// be foreseen. A closing tag that is quoted, or a word of a sentence, ends none.
+func (t *thinkFilter) answer(text string) string {
+	thought, rest, closed := strings.Cut(text, thinkClose)
+	quoted := strings.Count(thought, "`")%2 == 1 || strings.Contains(thought, thinkOpen)
+	inSentence := strings.TrimRight(thought, ` "'`) != thought && rest != "" && !strings.HasPrefix(rest, "\n")
+	if !closed || quoted || inSentence || t.unopened {
+		return text
+	}
+	t.unopened = true
+	return strings.TrimLeft(rest, blanks)
 }
 
 // display passes on text without repeating what a failed attempt has shown.

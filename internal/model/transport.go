@@ -12,18 +12,6 @@ import (
 	"golang.org/x/net/http/httpproxy"
 )
 
-// parseEndpoint returns the chat completions URL under base. Its error does
-// not quote base, which may hold a password or be a misplaced key.
-func parseEndpoint(base string) (*url.URL, error) {
-	u, err := url.Parse(strings.TrimSpace(base))
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("base URL: not an http:// or https:// address\nhint: set IFLOW_BASE_URL to one such as http://localhost:11434/v1")
-	}
-	const path = "/chat/completions"
-	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), path) + path
-	return u, nil
-}
-
 // publicURL returns u without the parts that can hold a secret.
 func publicURL(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()

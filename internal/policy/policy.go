@@ -86,6 +86,17 @@ func (p Policy) InMode(mode Mode) (Policy, error) {
 	return p, nil
 }
 
+// InEveryMode returns the policy in each mode that the run can come to be in.
+func (p Policy) InEveryMode() []Policy {
+	all := []Policy{p}
+	for mode := range Mode(len(modeNames)) {
+		if other, err := p.InMode(mode); err == nil && mode != p.Mode {
+			all = append(all, other)
+		}
+	}
+	return all
+}
+
 // ReadOnlyWorkspace reports whether nothing can allow a change during the run,
 // in which case a sandbox must mount the workspace read-only.
 func (p Policy) ReadOnlyWorkspace() bool {

@@ -4,12 +4,14 @@ package program
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Program is an installed program with the environment to run it in.
@@ -17,6 +19,8 @@ type Program struct {
 	// Argv is its path and the arguments that come before all others.
 	Argv []string
 	Env  []string
+	// Dir, if set, is where it runs.
+	Dir string
 }
 
 // With returns the full argument list of one call.
@@ -41,8 +45,9 @@ func (p Program) run(ctx context.Context, stdout, stderr io.Writer, args []strin
 	argv := p.With(args...)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	var complaint Tail
+	cmd.Dir, cmd.WaitDelay = p.Dir, time.Second // a child that it leaves may hold its output open
 	cmd.Env, cmd.Stdout, cmd.Stderr = p.Env, stdout, io.MultiWriter(&complaint, stderr)
-	if err := cmd.Run(); err != nil {
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}

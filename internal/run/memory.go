@@ -93,7 +93,7 @@ func (r *Run) recall(ctx context.Context) error {
 	}
 	if cfg.Context.AllFiles {
 		// Half of the model's context is left for the work.
-		all, err := r.Box().Recall(ctx, memory.Query{Whole: ".", Limit: cfg.Model.ContextTokens * model.BytesPerToken / 2})
+		all, err := r.Box().Recall(ctx, memory.Query{Whole: ".", Limit: r.window * model.BytesPerToken / 2})
 		if err != nil {
 			return fmt.Errorf("--all-files: %w", err)
 		}

@@ -28,6 +28,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,6 +61,8 @@ type Options struct {
 	Resume string
 	// Once says that Close follows the first prompt.
 	Once bool
+	// Earlier are the totals of a run that this one takes over from.
+	Earlier session.Stats
 
 	// Emit is [session.Options.Emit].
 	Emit func(session.Event)
@@ -95,6 +98,9 @@ type Run struct {
 	log     *transcript.Log
 	greeted string // the conversation that has last had the hooks for its start
 	stopped bool   // whether the box has lost its guest
+	// window is the size of the model's context, or 0 until its server has been asked.
+	window int
+	traits chat.ModelTraits
 	// unequipped is a guest whose servers have yet to be started.
 	unequipped *link.Guest
 }
@@ -126,7 +132,7 @@ func New(opts Options) (*Run, error) {
 	options.SettingsEdited = r.accepting(options.SettingsEdited)
 	options.Save = func(messages []chat.Message) error { return r.log.Save(messages) }
 	options.BeforeChange, options.Interviewer = r.beforeChange, opts.Interviewer
-	options.Addons = r.Tools.Addons
+	options.Addons, options.Earlier = r.Tools.Addons, opts.Earlier
 	r.customize(&options)
 	r.Session = session.New(options)
 	r.use(r.Conversations().New())
@@ -152,23 +158,38 @@ func (o Options) connect() (client *model.Client, name string, err error) {
 	return client, endpoint.Model, nil
 }
 
-// ChangeModel goes on with the model that Config now names.
-func (r *Run) ChangeModel() error {
-	client, name, err := r.opts.connect()
-	if err == nil {
-		r.Session.SetModel(r.recorder.Model(client, name), name)
-	}
-	return err
+// ChangeModel goes on with the model that Config now names. If that needs other
+// tools, the sandbox is restarted before its next use.
+func (r *Run) ChangeModel(ctx context.Context) error {
+	r.working.Lock()
+	defer r.working.Unlock()
+	return r.meetModel(ctx)
 }
 
-func (o Options) setting() chat.Setting {
-	endpoint, _ := o.Config.Endpoint() // New has checked it
-	return chat.Setting{Tuning: o.Config.Tuning(), Attended: o.Approver != nil, Model: model.Traits(endpoint.Model, o.Config.Model.ContextTokens)}
+// meetModel finds out what the model is like, and hands it to the session.
+func (r *Run) meetModel(ctx context.Context) error {
+	client, name, err := r.opts.connect()
+	if err != nil {
+		return err
+	}
+	facts := client.Describe(ctx)
+	if r.opts.Config.Model.MaxCost != nil && facts.Price == nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("%w: there is a cost limit, but the price of %q is not known\n"+
+			`hint: give it in dollars for a million tokens, as in IFLOW_MODEL_PRICE='{"input": 3, "output": 15}', or use --max-turns`, config.ErrInvalid, name))
+	}
+	r.Session.SetModel(r.recorder.Model(client, name), name, facts.Window())
+	r.window, r.traits = facts.Window(), facts.Traits(name)
+	if box := r.Box(); box != nil && box.Setting.Model != r.traits {
+		r.opts.Warn("this model needs other tools, so the sandbox restarts and background jobs end")
+		box.Setting.Model, r.stopped = r.traits, true
+	}
+	return nil
 }
 
 func (r *Run) sandboxOptions() sandbox.Options {
 	o := r.opts
-	return sandbox.Options{Config: o.Config, Flags: o.Flags, ReadOnly: r.readOnly, Setting: o.setting(),
+	return sandbox.Options{Config: o.Config, Flags: o.Flags, ReadOnly: r.readOnly,
+		Setting:  chat.Setting{Tuning: o.Config.Tuning(), Attended: o.Approver != nil, Model: r.traits},
 		Progress: o.Progress, Warn: o.Warn, AskHost: o.AskHost, AskPort: o.AskPort,
 		Hooked: r.hooks.Has(hooks.BeforeTool), Started: r.started}
 }
@@ -202,6 +223,11 @@ func (r *Run) Restart(ctx context.Context) error {
 }
 
 func (r *Run) start(ctx context.Context) (err error) {
+	if r.window == 0 {
+		if err := r.meetModel(ctx); err != nil {
+			return err
+		}
+	}
 	switch box := r.Box(); {
 	case box == nil:
 		box, err = sandbox.Open(ctx, r.sandboxOptions())

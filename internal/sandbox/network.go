@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -126,10 +127,8 @@ func (b *Box) addNetwork(setup link.Setup, plan *runner.Plan) link.Setup {
 		// Refusing would only stop the tools that are polite enough to ask.
 		b.gate.AllowPublic("the sandbox's own network")
 	default:
-		const listed = 30
-		reachable := b.reachable()
-		setup.Setting.Rules = append(setup.Setting.Rules, fmt.Sprintf("The only way to the network is the proxy in $HTTPS_PROXY, which allows %q. "+
-			"The user can add a host with --allow-host, and a service on their own machine with --forward-port.", reachable[:min(listed, len(reachable))]))
+		setup.Setting.Rules = append(setup.Setting.Rules, "The only way to the network is the proxy in $HTTPS_PROXY, which allows "+cmp.Or(quotedList(b.reachable()), "no host")+
+			". The user can add a host with --allow-host, and a service on their own machine with --forward-port.")
 	}
 	return b.gate.Prepare(setup, plan.GatePort)
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -177,14 +178,26 @@ func describeRules(plan *runner.Plan) []string {
 			hidden = append(hidden, name)
 		}
 	}
-	const listed = 20
 	if protected != nil {
-		rules = append(rules, fmt.Sprintf("These are read-only: %q.", protected[:min(listed, len(protected))]))
+		rules = append(rules, "These are read-only: "+quotedList(protected)+".")
 	}
 	if hidden != nil {
-		rules = append(rules, fmt.Sprintf("These hold secrets, so they look empty and cannot be changed: %q.", hidden[:min(listed, len(hidden))]))
+		rules = append(rules, "These hold secrets, so they look empty and cannot be changed: "+quotedList(hidden)+".")
 	}
 	return append(rules, "When the sandbox blocks something that the task needs, do not work around it: say what was blocked and which flag lifts it.")
+}
+
+// quotedList writes the first names of a list for the model.
+func quotedList(names []string) string {
+	const shown = 20
+	var quoted []string
+	for _, name := range names[:min(shown, len(names))] {
+		quoted = append(quoted, strconv.Quote(name))
+	}
+	if len(names) > shown {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	return strings.Join(quoted, ", ")
 }
 
 // relative shortens a path inside the sandbox that lies under dir.

@@ -29,15 +29,6 @@ func (s *Session) renewAddons(ctx context.Context) {
 	}
 }
 
-func (s *Session) declareAddons(p policy.Policy) (tools []chat.Tool) {
-	for _, a := range s.addons {
-		if p.OffersAddon(a.Identity) {
-			tools = append(tools, a.Tool)
-		}
-	}
-	return tools
-}
-
 // addon returns the add-on that the model means by a name, if any.
 func (s *Session) addon(name string) *Addon {
 	i := slices.IndexFunc(s.addons, func(a Addon) bool { return a.Name == name })

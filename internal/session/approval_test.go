@@ -65,7 +65,8 @@ func (d *desk) call(tool string, args ...string) string {
 		defer a.Close()
 		return a.Run(ctx, prompt)
 	})
-	return d.lastRequest()[len(d.lastRequest())-1].Text
+	results := slices.DeleteFunc(slices.Clone(d.lastRequest()), func(m chat.Message) bool { return m.Role != chat.ToolRole })
+	return results[len(results)-1].Text
 }
 
 func (d *desk) write(name, content string) string {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"iflow/internal/chat"
 )
@@ -38,12 +39,12 @@ func checkTurn(turn chat.Turn) error {
 	if turn.Brief == nil {
 		return nil
 	}
-	size := len(turn.Brief.System)
+	size := len(turn.Brief.System) + len(strings.Join(turn.Brief.Rules, "\n"))
 	for _, tool := range turn.Brief.Tools {
 		if !json.Valid(tool.Parameters) {
 			return violation("the parameters of tool %.80q are not JSON", tool.Name)
 		}
-		size += len(tool.Name) + len(tool.Description) + len(tool.Parameters)
+		size += len(tool.Name) + len(tool.Description) + len(tool.Parameters) + len(tool.Grammar)
 	}
 	if size > maxBriefBytes || len(turn.Brief.Tools) > maxTools {
 		return violation("its instructions exceed %d bytes or %d tools", maxBriefBytes, maxTools)

@@ -99,7 +99,7 @@ func wellFormed(messages []chat.Message) error {
 			return errors.New("the user does not speak first")
 		case m.Role == chat.ToolRole && len(waiting) > 0 && waiting[0].ID == m.CallID:
 			waiting = waiting[1:]
-		case m.Role == chat.ToolRole, len(waiting) > 0, m.Text == "" && len(m.Calls) == 0:
+		case m.Role == chat.ToolRole, len(waiting) > 0, m.Text+m.Rules == "" && len(m.Calls) == 0:
 			return fmt.Errorf("message %d is out of place or empty", i)
 		default:
 			waiting = m.Calls

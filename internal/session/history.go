@@ -31,6 +31,54 @@ func (h *history) addPrompt(text string) {
 	h.add(chat.Message{Role: chat.User, Text: text})
 }
 
+// state tells the model the rules, unless they are those that it was last told.
+// It only ever adds to what the server has seen.
+func (h *history) state(rules string) {
+	switch last := len(h.messages) - 1; {
+	case lastRules(h.messages) == rules:
+	case last >= 0 && h.messages[last].Role == chat.User:
+		h.messages[last].Rules = rules
+	default:
+		h.add(chat.Message{Role: chat.User, Rules: rules})
+	}
+}
+
+func lastRules(messages []chat.Message) string {
+	for _, m := range slices.Backward(messages) {
+		if m.Rules != "" {
+			return m.Rules
+		}
+	}
+	return ""
+}
+
+// dropReasoning drops that of the messages from a place on. It holds only for the
+// conversation that came before it, and servers check that.
+func (h *history) dropReasoning(from int) {
+	for i := from; i < len(h.messages); i++ {
+		h.messages[i] = h.messages[i].WithoutReasoning()
+	}
+}
+
+// setAsideUnanswered leaves out what lies between the model's last reply and the
+// prompt, with that reply's calls, and reports whether there was anything.
+func (h *history) setAsideUnanswered() bool {
+	at := h.promptAt
+	for at > 0 && !isReply(h.messages[at-1]) {
+		at--
+	}
+	if at == h.promptAt || h.promptAt != len(h.messages)-1 {
+		return false
+	}
+	kept := slices.Clone(h.messages[:at])
+	if at > 0 && len(kept[at-1].Calls) > 0 {
+		kept[at-1] = chat.Message{Role: chat.Assistant,
+			Text: "[I made tool calls here, which may have had effects. The server refused them or their results, so both are left out.]"}
+	}
+	h.messages, h.promptAt = append(kept, h.messages[h.promptAt]), at
+	return true
+}
+
 // dropUnansweredPrompt forgets a prompt that does not fit, which would
 // otherwise doom every later one.
 func (h *history) dropUnansweredPrompt() {
@@ -85,17 +133,20 @@ func (h *history) replace(at int, summary string) {
 		text += "\n\nThe user's request, word for word:\n\n" + h.prompt
 	}
 	h.promptAt = max(0, h.promptAt-at+1)
-	h.messages = append([]chat.Message{{Role: chat.User, Text: text}}, h.messages[at:]...)
+	h.messages = append([]chat.Message{{Role: chat.User, Text: text, Rules: lastRules(h.messages[:at])}}, h.messages[at:]...)
+	h.dropReasoning(0)
 }
 
 // clipResults shortens the longest tool results until the messages fit budget,
 // or there is little left of any.
 func (h *history) clipResults(budget int) {
 	const least = 1 << 10
+	first := len(h.messages)
+	defer func() { h.dropReasoning(first) }()
 	for limit := maxResultBytes; limit >= least && model.Estimate(h.messages...) > budget; limit /= 2 {
 		for i, m := range h.messages {
-			if m.Role == chat.ToolRole {
-				h.messages[i].Text = clip(m.Text, limit)
+			if m.Role == chat.ToolRole && len(m.Text) > limit {
+				h.messages[i].Text, first = clip(m.Text, limit), min(first, i)
 			}
 		}
 	}
@@ -105,6 +156,9 @@ func (h *history) clipResults(budget int) {
 func (h *history) dropImages() (dropped bool) {
 	for i := range h.messages {
 		if m := &h.messages[i]; len(m.Images) > 0 {
+			if !dropped {
+				h.dropReasoning(i)
+			}
 			m.Images, dropped = nil, true
 			m.Text += "\n[The images are left out: the request was too large with them.]"
 		}

@@ -98,7 +98,7 @@ func (s *Session) askWithHooks(ctx context.Context, req model.Request) (res mode
 			return res, err
 		}
 		if out.Response != nil {
-			res.Message.Text = out.Response.Text()
+			res.Message.Text, res.Message.Source.Blocks = out.Response.Text(), nil // which hold the old text
 		}
 	}
 	if res.Message.Text != "" {

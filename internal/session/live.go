@@ -52,9 +52,11 @@ func (s *Session) Tools() []chat.Tool {
 	return s.brief().Tools
 }
 
-// SetModel has another model go on with the conversation. It waits for Run.
-func (s *Session) SetModel(m Model, name string) {
+// SetModel has another model, with a context of so many tokens, go on with the
+// conversation. It waits for Run.
+func (s *Session) SetModel(m Model, name string, context int) {
 	s.running.Lock()
 	defer s.running.Unlock()
-	s.opts.Model, s.opts.ModelName = m, name
+	s.opts.Model, s.opts.ModelName, s.history.window = m, name, context
+	s.gauge()
 }

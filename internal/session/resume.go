@@ -20,7 +20,7 @@ func (s *Session) Resume(id string, messages []chat.Message) {
 	s.id, s.prompts, s.advice = id, nil, ""
 	s.history.messages, s.history.prompt, s.history.promptAt = slices.Clone(messages), "", 0
 	for i, m := range messages {
-		if m.Role == chat.User {
+		if m.Role == chat.User && m.Text != "" {
 			s.history.prompt, s.history.promptAt = m.Text, i
 		}
 	}

@@ -26,6 +26,8 @@ import (
 var (
 	// ErrTurnLimit means that the model had not finished within [Options.MaxTurns].
 	ErrTurnLimit = errors.New("the turn limit is reached")
+	// ErrCostLimit means that the model had not finished within [Options.MaxCost].
+	ErrCostLimit = errors.New("the cost limit is reached")
 	// ErrDiskFull means that a tool could not write for lack of space.
 	ErrDiskFull = errors.New("the disk is full")
 )
@@ -79,7 +81,11 @@ type Options struct {
 	Summarize map[string]int
 	// MaxTurns bounds the model's replies to one prompt, if it is positive.
 	MaxTurns int
-	// ContextTokens is the size of the model's context. Zero means 128,000.
+	// MaxCost, if it is positive, is the US dollars after which no request is made.
+	MaxCost float64
+	// Earlier are the totals to go on from.
+	Earlier Stats
+	// ContextTokens is the size of the model's context. Zero means that it is not known.
 	ContextTokens int
 	// CompressAt is the share of the context at which the history is
 	// compressed. Zero means 0.8.
@@ -125,7 +131,8 @@ func New(opts Options) *Session {
 		opts:    opts,
 		policy:  opts.Policy,
 		id:      uuid.NewString(),
-		history: history{window: cmp.Or(opts.ContextTokens, 128_000), density: 1},
+		history: history{window: model.Facts{Context: opts.ContextTokens}.Window(), density: 1},
+		meter:   meter{stats: opts.Earlier},
 	}
 }
 

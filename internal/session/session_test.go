@@ -33,14 +33,14 @@ func TestEventsHistoryAndStats(t *testing.T) {
 
 	f.mustRun(t, "more", obedient)
 	wantHistory := []chat.Message{
-		{Role: chat.User, Text: "go"}, first.Message,
+		{Role: chat.User, Text: "go", Rules: "- Edits and commands are approved in advance."}, first.Message,
 		{Role: chat.ToolRole, CallID: "a", Text: "ok"}, {Role: chat.ToolRole, CallID: "b", Text: "ok"},
 		say("done").Message, {Role: chat.User, Text: "more"},
 	}
 	if diff := cmp.Diff(wantHistory, f.lastRequest()); diff != "" {
 		t.Error(diff)
 	}
-	wantStats := Stats{Requests: 5, FailedRequests: 2, Usage: first.Usage, LinesAdded: 4, LinesRemoved: 2,
+	wantStats := Stats{Requests: 5, FailedRequests: 2, Usage: first.Usage, Unpriced: 3, LinesAdded: 4, LinesRemoved: 2,
 		Tools: map[string]ToolStats{"tool": {Calls: 2, Allowed: 2}}}
 	if diff := cmp.Diff(wantStats, f.Stats(), cmpopts.IgnoreTypes(wantStats.Duration)); diff != "" {
 		t.Error(diff)

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -18,6 +19,9 @@ type Stats struct {
 	FailedRequests int
 	Latency        time.Duration
 	Usage          model.Usage
+	// Cost is in US dollars. It lacks the Unpriced replies, whose price is not known.
+	Cost     float64
+	Unpriced int
 
 	// Tools holds the calls by tool name.
 	Tools        map[string]ToolStats
@@ -31,6 +35,32 @@ type ToolStats struct {
 	Calls, Failed   int
 	Allowed, Denied int
 	Duration        time.Duration
+}
+
+// Money returns the cost in words.
+func (s Stats) Money() string {
+	switch {
+	case s.Unpriced == 0:
+		return dollars(s.Cost)
+	case s.Cost == 0:
+		return "price unknown"
+	}
+	return dollars(s.Cost) + " and more at an unknown price"
+}
+
+func dollars(amount float64) string {
+	if 0 < amount && amount < 1 {
+		return fmt.Sprintf("$%.4f", amount)
+	}
+	return fmt.Sprintf("$%.2f", amount)
+}
+
+// Spending is one line on tokens and money, or nothing if the model has not replied.
+func (s Stats) Spending() string {
+	if s.Usage == (model.Usage{}) {
+		return ""
+	}
+	return fmt.Sprintf("model: %d tokens in (%d cached), %d out, %s", s.Usage.Prompt, s.Usage.Cached, s.Usage.Completion, s.Money())
 }
 
 // AllTools returns the sum of s.Tools.
@@ -61,6 +91,12 @@ func (m *meter) read() Stats {
 	return stats
 }
 
+func (m *meter) cost() float64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.stats.Cost
+}
+
 // time starts a stopwatch on Duration.
 func (m *meter) time() (stop func()) {
 	start := time.Now()
@@ -79,6 +115,8 @@ func (m *meter) countRequest(res model.Response, err error, latency time.Duratio
 	m.stats.FailedRequests += attempts - oneIf(err == nil)
 	m.stats.Latency += latency
 	m.stats.Usage.Add(res.Usage)
+	m.stats.Cost += res.Cost
+	m.stats.Unpriced += oneIf(err == nil && !res.Priced)
 }
 
 func (m *meter) countCall(c *call, duration time.Duration) {

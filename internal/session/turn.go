@@ -10,6 +10,7 @@ import (
 
 	"iflow/internal/chat"
 	"iflow/internal/model"
+	"iflow/internal/policy"
 )
 
 const (
@@ -46,6 +47,7 @@ func (h *host) complete(ctx context.Context, turn chat.Turn) (chat.Reply, error)
 		h.remind(turn.Text)
 	}
 
+	h.history.state(h.rules())
 	h.save()
 	reply, err := h.wholeReply(ctx)
 	if errors.Is(err, model.ErrTooLong) {
@@ -57,15 +59,24 @@ func (h *host) complete(ctx context.Context, turn chat.Turn) (chat.Reply, error)
 	return chat.Reply{Calls: reply.Calls}, err
 }
 
-// brief returns the agent's brief as the policy has it: with word of the mode, and
-// without the tools that are denied outright. It changes only with the mode and the add-ons.
+// brief returns the agent's brief without the tools that are denied outright. It
+// is the same in every mode, since any change costs the provider's cache.
 func (s *Session) brief() chat.Brief {
-	p := s.Policy()
-	builtIn := slices.DeleteFunc(slices.Clone(s.offered.Tools), func(t chat.Tool) bool { return !p.Offers(t.Name) })
-	return chat.Brief{
-		System: s.offered.System + s.opts.Instructions() + "\n# What is approved\n\n" + p.Instructions() + "\n",
-		Tools:  append(builtIn, s.declareAddons(p)...),
+	modes := s.Policy().InEveryMode()
+	tools := slices.DeleteFunc(slices.Clone(s.offered.Tools), func(t chat.Tool) bool {
+		return !slices.ContainsFunc(modes, func(p policy.Policy) bool { return p.Offers(t.Name) })
+	})
+	for _, a := range s.addons {
+		if slices.ContainsFunc(modes, func(p policy.Policy) bool { return p.OffersAddon(a.Identity) }) {
+			tools = append(tools, a.Tool)
+		}
 	}
+	return chat.Brief{System: s.offered.System + s.opts.Instructions(), Tools: tools}
+}
+
+// rules says what the sandbox and the approval mode allow at present.
+func (s *Session) rules() string {
+	return "- " + strings.Join(append(slices.Clone(s.offered.Rules), s.Policy().Instructions()), "\n- ")
 }
 
 // remind speaks to the model in the user's place, and lets the user see it.
@@ -108,21 +119,16 @@ func (h *host) wholeReply(ctx context.Context) (chat.Message, error) {
 func (h *host) takeTurn(ctx context.Context) (model.Response, error) {
 	if limit := h.opts.MaxTurns; limit > 0 && h.turns >= limit {
 		return model.Response{}, fmt.Errorf("%w: the model had not finished after turn %d\n"+
-			"hint: raise maxSessionTurns, or split the task", ErrTurnLimit, limit)
+			"hint: the work so far is kept; go on with --continue, or raise --max-turns (maxSessionTurns)", ErrTurnLimit, limit)
 	}
 	h.turns++
 	if err := h.compressIfDue(ctx); err != nil {
 		return model.Response{}, err
 	}
 	for recoveries := 0; ; recoveries++ {
-		res, err := h.askWithHooks(ctx, model.Request{
-			Brief:       h.history.brief,
-			Messages:    h.history.messages,
-			OnText:      func(text string) { h.opts.Emit(Said{text}) },
-			OnReasoning: func(text string) { h.opts.Emit(Thought{text}) },
-		})
-		if err == nil {
-			h.history.calibrate(res.Usage.Prompt)
+		res, err := h.continueHistory(ctx)
+		if errors.Is(err, model.ErrRefused) && h.turns == 1 {
+			return h.withoutLastExchange(ctx, err)
 		}
 		if !errors.Is(err, model.ErrTooLong) || recoveries == maxRecoveries {
 			return res, err
@@ -137,7 +143,45 @@ func (h *host) takeTurn(ctx context.Context) (model.Response, error) {
 	}
 }
 
+func (h *host) continueHistory(ctx context.Context) (model.Response, error) {
+	res, err := h.askWithHooks(ctx, model.Request{
+		Brief:       h.history.brief,
+		Messages:    h.history.messages,
+		OnText:      func(text string) { h.opts.Emit(Said{text}) },
+		OnReasoning: func(text string) { h.opts.Emit(Thought{text}) },
+	})
+	if res.StaleReasoning {
+		h.history.dropReasoning(0)
+	}
+	if err == nil {
+		h.history.calibrate(res.Usage.Prompt)
+	}
+	return res, err
+}
+
+// withoutLastExchange answers the refusal of a new prompt that follows something
+// which never had a reply. The server may have objected to that, and would then
+// refuse every prompt to come. It is left out only if that helps.
+func (h *host) withoutLastExchange(ctx context.Context, refusal error) (model.Response, error) {
+	whole := h.history
+	if !h.history.setAsideUnanswered() {
+		return model.Response{}, refusal
+	}
+	h.history.state(h.rules())
+	res, err := h.continueHistory(ctx)
+	if err != nil {
+		h.history = whole
+		return res, refusal
+	}
+	h.opts.Emit(Notice{"the model server refused the end of the earlier work, so the conversation goes on without it"})
+	return res, nil
+}
+
 func (s *Session) ask(ctx context.Context, req model.Request) (model.Response, error) {
+	if spent, limit := s.meter.cost(), s.opts.MaxCost; limit > 0 && spent >= limit {
+		return model.Response{}, fmt.Errorf("%w: the model has cost %s of %s\n"+
+			"hint: the work so far is kept; go on with --continue, or raise --max-cost", ErrCostLimit, dollars(spent), dollars(limit))
+	}
 	req.OnNotice = func(text string) { s.opts.Emit(Notice{text}) }
 	start := time.Now()
 	res, err := s.opts.Model.Complete(ctx, req)

@@ -78,6 +78,7 @@ func (l *Log) Save(messages []chat.Message) error {
 	}
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
+	encoder.SetEscapeHTML(false) // so that a reply's own blocks come back byte for byte
 	if l.size == 0 {
 		const titleCells = 80
 		start := strings.TrimSpace(messages[0].Text[:min(len(messages[0].Text), 1<<10)])

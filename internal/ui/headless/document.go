@@ -1,6 +1,8 @@
 package headless
 
 import (
+	"math"
+
 	"iflow/internal/sandbox"
 	"iflow/internal/session"
 	"iflow/internal/ui/plain"
@@ -55,6 +57,15 @@ type documentStats struct {
 		LinesAdded   int `json:"totalLinesAdded"`
 		LinesRemoved int `json:"totalLinesRemoved"`
 	} `json:"files"`
+	Cost *float64 `json:"cost,omitempty"`
+}
+
+// cost returns the US dollars, to the millionth, or nil if they are not known.
+func cost(s session.Stats) *float64 {
+	if s.Unpriced > 0 || s.Requests == s.FailedRequests && s.Cost == 0 {
+		return nil
+	}
+	return new(math.Round(s.Cost*1e6) / 1e6)
 }
 
 type modelStats struct {
@@ -77,6 +88,8 @@ type tokenStats struct {
 	Cached     int `json:"cached"`
 	Thoughts   int `json:"thoughts"`
 	Tool       int `json:"tool"`
+
+	CacheWritten int `json:"cacheWritten,omitempty"`
 }
 
 type toolStats struct {
@@ -98,10 +111,10 @@ type decisions struct {
 
 func newDocumentStats(model string, s session.Stats) *documentStats {
 	u := s.Usage
-	d := &documentStats{Models: map[string]modelStats{model: {
+	d := &documentStats{Cost: cost(s), Models: map[string]modelStats{model: {
 		API: apiStats{s.Requests, s.FailedRequests, s.Latency.Milliseconds()},
 		Tokens: tokenStats{
-			Input: u.Prompt - u.Cached, Prompt: u.Prompt, Cached: u.Cached,
+			Input: u.Prompt - u.Cached, Prompt: u.Prompt, Cached: u.Cached, CacheWritten: u.CacheWritten,
 			Candidates: u.Completion - u.Reasoning, Thoughts: u.Reasoning,
 			Total: u.Prompt + u.Completion,
 		},

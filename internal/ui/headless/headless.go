@@ -99,6 +99,9 @@ func (p *Printer) Finish(stats session.Stats, failure *Failure) error {
 	if p.out.report != nil {
 		p.out.note("iflow: " + plain.Text(p.out.report.String()))
 	}
+	if spending := stats.Spending(); spending != "" {
+		p.out.note("iflow: " + spending)
+	}
 	if failure != nil {
 		p.out.note("iflow: " + failure.Message)
 	}

@@ -40,8 +40,8 @@ var (
 	}
 	stats = session.Stats{
 		Duration: time.Second, Requests: 3, FailedRequests: 1, Latency: 70 * time.Millisecond,
-		Usage:      model.Usage{Prompt: 100, Cached: 60, Completion: 20, Reasoning: 5},
-		LinesAdded: 4, LinesRemoved: 2,
+		Usage: model.Usage{Prompt: 100, Cached: 60, Completion: 20, Reasoning: 5},
+		Cost:  0.0125, LinesAdded: 4, LinesRemoved: 2,
 		Tools: map[string]session.ToolStats{
 			good.Name:   {Calls: 1, Allowed: 1, Duration: 8 * time.Millisecond},
 			broken.Name: {Calls: 1, Failed: 1},
@@ -73,7 +73,7 @@ func render(t *testing.T, name string, events []session.Event, stats session.Sta
 
 func TestFormats(t *testing.T) {
 	const (
-		warning  = "iflow: warning: slow\n"
+		warning  = "iflow: warning: slow\niflow: model: 100 tokens in (60 cached), 20 out, $0.0125\n"
 		none     = `{"accept":0,"reject":0,"modify":0,"auto_accept":0}`
 		accepted = `{"accept":0,"reject":0,"modify":0,"auto_accept":1}`
 		tokens   = `"total_tokens":120,"input_tokens":100,"output_tokens":20,"cached":60,"input":40`
@@ -87,7 +87,7 @@ func TestFormats(t *testing.T) {
 			`"tools":{"totalCalls":2,"totalSuccess":1,"totalFail":1,"totalDurationMs":8,"totalDecisions":` + accepted + `,"byName":{` +
 			`"fly":{"count":1,"success":0,"fail":1,"durationMs":0,"decisions":` + none + `},` +
 			`"read_file":{"count":1,"success":1,"fail":0,"durationMs":8,"decisions":` + accepted + `}}},` +
-			`"files":{"totalLinesAdded":4,"totalLinesRemoved":2}},"warnings":["slow"]}`, warning},
+			`"files":{"totalLinesAdded":4,"totalLinesRemoved":2},"cost":0.0125},"warnings":["slow"]}`, warning},
 		{"stream-json", `{"type":"init",T,"session_id":"id","model":"m"}
 {"type":"message",T,"role":"user","content":"go"}
 {"type":"message",T,"role":"assistant","content":"Looking.","delta":true}
@@ -98,7 +98,7 @@ func TestFormats(t *testing.T) {
 {"type":"error",T,"severity":"warning","message":"slow"}
 {"type":"message",T,"role":"assistant","content":"It is ","delta":true}
 {"type":"message",T,"role":"assistant","content":"one.","delta":true}
-{"type":"result",T,"status":"success","stats":{` + tokens + `,"duration_ms":1000,"tool_calls":2,"models":{"m":{` + tokens + "}}}}\n", warning},
+{"type":"result",T,"status":"success","stats":{` + tokens + `,"duration_ms":1000,"tool_calls":2,"models":{"m":{` + tokens + `}},"cost":0.0125}}` + "\n", warning},
 	}
 	for _, tt := range tests {
 		stdout, stderr := render(t, tt.format, events, stats, nil)

@@ -49,6 +49,7 @@ type streamStats struct {
 	DurationMs int64                   `json:"duration_ms"`
 	ToolCalls  int                     `json:"tool_calls"`
 	Models     map[string]streamTokens `json:"models"`
+	Cost       *float64                `json:"cost,omitempty"`
 }
 
 type streamTokens struct {
@@ -92,7 +93,7 @@ func (s *stream) finish(stats session.Stats, failure *Failure) {
 		models[s.model] = tokens
 	}
 	s.write(line{Type: "result", Status: status(failure), Error: failure, Sandbox: s.out.report,
-		Stats: &streamStats{tokens, stats.Duration.Milliseconds(), stats.AllTools().Calls, models}})
+		Stats: &streamStats{tokens, stats.Duration.Milliseconds(), stats.AllTools().Calls, models, cost(stats)}})
 }
 
 func (s *stream) write(l line) {

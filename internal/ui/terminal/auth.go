@@ -24,6 +24,7 @@ type preset struct {
 var presets = []preset{
 	{name: "OpenAI", url: "https://api.openai.com/v1"},
 	{name: "Google Gemini", url: "https://generativelanguage.googleapis.com/v1beta/openai"},
+	{name: "Anthropic", url: "https://api.anthropic.com"},
 	{name: "OpenRouter", url: "https://openrouter.ai/api/v1"},
 	{name: "DeepSeek", url: "https://api.deepseek.com/v1"},
 	{name: "Alibaba Model Studio", url: "https://dashscope.aliyuncs.com/compatible-mode/v1"},
@@ -137,7 +138,7 @@ func (a *app) auth(ctx context.Context, _ string) error {
 	if err := a.chooseEndpoint(ctx); err != nil {
 		return err
 	}
-	return a.run.Load().ChangeModel()
+	return a.run.Load().ChangeModel(ctx)
 }
 
 func (a *app) model(ctx context.Context, name string) error {
@@ -148,7 +149,12 @@ func (a *app) model(ctx context.Context, name string) error {
 	if err != nil || name == "" {
 		return err
 	}
+	before := a.cfg.Model.Name
 	a.cfg.Model.Name = name
+	if err := a.run.Load().ChangeModel(ctx); err != nil {
+		a.cfg.Model.Name = before
+		return err
+	}
 	a.note("The model is " + name + " for this run. To keep it: /settings modelName " + name)
-	return a.run.Load().ChangeModel()
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"iflow/internal/policy"
+	"iflow/internal/session"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -59,18 +60,30 @@ func (a *app) hooks(_ context.Context, args string) error {
 	return nil
 }
 
+func spending(s session.Stats) []render.Row {
+	return []render.Row{
+		{Label: "Tokens in", Text: fmt.Sprintf("%d, of which %d cached", s.Usage.Prompt, s.Usage.Cached)},
+		{Label: "Tokens out", Text: fmt.Sprintf("%d, of which %d reasoning", s.Usage.Completion, s.Usage.Reasoning)},
+		{Label: "Cost", Text: s.Money()},
+	}
+}
+
+func (a *app) cost(context.Context, string) error {
+	if r := a.run.Load(); r != nil {
+		a.screen.Print(screen.Table("This run", spending(r.Session.Stats())))
+	}
+	return nil
+}
+
 func (a *app) stats(context.Context, string) error {
 	r := a.run.Load()
 	if r == nil {
 		return nil
 	}
 	s, round := r.Session.Stats(), func(d time.Duration) time.Duration { return d.Round(time.Millisecond) }
-	rows := []render.Row{
-		{Label: "Requests", Text: fmt.Sprintf("%d, of which %d failed, in %s", s.Requests, s.FailedRequests, round(s.Latency))},
-		{Label: "Tokens in", Text: fmt.Sprintf("%d, of which %d cached", s.Usage.Prompt, s.Usage.Cached)},
-		{Label: "Tokens out", Text: fmt.Sprintf("%d, of which %d reasoning", s.Usage.Completion, s.Usage.Reasoning)},
-		{Label: "Lines edited", Text: fmt.Sprintf("+%d -%d", s.LinesAdded, s.LinesRemoved)},
-	}
+	rows := append(spending(s),
+		render.Row{Label: "Requests", Text: fmt.Sprintf("%d, of which %d failed, in %s", s.Requests, s.FailedRequests, round(s.Latency))},
+		render.Row{Label: "Lines edited", Text: fmt.Sprintf("+%d -%d", s.LinesAdded, s.LinesRemoved)})
 	for _, name := range slices.Sorted(maps.Keys(s.Tools)) {
 		t := s.Tools[name]
 		rows = append(rows, render.Row{Label: name, Text: fmt.Sprintf("%s, %d failed, %d denied, in %s", render.Count(t.Calls, "call"), t.Failed, t.Denied, round(t.Duration))})

@@ -99,6 +99,7 @@ func (a *app) reopen(ctx context.Context) error {
 		a.note(report.String())
 	}
 	a.run.Store(nil)
+	a.Run.Earlier = old.Session.Stats()
 	if err := a.open(conversation); err != nil {
 		a.screen.Quit()
 		a.screen.Print(screen.Failure(fmt.Errorf("%w\nhint: start iflow again, and use /resume", err)))

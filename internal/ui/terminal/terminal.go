@@ -17,6 +17,7 @@ import (
 	"iflow/internal/policy"
 	"iflow/internal/run"
 	"iflow/internal/sandbox"
+	"iflow/internal/session"
 	"iflow/internal/ui/terminal/keeper"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -62,11 +63,11 @@ type app struct {
 }
 
 // Run holds a session until the person leaves or ctx ends, and says what the
-// sandbox has done, if there was one.
-func Run(ctx context.Context, options Options) (*sandbox.Report, error) {
+// sandbox has done, if there was one, and what the model has cost.
+func Run(ctx context.Context, options Options) (*sandbox.Report, session.Stats, error) {
 	cfg, err := options.Load()
 	if err != nil {
-		return nil, err
+		return nil, session.Stats{}, err
 	}
 	dismiss, err := keeper.Start(options.In, options.Out)
 	if err != nil {
@@ -83,9 +84,9 @@ func Run(ctx context.Context, options Options) (*sandbox.Report, error) {
 		err = ctx.Err()
 	}
 	if r := a.run.Load(); r != nil {
-		return r.Close(), err
+		return r.Close(), r.Session.Stats(), err
 	}
-	return nil, err
+	return nil, session.Stats{}, err
 }
 
 // untilInterrupt returns a context that SIGINT ends, unless it is meant for an editor.

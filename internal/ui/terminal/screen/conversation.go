@@ -182,7 +182,9 @@ func (c *conversation) replay(messages []chat.Message) {
 	for _, m := range messages {
 		switch m.Role {
 		case chat.User:
-			c.open(session.Typed(m.Text))
+			if m.Text != "" { // or it only states the rules
+				c.open(session.Typed(m.Text))
+			}
 		case chat.Assistant:
 			c.reply = m.Text
 			c.endReply()
