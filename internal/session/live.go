@@ -6,6 +6,7 @@ import (
 
 	"iflow/agent/tools"
 	"iflow/internal/chat"
+	"iflow/internal/model"
 )
 
 const maxProgressBytes = 16 << 10
@@ -47,7 +48,7 @@ func (s *Session) Tools() []chat.Tool {
 	s.running.Lock()
 	defer s.running.Unlock()
 	if s.offered.Tools == nil {
-		s.offered.Tools = tools.New(chat.Setting{}, nil).Declarations()
+		s.offered.Tools = tools.New(chat.Setting{Model: model.Facts{}.Traits(s.opts.ModelName)}, nil).Declarations()
 	}
 	return s.brief().Tools
 }

@@ -1,9 +1,11 @@
 package session
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"iflow/internal/chat"
 	"iflow/internal/hooks"
 )
 
@@ -65,6 +67,15 @@ func TestHooksSeeEachFileOfAPatch(t *testing.T) {
 		d.mentions(read.String(), c.read)
 		if runs := strings.Count(read.String(), "\n"); runs != c.runs {
 			t.Errorf("%+v: it ran %d times", c, runs)
+		}
+	}
+}
+
+func TestToolsAreListedForTheModelBeforeItsFirstPrompt(t *testing.T) {
+	for name, want := range map[string]bool{"gpt-5.5": true, "qwen3": false} {
+		list := newFixture(Options{ModelName: name}).Tools()
+		if got := slices.ContainsFunc(list, func(tool chat.Tool) bool { return tool.Name == "apply_patch" }); got != want {
+			t.Errorf("%s: apply_patch is listed: %t", name, got)
 		}
 	}
 }
