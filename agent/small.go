@@ -19,14 +19,14 @@ type shortTool struct {
 }
 
 var shortTools = map[string]shortTool{
-	"read_file":  {description: "Read a file.", params: []string{"file_path", "start_line"}},
-	"write_file": {description: "Create or overwrite a file with the whole content.", params: []string{"file_path", "content"}},
-	"replace": {description: "Edit a file: replace old_string, which must occur exactly once, with new_string.",
+	"read_file":  {description: "Read a file. Call this first to fix or change a file.", params: []string{"file_path", "start_line"}},
+	"write_file": {description: "Create a new file that does not exist yet.", params: []string{"file_path", "content"}},
+	"replace": {description: "Edit a file that you have read. old_string is whole lines from it, and new_string takes their place.",
 		params: []string{"file_path", "old_string", "new_string"}},
 	"apply_patch": {description: "Edit files. The input is:\n*** Begin Patch\n*** Update File: PATH\n@@\n context\n-old line\n+new line\n*** End Patch",
 		params: []string{"input"}},
 	"list_directory":    {description: "List a directory. The project is \".\".", params: []string{"dir_path"}},
-	"grep_search":       {description: "Search all files for a regular expression.", params: []string{"pattern"}},
+	"grep_search":       {description: "Find which files hold a word, or a regular expression.", params: []string{"pattern"}},
 	"run_shell_command": {description: "Run a bash command in the project.", params: []string{"command"}},
 	"exit_plan_mode":    {description: "In plan mode, ask the user to approve the plan that you wrote.", params: []string{"plan_filename"}, attended: true},
 }
