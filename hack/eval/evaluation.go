@@ -73,8 +73,7 @@ func (e evaluation) attempt(ctx context.Context, t task) (score, error) {
 func (e evaluation) ask(ctx context.Context, prompt string) (doc document, err error) {
 	limited, cancel := context.WithTimeout(ctx, e.timeout)
 	defer cancel()
-	cmd := e.project.Command(limited, slices.Concat(e.flags, []string{"--yolo", "--output-format", "json", "-p", prompt})...)
-	cmd.Env = append(cmd.Env, "IFLOW_MAX_SESSION_TURNS="+strconv.Itoa(e.turns))
+	cmd := e.project.Command(limited, slices.Concat(e.flags, []string{"--yolo", "--max-turns", strconv.Itoa(e.turns), "--output-format", "json", "-p", prompt})...)
 	var stderr bytes.Buffer
 	cmd.Stderr = io.MultiWriter(&stderr, e.log)
 	out, runErr := cmd.Output()
