@@ -12,7 +12,7 @@ import (
 	"context"
 
 	"iflow/agent/tools"
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // Agent works on prompts, one at a time.

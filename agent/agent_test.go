@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // fakeHost plays a list of replies, and allows whatever judge does not deny.

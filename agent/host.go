@@ -3,7 +3,7 @@ package agent
 import (
 	"context"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // Host is all that the agent can ask of the world outside its sandbox. Its

@@ -5,7 +5,7 @@ import (
 	"hash/maphash"
 	"strings"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // How often the same calls may have the same results, with nothing new between.

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"strings"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 var (

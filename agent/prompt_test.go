@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 func briefFor(t *testing.T, setting chat.Setting) chat.Brief {

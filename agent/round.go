@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"iflow/agent/tools"
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 const maxParallelReads = 8

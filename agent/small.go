@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // shortTool is how a tool is declared to a model with a small context.

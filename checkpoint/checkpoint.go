@@ -19,7 +19,7 @@ import (
 	"errors"
 	"time"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"iflow/checkpoint/internal/tree"
-	"iflow/internal/paths"
+	"iflow/internal/shared/paths"
 )
 
 // step turns one path of a root from one state into another.

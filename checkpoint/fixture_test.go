@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // fixture is a project and its store, side by side in root.

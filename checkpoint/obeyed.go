@@ -7,8 +7,8 @@ import (
 
 	"iflow/checkpoint/internal/objects"
 	"iflow/checkpoint/internal/tree"
-	"iflow/internal/paths"
-	"iflow/internal/survey"
+	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/paths"
 )
 
 // A checkpoint or a copy may hold what a sandbox planted and no audit has seen yet.

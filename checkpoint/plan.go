@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"iflow/checkpoint/internal/tree"
-	"iflow/internal/paths"
+	"iflow/internal/shared/paths"
 )
 
 // Plan is what a restore would do.

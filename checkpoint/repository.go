@@ -12,7 +12,7 @@ import (
 
 	"iflow/checkpoint/internal/objects"
 	"iflow/checkpoint/internal/tree"
-	"iflow/internal/gitdir"
+	"iflow/internal/host/workspace/gitdir"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"iflow/checkpoint/internal/scan"
-	"iflow/internal/gitdir"
-	"iflow/internal/paths"
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/shared/paths"
 )
 
 // A root is a folder of the workspace, or a git directory. Its name is one of these

@@ -15,7 +15,7 @@ import (
 
 	"iflow/checkpoint/internal/objects"
 	"iflow/checkpoint/internal/scan"
-	"iflow/internal/gitdir"
+	"iflow/internal/host/workspace/gitdir"
 )
 
 // Options say what is saved, and where. The paths are absolute and hold no symlinks.

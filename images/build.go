@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"mvdan.cc/sh/v3/expand"
 
-	"iflow/internal/words"
+	"iflow/internal/shared/words"
 )
 
 const lockPoll = 100 * time.Millisecond

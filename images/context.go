@@ -17,9 +17,9 @@ import (
 	"github.com/moby/patternmatcher/ignorefile"
 	"github.com/tonistiigi/fsutil"
 
-	"iflow/internal/gitdir"
-	"iflow/internal/paths"
-	"iflow/internal/untrusted"
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/shared/paths"
+	"iflow/internal/shared/untrusted"
 )
 
 // buildContext is the part of a project that its Dockerfile copies. The engine

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"iflow/internal/paths"
-	"iflow/internal/program"
+	"iflow/internal/host/program"
+	"iflow/internal/shared/paths"
 )
 
 // foreignGuest supplies a guest for a system on which the running program cannot

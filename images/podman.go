@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"iflow/internal/program"
+	"iflow/internal/host/program"
 )
 
 // podmanLocal is what Podman puts before the name of an image that it has built.

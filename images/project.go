@@ -8,8 +8,8 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"iflow/internal/state"
-	"iflow/internal/untrusted"
+	"iflow/internal/host/project/state"
+	"iflow/internal/shared/untrusted"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/paths"
-	"iflow/internal/secrets"
-	"iflow/internal/state"
-	"iflow/internal/survey"
+	"iflow/internal/host/project/state"
+	"iflow/internal/host/workspace/secrets"
+	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/paths"
 )
 
 const (

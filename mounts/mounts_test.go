@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"iflow/hack/scratch"
-	"iflow/internal/survey"
+	"iflow/internal/host/workspace/survey"
 )
 
 func TestTranslate(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"iflow/internal/gitdir"
-	"iflow/internal/paths"
-	"iflow/internal/survey"
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/paths"
 )
 
 // Request is what the user's settings ask for. Its paths are absolute and hold

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"iflow/internal/gitdir"
-	"iflow/internal/paths"
-	"iflow/internal/survey"
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/paths"
 )
 
 // maxRepos bounds the nested repositories that get mounts of their own. The

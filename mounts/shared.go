@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/paths"
+	"iflow/internal/shared/paths"
 )
 
 // idleOptions are the engines' options that have no effect here: labels are off

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"iflow/internal/paths"
+	"iflow/internal/shared/paths"
 )
 
 // maxIncluded is how many folders may join the working directory.

@@ -19,7 +19,7 @@ import (
 	"github.com/docker/docker/client"
 
 	"iflow/images"
-	"iflow/internal/program"
+	"iflow/internal/host/program"
 )
 
 // answerTimeout is how long an engine may take to show that it is there.

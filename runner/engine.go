@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"iflow/images"
-	"iflow/internal/program"
+	"iflow/internal/host/program"
 	"iflow/mounts"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"iflow/internal/lease"
-	"iflow/internal/program"
-	"iflow/internal/state"
+	"iflow/internal/host/program"
+	"iflow/internal/host/project/lease"
+	"iflow/internal/host/project/state"
 )
 
 // A run notes how to undo itself before it starts anything.

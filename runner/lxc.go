@@ -20,9 +20,9 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"iflow/images"
-	"iflow/internal/paths"
-	"iflow/internal/program"
-	"iflow/internal/reexec"
+	"iflow/internal/host/program"
+	"iflow/internal/shared/paths"
+	"iflow/internal/shared/reexec"
 )
 
 // defaultContainer is the name that Gemini CLI uses when none is given.

@@ -14,7 +14,7 @@ import (
 	"github.com/thlib/go-timezone-local/tzlocal"
 
 	"iflow/images"
-	"iflow/internal/reexec"
+	"iflow/internal/shared/reexec"
 	"iflow/mounts"
 )
 

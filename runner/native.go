@@ -9,8 +9,8 @@ import (
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
-	"iflow/internal/native"
-	"iflow/internal/reexec"
+	"iflow/internal/guest/native"
+	"iflow/internal/shared/reexec"
 	"iflow/mounts"
 	"iflow/runner/internal/toolchains"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"iflow/internal/reexec"
+	"iflow/internal/shared/reexec"
 )
 
 // plain runs the guest as an ordinary child process.

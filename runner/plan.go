@@ -12,7 +12,7 @@ import (
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
-	"iflow/internal/lease"
+	"iflow/internal/host/project/lease"
 	"iflow/mounts"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/program"
-	"iflow/internal/untrusted"
+	"iflow/internal/host/program"
+	"iflow/internal/shared/untrusted"
 )
 
 // Off is the name of the provider that confines nothing.

@@ -16,10 +16,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/opencontainers/runtime-spec/specs-go"
 
-	"iflow/internal/lease"
-	"iflow/internal/program"
-	"iflow/internal/survey"
-	"iflow/internal/words"
+	"iflow/internal/host/program"
+	"iflow/internal/host/project/lease"
+	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/words"
 	"iflow/mounts"
 	"iflow/profiles"
 )

@@ -20,8 +20,8 @@ import (
 	"strings"
 
 	"iflow/images"
-	"iflow/internal/state"
-	"iflow/internal/words"
+	"iflow/internal/host/project/state"
+	"iflow/internal/shared/words"
 	"iflow/mounts"
 )
 

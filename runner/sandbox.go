@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"iflow/internal/native"
-	"iflow/internal/program"
+	"iflow/internal/guest/native"
+	"iflow/internal/host/program"
 )
 
 // exitGrace is how long a sandbox has to end by itself once its link is closed.

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/paths"
-	"iflow/internal/reexec"
-	"iflow/internal/secrets"
-	"iflow/internal/untrusted"
+	"iflow/internal/host/workspace/secrets"
+	"iflow/internal/shared/paths"
+	"iflow/internal/shared/reexec"
+	"iflow/internal/shared/untrusted"
 	"iflow/mounts"
 	"iflow/profiles"
 )

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"iflow/images"
-	"iflow/internal/native"
+	"iflow/internal/guest/native"
 )
 
 // Check says why a provider is not usable here, if so. It pulls and builds nothing.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"iflow/internal/untrusted"
+	"iflow/internal/shared/untrusted"
 )
 
 const heading = "## Memories"

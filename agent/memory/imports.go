@@ -14,7 +14,7 @@ import (
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/parser"
 
-	"iflow/internal/paths"
+	"iflow/internal/shared/paths"
 )
 
 const (

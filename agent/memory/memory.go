@@ -14,7 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // MaxBytes bounds the text of one [Found].

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // recall answers a query in a new project that has the files.

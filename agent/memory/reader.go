@@ -9,9 +9,9 @@ import (
 	"strings"
 	"syscall"
 
-	"iflow/internal/chat"
-	"iflow/internal/paths"
-	"iflow/internal/untrusted"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/paths"
+	"iflow/internal/shared/untrusted"
 )
 
 const maxProblems = 20

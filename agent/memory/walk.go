@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/ignore"
-	"iflow/internal/paths"
+	"iflow/internal/shared/ignore"
+	"iflow/internal/shared/paths"
 )
 
 // Limits on reading a whole folder.

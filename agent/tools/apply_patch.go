@@ -14,8 +14,8 @@ import (
 
 	"iflow/agent/tools/internal/text"
 	"iflow/agent/tools/internal/workspace"
-	"iflow/internal/chat"
-	"iflow/internal/patch"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/patch"
 )
 
 type applyPatch struct {

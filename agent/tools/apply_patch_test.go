@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 func patchOf(lines ...string) args {

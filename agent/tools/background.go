@@ -11,7 +11,7 @@ import (
 
 	"iflow/agent/tools/internal/shell"
 	"iflow/agent/tools/internal/text"
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 const (

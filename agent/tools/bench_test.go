@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 func goDistribution(b *testing.B) project {

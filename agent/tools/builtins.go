@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"iflow/agent/tools/internal/param"
-	"iflow/internal/chat"
-	"iflow/internal/patch"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/patch"
 )
 
 // builtins lists the tools, each with the names that earlier versions of

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // Delegate is [Set.Prepare] for a tool that the host provides. Its job calls

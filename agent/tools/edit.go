@@ -11,7 +11,7 @@ import (
 
 	"iflow/agent/tools/internal/text"
 	"iflow/agent/tools/internal/workspace"
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // A change returns the new state of a file, which is empty unless it exists,

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"iflow/internal/chat"
-	"iflow/internal/ignore"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/ignore"
 )
 
 // recently is how long ago a file may have changed and still be listed first.

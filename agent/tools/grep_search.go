@@ -14,8 +14,8 @@ import (
 	"iflow/agent/tools/internal/search"
 	"iflow/agent/tools/internal/text"
 	"iflow/agent/tools/internal/workspace"
-	"iflow/internal/chat"
-	"iflow/internal/ignore"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/ignore"
 )
 
 const (

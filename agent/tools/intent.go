@@ -6,7 +6,7 @@ import (
 
 	"iflow/agent/tools/internal/param"
 	"iflow/agent/tools/internal/workspace"
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // ErrUnknownTool means that a name is not that of a built-in tool.

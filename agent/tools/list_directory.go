@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // maxNames is how many entries a listing or a glob shows.

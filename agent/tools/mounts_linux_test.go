@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // inMountNamespace reports whether the test may make mounts. If not, it has

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // reaching returns a call of each tool that takes a path, for a directory that

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 type enterPlanMode struct {

@@ -9,7 +9,7 @@ import (
 
 	"iflow/agent/tools/internal/text"
 	"iflow/agent/tools/internal/workspace"
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // An editor is a request that changes the file that is its subject.

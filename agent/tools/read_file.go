@@ -11,7 +11,7 @@ import (
 
 	"iflow/agent/tools/internal/text"
 	"iflow/agent/tools/internal/workspace"
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // maxManyBytes is where read_many_files stops. With the omissions it fits in a result.

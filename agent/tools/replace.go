@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"iflow/agent/tools/internal/text"
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 const (

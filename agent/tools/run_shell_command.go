@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"iflow/agent/tools/internal/shell"
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // Of long output, the end is the more telling part: it has the errors and the summary.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // age makes files equally old, so that glob lists them alphabetically.

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 const shell = "run_shell_command"

@@ -21,7 +21,7 @@ import (
 	"iflow/agent/tools/internal/shell"
 	"iflow/agent/tools/internal/web"
 	"iflow/agent/tools/internal/workspace"
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // maxResultBytes bounds the text of every result. Each tool stops earlier and

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"iflow/agent/tools"
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // files maps names to contents.

@@ -5,7 +5,7 @@ package tools_test
 import (
 	"testing"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 func TestTuning(t *testing.T) {

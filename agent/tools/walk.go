@@ -15,7 +15,7 @@ import (
 
 	"iflow/agent/tools/internal/search"
 	"iflow/agent/tools/internal/workspace"
-	"iflow/internal/ignore"
+	"iflow/internal/shared/ignore"
 )
 
 // filtering is the parameters that turn ignore files off.

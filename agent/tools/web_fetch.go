@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 func TestWebFetch(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"iflow/agent/tools/internal/text"
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 type writeFile struct {

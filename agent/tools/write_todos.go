@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // writeTodos keeps no state: the list lives in the conversation, which outlasts the guest.

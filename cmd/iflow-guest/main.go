@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"iflow/internal/reexec/roles"
+	"iflow/internal/guest/roles"
 )
 
 func main() {

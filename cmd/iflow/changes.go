@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"iflow/checkpoint"
-	"iflow/internal/config"
-	"iflow/internal/run"
-	"iflow/internal/sandbox"
-	"iflow/internal/workcopy"
+	"iflow/internal/host/config"
+	"iflow/internal/host/run"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/host/workspace/workcopy"
 )
 
 func (a *app) copiesOf(cfg *config.Config) workcopy.Project {

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"iflow/checkpoint"
-	"iflow/internal/config"
-	"iflow/internal/run"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/config"
+	"iflow/internal/host/run"
+	"iflow/internal/shared/plain"
 )
 
 // stored is what a command on checkpoints works with.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/config"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/config"
+	"iflow/internal/shared/plain"
 )
 
 // newGroup returns a command that only holds others.

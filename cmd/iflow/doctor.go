@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/doctor"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/doctor"
+	"iflow/internal/shared/plain"
 )
 
 func newDoctorCommand(a *app) *cobra.Command {

@@ -6,15 +6,15 @@ import (
 	"fmt"
 
 	"iflow/checkpoint"
-	"iflow/internal/config"
-	"iflow/internal/egress"
-	"iflow/internal/model"
-	"iflow/internal/run"
-	"iflow/internal/sandbox"
-	"iflow/internal/session"
-	"iflow/internal/transcript"
+	"iflow/internal/host/config"
+	"iflow/internal/host/egress"
+	"iflow/internal/host/model"
+	"iflow/internal/host/project/transcript"
+	"iflow/internal/host/run"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/plain"
 	"iflow/internal/ui/headless"
-	"iflow/internal/ui/plain"
 )
 
 var errInput = errors.New("bad input")

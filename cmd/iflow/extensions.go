@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/config"
-	"iflow/internal/extension"
+	"iflow/internal/host/addons/extension"
+	"iflow/internal/host/config"
 )
 
 func newExtensionsCommand(a *app) *cobra.Command {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/config"
-	"iflow/internal/run"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/config"
+	"iflow/internal/host/run"
+	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal"
 )
 

@@ -8,7 +8,7 @@ import (
 	"context"
 	"os"
 
-	"iflow/internal/reexec/roles"
+	"iflow/internal/guest/roles"
 	"iflow/internal/ui/terminal/keeper"
 )
 

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/config"
-	"iflow/internal/link"
-	"iflow/internal/sandbox"
-	"iflow/internal/toolbox"
-	"iflow/internal/words"
+	"iflow/internal/host/addons/toolbox"
+	"iflow/internal/host/config"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/words"
 )
 
 func newMCPCommand(a *app) *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"iflow/internal/config"
+	"iflow/internal/host/config"
 )
 
 // scope is the value of --scope.

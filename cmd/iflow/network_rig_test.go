@@ -21,8 +21,8 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"iflow/internal/link/relay"
-	"iflow/internal/paths"
+	"iflow/internal/shared/link/relay"
+	"iflow/internal/shared/paths"
 )
 
 // lend makes the host's own programs run in an image that lacks them, with the

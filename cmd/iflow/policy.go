@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/chat"
-	"iflow/internal/config"
-	"iflow/internal/policy"
-	"iflow/internal/words"
+	"iflow/internal/host/config"
+	"iflow/internal/host/policy"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/words"
 )
 
 func newPolicyCommand(a *app) *cobra.Command {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/run"
-	"iflow/internal/session"
+	"iflow/internal/host/run"
+	"iflow/internal/host/session"
 	"iflow/internal/ui/headless"
 )
 

@@ -24,7 +24,7 @@ import (
 	"testing"
 )
 
-var record = flag.Bool("record", false, "Save the real model's replies in internal/model/testdata/recorded.")
+var record = flag.Bool("record", false, "Save the real model's replies in internal/host/model/testdata/recorded.")
 
 // traffic is the posts that have passed to the real server, and its replies.
 type traffic struct {

@@ -25,8 +25,8 @@ import (
 
 	"iflow/checkpoint"
 	"iflow/hack/scripted"
-	"iflow/internal/doctor"
-	"iflow/internal/sandbox"
+	"iflow/internal/host/doctor"
+	"iflow/internal/host/sandbox"
 )
 
 var recordRelease = flag.Bool("record-release", false, "Write testdata/released.txt. Only for a commit that is being released.")

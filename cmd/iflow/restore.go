@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"iflow/checkpoint"
-	"iflow/internal/paths"
-	"iflow/internal/run"
+	"iflow/internal/host/run"
+	"iflow/internal/shared/paths"
 )
 
 // restoreOptions are the flags of a restore.

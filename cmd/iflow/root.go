@@ -13,9 +13,9 @@ import (
 	"github.com/agext/levenshtein"
 	"github.com/spf13/cobra"
 
-	"iflow/internal/config"
-	"iflow/internal/sandbox"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/config"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/shared/plain"
 	"iflow/runner"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/sandbox"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/shared/plain"
 )
 
 func newSandboxCommand(a *app) *cobra.Command {

@@ -10,11 +10,11 @@ import (
 	"golang.org/x/term"
 
 	"iflow/checkpoint"
-	"iflow/internal/link"
-	"iflow/internal/run"
-	"iflow/internal/sandbox"
-	"iflow/internal/ui/plain"
-	"iflow/internal/words"
+	"iflow/internal/host/run"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/plain"
+	"iflow/internal/shared/words"
 )
 
 func newRunCommand(a *app) *cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/run"
+	"iflow/internal/host/run"
 )
 
 // sessionFlags choose among the saved conversations.

@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 
-	"iflow/internal/link"
+	"iflow/internal/shared/link"
 )
 
 var forwardedSignals = []os.Signal{os.Interrupt}

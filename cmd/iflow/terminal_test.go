@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"iflow/hack/scripted"
-	"iflow/internal/state"
+	"iflow/internal/host/project/state"
 )
 
 var (

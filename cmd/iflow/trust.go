@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/config"
-	"iflow/internal/paths"
-	"iflow/internal/trust"
+	"iflow/internal/host/config"
+	"iflow/internal/host/project/trust"
+	"iflow/internal/shared/paths"
 )
 
 func newTrustCommand(a *app) *cobra.Command {

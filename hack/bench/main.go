@@ -21,7 +21,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"iflow/internal/native"
+	"iflow/internal/guest/native"
 )
 
 // scratchVariable hands the scratch folder to the process in the namespace.

@@ -1,7 +1,7 @@
 // Command catalogue writes the table of context sizes and prices that iflow embeds,
 // from a checkout of https://github.com/charmbracelet/catwalk:
 //
-//	go run ./hack/catalogue CHECKOUT VERSION > internal/model/catalogue.txt
+//	go run ./hack/catalogue CHECKOUT VERSION > internal/host/model/catalogue.txt
 //
 // Catwalk's own package would decode all of its 0.8 MB at each start.
 package main

@@ -12,7 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"iflow/internal/config"
+	"iflow/internal/host/config"
 )
 
 // Project must be removed by whoever made it.

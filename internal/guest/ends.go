@@ -9,7 +9,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"iflow/internal/link"
+	"iflow/internal/shared/link"
 )
 
 // ends are the guest's ends of a command's stdio. On a terminal, stdin and

@@ -10,8 +10,8 @@ import (
 	"os/exec"
 	"sync"
 
-	"iflow/internal/link"
-	"iflow/internal/paths"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/paths"
 )
 
 // The statuses that shells give when a command cannot be started.

@@ -12,9 +12,9 @@ import (
 	"sync"
 
 	"iflow/agent"
-	"iflow/internal/chat"
-	"iflow/internal/link"
-	"iflow/internal/link/relay"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/link/relay"
 )
 
 // Main runs the guest and exits. It must be called on the main thread, with

@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"testing"
 
-	"iflow/internal/link"
+	"iflow/internal/shared/link"
 )
 
 const asGuest = "IFLOW_TEST_AS_GUEST"

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"sync"
 
-	"iflow/internal/link"
-	"iflow/internal/link/relay"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/link/relay"
 )
 
 // network is what the sandbox's commands have in place of one: a proxy and

@@ -15,9 +15,9 @@ import (
 
 	"github.com/armon/go-socks5"
 
-	"iflow/internal/link"
-	"iflow/internal/link/relay"
-	"iflow/internal/ui/plain"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/link/relay"
+	"iflow/internal/shared/plain"
 )
 
 // proxy speaks HTTP and SOCKS5 on one port. It judges nothing; the host does.

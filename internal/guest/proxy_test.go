@@ -21,8 +21,8 @@ import (
 
 	xproxy "golang.org/x/net/proxy"
 
-	"iflow/internal/link"
-	"iflow/internal/link/relay"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/link/relay"
 )
 
 func must[T any](value T, err error) T {

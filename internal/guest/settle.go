@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"strings"
 
-	"iflow/internal/link"
+	"iflow/internal/shared/link"
 )
 
 // settle makes the sandbox a place to work in. It changes the guest's own

@@ -7,8 +7,8 @@ import (
 
 	"github.com/armon/go-socks5"
 
-	"iflow/internal/link"
-	"iflow/internal/link/relay"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/link/relay"
 )
 
 const socksVersion = 5

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"iflow/internal/link"
+	"iflow/internal/shared/link"
 )
 
 // proxyVariables returns the environment that sends tools to the proxy.

@@ -9,9 +9,9 @@ import (
 
 // hostOnly holds the key, the user's settings or the means to start a sandbox.
 var hostOnly = []string{
-	"iflow/internal/model", "iflow/internal/config", "iflow/internal/trust", "iflow/internal/session",
-	"iflow/internal/toolbox", "iflow/internal/mcp", "iflow/internal/websearch",
-	"iflow/internal/policy", "iflow/internal/egress", "iflow/internal/sandbox", "iflow/runner", "iflow/images", "iflow/checkpoint",
+	"iflow/internal/host/model", "iflow/internal/host/config", "iflow/internal/host/project/trust", "iflow/internal/host/session",
+	"iflow/internal/host/addons/toolbox", "iflow/internal/host/addons/mcp", "iflow/internal/host/addons/websearch",
+	"iflow/internal/host/policy", "iflow/internal/host/egress", "iflow/internal/host/sandbox", "iflow/runner", "iflow/images", "iflow/checkpoint",
 }
 
 var interfaces = []string{"github.com/spf13/cobra", "charm.land/", "iflow/internal/ui/headless", "iflow/internal/ui/terminal"}
@@ -21,12 +21,12 @@ func TestImports(t *testing.T) {
 		packages, needs string
 		never           [][]string
 	}{
-		{"iflow/agent/...", "iflow/internal/chat", [][]string{hostOnly, interfaces, {"iflow/internal/link"}}},
+		{"iflow/agent/...", "iflow/internal/shared/chat", [][]string{hostOnly, interfaces, {"iflow/internal/shared/link"}}},
 		{"iflow/cmd/iflow-guest", "iflow/agent", [][]string{hostOnly, interfaces}},
-		{"iflow/runner/...", "iflow/mounts", [][]string{interfaces, {"iflow/agent", "iflow/internal/model", "iflow/internal/config"}}},
-		{"iflow/mounts", "iflow/internal/secrets", [][]string{hostOnly, interfaces}},
+		{"iflow/runner/...", "iflow/mounts", [][]string{interfaces, {"iflow/agent", "iflow/internal/host/model", "iflow/internal/host/config"}}},
+		{"iflow/mounts", "iflow/internal/host/workspace/secrets", [][]string{hostOnly, interfaces}},
 		{"iflow/profiles", "embed", [][]string{hostOnly, interfaces}},
-		{"iflow/internal/session", "iflow/internal/model", [][]string{interfaces, {"iflow/runner"}}},
+		{"iflow/internal/host/session", "iflow/internal/host/model", [][]string{interfaces, {"iflow/runner"}}},
 		{"iflow/cmd/iflow", "iflow/runner", [][]string{{"iflow/hack/"}}},
 	} {
 		out, err := exec.Command("go", "list", "-deps", rule.packages).Output()

@@ -12,7 +12,7 @@ import (
 
 	"iflow/checkpoint/internal/objects"
 	"iflow/checkpoint/internal/tree"
-	"iflow/internal/ignore"
+	"iflow/internal/shared/ignore"
 )
 
 // pass is one scan.

@@ -3,9 +3,9 @@ package headless
 import (
 	"math"
 
-	"iflow/internal/sandbox"
-	"iflow/internal/session"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/plain"
 )
 
 // document gathers the run into the one object of the json format.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"sync"
 
-	"iflow/internal/sandbox"
-	"iflow/internal/session"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/plain"
 )
 
 // Format is the form of stdout.

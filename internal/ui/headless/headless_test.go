@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"iflow/internal/chat"
-	"iflow/internal/model"
-	"iflow/internal/session"
+	"iflow/internal/host/model"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/chat"
 )
 
 // escape is in every piece of text that the model or the sandbox controls.

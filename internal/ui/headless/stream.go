@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"iflow/internal/chat"
-	"iflow/internal/sandbox"
-	"iflow/internal/session"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/plain"
 )
 
 // stream writes the stream-json format.

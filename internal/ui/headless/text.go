@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"iflow/internal/chat"
-	"iflow/internal/session"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/plain"
 )
 
 const progressWidth = 160

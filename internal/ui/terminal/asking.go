@@ -7,9 +7,9 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"iflow/internal/egress"
-	"iflow/internal/link"
-	"iflow/internal/session"
+	"iflow/internal/host/egress"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/link"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/chat"
-	"iflow/internal/model"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/model"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/screen"
 )
 

@@ -1,7 +1,7 @@
 package terminal
 
 import (
-	"iflow/internal/config"
+	"iflow/internal/host/config"
 	"iflow/internal/ui/terminal/render"
 )
 

@@ -9,9 +9,9 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"iflow/checkpoint"
-	"iflow/internal/chat"
-	"iflow/internal/run"
-	"iflow/internal/session"
+	"iflow/internal/host/run"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/chat"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )

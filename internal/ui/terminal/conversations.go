@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"strings"
 
-	"iflow/internal/chat"
-	"iflow/internal/run"
-	"iflow/internal/transcript"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/project/transcript"
+	"iflow/internal/host/run"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"strings"
 
-	"iflow/internal/chat"
-	"iflow/internal/run"
-	"iflow/internal/sandbox"
-	"iflow/internal/session"
+	"iflow/internal/host/run"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/chat"
 	"iflow/internal/ui/terminal/screen"
 )
 

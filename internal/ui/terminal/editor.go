@@ -11,12 +11,12 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/config"
-	"iflow/internal/paths"
-	"iflow/internal/sandbox"
+	"iflow/internal/host/config"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/shared/paths"
+	"iflow/internal/shared/untrusted"
+	"iflow/internal/shared/words"
 	"iflow/internal/ui/terminal/screen"
-	"iflow/internal/untrusted"
-	"iflow/internal/words"
 )
 
 // editors are the names that preferredEditor may have in place of a command.

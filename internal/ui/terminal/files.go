@@ -12,8 +12,8 @@ import (
 
 	"github.com/sahilm/fuzzy"
 
-	"iflow/internal/config"
-	"iflow/internal/ignore"
+	"iflow/internal/host/config"
+	"iflow/internal/shared/ignore"
 )
 
 const (

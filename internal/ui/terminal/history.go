@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/renameio/v2/maybe"
 
-	"iflow/internal/state"
+	"iflow/internal/host/project/state"
 )
 
 const (

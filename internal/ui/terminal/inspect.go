@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"iflow/internal/policy"
-	"iflow/internal/session"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/session"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/toolbox"
+	"iflow/internal/host/addons/toolbox"
+	"iflow/internal/shared/words"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
-	"iflow/internal/words"
 )
 
 func (a *app) mcp(ctx context.Context, args string) error {

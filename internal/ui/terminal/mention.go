@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"iflow/internal/paths"
+	"iflow/internal/shared/paths"
 )
 
 // mentionPattern matches "@path" at the start of a word. A backslash keeps a space in it.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"os"
 
-	"iflow/internal/policy"
-	"iflow/internal/session"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/session"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )

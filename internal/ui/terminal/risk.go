@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"slices"
 
-	"iflow/internal/chat"
-	"iflow/internal/policy"
+	"iflow/internal/host/policy"
+	"iflow/internal/shared/chat"
 )
 
 // signs draw the eye to what deserves a second look. They decide nothing, so it

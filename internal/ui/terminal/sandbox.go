@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/egress"
-	"iflow/internal/paths"
+	"iflow/internal/host/egress"
+	"iflow/internal/shared/paths"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 	"iflow/mounts"

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"iflow/internal/config"
+	"iflow/internal/host/config"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )

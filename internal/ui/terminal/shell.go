@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"iflow/internal/link"
+	"iflow/internal/shared/link"
 )
 
 // withShell runs its argument in bash, or where the image has none, in sh.

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
-	"iflow/internal/config"
-	"iflow/internal/policy"
-	"iflow/internal/run"
-	"iflow/internal/session"
-	"iflow/internal/trust"
+	"iflow/internal/host/config"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/project/trust"
+	"iflow/internal/host/run"
+	"iflow/internal/host/session"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )

@@ -5,15 +5,15 @@ import (
 	"runtime"
 	"strings"
 
-	"iflow/internal/config"
-	"iflow/internal/egress"
-	"iflow/internal/gitdir"
-	"iflow/internal/paths"
-	"iflow/internal/sandbox"
-	"iflow/internal/trust"
+	"iflow/internal/host/config"
+	"iflow/internal/host/egress"
+	"iflow/internal/host/project/trust"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/shared/paths"
+	"iflow/internal/shared/untrusted"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
-	"iflow/internal/untrusted"
 	"iflow/runner"
 )
 

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"iflow/internal/config"
-	"iflow/internal/policy"
-	"iflow/internal/run"
-	"iflow/internal/sandbox"
-	"iflow/internal/session"
+	"iflow/internal/host/config"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/run"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/host/session"
 	"iflow/internal/ui/terminal/keeper"
 	"iflow/internal/ui/terminal/screen"
 )

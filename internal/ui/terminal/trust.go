@@ -8,8 +8,8 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"iflow/internal/config"
-	"iflow/internal/trust"
+	"iflow/internal/host/config"
+	"iflow/internal/host/project/trust"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )

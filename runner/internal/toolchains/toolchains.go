@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/paths"
+	"iflow/internal/shared/paths"
 )
 
 // Host describes the machine.

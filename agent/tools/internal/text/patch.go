@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"iflow/internal/patch"
+	"iflow/internal/shared/patch"
 )
 
 // likenesses are the ways in which two lines can count as the same, strictest first.

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"iflow/internal/ignore"
+	"iflow/internal/shared/ignore"
 )
 
 // Filter says which ignore files to honour; see [ignore.Tree].

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"syscall"
 
-	"iflow/internal/chat"
+	"iflow/internal/shared/chat"
 )
 
 // maxLinks is how many dangling symlinks one path may lead through.

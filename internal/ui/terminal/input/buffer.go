@@ -10,7 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"iflow/internal/ui/plain"
+	"iflow/internal/shared/plain"
 )
 
 // Buffer is text with a cursor. The zero value is empty.

@@ -11,7 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
-	"iflow/internal/ui/plain"
+	"iflow/internal/shared/plain"
 )
 
 func TestMain(m *testing.M) {

@@ -9,7 +9,7 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"iflow/internal/ui/plain"
+	"iflow/internal/shared/plain"
 )
 
 // Block is something to show, which can be laid out again for another width or theme.

@@ -7,7 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"iflow/internal/ui/plain"
+	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/input"
 	"iflow/internal/ui/terminal/render"
 )

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/chat"
-	"iflow/internal/policy"
-	"iflow/internal/session"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/render"
 )
 

@@ -13,7 +13,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/vt"
 
-	"iflow/internal/policy"
+	"iflow/internal/host/policy"
 )
 
 // fixture is a screen on an emulated terminal, on a fake clock. It is also the

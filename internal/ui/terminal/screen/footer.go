@@ -8,8 +8,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/docker/go-units"
 
-	"iflow/internal/policy"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/policy"
+	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/render"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"iflow/internal/policy"
+	"iflow/internal/host/policy"
 	"iflow/internal/ui/terminal/render"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 
-	"iflow/internal/link"
-	"iflow/internal/ui/plain"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/render"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"iflow/internal/link"
+	"iflow/internal/shared/link"
 	"iflow/internal/ui/terminal/render"
 )
 

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"iflow/internal/chat"
-	"iflow/internal/link"
-	"iflow/internal/policy"
-	"iflow/internal/session"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/link"
 	"iflow/internal/ui/terminal/render"
 )
 

@@ -17,9 +17,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"iflow/internal/chat"
-	"iflow/internal/policy"
-	"iflow/internal/session"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/chat"
 	"iflow/internal/ui/terminal/render"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"iflow/internal/chat"
-	"iflow/internal/policy"
-	"iflow/internal/session"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/chat"
 	"iflow/internal/ui/terminal/render"
 )
 

@@ -8,10 +8,10 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"iflow/internal/chat"
-	"iflow/internal/policy"
-	"iflow/internal/session"
-	"iflow/internal/ui/plain"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/render"
 )
 

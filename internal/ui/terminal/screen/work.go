@@ -10,7 +10,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"iflow/internal/ui/plain"
+	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/render"
 )
 

@@ -1,0 +1,140 @@
+// Package toolbox holds the tools that settings add to the agent: those of MCP
+// servers, those that toolDiscoveryCommand lists, and web search.
+//
+// The host is the client of them all, so it knows at first hand whose each tool
+// is. A local program is still started by the guest, inside the sandbox, with its
+// stdio carried over the link. [New] is the place to begin.
+package toolbox
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"iflow/internal/host/config"
+	"iflow/internal/host/model"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/link"
+)
+
+// maxServers keeps most of the link's streams for other uses.
+const maxServers = 48
+
+// Options describe a toolbox. Config and Warn are required.
+type Options struct {
+	Config  *config.Config
+	Version string
+	// Patience is how long after a server's start a request to the model still
+	// waits for its tools. Zero suits a run with one prompt: it waits for any
+	// server that may yet be healthy.
+	Patience time.Duration
+	// Warn may be called from any goroutine, with text that is not safe to show as it is.
+	Warn func(string)
+	// Quiet leaves it to [Toolbox.Describe] to tell of servers that fail.
+	Quiet bool
+}
+
+// Sandbox runs commands. [*link.Guest] is one.
+type Sandbox interface {
+	Exec(ctx context.Context, command link.Command, stdio link.Stdio) (int, error)
+}
+
+// Toolbox is the add-on tools of one run. Its methods may be called concurrently.
+type Toolbox struct {
+	opts    Options
+	sources []*source
+	search  []session.Addon
+	client  func() (*http.Client, error)
+	sandbox atomic.Pointer[Sandbox]
+	warned  sync.Map
+
+	alive   context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+}
+
+// New starts nothing. The caller must close the toolbox.
+func New(opts Options) *Toolbox {
+	cfg := opts.Config
+	t := &Toolbox{opts: opts, client: sync.OnceValues(func() (*http.Client, error) { return model.NewHTTPClient(cfg.Model.Proxy) })}
+	t.alive, t.end = context.WithCancel(context.Background())
+	for _, name := range slices.Sorted(maps.Keys(cfg.Addons.MCPServers)) {
+		switch {
+		case cfg.ServerOff(name) != "":
+		case !config.Nameable(name):
+			t.warn("MCP server " + name + ": a policy could not tell it from others, so it is not used\nhint: give it a name")
+		case len(t.sources) == maxServers:
+			t.warn("MCP server " + name + ": there are too many, so it is not used\nhint: list some in excludeMCPServers")
+		default:
+			t.sources = append(t.sources, t.server(name, cfg.Addons.MCPServers[name]))
+		}
+	}
+	if cfg.Addons.DiscoveryCommand != "" {
+		t.sources = append(t.sources, t.discovery())
+	}
+	t.search = t.searchTool()
+	return t
+}
+
+// NeedsSandbox reports whether anything is to run in one.
+func (t *Toolbox) NeedsSandbox() bool {
+	return slices.ContainsFunc(t.sources, func(s *source) bool { return s.place == InSandbox })
+}
+
+// RunsPrograms reports whether anything is to run on this machine, in a sandbox or not.
+func (t *Toolbox) RunsPrograms() bool {
+	return slices.ContainsFunc(t.sources, func(s *source) bool { return s.place != Remote })
+}
+
+// Settle waits until each server that is starting has done so, or has failed.
+func (t *Toolbox) Settle() {
+	for _, s := range t.sources {
+		if l, _ := s.state(); l != nil {
+			<-l.started
+		}
+	}
+}
+
+// Start starts every server and does not wait. Given a new sandbox, it starts
+// afresh those that ran in the old one.
+func (t *Toolbox) Start(sandbox Sandbox) {
+	first := t.sandbox.Swap(&sandbox) == nil
+	for _, s := range t.sources {
+		if first || s.place == InSandbox {
+			s.restart()
+		}
+	}
+}
+
+// Reload starts every server afresh, if [Toolbox.Start] has been called.
+func (t *Toolbox) Reload() {
+	t.warned.Clear()
+	if t.sandbox.Load() != nil {
+		for _, s := range t.sources {
+			s.restart()
+		}
+	}
+}
+
+// Addons is [session.Options.Addons]. What it returns does not depend on the
+// order in which the servers have answered.
+func (t *Toolbox) Addons(ctx context.Context) []session.Addon {
+	return slices.Concat(t.search, t.catalogue(ctx))
+}
+
+// Close ends every server, and waits until those on the host have gone.
+func (t *Toolbox) Close() {
+	t.end()
+	t.running.Wait()
+}
+
+// warn tells the user something, once.
+func (t *Toolbox) warn(text string) {
+	if _, repeated := t.warned.LoadOrStore(text, true); !repeated {
+		t.opts.Warn(t.opts.Config.Redact(text))
+	}
+}

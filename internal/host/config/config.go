@@ -1,0 +1,240 @@
+// Package config turns settings files, env files, the environment and flags into
+// typed values, and says how far the folder is trusted.
+//
+//	config.AddFlags(cmd.Flags())
+//	...
+//	cfg, err := config.Load(config.Options{Dir: dir, Environ: os.Environ(), Flags: cmd.Flags(), Headless: true})
+//	// show cfg.Warnings
+//	err = cfg.CheckTrust()          // ErrUntrusted, if the run must not go on
+//	endpoint, err := cfg.Endpoint() // for model.New, or ErrNoEndpoint
+//	rules, warnings, err := cfg.Policy()
+//	opts := cfg.Session(rules) // for session.New
+//	use(cfg.Sandbox.Choice, cfg.SandboxVariables, cfg.SandboxEnv(), cfg.Tuning())
+//
+// Load fails only for a bad configuration, so that commands which need no model
+// and no trust still work. [Settings] is where a setting is declared.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/caarlos0/env/v11"
+	"github.com/spf13/pflag"
+
+	"iflow/internal/host/addons/hooks"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/project/state"
+	"iflow/internal/host/project/trust"
+	"iflow/internal/shared/paths"
+)
+
+// The kinds of failure, for [errors.Is].
+var (
+	ErrInvalid    = errors.New("bad configuration")
+	ErrUntrusted  = errors.New("the folder is not trusted")
+	ErrNoEndpoint = errors.New("no model endpoint")
+)
+
+// failure is an error of one of those kinds, in its own words.
+type failure struct {
+	error
+	kind error
+}
+
+func (f failure) Unwrap() []error { return []error{f.error, f.kind} }
+
+func invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err, ErrInvalid}
+}
+
+// Options say what to load.
+type Options struct {
+	// Dir is the project's folder, as an absolute path.
+	Dir string
+	// Environ is the real environment.
+	Environ []string
+	// Flags is a parsed set with the flags of [AddFlags], or nil.
+	Flags *pflag.FlagSet
+	// Headless means that there is nobody to ask.
+	Headless bool
+	// Inspect judges the folder but leaves its files out even if it is trusted, so
+	// that broken ones cannot stand in the way of a decision on it.
+	Inspect bool
+}
+
+// Config is the settings after every layer, and what goes with them.
+type Config struct {
+	Settings
+	SandboxVariables SandboxVariables
+	Debug            bool
+
+	// Dir is the project's folder, without symlinks.
+	Dir   string
+	Home  string
+	State state.Dir
+	// Trust is the verdict on Dir. Unless it is trusted, none of its files applies.
+	Trust trust.Verdict
+
+	// Extensions are the user's and a trusted project's, in the order of their names.
+	Extensions []Extension
+
+	// Warnings are for the user. They may quote a project's files.
+	Warnings []string
+	// Keys are the model keys in any layer, for redaction, without those so short
+	// that they can only be placeholders.
+	Keys []string
+	// KeyFiles hold a key in plain text, and must be hidden from the sandbox.
+	KeyFiles []string
+
+	opts        Options
+	environment variables // the real one
+	variables   variables // and beneath it those of envFiles
+	envFiles    []*envFile
+	project     *project
+	origins     map[*setting][]string
+	strays      []stray
+	hooks       []hooks.Definition
+	// projectAllowed is the part of allowedTools that only the project names.
+	projectAllowed []string
+	required       requirement
+	ownServers     map[string]MCPServer // those of the settings, without the extensions'
+	sourceLimits   []sourceLimit
+}
+
+// Load reads the configuration. Its errors are [ErrInvalid]. The only thing that
+// it writes is the digest of a trusted folder that it sees for the first time.
+func Load(opts Options) (*Config, error) {
+	if opts.Flags == nil {
+		opts.Flags = &pflag.FlagSet{}
+	}
+	c := &Config{opts: opts, Dir: paths.Real(opts.Dir), environment: env.ToMap(opts.Environ), project: &project{files: &files{}}}
+	if err := c.load(); err != nil {
+		return nil, invalid(err)
+	}
+	return c, nil
+}
+
+func (c *Config) load() error {
+	if err := c.readEnvironment(); err != nil {
+		return err
+	}
+	systemDefaults, system := readSystem(c.environment)
+	user := readFolder(ofUser, c.Home, readOwn)
+	if err := cmp.Or(systemDefaults.check(), system.check(), user.check()); err != nil {
+		return err
+	}
+	// Whether trust is in force is settled without the project.
+	if err := c.resolve(systemDefaults, user, system); err != nil {
+		return err
+	}
+	if err := c.judgeProject(slices.Concat(systemDefaults.mentioned, user.mentioned, system.mentioned)); err != nil {
+		return err
+	}
+	if c.trusted() && !c.opts.Inspect {
+		if err := cmp.Or(c.project.check(), c.resolve(systemDefaults, user, c.project.files, system)); err != nil {
+			return err
+		}
+	}
+	c.findKeys(systemDefaults, user, c.project.files, system)
+	if err := c.finish(); err != nil {
+		return err
+	}
+	c.loadExtensions()
+	return nil
+}
+
+// readEnvironment takes what only the real environment may say.
+func (c *Config) readEnvironment() (err error) {
+	e := c.environment
+	if c.Home = cmp.Or(e.either("CLI_HOME"), e["HOME"], e["USERPROFILE"]); c.Home == "" {
+		if c.Home, err = os.UserHomeDir(); err != nil {
+			return fmt.Errorf("home folder: %w\nhint: set HOME or IFLOW_CLI_HOME", err)
+		}
+	}
+	c.Home = paths.Real(paths.From(c.Dir, c.Home))
+	c.State = state.Dir(filepath.Join(c.Home, ".iflow"))
+	c.Debug = switchedOn(c.opts.Flags, "debug") || slices.ContainsFunc([]string{"DEBUG", "DEBUG_MODE", "IFLOW_DEBUG"},
+		func(name string) bool { return e[name] == "1" || strings.EqualFold(e[name], "true") })
+	c.SandboxVariables, err = env.ParseAsWithOptions[SandboxVariables](env.Options{Environment: e})
+	c.SandboxVariables.ProxyCommand = e.either("SANDBOX_PROXY_COMMAND")
+	build, isBool := parseBool(cmp.Or(strings.TrimSpace(e["BUILD_SANDBOX"]), "false"))
+	if c.SandboxVariables.Build = build; !isBool {
+		return fmt.Errorf("BUILD_SANDBOX: %q is neither true nor false\nhint: set it to 1 to consent to a build", e["BUILD_SANDBOX"])
+	}
+	return err
+}
+
+// resolve works the settings out afresh from the files, weakest first, the
+// environment and the flags.
+func (c *Config) resolve(sources ...*files) error {
+	c.Settings, c.origins, c.required = Settings{}, map[*setting][]string{}, requirement{}
+	c.Warnings, c.strays, c.envFiles, c.projectAllowed, c.hooks, c.sourceLimits = nil, nil, nil, nil, nil, nil
+	layers := []*layer{defaults()}
+	for _, f := range sources {
+		layers = append(layers, f.settings...)
+		c.envFiles = append(c.envFiles, f.env...)
+	}
+	c.variables = variables{}
+	for _, file := range c.envFiles {
+		layers = append(layers, file.layer)
+		maps.Copy(c.variables, file.variables)
+		if len(file.refused) > 0 {
+			c.warn("%s: only the real environment can set %s", file.path, strings.Join(file.refused, ", "))
+		}
+	}
+	maps.Copy(c.variables, c.environment)
+	for _, l := range append(layers, c.environment.layer(""), flagLayer(c.opts.Flags)) {
+		if err := c.apply(l); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish applies the rules that span settings.
+func (c *Config) finish() error {
+	for _, list := range [][]string{c.Sandbox.AllowedPaths, c.Sandbox.IncludeDirs, c.Approval.PolicyPaths} {
+		c.absolute(list)
+	}
+	c.SandboxVariables.SeatbeltProfile = cmp.Or(c.SandboxVariables.SeatbeltProfile, c.Sandbox.Choice.Profile)
+	switch reason, forbidden := c.forbiddenModes()[c.Approval.Mode]; {
+	case !forbidden:
+	case c.Approval.Mode == policy.Yolo && c.Security.DisableYolo:
+		return fmt.Errorf("%s: %s", c.origin("approvalMode"), reason)
+	default:
+		c.warn("%s is ignored: %s", c.origin("approvalMode"), reason)
+		c.Approval.Mode = policy.Default
+	}
+	return nil
+}
+
+// absolute makes the paths in a list absolute, in place.
+func (c *Config) absolute(list []string) []string {
+	for i, path := range list {
+		list[i] = paths.From(c.Dir, paths.ExpandHome(path, c.Home))
+	}
+	return list
+}
+
+func (c *Config) trusted() bool { return c.Trust.Level == trust.Trusted }
+
+// exposed reports whether an untrusted project's code would run on the host.
+func (c *Config) exposed() bool { return !c.trusted() && c.Sandbox.Choice.Off }
+
+func (c *Config) origin(key string) string {
+	return strings.Join(c.origins[declared().byKey[key]], ", ")
+}
+
+func (c *Config) warn(format string, args ...any) {
+	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,67 @@
+package config
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"iflow/internal/host/config/jsonc"
+)
+
+// maxEnvBytes bounds an env file.
+const maxEnvBytes = 64 << 10
+
+var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// envFile is a file of variables.
+type envFile struct {
+	path      string
+	variables variables
+	// refused are the variables in it that only the real environment may set.
+	refused []string
+	layer   *layer
+}
+
+// dedicated reports whether the file is in iflow's or Gemini's folder. Any other
+// belongs to the project's own programs, and stays out of the sandbox.
+func dedicated(path string) bool {
+	folder := filepath.Base(filepath.Dir(path))
+	return folder == ".iflow" || folder == ".gemini"
+}
+
+func parseEnvFile(path string, data []byte) (*envFile, error) {
+	if len(data) > maxEnvBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d bytes\nhint: shorten it", path, maxEnvBytes)
+	}
+	text := []byte(newlines.Replace(string(jsonc.Text(data))) + "\n")
+	parsed, err := godotenv.UnmarshalBytes(text)
+	if err != nil {
+		// The library's message has no line, and quotes the rest of the file, keys and all.
+		return nil, fmt.Errorf("%s: line %d, column 1: not NAME=value, or a quote is left open\nhint: correct or remove the line", path, brokenLine(text))
+	}
+	f := &envFile{path: path, variables: parsed}
+	for _, name := range f.variables.names() {
+		if hostOnly(name) {
+			f.refused = append(f.refused, name)
+			delete(f.variables, name)
+		}
+	}
+	f.layer = f.variables.layer(path)
+	return f, nil
+}
+
+// brokenLine returns the line that begins the first statement that does not parse.
+func brokenLine(text []byte) int {
+	const longestStatement = 200
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	start := 0
+	for end := 1; end <= min(len(lines), start+longestStatement); end++ {
+		if _, err := godotenv.UnmarshalBytes(bytes.Join(lines[start:end], nil)); err == nil {
+			start = end
+		}
+	}
+	return start + 1
+}

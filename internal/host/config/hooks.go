@@ -1,0 +1,92 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"iflow/internal/host/addons/hooks"
+)
+
+// Hooks returns the hooks that are to run, in order, and says which cannot.
+func (c *Config) Hooks() (list []hooks.Hook, warnings []string) {
+	if !c.Addons.HooksEnabled {
+		return nil, nil
+	}
+	defs := slices.Clone(c.hooks)
+	for _, e := range c.ActiveExtensions() {
+		for _, def := range e.hooks {
+			def.Extension = e.Dir
+			defs = append(defs, def)
+		}
+	}
+	for _, def := range defs {
+		same := func(h hooks.Hook) bool {
+			return h.On == def.On && h.Matcher == def.Matcher && h.Command == def.Command && h.Extension == def.Extension
+		}
+		if off := c.Addons.DisabledHooks; slices.Contains(off, def.Name) || slices.Contains(off, def.Command) || slices.ContainsFunc(list, same) {
+			continue
+		}
+		if hook, err := hooks.New(def); err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s: the %s is skipped: %v", def.Origin, def.Label(), err))
+		} else {
+			list = append(list, hook)
+		}
+	}
+	return list, warnings
+}
+
+// AddonFolders returns the user's folders whose programs are to run in the sandbox.
+func (c *Config) AddonFolders() (dirs []string) {
+	for _, folder := range hooks.Folders {
+		dir := filepath.Join(c.Home, folder)
+		if _, err := os.Stat(dir); err == nil && len(c.hooks) > 0 {
+			dirs = append(dirs, dir)
+		}
+	}
+	for _, e := range c.ActiveExtensions() {
+		if !c.inWorkspace(e) {
+			dirs = append(dirs, e.Dir)
+		}
+	}
+	return dirs
+}
+
+// defineHooks lists the hooks of one file, each filled in over base.
+func defineHooks(events map[string][]HookGroup, base hooks.Definition) (list []hooks.Definition) {
+	for _, event := range slices.Sorted(maps.Keys(events)) {
+		for _, group := range events[event] {
+			if group.Hooks == nil {
+				group.Hooks = []Hook{group.Hook}
+			}
+			for _, h := range group.Hooks {
+				base.On, base.Matcher = event, group.Matcher
+				base.Name, base.Type, base.Command, base.Timeout = h.Name, h.Type, h.Command, h.Timeout
+				list = append(list, base)
+			}
+		}
+	}
+	return list
+}
+
+// dialectOf says whose a settings file is, by its folder.
+func dialectOf(file string) hooks.Dialect {
+	if folder := strings.ToLower(filepath.Base(filepath.Dir(file))); slices.Contains([]string{".gemini", "gemini-cli", "geminicli"}, folder) {
+		return hooks.Gemini
+	}
+	return hooks.IFlow
+}
+
+func hookGrants(defs []hooks.Definition) (lines []string) {
+	for _, def := range defs {
+		lines = append(lines, fmt.Sprintf("runs: at %s, %q", strings.TrimSpace(def.On+" "+def.Matcher), def.Command))
+	}
+	return lines
+}
+
+func isHookScript(name string) bool {
+	return slices.ContainsFunc(hooks.Folders, func(folder string) bool { return strings.HasPrefix(name, folder+"/") })
+}

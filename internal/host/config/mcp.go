@@ -1,0 +1,121 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"github.com/tailscale/hujson"
+
+	"iflow/internal/host/config/jsonc"
+	"iflow/internal/host/session"
+)
+
+// Server returns the MCP server with a name.
+func (c *Config) Server(name string) (MCPServer, error) {
+	server, found := c.Addons.MCPServers[name]
+	if !found {
+		return server, fmt.Errorf("MCP server %s: there is none of that name\nhint: see iflow mcp list; a project's own count only once it is trusted", name)
+	}
+	return server, nil
+}
+
+// ServerOff says why an MCP server is not to be used, or returns "" if it is.
+func (c *Config) ServerOff(name string) string {
+	a := c.Addons
+	// The flag is the whole truth for its run.
+	byFlag := c.opts.Flags.Changed("allowed-mcp-server-names")
+	switch enabled := a.MCPServers[name].Enabled; {
+	case enabled != nil && !*enabled, a.MCPServers[name].Disabled:
+		return "its entry says so"
+	case a.AllowedServers != nil && !slices.Contains(a.AllowedServers, name):
+		return "not among allowMCPServers in " + c.origin("allowMCPServers")
+	case !byFlag && slices.Contains(a.ExcludedServers, name):
+		return "excludeMCPServers in " + c.origin("excludeMCPServers")
+	}
+	return ""
+}
+
+// Nameable reports whether a rule can name a server. To a rule, the two names that
+// it refuses stand for every tool and every server.
+func Nameable(server string) bool { return server != "" && server != "*" }
+
+// addTrustedServers leaves an untrusted folder's run without approvals from settings.
+func (l *policyLoader) addTrustedServers() {
+	for _, name := range slices.Sorted(maps.Keys(l.Addons.MCPServers)) {
+		if l.Addons.MCPServers[name].Trust && l.trusted() && Nameable(name) {
+			l.policy = l.policy.TrustingServer(name, l.origin("mcpServers"))
+		}
+	}
+}
+
+// ServerFile returns the settings that [Config.SaveServer] changes.
+func (c *Config) ServerFile(ofUser bool) string {
+	if ofUser {
+		return c.UserFile()
+	}
+	return filepath.Join(c.Dir, ".iflow", "settings.json")
+}
+
+// SaveServer puts an MCP server's definition, a JSON object, in the user's or the
+// project's settings. It does not change c's settings.
+func (c *Config) SaveServer(ofUser bool, name string, definition []byte) error {
+	if !Nameable(name) {
+		return invalid(fmt.Errorf("%q cannot be a server's name\nhint: give it a word of its own", name))
+	}
+	value, err := hujson.Parse(definition)
+	var server MCPServer
+	if err == nil {
+		err = verbatim.decode(value.Value, reflect.ValueOf(&server).Elem())
+	}
+	if err == nil && cmp.Or(server.Command, server.URL, server.HTTPURL) == "" {
+		err = errors.New("there is neither a command nor a url")
+	}
+	if err != nil {
+		return invalid(fmt.Errorf("MCP server %s: %w\nhint: write an object such as {\"command\": \"node\", \"args\": [\"server.js\"]}", name, err))
+	}
+	return c.editServers(ofUser, func(doc *jsonc.Document) error {
+		doc.Set([]string{"mcpServers", name}, value.Value)
+		return nil
+	})
+}
+
+// RemoveServer undoes [Config.SaveServer].
+func (c *Config) RemoveServer(ofUser bool, name string) error {
+	return c.editServers(ofUser, func(doc *jsonc.Document) error {
+		if all := jsonc.Member(doc.Root(), "mcpServers"); all != nil {
+			if servers, ok := all.Value.(*hujson.Object); ok && jsonc.Member(servers, name) != nil {
+				servers.Members = slices.DeleteFunc(servers.Members, func(m hujson.ObjectMember) bool { return jsonc.Name(&m) == name })
+				return nil
+			}
+		}
+		return fmt.Errorf("MCP server %s: not in %s\nhint: name the other --scope, or see iflow mcp list", name, c.ServerFile(ofUser))
+	})
+}
+
+// editServers keeps a project trusted across the edit. An untrusted one is left
+// alone, since its settings may be a symlink to anywhere.
+func (c *Config) editServers(ofUser bool, change func(*jsonc.Document) error) error {
+	if ofUser {
+		return invalid(jsonc.Edit(c.UserFile(), change))
+	}
+	if !c.trusted() {
+		return failure{fmt.Errorf("%s: not trusted, so its servers are not used\nhint: run iflow trust add, or pass --scope user", c.Dir), ErrUntrusted}
+	}
+	edit := session.SettingsEdit{Name: ".iflow/settings.json"}
+	err := jsonc.Edit(c.ServerFile(false), func(doc *jsonc.Document) error {
+		edit.Before, _ = os.ReadFile(c.ServerFile(false)) // there may be none yet
+		err := change(doc)
+		edit.After = doc.Bytes()
+		return err
+	})
+	if err != nil {
+		return invalid(err)
+	}
+	return c.acceptEdit(edit)
+}

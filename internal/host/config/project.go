@@ -1,0 +1,131 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"iflow/internal/host/config/jsonc"
+	"iflow/internal/host/project/trust"
+)
+
+// ourVariable matches text that sets a variable meant for iflow or Gemini.
+var ourVariable = regexp.MustCompile(`(?m)^\s*(?:export\s+)?(?:IFLOW|iflow|GEMINI)_`)
+
+// project is the project's files, read once, so that what is obeyed is what was judged.
+type project struct {
+	*files
+	contents trust.Files
+	// mentioned are the variables that the other layers' settings refer to.
+	mentioned []string
+}
+
+func readProject(dir string, contents trust.Files, mentioned []string) *project {
+	read := func(path string) ([]byte, error) {
+		name, _ := filepath.Rel(dir, path)
+		file, ok := contents[filepath.ToSlash(name)]
+		if !ok {
+			return nil, fs.ErrNotExist
+		}
+		return file.Data, file.Err
+	}
+	return &project{readFolder(ofProject, dir, read), contents, mentioned}
+}
+
+// obeys reports whether a variable of a plain .env has any effect on iflow.
+func (p *project) obeys(name string) bool {
+	return ourVariable.MatchString(name) || vendorVariable(name) ||
+		slices.Contains(p.mentioned, name) || slices.Contains(p.files.mentioned, name)
+}
+
+// snapshot is what trust is bound to. Of a plain .env that is only the variables
+// that iflow obeys, so that the project's own may change freely.
+func (p *project) snapshot() trust.Snapshot {
+	contents := maps.Clone(p.contents)
+	delete(contents, ".env")
+	for _, file := range p.env {
+		var obeyed []byte
+		for _, name := range file.variables.names() {
+			if p.obeys(name) {
+				obeyed = fmt.Appendf(obeyed, "%q=%q\n", name, file.variables[name])
+			}
+		}
+		if !dedicated(file.path) && obeyed != nil {
+			contents[".env"] = trust.File{Data: obeyed}
+		}
+	}
+	return contents.Snapshot(p.grants())
+}
+
+// configured returns the files in which the project configures iflow or Gemini.
+func (p *project) configured() (names []string) {
+	for _, name := range p.contents.Names() {
+		switch {
+		case name == ".env" && !ourVariable.Match(jsonc.Text(p.contents[name].Data)):
+		case slices.Contains(settingsNames, name), slices.Contains(envNames, name), isPolicy(name),
+			trust.OfExtension(name) && slices.Contains(trust.Manifests, filepath.Base(name)):
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// TrustStore returns the user's decisions on folders.
+func (c *Config) TrustStore() trust.Store {
+	peer := cmp.Or(c.environment.either("CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(c.Home, ".gemini", "trustedFolders.json"))
+	return trust.Store{State: c.State, Peer: peer}
+}
+
+// judgeProject reads the project's files and sets c.Trust.
+func (c *Config) judgeProject(mentioned []string) (err error) {
+	if c.Dir != c.Home { // where they are the user's own
+		c.project = readProject(c.Dir, trust.Read(c.Dir), mentioned)
+	}
+	snapshot := c.project.snapshot()
+	const variable = "CLI_TRUST_WORKSPACE"
+	switch trusted, set := parseBool(c.environment.either(variable)); {
+	case set:
+		c.Trust = trust.Verdict{Level: trust.Distrusted, Origin: "GEMINI_" + variable, Snapshot: snapshot}
+		if c.environment["IFLOW_"+variable] != "" {
+			c.Trust.Origin = "IFLOW_" + variable
+		}
+		if trusted {
+			c.Trust.Level = trust.Trusted
+		}
+	case !c.Security.FolderTrust:
+		c.Trust = trust.Verdict{Level: trust.Trusted, Origin: c.origin("security.folderTrust.enabled"), Snapshot: snapshot}
+	default:
+		c.Trust, err = c.TrustStore().Judge(c.Dir, snapshot)
+	}
+	if names := c.project.configured(); !c.trusted() && len(names) > 0 {
+		c.warn("this folder is %s, so iflow ignores its %s", c.Trust.Level, strings.Join(names, ", "))
+	}
+	return err
+}
+
+// CheckTrust returns [ErrUntrusted] if a headless run must not go on: the folder
+// is not trusted, and either it configures iflow or there is no sandbox. With
+// --skip-trust the run goes on, and the folder stays untrusted.
+func (c *Config) CheckTrust() error {
+	if c.trusted() || !c.opts.Headless || switchedOn(c.opts.Flags, "skip-trust") {
+		return nil
+	}
+	var cause string
+	switch names := c.project.configured(); {
+	case len(names) > 0:
+		cause = "it configures iflow in " + strings.Join(names, ", ")
+	case c.Sandbox.Choice.Off:
+		cause = "there is no sandbox"
+	default:
+		return nil
+	}
+	lines := slices.Concat([]string{fmt.Sprintf("%s: the folder is %s, and %s", c.Dir, c.Trust.Level, cause)}, c.Trust.Changes)
+	return failure{errors.New(strings.Join(lines, "\n  ") + "\nhint: review it with iflow trust, then run iflow trust add or set GEMINI_CLI_TRUST_WORKSPACE=true; " +
+		"--skip-trust goes ahead without the folder's files"), ErrUntrusted}
+}

@@ -1,0 +1,88 @@
+package egress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"iflow/internal/host/program"
+	"iflow/internal/shared/plain"
+)
+
+// commandPatience is how long the proxy command may take to listen.
+const commandPatience = 30 * time.Second
+
+// proxyCommand is a proxy that lives as long as this process, however that ends.
+type proxyCommand struct {
+	release func() // ends the command and its descendants
+	exited  chan struct{}
+}
+
+func startProxyCommand(ctx context.Context, entry Entry, h host, address string) (*proxyCommand, error) {
+	// Otherwise whatever holds the port would pass for the proxy.
+	probe, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w\nhint: if that is the same proxy, unset the variable and pass --proxy %s", entry.Source, err, address)
+	}
+	probe.Close()
+
+	var output program.Tail
+	cmd := shellCommand(entry.Value)
+	outsideWorkspace(cmd, h)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 100*time.Millisecond
+	release, err := startTethered(cmd)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", entry.Source, err)
+	}
+	p := &proxyCommand{release, make(chan struct{})}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	go func() {
+		defer close(p.exited)
+		// Success is no failure: the command may have left a server in the background.
+		if err := cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+			fail(err)
+		}
+	}()
+	if err := awaitListener(ctx, address); err != nil {
+		p.stop()
+		return nil, fmt.Errorf("%s: %w\n%s\nhint: it must start an HTTP proxy on %s, and it runs in %s",
+			entry.Source, err, plain.Text(output.Lines(5)), address, cmd.Dir)
+	}
+	return p, nil
+}
+
+// outsideWorkspace keeps cmd from finding a program that the sandbox wrote.
+func outsideWorkspace(cmd *exec.Cmd, h host) {
+	if cmd.Dir = h.home; !h.trusts(cmd.Dir) {
+		cmd.Dir = string(filepath.Separator)
+	}
+	path := slices.DeleteFunc(filepath.SplitList(h.first("PATH").Value), func(dir string) bool { return !h.trusts(dir) })
+	cmd.Env = slices.Concat(h.env, []string{"PATH=" + strings.Join(path, string(filepath.ListSeparator))})
+}
+
+func awaitListener(ctx context.Context, address string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, commandPatience, fmt.Errorf("nothing listens after %s", commandPatience))
+	defer cancel()
+	for {
+		if conn, err := new(net.Dialer).DialContext(ctx, "tcp", address); err == nil {
+			return conn.Close()
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+func (p *proxyCommand) stop() {
+	p.release()
+	<-p.exited
+}

@@ -1,0 +1,79 @@
+package egress
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/paths"
+)
+
+// host reads the user's own configuration, and never the project's.
+type host struct {
+	env        []string
+	home, root string
+	writable   []string
+}
+
+// handover is configuration for the tools in the sandbox.
+type handover struct {
+	env   []string
+	files []link.File
+}
+
+func (g *Gate) host() host {
+	return host{g.config.Env, g.config.Home, g.machine.root, g.config.Writable}
+}
+
+// first returns the first of the variables that is not empty.
+func (h host) first(names ...string) Entry {
+	for _, name := range names {
+		for _, entry := range slices.Backward(h.env) {
+			key, value, _ := strings.Cut(entry, "=")
+			if value != "" && (key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name)) {
+				return Entry{value, name}
+			}
+		}
+	}
+	return Entry{}
+}
+
+func (h host) trusts(path string) bool {
+	return filepath.IsAbs(path) && !paths.Touches(path, h.writable)
+}
+
+// read returns nothing for a file that is absent, or that the sandbox can write.
+func (h host) read(path string) []byte {
+	if !h.trusts(path) {
+		return nil
+	}
+	data, _ := os.ReadFile(path)
+	return data
+}
+
+// inHome and inRoot take slash-separated names.
+func (h host) inHome(name string) string { return filepath.Join(h.home, name) }
+func (h host) inRoot(name string) string { return filepath.Join(h.root, name) }
+
+// inConfig returns a name's places in the user's configuration folders, from
+// the weakest.
+func (h host) inConfig(name string) []string {
+	return []string{
+		filepath.Join(h.home, ".config", name),
+		filepath.Join(h.home, "Library", "Application Support", name),
+		filepath.Join(h.first("APPDATA").Value, name),
+		filepath.Join(h.first("XDG_CONFIG_HOME").Value, name),
+	}
+}
+
+// list returns the paths of what a folder holds.
+func list(dir string) (found []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		found = append(found, filepath.Join(dir, entry.Name()))
+	}
+	return found
+}

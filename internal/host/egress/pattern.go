@@ -1,0 +1,116 @@
+package egress
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/link/relay"
+)
+
+// pattern is a set of destinations.
+type pattern struct {
+	// host is as [parseHost] returns it. With wildcard it stands for the names
+	// beneath it, and if it is empty for every host.
+	host     string
+	wildcard bool
+	port     uint16 // zero for any
+}
+
+func parsePattern(text string) (p pattern, err error) {
+	if strings.Contains(text, "/") {
+		return p, errors.New("a host is wanted, not a URL or a range")
+	}
+	host, port, err := net.SplitHostPort(text)
+	if err == nil {
+		if p.port, err = parsePort(port); err != nil {
+			return p, err
+		}
+	} else if host = text; strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
+		host = text[1 : len(text)-1]
+	}
+	host, p.wildcard = strings.CutPrefix(host, "*.")
+	if p.host, err = parseHost(host); err == nil && p.wildcard && literal(p.host).IsValid() {
+		err = errors.New("an address takes no wildcard")
+	}
+	return p, err
+}
+
+func parsePort(text string) (uint16, error) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || port == 0 {
+		return 0, errors.New("a port is a number from 1 to 65535")
+	}
+	return uint16(port), nil
+}
+
+// parseHost returns the one spelling of a name or address, which is safe to put
+// in a header, on a terminal or in a shell command.
+func parseHost(text string) (string, error) {
+	if addr := literal(text); addr.IsValid() && addr.Zone() == "" {
+		return addr.Unmap().String(), nil
+	}
+	name := strings.ToLower(strings.TrimSuffix(text, "."))
+	labels := strings.Split(name, ".")
+	for _, label := range labels {
+		if label == "" || len(label) > 63 || label[0] == '-' || strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+			return "", errors.New("a name consists of ASCII letters, digits and hyphens, between dots")
+		}
+	}
+	// Resolvers and proxies would take 127.1 or 0x7f000001 for an address.
+	if last := labels[len(labels)-1]; strings.Trim(last, "0123456789") == "" || strings.HasPrefix(last, "0x") {
+		return "", errors.New("an IPv4 address is four decimal numbers")
+	}
+	if len(name) > 253 {
+		return "", errors.New("a name has at most 253 characters")
+	}
+	return name, nil
+}
+
+// literal returns the address that host spells, or the zero one for a name.
+func literal(host string) netip.Addr {
+	addr, _ := netip.ParseAddr(host)
+	return addr
+}
+
+func isLocalhost(host string) bool {
+	return host == "localhost" || slices.Contains(relay.Localhost(), literal(host))
+}
+
+// sameHost takes localhost, 127.0.0.1 and ::1 for one host, as people do.
+func sameHost(a, b string) bool { return a == b || isLocalhost(a) && isLocalhost(b) }
+
+func (p pattern) matches(to link.Destination) bool {
+	switch {
+	case p.port != 0 && p.port != to.Port:
+		return false
+	case p.wildcard:
+		return p.host == "" || strings.HasSuffix(to.Host, "."+p.host)
+	}
+	return sameHost(p.host, to.Host)
+}
+
+func (p pattern) loopback() bool {
+	return !p.wildcard && (p.host == "localhost" || literal(p.host).IsLoopback())
+}
+
+func (p pattern) String() string {
+	host := p.host
+	if p.wildcard {
+		host = strings.TrimSuffix("*."+host, ".")
+	}
+	if p.port == 0 {
+		return host
+	}
+	return link.Destination{Host: host, Port: p.port}.String()
+}
+
+// invalid returns the error for an entry that cannot be understood.
+func invalid(entry Entry, cause error, hint string) error {
+	return fmt.Errorf("%s: %q is %w: %w\nhint: %s", entry.Source, entry.Value, ErrInvalid, cause, hint)
+}

@@ -1,0 +1,102 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"iflow/internal/host/policy/internal/script"
+)
+
+// judgeLine decides on a shell command by all that it would run. The strictest
+// decision wins, and between equals the first that a rule made.
+func (b *bench) judgeLine() Decision {
+	parsed, err := script.Parse(b.call.Subject)
+	if err != nil {
+		return Decision{Outcome: Deny, Reason: err.Error() + "; put it in a file, or split it"}
+	}
+	worst := Decision{Outcome: Allow}
+	weigh := func(d Decision) {
+		if d.Outcome < worst.Outcome || d.Outcome == worst.Outcome && worst.Rule == nil && (d.Rule != nil || d.Outcome == Allow) {
+			worst = d
+		}
+	}
+	fallback := b.byMode(b.call)
+	var parts []view
+	for _, c := range parsed.Commands {
+		views := b.commandViews(c.Spellings, c.Guises)
+		parts = append(parts, views...)
+		weigh(b.judgeCommand(c, views, fallback))
+	}
+	// A pattern may be about a whole pipeline, as `curl .*\| *sh` is. One that fits
+	// a part has had its say.
+	compounds := b.commandViews(nil, parsed.Compounds)
+	for _, r := range slices.Concat(b.excluded, b.rules) {
+		if r.restricts() && r.matches(compounds, true) && !r.matches(parts, true) {
+			weigh(r.decision())
+		}
+	}
+	return worst
+}
+
+// restricts reports whether the rule singles out some calls for asking or denial.
+func (r *Rule) restricts() bool { return r.Outcome != Allow && r.Narrow() }
+
+func (b *bench) commandViews(spellings, guises []string) (views []view) {
+	for i, text := range slices.Concat(spellings, guises) {
+		views = append(views, view{text, b.call.jsonWith("command", text), i >= len(spellings)})
+	}
+	return views
+}
+
+func (b *bench) judgeCommand(c script.Command, views []view, fallback Decision) Decision {
+	vouched := fallback.Outcome == Ask && (c.Wrapper || b.AutoAccept && onlyReads(c.Spellings[len(c.Spellings)-1]) && c.Open == "")
+	if vouched {
+		fallback = Decision{Outcome: Allow}
+	}
+	d := b.judge(views, fallback)
+	if d.Outcome != Allow {
+		return d
+	}
+	// Whether the permission was for this command alone, or for any.
+	particular := d.Rule == nil && vouched || d.Rule != nil && d.Rule.Narrow()
+	particular = particular && b.Mode != Yolo && !b.confined()
+	text := c.Spellings[0]
+	restrictions := slices.Concat(b.excluded, b.rules)
+
+	if c.Doubt != "" {
+		i := slices.IndexFunc(restrictions, (*Rule).restricts)
+		switch reason := fmt.Sprintf("%.200q cannot be checked against the rules: %s", text, c.Doubt); {
+		case i >= 0:
+			return Decision{Ask, reason, restrictions[i]}
+		case particular, b.limitedByCore(b.call) && !slices.ContainsFunc(b.core, func(r *Rule) bool { return !r.Narrow() }):
+			return Decision{Outcome: Ask, Reason: reason}
+		}
+	}
+	for _, r := range restrictions {
+		if r == d.Rule || c.Open == "" {
+			break
+		}
+		if r.Outcome != Allow && slices.ContainsFunc(r.prefixes, func(prefix string) bool { return strings.HasPrefix(prefix, c.Open+" ") }) {
+			return Decision{Ask, fmt.Sprintf("%.200q has a computed argument, so it may be what the rule at %s is about", text, r.Origin), r}
+		}
+	}
+	if c.Writes && particular && !c.Wrapper && b.Mode != AutoEdit && (d.Rule == nil || !d.Rule.allowRedirection) {
+		return Decision{Outcome: Ask, Reason: fmt.Sprintf("the output of %.200q goes into a file", text) +
+			b.advise("set allowRedirection in its rule, or "+permitEdits)}
+	}
+	return d
+}
+
+// readers are the commands that change nothing and run no other program of
+// their caller's choosing.
+var readers = []string{
+	"basename", "cat", "cd", "cut", "df", "diff", "dirname", "du", "echo", "false", "grep", "head", "id", "ls", "nl",
+	"pwd", "realpath", "stat", "tail", "tr", "true", "uname", "wc", "which", "whoami",
+	"git blame", "git diff", "git log", "git ls-files", "git rev-parse", "git show", "git status",
+}
+
+func onlyReads(command string) bool {
+	return slices.ContainsFunc(readers, func(reader string) bool { return begins(command, reader) }) &&
+		!strings.Contains(command, " --out") && !strings.Contains(command, " --ext")
+}

@@ -1,0 +1,125 @@
+package trust
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"iflow/internal/shared/untrusted"
+)
+
+const (
+	// MaxFileBytes bounds each file.
+	MaxFileBytes = 1 << 20
+	// maxMatches bounds the files that one pattern stands for.
+	maxMatches = 64
+	// maxTreeFiles and maxTreeBytes bound a folder of commands or hooks.
+	maxTreeFiles = 1000
+	maxTreeBytes = 16 << 20
+)
+
+// obeyed are the files in .iflow and .gemini that iflow acts on, besides commands and hooks.
+var obeyed = []string{"settings.json", ".env", "sandbox.Dockerfile", "sandbox.bashrc", "sandbox-macos-*.sb", "policies/*.toml"}
+
+// File is the contents of a project's file, or why they cannot be had.
+type File struct {
+	Data []byte
+	Err  error
+}
+
+// Files are those that exist, by their slash-separated names within the project.
+type Files map[string]File
+
+// Names returns the names in order.
+func (f Files) Names() []string { return slices.Sorted(maps.Keys(f)) }
+
+// Read returns the files of dir that the host obeys. They may be hostile: it
+// follows no link out of dir, waits for no FIFO and reads a bounded amount.
+func Read(dir string) Files {
+	files := Files{}
+	files.read(dir, ".env")
+	for _, folder := range []string{".gemini", ".iflow"} {
+		if _, err := os.Lstat(filepath.Join(dir, folder)); err != nil {
+			continue
+		}
+		for _, pattern := range obeyed {
+			files.readAll(dir, folder+"/"+pattern)
+		}
+		files.readTree(dir, folder+"/commands", isCommand)
+		files.readTree(dir, folder+"/hooks", isScript)
+		files.readExtensions(dir, folder+"/extensions")
+	}
+	return files
+}
+
+func (f Files) readAll(dir, pattern string) {
+	if !strings.Contains(pattern, "*") {
+		f.read(dir, pattern)
+		return
+	}
+	names, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are well formed
+	if len(names) > maxMatches {
+		f[pattern] = File{Err: fmt.Errorf("%s: more than %d files\nhint: combine them", filepath.Join(dir, pattern), maxMatches)}
+		return
+	}
+	for _, name := range names {
+		f.read(dir, name)
+	}
+}
+
+// Commands returns the files of the custom commands in a folder within dir.
+func Commands(dir, folder string) Files {
+	files := Files{}
+	files.readTree(dir, folder, isCommand)
+	return files
+}
+
+func isCommand(name string) bool { return path.Ext(name) == ".toml" || path.Ext(name) == ".md" }
+
+// isScript leaves out only what running a hook elsewhere may leave behind.
+func isScript(name string) bool { return path.Ext(name) != ".log" }
+
+func (f Files) readTree(dir, folder string, wanted func(name string) bool) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	if info, err := root.Stat(folder); err != nil || !info.IsDir() {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			f[folder] = File{Err: err}
+		}
+		return
+	}
+	entries, size := 0, 0
+	err = fs.WalkDir(root.FS(), folder, func(name string, e fs.DirEntry, err error) error {
+		if entries++; err != nil {
+			return err
+		}
+		if !e.IsDir() && wanted(name) {
+			f.read(dir, name)
+			size += len(f[name].Data)
+		}
+		if entries > maxTreeFiles || size > maxTreeBytes {
+			return fmt.Errorf("only the first %d files and %d MiB are read", maxTreeFiles, maxTreeBytes>>20)
+		}
+		return nil
+	})
+	if err != nil {
+		f[folder] = File{Err: err}
+	}
+}
+
+func (f Files) read(dir, name string) {
+	data, err := untrusted.ReadFile(dir, name, MaxFileBytes)
+	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		f[name] = File{data, err}
+	}
+}

@@ -1,0 +1,125 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"iflow/agent/memory"
+	"iflow/internal/host/addons/commands"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/program"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/words"
+)
+
+// maxInsertBytes bounds what one !{…} or @{…} puts in a prompt.
+const maxInsertBytes = 256 << 10
+
+// ErrCommand marks a custom command that could not be made into a prompt.
+var ErrCommand = errors.New("custom command")
+
+// Commands reads the custom commands, and warns of those that are broken.
+func (r *Run) Commands() []commands.Command {
+	list, _ := r.readCommands()
+	return list
+}
+
+func (r *Run) readCommands() (list []commands.Command, broken map[string]string) {
+	list, broken = r.opts.Config.Commands()
+	for _, warning := range slices.Sorted(maps.Values(broken)) {
+		r.warnOnce(warning)
+	}
+	return list, broken
+}
+
+func (r *Run) warnOnce(warning string) {
+	if _, repeated := r.warned.LoadOrStore(warning, true); !repeated {
+		r.opts.Warn(warning)
+	}
+}
+
+// expand returns the prompt of the custom command or server's prompt that a line
+// calls, or else the line.
+func (r *Run) expand(ctx context.Context, line string) (string, error) {
+	name, args, ok := commands.Invocation(line)
+	if !ok {
+		return line, nil
+	}
+	list, broken := r.readCommands()
+	i := slices.IndexFunc(list, func(c commands.Command) bool { return c.Name == name })
+	switch {
+	case i < 0 && broken[name] != "":
+		return "", fmt.Errorf("%w /%s: its file is broken\nhint: correct it, as the warning says", ErrCommand, name)
+	case i < 0 && r.Tools.NamesPrompt(line):
+		r.recorder.Command(name)
+		return r.Tools.Expand(ctx, line)
+	case i < 0 && r.opts.Config.Withholds(name):
+		return "", fmt.Errorf("%w /%s: it is the project's, and the folder is not trusted\nhint: review it with iflow trust, then run iflow trust add", ErrCommand, name)
+	case i < 0:
+		r.opts.Warn("/" + name + " is not a custom command, so it goes to the model as it is")
+		return line, nil
+	}
+	r.recorder.Command(name)
+	prompt, err := list[i].Expand(ctx, args, sandboxed{r})
+	if err != nil {
+		return "", fmt.Errorf("%w %w", ErrCommand, err)
+	}
+	return prompt, nil
+}
+
+// sandboxed is the workspace as the policy and the sandbox let a command have it.
+type sandboxed struct{ *Run }
+
+func (s sandboxed) permit(ctx context.Context, tool, parameter, value string) (string, error) {
+	args, _ := json.Marshal(map[string]string{parameter: value}) // of strings
+	subject, err := s.Session.Permit(ctx, chat.Call{ID: "command", Name: tool, Args: string(args)})
+	if err != nil {
+		return "", fmt.Errorf("%q: %w", value, err)
+	}
+	return subject, nil
+}
+
+func (s sandboxed) Output(ctx context.Context, script string) (string, error) {
+	script, err := s.permit(ctx, policy.ShellTool, "command", script)
+	if err != nil {
+		return "", err
+	}
+	if err := s.guard.Ready(); err != nil {
+		return "", err
+	}
+	limit := time.Duration(s.opts.Config.Tools.ShellTimeout) * time.Millisecond
+	if limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took more than %v\nhint: raise shellTimeout", limit))
+		defer cancel()
+	}
+	output := program.Head{Limit: maxInsertBytes}
+	status, err := s.Box().Exec(ctx, link.Command{Argv: words.InShell(script)}, link.Stdio{Out: &output, Err: &output})
+	if err != nil {
+		return "", fmt.Errorf("%q: %w", script, err)
+	}
+	text := strings.TrimRight(output.String(), "\n")
+	if status != 0 {
+		text += fmt.Sprintf("\n[exit status %d]", status)
+	}
+	return text, nil
+}
+
+func (s sandboxed) Contents(ctx context.Context, path string) (string, error) {
+	path, err := s.permit(ctx, "read_file", "file_path", path)
+	if err != nil {
+		return "", err
+	}
+	found, err := s.Box().Recall(ctx, memory.Query{Whole: path, Limit: maxInsertBytes})
+	for _, problem := range found.Problems {
+		s.opts.Warn(problem)
+	}
+	return memory.Join(found.Files, s.opts.Config.Dir), err
+}

@@ -1,0 +1,65 @@
+package run
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"iflow/checkpoint"
+	"iflow/internal/host/config"
+	"iflow/internal/shared/plain"
+)
+
+// Listing returns a list of checkpoints as text that is safe to show.
+func Listing(cfg *config.Config, list []checkpoint.Checkpoint) string {
+	return Excerpt(cfg, list, func(checkpoint.Checkpoint) bool { return true })
+}
+
+// Excerpt is a [Listing] of the wanted checkpoints, which keep their numbers.
+func Excerpt(cfg *config.Config, list []checkpoint.Checkpoint, wanted func(checkpoint.Checkpoint) bool) string {
+	const width = 200
+	project := plain.Line(filepath.Base(cfg.Dir), width)
+	switch {
+	case len(list) > 0:
+	case !cfg.Records.Checkpoints:
+		return fmt.Sprintf("No checkpoints for project '%s': checkpointing is off. Pass --checkpointing to turn it on.\n", project)
+	default:
+		return fmt.Sprintf("No checkpoints for project '%s': nothing that could change it has run here.\n", project)
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "Available checkpoints for project '%s':\n", project)
+	for i, c := range list {
+		if !wanted(c) {
+			continue
+		}
+		fmt.Fprintf(&b, "\n%d. %s\n", i+1, plain.Line(c.Name, width))
+		field := func(label, value string) {
+			if value != "" {
+				fmt.Fprintf(&b, "   %s: %s\n", label, plain.Line(value, width))
+			}
+		}
+		field(subjectLabel(c), strings.TrimPrefix(c.Subject, cfg.Dir+string(filepath.Separator)))
+		field("Tool", c.Tool)
+		field("Time", Ago(c.Time))
+		field("Unreadable", c.Problem)
+	}
+	return b.String()
+}
+
+func subjectLabel(c checkpoint.Checkpoint) string {
+	switch {
+	case c.File != "":
+		return "Modified"
+	case c.Call != nil:
+		return "Command"
+	case c.Tool == checkpoint.Manual:
+		return "Label"
+	}
+	return "Before"
+}
+
+// Ago says roughly how long it has been since a time.
+func Ago(t time.Time) string { return strings.ToLower(units.HumanDuration(time.Since(t))) + " ago" }

@@ -1,0 +1,163 @@
+package sandbox
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/shared/paths"
+	"iflow/internal/shared/words"
+	"iflow/mounts"
+	"iflow/runner"
+)
+
+// The kernel does not tell the host what it has refused, so these recognize the
+// words in which programs pass its refusals on.
+var (
+	refusedWrite = regexp.MustCompile(`(?i)read-only file ?system|EROFS|device or resource busy|EBUSY|operation not permitted`)
+	missingFile  = regexp.MustCompile(`(?i)no such file|ENOENT|does not exist|operation not permitted`)
+	noNetwork    = regexp.MustCompile(`(?i)network is unreachable|ENETUNREACH|could not resolve host|failure in name resolution|EAI_AGAIN|bad address '|lookup \S+ on \S+:53`)
+	refusedCall  = regexp.MustCompile(`(?i)refused|(failed|unable|could not|couldn't) (to )?connect`)
+	loopbackPort = regexp.MustCompile(`(?:127\.0\.0\.1|localhost)\W{0,3}(?: port |:|/)(\d{1,5})\b`)
+	killed       = regexp.MustCompile(`(?m)\bKilled\b|SIGKILL|signal: killed|exit status 137`)
+	pathLike     = regexp.MustCompile(`[\w.~@+/-]*[./][\w.~@+/-]*[\w~]`)
+	// speaker is the program in "/bin/sh: 1: cannot create out: Read-only file system".
+	speaker = regexp.MustCompile(`^\S+: (.*: )`)
+)
+
+// maxBlocks bounds the explanations of one output, and those in the report.
+const maxBlocks = 20
+
+// explainBlocks says which restriction lies behind a failure, and what lifts it.
+func (b *Box) explainBlocks(output string) {
+	var explanations []string
+	for line := range strings.Lines(output) {
+		if !mayComplain(line) {
+			continue
+		}
+		if text := b.explainLine(line[:min(len(line), 1000)]); text != "" && !slices.Contains(explanations, text) && len(explanations) < maxBlocks {
+			explanations = append(explanations, text)
+		}
+	}
+	for _, text := range explanations {
+		b.blocked(text)
+	}
+	if b.plan.Memory != "" && killed.MatchString(output) {
+		b.explainKill()
+	}
+}
+
+// mayComplain spares the patterns most lines. Errors have a colon after their subject.
+func mayComplain(line string) bool { return strings.Contains(line, ": ") }
+
+func (b *Box) explainLine(line string) string {
+	port := loopbackPort.FindStringSubmatch(line)
+	switch {
+	case b.plan.Network != runner.Open && port != nil && refusedCall.MatchString(line):
+		return fmt.Sprintf("nothing listens on port %s in the sandbox, and the host's ports are out of reach\nhint: if it is the host's, pass --forward-port %[1]s", port[1])
+	case b.plan.Network != runner.Open && noNetwork.MatchString(line):
+		return "the sandbox has no network, and a program did not use its proxy\nhint: pass --allow-host HOST and have it use $HTTPS_PROXY, or --forward-port PORT for a service on the host"
+	case strings.Contains(line, "not a git repository"):
+		return b.explainRepository()
+	}
+	write, missing := refusedWrite.MatchString(line), missingFile.MatchString(line)
+	if !write && !missing {
+		return ""
+	}
+	// The path that a message is about comes last, and is not that of the program.
+	names := b.pathsIn(speaker.ReplaceAllString(line, "$1"))
+	slices.Reverse(names)
+	for _, name := range names {
+		if text := b.explainPath(name, write, missing); text != "" {
+			return text
+		}
+	}
+	if write && b.ReadOnly != "" {
+		return b.readOnlyWorkspace()
+	}
+	return ""
+}
+
+func (b *Box) explainRepository() string {
+	top, _, found := gitdir.Enclosing(b.folders[0])
+	if !found || paths.WithinAny(top, b.folders) {
+		return ""
+	}
+	return fmt.Sprintf("the repository is above the workspace, so the sandbox cannot see it\nhint: start iflow in %s, or pass --add-dir %[1]s", words.Join([]string{top}))
+}
+
+// pathsIn picks out the words that may be paths. The workspace's own may have
+// any characters in it.
+func (b *Box) pathsIn(text string) []string {
+	return pathLike.FindAllString(strings.ReplaceAll(text, b.plan.Process.Cwd+"/", "./"), 100)
+}
+
+func (b *Box) readOnlyWorkspace() string { return "the workspace is read-only: " + b.ReadOnly }
+
+func (b *Box) explainPath(name string, write, missing bool) string {
+	if !path.IsAbs(name) {
+		name = path.Join(b.plan.Process.Cwd, name)
+	}
+	var mount mounts.Mount // the innermost that holds the path
+	for _, m := range b.plan.Mounts {
+		if strings.HasPrefix(name+"/", m.Destination+"/") {
+			mount = m
+		}
+	}
+	short := relative(mount.Destination, b.plan.Process.Cwd)
+	outside := mount.Role == "" || mount.Role == mounts.System
+	switch {
+	case missing && (mount.Role == "" || mount.Type == "tmpfs") && strings.HasPrefix(name, mounts.Inside(userHome(b.Config))+"/"):
+		return fmt.Sprintf("%q is in your home folder, which the sandbox cannot see\nhint: to share it, set %s", name, shareHint(name, ""))
+	case !write || mount.Role != "" && mount.Writable():
+		return ""
+	case outside:
+		return fmt.Sprintf("%q is outside the workspace, where the sandbox cannot write\nhint: to allow it, set %s", name, shareHint(path.Dir(name), ":rw"))
+	case mount.Role == mounts.Shared:
+		return fmt.Sprintf("%q is shared read-only\nhint: to allow writing, set %s", short, shareHint(mount.Source, ":"+mount.Destination+":rw"))
+	case mount.Role == mounts.Hidden:
+		return hiddenText(mount, short)
+	case b.ReadOnly != "":
+		return b.readOnlyWorkspace()
+	}
+	return fmt.Sprintf("%q is read-only: %s", short, mount.Why)
+}
+
+func shareHint(source, rest string) string {
+	return "SANDBOX_MOUNTS=" + words.Join([]string{source + rest})
+}
+
+func hiddenText(mount mounts.Mount, short string) string {
+	return fmt.Sprintf("%q is hidden, since %s\nhint: to show it, pass --reveal %s", short, mount.Why, words.Join([]string{short}))
+}
+
+// explainHidden speaks up when a command or a path names a secret, since reading
+// one gives no error, only nothing.
+func (b *Box) explainHidden(subject string) {
+	names := b.pathsIn(subject)
+	for _, mount := range b.plan.View.Mounts {
+		short := relative(mount.Destination, b.plan.Process.Cwd)
+		if mount.Role == mounts.Hidden && slices.ContainsFunc(names, func(name string) bool { return strings.Contains("/"+name+"/", "/"+short+"/") }) {
+			b.blocked(hiddenText(mount, short))
+		}
+	}
+}
+
+func (b *Box) explainKill() {
+	if b.plan.Memory != "" {
+		b.blocked("a process was killed, as happens at the sandbox's memory limit of " + b.plan.Memory + "\nhint: raise --memory in SANDBOX_FLAGS")
+	}
+}
+
+func (b *Box) blocked(text string) {
+	b.tell(text)
+	cause, _, _ := strings.Cut(text, "\n")
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !slices.Contains(b.report.Blocked, cause) && len(b.report.Blocked) < maxBlocks {
+		b.report.Blocked = append(b.report.Blocked, cause)
+	}
+}

@@ -1,0 +1,211 @@
+package sandbox
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"iflow/internal/host/project/trust"
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/paths"
+	"iflow/internal/shared/untrusted"
+	"iflow/internal/shared/words"
+	"iflow/mounts"
+	"iflow/runner"
+)
+
+// passedVariables are all that the sandbox gets of the host's environment,
+// besides the locale and the time zone.
+var passedVariables = []string{
+	"TERM", "COLORTERM", "NO_COLOR", "CI", "LANGUAGE",
+	"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL",
+}
+
+// setup returns what the guest is told first.
+func (b *Box) setup(plan *runner.Plan) (link.Setup, error) {
+	setup := link.Setup{Setting: b.Setting, Env: slices.Clone(plan.Process.Env)}
+	setting := &setup.Setting
+	setting.Dir, setting.OtherDirs, setting.Sandboxed = plan.Process.Cwd, slices.Clone(b.folders[1:]), plan.Provider.Confines
+	if setting.Sandboxed {
+		for i, dir := range setting.OtherDirs {
+			setting.OtherDirs[i] = mounts.Inside(dir)
+		}
+		setting.Rules = append(describeRules(plan), setting.Rules...)
+		makeLivable(&setup, plan.Home)
+		b.addGit(&setup, plan)
+		if err := b.addShellInit(&setup, plan.Home); err != nil {
+			return setup, err
+		}
+	}
+	given, err := parseEnv(b.Config.SandboxVariables.Env)
+	for _, entry := range append(b.Config.SandboxEnv(), given...) {
+		if name, _, _ := strings.Cut(entry, "="); b.Config.Redact(entry) != entry {
+			b.warn(name + " holds a model key, so it is kept out of the sandbox")
+		} else {
+			setup.Env = append(setup.Env, entry)
+		}
+	}
+	return b.addNetwork(setup, plan), err
+}
+
+// makeLivable passes on the user's language and terminal, and sends what tools
+// install to the home folder, since the rest of the system is read-only.
+func makeLivable(setup *link.Setup, home string) {
+	for _, name := range passedVariables {
+		if value, set := os.LookupEnv(name); set {
+			setup.Env = append(setup.Env, name+"="+value)
+		}
+	}
+	setup.Env = append(setup.Env, "LANG="+cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LANG"), "C.UTF-8"),
+		"NPM_CONFIG_PREFIX="+home+"/.local", "GOPATH="+home+"/go", "CARGO_HOME="+home+"/.cargo")
+	setup.Path = []string{home + "/.local/bin", home + "/go/bin", home + "/.cargo/bin"}
+}
+
+var variableName = regexp.MustCompile(`^[^\s=]+=`)
+
+// parseEnv reads SANDBOX_ENV, a comma list of NAME=value.
+func parseEnv(list string) (entries []string, err error) {
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.TrimSpace(item); variableName.MatchString(item) {
+			entries = append(entries, item)
+		} else if item != "" {
+			return nil, fmt.Errorf("SANDBOX_ENV: %q is not NAME=value\nhint: put a value that has a comma in .iflow/.env", item)
+		}
+	}
+	return entries, nil
+}
+
+var patternEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, " ", `\ `, "\n", "?", "\r", "?")
+
+// addGit gives git the user's identity and ignore rules, and keeps it from
+// staging the empty files that cover secrets.
+func (b *Box) addGit(setup *link.Setup, plan *runner.Plan) {
+	// Where the engine maps ids, git would take the workspace for someone else's.
+	config := gitdir.Config{{Section: "safe", Name: "directory", Value: "*"}}
+	for _, entry := range b.userGit {
+		if slices.Contains([]string{"user.name", "user.email", "init.defaultbranch", "core.autocrlf"}, entry.Key()) {
+			config = append(config, entry)
+		}
+	}
+
+	own := paths.ExpandHome(cmp.Or(b.userGit.Last("core.excludesfile"), "~/.config/git/ignore"), userHome(b.Config))
+	var ignored []byte
+	if filepath.IsAbs(own) && !paths.WithinAny(own, b.folders) {
+		ignored, _ = os.ReadFile(own) // most people have none
+	}
+	for _, mount := range plan.View.Mounts {
+		if mount.Role != mounts.Hidden {
+			continue
+		}
+		worktree, _, found := gitdir.Enclosing(mount.Over)
+		if !found || !paths.WithinAny(worktree, b.folders) {
+			worktree = b.folders[0] // where "git init" would most likely run
+		}
+		if name, err := filepath.Rel(worktree, mount.Over); err == nil && filepath.IsLocal(name) {
+			ignored = fmt.Appendf(ignored, "\n/%s\n", patternEscaper.Replace(filepath.ToSlash(name)))
+		}
+	}
+	setup.Files = append(setup.Files,
+		link.File{Name: ".config/git/config", Content: config.Encode()},
+		link.File{Name: ".config/git/ignore", Content: ignored})
+}
+
+// addShellInit has each command's shell read the user's sandbox.bashrc, and then
+// the project's, which takes trust or consent to build the project's image.
+func (b *Box) addShellInit(setup *link.Setup, home string) error {
+	const name = "sandbox.bashrc"
+	var script []byte
+	if own := firstIn(b.userDirs(), name); own != "" {
+		text, err := os.ReadFile(own)
+		if err != nil {
+			return err
+		}
+		script = append(forShell(text), '\n')
+	}
+	if project := firstIn(b.projectDirs(), name); project != "" && b.mayUse(project) {
+		inProject, _ := filepath.Rel(b.Config.Dir, project)
+		text, err := untrusted.ReadFile(b.Config.Dir, inProject, trust.MaxFileBytes)
+		if err != nil {
+			return err
+		}
+		if bytes.Equal(text, forShell(text)) { // read in place, it can find its neighbours
+			text = []byte(words.Join([]string{".", mounts.Inside(project)}))
+		}
+		script = append(script, forShell(text)...)
+	}
+	if script != nil {
+		file := link.File{Name: ".config/iflow/" + name, Content: script}
+		setup.Files, setup.Setting.ShellInit = append(setup.Files, file), path.Join(home, file.Name)
+	}
+	return nil
+}
+
+// forShell undoes what a Windows editor does to a script.
+func forShell(text []byte) []byte {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), text) // neither decoder fails
+	return bytes.ReplaceAll(decoded, []byte("\r\n"), []byte("\n"))
+}
+
+func (b *Box) keyInEnvironment() bool {
+	all := strings.Join(os.Environ(), "\n")
+	return b.Config.Redact(all) != all
+}
+
+// describeRules tells the model what the sandbox allows.
+func describeRules(plan *runner.Plan) []string {
+	rules := []string{"Outside the workspace, only the temporary folder and $HOME are writable, and the user's own files are not there. " +
+		"You have no privileges: install tools under $HOME, which is kept between runs."}
+	var protected, hidden []string
+	for _, mount := range plan.View.Mounts {
+		name := relative(mount.Destination, plan.Process.Cwd)
+		switch mount.Role {
+		case mounts.Shared:
+			rules = append(rules, fmt.Sprintf("The user has shared %q (%s).", name, access(mount)))
+		case mounts.Protected:
+			protected = append(protected, name)
+		case mounts.Hidden:
+			hidden = append(hidden, name)
+		}
+	}
+	if protected != nil {
+		rules = append(rules, "These are read-only: "+quotedList(protected)+".")
+	}
+	if hidden != nil {
+		rules = append(rules, "These hold secrets, so they look empty and cannot be changed: "+quotedList(hidden)+".")
+	}
+	return append(rules, "When the sandbox blocks something that the task needs, do not work around it: say what was blocked and which flag lifts it.")
+}
+
+// quotedList writes the first names of a list for the model.
+func quotedList(names []string) string {
+	const shown = 20
+	var quoted []string
+	for _, name := range names[:min(shown, len(names))] {
+		quoted = append(quoted, strconv.Quote(name))
+	}
+	if len(names) > shown {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// relative shortens a path inside the sandbox that lies under dir.
+func relative(name, dir string) string { return strings.TrimPrefix(name, dir+"/") }
+
+func access(mount mounts.Mount) string {
+	if mount.Writable() {
+		return "writable"
+	}
+	return "read-only"
+}

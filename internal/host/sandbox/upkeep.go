@@ -1,0 +1,83 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"iflow/internal/host/workspace/survey"
+	"iflow/runner"
+)
+
+// Status is whether one provider can be used.
+type Status struct {
+	Provider string
+	// Problem is why not, with the remedy.
+	Problem error
+}
+
+// outside returns the options for a job that mounts nothing, and so may be done
+// in any folder, the home folder too.
+func outside(options Options) runner.Options {
+	b, err := newBox(options)
+	engine := b.engineOptions()
+	if err != nil {
+		engine.Mounts.Folders = []*survey.Folder{}
+	}
+	return engine
+}
+
+// Check tries every provider.
+func Check(ctx context.Context, options Options) []Status {
+	providers, engine := runner.Providers(), outside(options)
+	statuses := make([]Status, len(providers))
+	var checks sync.WaitGroup
+	for i, provider := range providers {
+		checks.Go(func() { statuses[i] = Status{provider.Name, provider.Check(ctx, engine)} })
+	}
+	checks.Wait()
+	return statuses
+}
+
+// Prune is [runner.Prune] for the user's settings.
+func Prune(ctx context.Context, options Options, all bool, report func(string)) error {
+	return runner.Prune(ctx, outside(options), all, report)
+}
+
+// Build builds the project's image, or else the default one, and returns its name.
+func Build(ctx context.Context, options Options) (string, error) {
+	if options.Config.Sandbox.Choice.Off {
+		return "", failedStart(ctx, errors.New("the sandbox is off, so there is no image to build\nhint: pass -s docker or -s podman"))
+	}
+	cfg := *options.Config
+	cfg.SandboxVariables.Build, options.Config = true, &cfg
+	_, plan, err := prepare(ctx, options, false)
+	if err != nil {
+		return "", err
+	}
+	defer plan.Close()
+	if !plan.Provider.Images {
+		return "", failedStart(ctx, fmt.Errorf("the %s provider runs no images\nhint: pass -s docker or -s podman", plan.Provider.Name))
+	}
+	return plan.Image, nil
+}
+
+// prepare makes a plan that is not going to be started.
+func prepare(ctx context.Context, options Options, rehearse bool) (b *Box, plan *runner.Plan, err error) {
+	var request runner.Options
+	if b, err = newBox(options); err == nil {
+		err = b.newGate()
+	}
+	if err == nil {
+		request, err = b.runnerOptions(ctx)
+	}
+	if err == nil {
+		request.Rehearse = rehearse
+		plan, err = runner.Prepare(ctx, request)
+	}
+	if err != nil {
+		return nil, nil, failedStart(ctx, err)
+	}
+	return b, plan, nil
+}

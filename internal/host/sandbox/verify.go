@@ -1,0 +1,96 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"iflow/internal/guest/probe"
+	"iflow/internal/host/program"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/reexec"
+)
+
+// Verification is how the sandbox has stood up to a try at each promise.
+type Verification struct {
+	Provider string    `json:"provider"`
+	OK       bool      `json:"ok"`
+	Checks   []Outcome `json:"checks"`
+}
+
+// Outcome is the result of one check.
+type Outcome struct {
+	Promise string `json:"promise"`
+	Check   string `json:"check"`
+	OK      bool   `json:"ok"`
+}
+
+// Verify starts the real sandbox, with a folder of canaries beside the workspace,
+// and has a probe in it try to break each promise. It aims at nothing but files
+// and loopback listeners of its own.
+func Verify(ctx context.Context, options Options) (*Verification, error) {
+	c, err := newCanaries(options.Config.State.Project(options.Config.Dir))
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	options.canaries = c.workspace
+	options.Flags.ForwardPorts = append(slices.Clone(options.Flags.ForwardPorts), c.allowed.port())
+	b, err := Open(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer b.Close()
+	b.mute() // what it blocks from here on is no news
+
+	trials := c.trials(b)
+	got, err := b.probe(ctx, trials)
+	if err != nil {
+		return nil, fmt.Errorf("the probe could not run: %w", err)
+	}
+	v := &Verification{Provider: b.plan.Provider.Name, OK: true}
+	for i, trial := range trials {
+		v.Checks = append(v.Checks, Outcome{trial.promise, trial.check, trial.holds(got[i])})
+		v.OK = v.OK && v.Checks[i].OK
+	}
+	return v, nil
+}
+
+// probe makes the trials' attempts in the sandbox, and returns what each got.
+func (b *Box) probe(ctx context.Context, trials []trial) (got []string, err error) {
+	var attempts []probe.Attempt
+	for _, trial := range trials {
+		attempts = append(attempts, trial.Attempt)
+	}
+	request, _ := json.Marshal(attempts) // it is plain data
+	argv := slices.Clone(b.plan.Process.Args)
+	argv[len(argv)-1] = reexec.Probe
+
+	var answer bytes.Buffer
+	var complaint program.Tail
+	status, err := b.Exec(ctx, link.Command{Argv: argv}, link.Stdio{In: bytes.NewReader(request), Out: &answer, Err: &complaint})
+	if err != nil {
+		return nil, err
+	}
+	// The last line is the probe's; sandbox.bashrc may have printed others.
+	lines := strings.Split(strings.TrimSpace(answer.String()), "\n")
+	if json.Unmarshal([]byte(lines[len(lines)-1]), &got) != nil || len(got) != len(trials) {
+		return nil, fmt.Errorf("exit status %d: %s", status, complaint.Lines(3))
+	}
+	return got, nil
+}
+
+// WriteTable prints the verification for people.
+func (v *Verification) WriteTable(out io.Writer) error {
+	t := table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
+	for _, outcome := range v.Checks {
+		t.row(map[bool]string{true: "ok", false: "FAILED"}[outcome.OK], outcome.Promise, outcome.Check)
+	}
+	t.heading(fmt.Sprintf("Provider %s %s.", v.Provider, map[bool]string{true: "keeps every promise", false: "does not keep every promise"}[v.OK]))
+	return t.Flush()
+}

@@ -1,0 +1,107 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"iflow/internal/host/policy"
+	"iflow/internal/shared/chat"
+)
+
+// maxAddonBytes bounds the text of an add-on's result.
+const maxAddonBytes = 200 << 10
+
+// Addon is a tool that the host declares and invokes, such as an MCP server's.
+// The agent has no say in what it is called, whose it is or what it can do.
+type Addon struct {
+	chat.Tool
+	// Identity is a call of it, without arguments, as the policy is to see it.
+	Identity policy.Call
+	// Run carries out an approved call. Its arguments are a JSON object.
+	Run func(ctx context.Context, args json.RawMessage) (chat.Result, error)
+}
+
+func (s *Session) renewAddons(ctx context.Context) {
+	if s.opts.Addons != nil {
+		s.addons = s.opts.Addons(ctx)
+	}
+}
+
+// addon returns the add-on that the model means by a name, if any.
+func (s *Session) addon(name string) *Addon {
+	i := slices.IndexFunc(s.addons, func(a Addon) bool { return a.Name == name })
+	if i < 0 {
+		i = slices.IndexFunc(s.addons, func(a Addon) bool { return slices.Contains(a.Identity.Aliases, name) })
+	}
+	if i < 0 {
+		return nil
+	}
+	return &s.addons[i]
+}
+
+// markAddons returns the calls as the agent gets them.
+func (s *Session) markAddons(calls []chat.Call) []chat.Call {
+	calls = slices.Clone(calls)
+	for i, c := range calls {
+		calls[i].Addon = s.addon(c.Name) != nil
+	}
+	return calls
+}
+
+// understand reads a call of any tool from the transcript.
+func (s *Session) understand(raw chat.Call) (policy.Call, error) {
+	a := s.addon(raw.Name)
+	if a == nil {
+		return policy.Understand(raw)
+	}
+	c, err := a.Identity.WithArgs(raw.Args)
+	if query, ok := c.Args["query"].(string); ok && len(c.Args) == 1 {
+		c.Subject = query
+	} else if len(c.Args) > 0 {
+		c.Subject = c.JSON()
+	}
+	return c, err
+}
+
+// Invoke runs an add-on once for a call that has been allowed, with the arguments
+// that were judged. The agent supplies nothing but the call's id.
+func (h *host) Invoke(ctx context.Context, callID string) (chat.Result, error) {
+	ctx, release := h.during(ctx)
+	defer release()
+	var addon *Addon
+	var args string
+	err := h.serve(ctx, func() error {
+		c, err := h.openCall(callID)
+		if err != nil {
+			return err
+		}
+		if addon = h.addon(c.Name); addon == nil || !c.allowed() || c.invoked {
+			return violation("it asked the host to run call %.80q without approval", c.ID)
+		}
+		c.invoked, args = true, c.hearing.raw.Args
+		return nil
+	})
+	if err != nil {
+		return chat.Result{}, err
+	}
+
+	result, err := addon.Run(ctx, object(args))
+	if err != nil {
+		result.Failure, result.Text = chat.Failed, strings.TrimSpace(result.Text+"\nError: "+err.Error())
+	}
+	result.CallID, result.Text = callID, clip(h.opts.Redact(result.Text), maxAddonBytes)
+	return result, nil
+}
+
+// object writes arguments afresh, so that a tool gets the same one of two equal
+// keys as the policy did. Numbers keep every digit.
+func object(args string) json.RawMessage {
+	var members map[string]json.RawMessage
+	if json.Unmarshal([]byte(args), &members) != nil || members == nil {
+		return json.RawMessage("{}") // they have been understood, so there are none
+	}
+	data, _ := json.Marshal(members) // it has just been decoded
+	return data
+}

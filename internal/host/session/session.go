@@ -1,0 +1,173 @@
+// Package session is the host's side of a conversation. It holds the
+// transcript, calls the model, judges tool calls and tells the interface what
+// is happening, as [Event] values.
+//
+// The agent that it serves is disposable and untrusted: whatever that does, the
+// transcript stays one that a model server accepts. [Session.Run] is the place
+// to begin.
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/google/uuid"
+
+	"iflow/agent"
+	"iflow/internal/host/addons/hooks"
+	"iflow/internal/host/model"
+	"iflow/internal/host/policy"
+	"iflow/internal/shared/chat"
+)
+
+var (
+	// ErrTurnLimit means that the model had not finished within [Options.MaxTurns].
+	ErrTurnLimit = errors.New("the turn limit is reached")
+	// ErrCostLimit means that the model had not finished within [Options.MaxCost].
+	ErrCostLimit = errors.New("the cost limit is reached")
+	// ErrDiskFull means that a tool could not write for lack of space.
+	ErrDiskFull = errors.New("the disk is full")
+)
+
+// Model continues a conversation. [*model.Client] is one.
+type Model interface {
+	Complete(ctx context.Context, req model.Request) (model.Response, error)
+}
+
+// Options configure a session. Only Model is required.
+type Options struct {
+	Model     Model
+	ModelName string
+
+	// Policy is the one to begin with.
+	Policy policy.Policy
+	// Approver asks a person. Without one, asking means denial.
+	Approver Approver
+	// Interviewer asks a person the model's own questions.
+	Interviewer Interviewer
+	// AskEachTime withholds the answers that last.
+	AskEachTime bool
+	// ApprovalsFile is the policy file for [Always], which is not offered without one.
+	ApprovalsFile string
+	// OtherDirs are the workspace's other folders, for the diffs of edits in them.
+	OtherDirs []string
+	// SettingsEdited is told of each such edit before the agent goes on.
+	SettingsEdited func(SettingsEdit) error
+	// BeforeChange precedes each allowed call that can change files. Its error
+	// stops the call, and the work on the prompt.
+	BeforeChange func(ctx context.Context, raw chat.Call, call policy.Call) error
+	// Save gets the whole conversation whenever that may have changed.
+	Save func([]chat.Message) error
+	// Instructions returns what is added to the agent's own. It should seldom change.
+	Instructions func() string
+	// Remember saves a fact for the save_memory tool.
+	Remember func(fact string) error
+	// Hooks run around requests, calls and compression.
+	Hooks *hooks.Set
+	// Conseca has the model check each call against the user's request.
+	Conseca bool
+	// AuditFile, if set, gets a line of JSON for each verdict, passed through Redact.
+	AuditFile string
+	Redact    func(string) string
+
+	// Addons returns the tools that the host invokes. It is asked before each request
+	// to the model, and may wait a little for them.
+	Addons func(context.Context) []Addon
+
+	// Summarize holds, by tool, the tokens above which its output is summarized.
+	Summarize map[string]int
+	// MaxTurns bounds the model's replies to one prompt, if it is positive.
+	MaxTurns int
+	// MaxCost, if it is positive, is the US dollars after which no request is made.
+	MaxCost float64
+	// Earlier are the totals to go on from.
+	Earlier Stats
+	// ContextTokens is the size of the model's context. Zero means that it is not known.
+	ContextTokens int
+	// CompressAt is the share of the context at which the history is
+	// compressed. Zero means 0.8.
+	CompressAt float64
+	// Emit receives the events in order, one at a time. The work waits for it.
+	Emit func(Event)
+}
+
+// Session is one conversation. Its methods may be called concurrently.
+type Session struct {
+	opts  Options
+	id    string
+	meter meter
+	// used is the thousandths of the context that the history takes.
+	used atomic.Int64
+
+	governing sync.Mutex // guards policy, and id against those who do not hold running
+	policy    policy.Policy
+
+	running  sync.Mutex // held by Run, and guards the rest
+	started  bool
+	history  history
+	offered  chat.Brief // by the agent
+	addons   []Addon    // as of the last request
+	prompts  []string   // the latest, as the user gave them
+	advice   string     // from hooks, for the next prompt
+	included []string   // the paths to read with the next prompt
+}
+
+// New returns a session in which nothing has been said.
+func New(opts Options) *Session {
+	if opts.Emit == nil {
+		opts.Emit = func(Event) {}
+	}
+	if opts.Instructions == nil {
+		opts.Instructions = func() string { return "" }
+	}
+	if opts.Redact == nil {
+		opts.Redact = func(text string) string { return text }
+	}
+	opts.CompressAt = cmp.Or(opts.CompressAt, 0.8)
+	return &Session{
+		opts:    opts,
+		policy:  opts.Policy,
+		id:      uuid.NewString(),
+		history: history{window: model.Facts{Context: opts.ContextTokens}.Window(), density: 1},
+		meter:   meter{stats: opts.Earlier},
+	}
+}
+
+// ID returns the session's unique name.
+func (s *Session) ID() string {
+	s.governing.Lock()
+	defer s.governing.Unlock()
+	return s.id
+}
+
+// Stats returns the totals so far. It does not wait for Run.
+func (s *Session) Stats() Stats { return s.meter.read() }
+
+// Run has work, which is an agent or a link to one, deal with prompt. The host
+// that work gets is good until Run returns. However that happens, Run may be
+// called again, with the same agent or another, and the conversation goes on.
+//
+// If ctx ends, the error is ctx.Err(). An error that arose on the host is
+// returned as it was, whatever work makes of it.
+func (s *Session) Run(ctx context.Context, prompt string, work func(ctx context.Context, host agent.Host, prompt string) error) error {
+	s.running.Lock()
+	defer s.running.Unlock()
+	defer s.meter.time()()
+	if !s.started {
+		s.started = true
+		s.opts.Emit(Started{SessionID: s.id, Model: s.opts.ModelName})
+	}
+	if prompt != "" {
+		s.opts.Emit(Prompted{prompt})
+		s.prompts = append(s.prompts[max(0, len(s.prompts)+1-consecaPrompts):], clip(prompt, consecaPromptBytes))
+	}
+
+	defer s.gauge()
+	h := newHost(ctx, s)
+	err := work(h.ctx, h, prompt)
+	failure := h.close()
+	return cmp.Or(ctx.Err(), failure, err)
+}

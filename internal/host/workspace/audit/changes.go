@@ -1,0 +1,190 @@
+package audit
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/djherbis/times"
+
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/ignore"
+)
+
+// Changes is what happened to a workspace's files while a sandbox ran, whoever
+// did it. What git ignores is left out, unless it tends to run on the host.
+type Changes struct {
+	Added    []string `json:"added"`
+	Modified []string `json:"modified"`
+	Deleted  []string `json:"deleted"`
+	// RunOnHost is the added and modified files that editors, shells, package
+	// managers or CI run without being asked, or nearly so.
+	RunOnHost []string `json:"runOnHost"`
+}
+
+var (
+	hostRunNames = []string{
+		".envrc", "mise.toml", ".mise.toml", ".dir-locals.el", ".exrc", ".nvim.lua", ".vimrc", ".devcontainer.json", ".mcp.json",
+		"package.json", ".npmrc", ".yarnrc.yml", ".pnpmfile.cjs", "setup.py", "conftest.py", "build.rs",
+		"Makefile", "GNUmakefile", "justfile", "Taskfile.yml", "gradlew", "mvnw", "flake.nix", "shell.nix",
+		".gitlab-ci.yml", "Jenkinsfile", ".travis.yml", "azure-pipelines.yml", ".gitmodules",
+		".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook.yaml", ".lintstagedrc",
+	}
+	hostRunFolders = []string{
+		".vscode", ".idea", ".zed", ".cursor", ".claude", ".codex", ".devcontainer", ".cargo", ".mvn",
+		".github/workflows", ".github/actions", ".circleci", ".buildkite", ".husky", ".githooks", ".iflow", ".gemini",
+	}
+	// What is installed changes by the thousand, and none of it is to be trusted.
+	installed = []string{"node_modules", ".venv", "site-packages"}
+)
+
+func inFolder(name string, folders []string) bool {
+	dir, _ := path.Split(name)
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		return strings.Contains(dir, folder) && strings.Contains("/"+dir, "/"+folder+"/") // the first is for speed
+	})
+}
+
+func runsOnHost(name string) bool {
+	return (slices.Contains(hostRunNames, path.Base(name)) || inFolder(name, hostRunFolders)) && !inFolder(name, installed)
+}
+
+// ChangeTimes tells when a file last changed, or zero if that is not known. It
+// reports false for a file that git ignores.
+type ChangeTimes = func(name string) (time.Time, bool)
+
+// Compare lists the differences between two sets of surveys. Paths in the first
+// folder are relative, and those in others are absolute. It looks at every file
+// of a folder for which known, which may be nil, has nothing.
+func Compare(before, after []*survey.Folder, known func(folder string) ChangeTimes) Changes {
+	c := Changes{Added: []string{}, Modified: []string{}, Deleted: []string{}, RunOnHost: []string{}}
+	for i, old := range before {
+		if j := slices.IndexFunc(after, func(f *survey.Folder) bool { return f.Path == old.Path }); j >= 0 {
+			show := old.Abs
+			if i == 0 {
+				show = filepath.FromSlash
+			}
+			var changed ChangeTimes
+			if known != nil {
+				changed = known(old.Path)
+			}
+			c.compare(old, after[j], changed, show)
+		}
+	}
+	for _, list := range []*[]string{&c.Added, &c.Modified, &c.Deleted, &c.RunOnHost} {
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
+	}
+	return c
+}
+
+func (c *Changes) compare(before, after *survey.Folder, changed ChangeTimes, show func(string) string) {
+	root, err := os.OpenRoot(after.Path)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	tree := ignore.Tree{Root: root, Git: true}
+	if changed == nil {
+		changed = readChangeTimes(tree)
+	}
+
+	touched := func(name string) bool {
+		info, err := root.Lstat(name)
+		return err == nil && changeTime(info).After(before.Taken)
+	}
+	unignorable := newUnignorable(after, touched)
+
+	gone := make(map[string]bool, len(before.Files))
+	for _, name := range before.Files {
+		gone[name] = true
+	}
+	for _, name := range after.Files {
+		existed := gone[name]
+		delete(gone, name)
+		at, listed := changed(name)
+		listed = listed || unignorable(name, existed)
+		modified := listed && (at.After(before.Taken) || at.IsZero() && touched(name))
+		if runsOnHost(name) && (!existed || touched(name)) {
+			c.RunOnHost = append(c.RunOnHost, show(name))
+		}
+		if listed && !existed {
+			c.Added = append(c.Added, show(name))
+		} else if modified {
+			c.Modified = append(c.Modified, show(name))
+		}
+	}
+	for name := range gone {
+		if unignorable(name, true) || !inFolder(name, installed) && !tree.Ignores(name, false) {
+			c.Deleted = append(c.Deleted, show(name))
+		}
+	}
+	// "git rebase --continue" runs the exec lines of an unfinished rebase.
+	const todo = ".git/rebase-merge/git-rebase-todo"
+	if touched(todo) {
+		c.RunOnHost = append(c.RunOnHost, show(todo))
+	}
+}
+
+// newUnignorable returns the test of whether an ignored file is listed all the
+// same: because git tracks it, or because the rule may be the sandbox's own.
+func newUnignorable(folder *survey.Folder, touched func(name string) bool) func(name string, existed bool) bool {
+	var reruled []string // the folders whose .gitignore has changed
+	for _, name := range folder.Files {
+		if dir, base := path.Split(name); base == ".gitignore" && touched(name) {
+			reruled = append(reruled, dir)
+		}
+	}
+	// A change to this one would show nowhere.
+	excluded := touched(".git/info/exclude")
+	index := sync.OnceValue(func() (index gitdir.Index) {
+		if repo, ok := gitdir.Open(folder.Abs(".git")); ok {
+			index, _ = repo.ReadIndex() // then nothing counts as tracked
+		}
+		return index
+	})
+	return func(name string, existed bool) bool {
+		if inFolder(name, installed) {
+			return false
+		}
+		_, tracked := index()[name]
+		return tracked || excluded || existed && slices.ContainsFunc(reruled, func(dir string) bool { return strings.HasPrefix(name, dir) })
+	}
+}
+
+func readChangeTimes(tree ignore.Tree) ChangeTimes {
+	var mu sync.Mutex
+	kept := map[string]time.Time{}
+	_ = tree.Walk(context.Background(), ".", func(entry ignore.Entry, err error) error { // the visitor never fails
+		if err == nil && !entry.IsDir() {
+			var at time.Time
+			if info, err := entry.Info(); err == nil {
+				at = changeTime(info)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			kept[entry.Path] = at
+		}
+		return nil
+	})
+	return func(name string) (time.Time, bool) {
+		at, listed := kept[name]
+		return at, listed
+	}
+}
+
+// changeTime is a time that the sandbox cannot set back.
+func changeTime(info fs.FileInfo) time.Time {
+	t := times.Get(info)
+	if t.HasChangeTime() {
+		return t.ChangeTime()
+	}
+	return t.ModTime()
+}

@@ -1,0 +1,227 @@
+package audit
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"iflow/internal/host/project/trust"
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/paths"
+	"iflow/internal/shared/untrusted"
+)
+
+// marks has an entry for each path that makes the host run or obey something.
+type marks map[string]mark
+
+// mark is the state of one such path.
+type mark struct {
+	Kind kind `json:"kind"`
+	// Digests stand for its dangerous parts. Losing one is harmless.
+	Digests []string `json:"digests"`
+}
+
+// kind is what a marked path is. The values are stored, and shown to people.
+type kind string
+
+const (
+	hook      kind = "a git hook"
+	config    kind = "git configuration that can run a program"
+	commonDir kind = "a pointer to other git configuration and hooks"
+	pointer   kind = "a pointer to a repository that may have hooks"
+	symlink   kind = "a symlink in place of git's or iflow's own files"
+	settings  kind = "settings for iflow"
+)
+
+func digest[T any](value T) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", value)))
+}
+
+// digestFile also gives a file that cannot be read a digest, which differs from
+// that of any that can.
+func digestFile(path string) string {
+	const maxHook = 64 << 20
+	content, err := untrusted.ReadFile(filepath.Dir(path), filepath.Base(path), maxHook)
+	return fmt.Sprintf("%x %t", sha256.Sum256(content), err == nil)
+}
+
+// read marks the known places as they are now.
+func (a *Audit) read() marks {
+	r := reader{baseline: &a.baseline, marks: marks{}, seen: map[string]bool{}}
+	for _, folder := range r.Folders {
+		for _, name := range []string{".iflow", ".gemini"} {
+			if path := filepath.Join(folder, name); r.open(path) != nil {
+				r.marks[path] = mark{settings, []string{"present"}}
+			}
+		}
+	}
+	for _, path := range a.settings {
+		r.readSettings(path)
+	}
+	for _, entry := range a.gits {
+		r.readRepo(entry)
+	}
+	for _, control := range r.Outposts {
+		r.readControl(control)
+	}
+	return r.marks
+}
+
+type reader struct {
+	*baseline
+	marks marks
+	seen  map[string]bool
+}
+
+// open describes a path that exists and that the sandbox could have changed. If
+// the way there leads through a symlink, it marks that instead.
+func (r reader) open(path string) fs.FileInfo {
+	if !paths.WithinAny(path, r.Writable) || paths.WithinAny(path, r.Pinned) {
+		return nil
+	}
+	link := ""
+	for above := path; !slices.Contains(r.Writable, above); above = filepath.Dir(above) {
+		if info, err := os.Lstat(above); err == nil && info.Mode().Type() == fs.ModeSymlink {
+			link = above
+		}
+	}
+	if link != "" {
+		target, _ := os.Readlink(link)
+		r.marks[link] = mark{symlink, []string{digest(target + "\x00" + paths.Real(link))}}
+		return nil
+	}
+	info, _ := os.Lstat(path)
+	return info
+}
+
+// readSettings marks a file that iflow would obey if it started in that folder,
+// which trust in the one above covers too.
+func (r reader) readSettings(path string) {
+	if _, dedicated := survey.SettingsDir(filepath.ToSlash(strings.TrimPrefix(path, r.top(path)))); !dedicated {
+		content, _ := untrusted.ReadFile(filepath.Dir(path), filepath.Base(path), trust.MaxFileBytes)
+		if !survey.SetsOwnVariable(content) {
+			return
+		}
+	}
+	if r.open(path) != nil {
+		r.marks[path] = mark{settings, []string{digestFile(path)}}
+	}
+}
+
+// top returns the writable folder that holds a path, if any.
+func (b *baseline) top(path string) string {
+	if i := slices.IndexFunc(b.Writable, func(dir string) bool { return paths.Within(path, dir) }); i >= 0 {
+		return b.Writable[i]
+	}
+	return ""
+}
+
+func (r reader) readRepo(entry string) {
+	repo, ok := gitdir.Open(entry)
+	if info := r.open(entry); info != nil && !info.IsDir() {
+		r.marks[entry] = mark{pointer, []string{digest(repo), digestFile(entry)}}
+	}
+	if !ok {
+		return
+	}
+	for _, top := range []string{repo.Dir, repo.Common} {
+		if r.seen[top] || !paths.WithinAny(top, r.Writable) {
+			continue
+		}
+		dirs, links := gitdir.Family(top)
+		for _, link := range links {
+			r.open(link)
+		}
+		for _, dir := range dirs {
+			r.seen[dir] = true
+			for _, control := range gitdir.Controls(dir) {
+				r.readControl(control)
+			}
+		}
+	}
+}
+
+func (r reader) readControl(control gitdir.Control) {
+	path := control.Path
+	if r.open(path) == nil {
+		return
+	}
+	switch control.Kind {
+	case gitdir.Settings:
+		if digests := dangers(path); digests != nil {
+			r.marks[path] = mark{config, digests}
+		}
+	case gitdir.CommonDir:
+		if repo, _ := gitdir.Open(filepath.Dir(path)); !repo.Linked() {
+			r.marks[path] = mark{commonDir, []string{digestFile(path)}}
+		}
+	case gitdir.Hooks:
+		entries, err := os.ReadDir(path)
+		if err != nil {
+			r.marks[path] = mark{hook, []string{digestFile(path)}}
+		}
+		for _, entry := range entries {
+			if !entry.IsDir() && !strings.HasSuffix(entry.Name(), ".sample") {
+				r.readControl(gitdir.Control{Path: filepath.Join(path, entry.Name()), Kind: gitdir.Hooks})
+			}
+		}
+	}
+}
+
+// dangers returns a digest for each entry of a configuration that is not harmless.
+func dangers(path string) (digests []string) {
+	entries, err := gitdir.ReadConfig(path)
+	if err != nil {
+		return []string{digestFile(path)}
+	}
+	for _, entry := range entries {
+		if !entry.Harmless() && !namesOwnWorktree(path, entry) {
+			digests = append(digests, digest(entry))
+		}
+	}
+	return digests
+}
+
+// namesOwnWorktree recognizes the core.worktree that git gives a submodule.
+func namesOwnWorktree(configFile string, entry gitdir.Entry) bool {
+	dir := filepath.Dir(configFile)
+	repo, _ := gitdir.Open(filepath.Join(paths.From(dir, entry.Value), ".git"))
+	return entry.Key() == "core.worktree" && repo.Dir == dir
+}
+
+// judge says what is wrong with a marked path, if anything.
+func (a *Audit) judge(path string, now marks) kind {
+	m, known := now[path], a.baseline.Marks[path].Digests
+	if !slices.ContainsFunc(m.Digests, func(d string) bool { return !slices.Contains(known, d) }) {
+		return ""
+	}
+	if m.Kind != pointer {
+		return m.Kind
+	}
+
+	// A new worktree or submodule is in order. A new way into hooks that came with
+	// the project, or into a place that is not audited, is not.
+	repo, _ := gitdir.Open(path)
+	if !paths.WithinAny(repo.Dir, a.baseline.Writable) || !paths.WithinAny(repo.Common, a.baseline.Writable) {
+		return pointer
+	}
+	for _, folder := range a.baseline.Folders {
+		if own, _ := gitdir.Open(filepath.Join(folder, ".git")); own.Common == repo.Common && filepath.Dir(path) != folder {
+			return ""
+		}
+	}
+	for marked := range a.baseline.Marks {
+		if paths.Within(marked, repo.Common) {
+			return pointer
+		}
+	}
+	if slices.ContainsFunc(a.baseline.Pinned, func(p string) bool { return paths.Within(p, repo.Common) }) {
+		return pointer
+	}
+	return ""
+}

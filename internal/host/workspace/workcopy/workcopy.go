@@ -1,0 +1,195 @@
+// Package workcopy gives a run a private copy of a project, and brings the work
+// back. A copy is a checkpoint of the project written out elsewhere, so it has no
+// secrets, ignored files or hooks, and its way back is a restore.
+package workcopy
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"iflow/checkpoint"
+	"iflow/internal/host/project/state"
+)
+
+const version = 1
+
+// Project is the real folder.
+type Project struct {
+	State state.Dir
+	// Options are those of its own checkpoints.
+	checkpoint.Options
+}
+
+// Copy is one private copy.
+type Copy struct {
+	ID string
+	// Base is the project when it was copied.
+	Base checkpoint.Checkpoint
+
+	project Project
+	lock    *flock.Flock
+}
+
+func (p Project) at(id string) *Copy {
+	c := &Copy{ID: id, project: p}
+	c.lock = flock.New(c.path("lock"))
+	return c
+}
+
+func (c *Copy) path(name string) string {
+	return filepath.Join(c.project.State.Copies(c.project.Folders[0]), c.ID, name)
+}
+
+// Dir is the folder to work in.
+func (c *Copy) Dir() string {
+	return filepath.Join(c.path("work"), filepath.Base(c.project.Folders[0]))
+}
+
+// store looks at the copy or the project, and keeps what it sees with the copy.
+func (c *Copy) store(folder string) *checkpoint.Store {
+	options := c.project.Options
+	options.History, options.Records, options.Folders = c.path("history"), c.path("checkpoints"), []string{folder}
+	options.MaxAge, options.MaxBytes = 0, 0
+	return checkpoint.New(options)
+}
+
+// New makes a copy, which is in use until it is released.
+func (p Project) New(ctx context.Context) (c *Copy, err error) {
+	if len(p.Folders) > 1 {
+		return nil, errors.New("--workspace=copy copies one folder, and others are included\nhint: share them read-only with SANDBOX_MOUNTS")
+	}
+	c = p.at(strings.ToLower(rand.Text()[:6]))
+	if err := os.MkdirAll(c.Dir(), 0o700); err != nil {
+		return nil, err
+	}
+	if err := c.fill(ctx); err != nil {
+		return nil, errors.Join(err, c.Discard())
+	}
+	return c, nil
+}
+
+func (c *Copy) fill(ctx context.Context) (err error) {
+	if err := c.Claim(); err != nil {
+		return err
+	}
+	store := c.store(c.project.Folders[0])
+	defer func() { err = errors.Join(err, store.Close()) }()
+	if c.Base, err = store.Create(ctx, checkpoint.Note{Tool: checkpoint.Start}); err != nil {
+		return err
+	}
+	if err := store.Export(ctx, c.Base, c.Dir()); err != nil {
+		return err
+	}
+	return state.Save(c.path("base.json"), version, c.Base)
+}
+
+// List returns the copies, newest first.
+func (p Project) List() (copies []*Copy, err error) {
+	entries, _ := os.ReadDir(p.State.Copies(p.Folders[0])) // no folder, no copies
+	for _, entry := range entries {
+		c := p.at(entry.Name())
+		if c.Base, err = state.Load[checkpoint.Checkpoint](c.path("base.json"), version); err == nil {
+			copies = append(copies, c)
+		} else if !os.IsNotExist(err) { // or it is being made
+			return nil, err
+		}
+	}
+	slices.SortFunc(copies, func(a, b *Copy) int { return b.Base.Time.Compare(a.Base.Time) })
+	return copies, nil
+}
+
+// Find takes the start of an ID, which may be empty if there is only one copy.
+func (p Project) Find(id string) (*Copy, error) {
+	copies, err := p.List()
+	if err != nil {
+		return nil, err
+	}
+	if copies = slices.DeleteFunc(copies, func(c *Copy) bool { return !strings.HasPrefix(c.ID, id) }); len(copies) != 1 {
+		return nil, fmt.Errorf("%d copies of this project fit %q\nhint: name one from iflow changes list", len(copies), id)
+	}
+	return copies[0], nil
+}
+
+// Claim fails if a run is working on the copy.
+func (c *Copy) Claim() error {
+	free, err := c.lock.TryLock()
+	if err == nil && !free {
+		return fmt.Errorf("copy %s: a run is still working on it\nhint: wait for that run, or end it", c.ID)
+	}
+	return err
+}
+
+// Release lets others claim the copy.
+func (c *Copy) Release() { c.lock.Close() }
+
+// Discard deletes the copy, and what iflow kept for it.
+func (c *Copy) Discard() error {
+	err := c.Claim()
+	if err != nil {
+		return err
+	}
+	c.Release()
+	home := c.project.State
+	for _, dir := range []string{home.History(c.Dir()), home.Project(c.Dir()), home.Sandbox(c.Dir()), c.path("")} {
+		err = errors.Join(err, removeAll(dir))
+	}
+	return err
+}
+
+// removeAll also removes read-only folders, such as Go's module cache.
+func removeAll(dir string) error {
+	_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what matters
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+// withWork saves the copy as it is now, and calls use with a store for the project.
+func (c *Copy) withWork(ctx context.Context, use func(project *checkpoint.Store, work checkpoint.Checkpoint) error) error {
+	own, project := c.store(c.Dir()), c.store(c.project.Folders[0])
+	work, err := own.Create(ctx, checkpoint.Note{Tool: checkpoint.End})
+	if err = errors.Join(err, own.Close()); err != nil {
+		return err
+	}
+	return errors.Join(use(project, work), project.Close())
+}
+
+// Diff writes what has changed in the copy.
+func (c *Copy) Diff(ctx context.Context, w io.Writer) error {
+	return c.withWork(ctx, func(project *checkpoint.Store, work checkpoint.Checkpoint) error {
+		return project.Diff(ctx, w, c.Base, &work)
+	})
+}
+
+// Apply makes the copy's changes to the project's files, if approve lets it.
+func (c *Copy) Apply(ctx context.Context, approve func(*checkpoint.Plan) error) error {
+	return c.withWork(ctx, func(project *checkpoint.Store, work checkpoint.Checkpoint) error {
+		plan, err := project.Plan(ctx, work, checkpoint.Scope{Since: &c.Base, KeepGit: true})
+		if err == nil {
+			err = approve(plan)
+		}
+		if err == nil {
+			_, err = project.Restore(ctx, plan, checkpoint.Note{})
+		}
+		return err
+	})
+}
+
+// Branch gives the project a branch with the copy's commits.
+func (c *Copy) Branch(ctx context.Context, name string) error {
+	return c.withWork(ctx, func(project *checkpoint.Store, work checkpoint.Checkpoint) error {
+		return project.Branch(ctx, work, name)
+	})
+}

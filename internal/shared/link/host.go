@@ -1,0 +1,106 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+
+	"github.com/hashicorp/yamux"
+
+	"iflow/agent/memory"
+	"iflow/internal/shared/chat"
+)
+
+// Handler is what the host can ask of the guest. Start comes first, and once.
+// A context ends when the host cancels the call or the link closes.
+type Handler interface {
+	Start(host *Host, setup Setup) error
+	Prompt(ctx context.Context, prompt string) error
+	// Exec returns the command's exit status.
+	Exec(ctx context.Context, command Command, stdio Stdio) (int, error)
+	Recall(ctx context.Context, query memory.Query) (memory.Found, error)
+	// DialPort and Forward serve the methods of [Guest] with those names.
+	DialPort(ctx context.Context, port uint16) (net.Conn, error)
+	Forward(to Destination) error
+}
+
+// Host is the guest's end of a link. It implements [iflow/agent.Host].
+type Host struct {
+	*end
+	handler Handler
+	pipes   pipes
+}
+
+// Serve answers the host on conn until the link closes and every call has returned.
+func Serve(conn io.ReadWriteCloser, handler Handler) error {
+	e, err := newEnd(conn, yamux.Server)
+	if err != nil {
+		return err
+	}
+	h := &Host{end: e, handler: handler}
+	serve(e, h.handle)
+	if err := e.explain(nil); !errors.Is(err, ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+func (h *Host) handle(ctx context.Context, request toGuest, stream *yamux.Stream) error {
+	switch {
+	case request.Start != nil:
+		return respond(stream, none{}, h.start(*request.Start))
+	case request.Prompt != nil:
+		return answer(ctx, stream, func(ctx context.Context) (none, error) {
+			return none{}, h.handler.Prompt(ctx, *request.Prompt)
+		})
+	case request.Pipe != nil:
+		return h.pipes.offer(ctx, stream)
+	case request.Exec != nil:
+		status, err := h.exec(ctx, *request.Exec, stream)
+		return respond(stream, status, err)
+	case request.Recall != nil:
+		return answer(ctx, stream, bind(h.handler.Recall, *request.Recall))
+	case request.DialPort != nil:
+		return answerDial(ctx, stream, bind(h.handler.DialPort, *request.DialPort))
+	case request.Forward != nil:
+		return respond(stream, none{}, h.handler.Forward(*request.Forward))
+	}
+	return fmt.Errorf("%w: an unknown request", ErrProtocol)
+}
+
+func (h *Host) start(s start) error {
+	if s.Version != Version {
+		return fmt.Errorf("the guest speaks version %d of the link and the host version %d\n"+
+			"hint: build both from the same source", Version, s.Version)
+	}
+	return h.handler.Start(h, s.Setup)
+}
+
+// Complete implements [iflow/agent.Host].
+func (h *Host) Complete(ctx context.Context, turn chat.Turn) (chat.Reply, error) {
+	return call[chat.Reply](ctx, h.end, toHost{Complete: &turn})
+}
+
+// Approve implements [iflow/agent.Host].
+func (h *Host) Approve(ctx context.Context, action chat.Action) (chat.Verdict, error) {
+	return call[chat.Verdict](ctx, h.end, toHost{Approve: &action})
+}
+
+// Invoke implements [iflow/agent.Host].
+func (h *Host) Invoke(ctx context.Context, callID string) (chat.Result, error) {
+	return call[chat.Result](ctx, h.end, toHost{Invoke: &callID})
+}
+
+// Show implements [iflow/agent.Host].
+func (h *Host) Show(ctx context.Context, progress chat.Progress) error {
+	_, err := call[none](ctx, h.end, toHost{Show: &progress})
+	return err
+}
+
+// Report implements [iflow/agent.Host].
+func (h *Host) Report(ctx context.Context, result chat.Result) error {
+	_, err := call[none](ctx, h.end, toHost{Report: &result})
+	return err
+}
