@@ -11,13 +11,13 @@ import (
 
 	"iflow/checkpoint"
 	"iflow/internal/host/config"
-	"iflow/internal/host/run"
 	"iflow/internal/host/sandbox"
+	"iflow/internal/host/task"
 	"iflow/internal/host/workspace/workcopy"
 )
 
 func (a *app) copiesOf(cfg *config.Config) workcopy.Project {
-	return workcopy.Project{State: cfg.State, Options: run.StoreOptions(cfg, a.sandbox)}
+	return workcopy.Project{State: cfg.State, Options: task.StoreOptions(cfg, a.sandbox)}
 }
 
 // enterWorkspace returns the configuration to work with, which under
@@ -44,7 +44,7 @@ func newChangesCommand(a *app) *cobra.Command {
 	list := a.configured("list", "Show the copies, newest first", cobra.NoArgs, func(cfg *config.Config, _ []string) error {
 		copies, err := a.copiesOf(cfg).List()
 		for _, c := range copies {
-			a.say("%s  %s  %s", c.ID, run.Ago(c.Base.Time), c.Dir())
+			a.say("%s  %s  %s", c.ID, task.Ago(c.Base.Time), c.Dir())
 		}
 		return err
 	})
@@ -82,7 +82,7 @@ func (a *app) applyCopy(ctx context.Context, cfg *config.Config, c *workcopy.Cop
 	if err := c.Claim(); err != nil {
 		return err
 	}
-	guard := run.NewGuard(sandbox.Options{Config: cfg, Flags: a.sandbox, Warn: a.warn})
+	guard := task.NewGuard(sandbox.Options{Config: cfg, Flags: a.sandbox, Warn: a.warn})
 	defer guard.Close(nil)
 	guard.Begin(ctx, checkpoint.Note{Subject: "iflow changes apply " + c.ID})
 	defer guard.End(ctx, checkpoint.Note{})

@@ -13,7 +13,7 @@ import (
 
 	"iflow/checkpoint"
 	"iflow/internal/host/config"
-	"iflow/internal/host/run"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/plain"
 )
 
@@ -27,7 +27,7 @@ type stored struct {
 // onStore returns a command that needs the project's checkpoints.
 func (a *app) onStore(use, short string, check cobra.PositionalArgs, work func(s stored, ctx context.Context, args []string) error) (cmd *cobra.Command) {
 	return a.configured(use, short, check, func(cfg *config.Config, args []string) error {
-		store := run.Checkpoints(cfg, a.sandbox)
+		store := task.Checkpoints(cfg, a.sandbox)
 		if warning := store.Unfinished(); warning != "" {
 			a.warn(warning)
 		}
@@ -44,7 +44,7 @@ func newCheckpointCommand(a *app) *cobra.Command {
 		case asJSON:
 			err = json.NewEncoder(a.out).Encode(list)
 		default:
-			_, err = io.WriteString(a.out, run.Listing(s.cfg, list))
+			_, err = io.WriteString(a.out, task.Listing(s.cfg, list))
 		}
 		return err
 	})

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/host/doctor"
+	"iflow/internal/host/diagnose"
 	"iflow/internal/shared/plain"
 )
 
@@ -19,9 +19,9 @@ func newDoctorCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			var findings []doctor.Finding
+			var findings []diagnose.Finding
 			options, err := a.sandboxOptions(cmd)
-			doctor.Examine(ctx, options, err, func(f doctor.Finding) {
+			diagnose.Examine(ctx, options, err, func(f diagnose.Finding) {
 				if findings = append(findings, f); !asJSON && ctx.Err() == nil {
 					a.showFinding(f)
 				}
@@ -29,7 +29,7 @@ func newDoctorCommand(a *app) *cobra.Command {
 			if err = ctx.Err(); err == nil && asJSON {
 				err = json.NewEncoder(a.out).Encode(findings)
 			}
-			if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Status == doctor.Failed }) {
+			if err == nil && slices.ContainsFunc(findings, func(f diagnose.Finding) bool { return f.Status == diagnose.Failed }) {
 				return exitStatus(1)
 			}
 			return err
@@ -39,7 +39,7 @@ func newDoctorCommand(a *app) *cobra.Command {
 	return command
 }
 
-func (a *app) showFinding(f doctor.Finding) {
+func (a *app) showFinding(f diagnose.Finding) {
 	lead, text := fmt.Sprintf("%-9s%-14s", f.Status, f.Check), f.Detail
 	if f.Remedy != "" {
 		text += "\nhint: " + f.Remedy

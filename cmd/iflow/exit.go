@@ -10,9 +10,9 @@ import (
 	"iflow/internal/host/egress"
 	"iflow/internal/host/model"
 	"iflow/internal/host/project/transcript"
-	"iflow/internal/host/run"
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/plain"
 	"iflow/internal/ui/headless"
 )
@@ -32,7 +32,7 @@ var failures = []struct {
 	{errInput, "FatalInputError", 42},
 	{checkpoint.ErrUnknown, "FatalInputError", 42},
 	{transcript.ErrUnknown, "FatalInputError", 42},
-	{run.ErrCommand, "FatalInputError", 42},
+	{task.ErrCommand, "FatalInputError", 42},
 	{config.ErrInvalid, "FatalConfigError", 52},
 	{egress.ErrInvalid, "FatalConfigError", 52},
 	{sandbox.ErrStart, "FatalSandboxError", 44},

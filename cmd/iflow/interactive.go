@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"iflow/internal/host/config"
-	"iflow/internal/host/run"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal"
 )
@@ -45,7 +45,7 @@ func (a *app) converse(cmd *cobra.Command, options promptOptions, args []string)
 	defer func() { leave() }()
 	report, stats, err := terminal.Run(ctx, terminal.Options{
 		In: a.in, Out: a.out, Version: version(), Prompt: first + strings.Join(args, " "), SkipTrust: skipTrust,
-		Run: run.Options{Flags: a.sandbox, Resume: a.sessions.resumed(), UserAgent: "iflow/" + version(), Warn: a.warn},
+		Run: task.Options{Flags: a.sandbox, Resume: a.sessions.resumed(), UserAgent: "iflow/" + version(), Warn: a.warn},
 		Load: func() (*config.Config, error) {
 			return config.Load(config.Options{Dir: dir, Environ: os.Environ(), Flags: flags})
 		},

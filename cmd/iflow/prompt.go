@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/host/run"
 	"iflow/internal/host/session"
+	"iflow/internal/host/task"
 	"iflow/internal/ui/headless"
 )
 
@@ -58,7 +58,7 @@ func (r *headlessRun) run(ctx context.Context, cmd *cobra.Command, prompt string
 		return err
 	}
 	r.leave = leave
-	work, err := run.New(run.Options{Config: cfg, Once: true, Resume: r.sessions.resumed(), Flags: r.sandbox, UserAgent: "iflow/" + version(),
+	work, err := task.New(task.Options{Config: cfg, Once: true, Resume: r.sessions.resumed(), Flags: r.sandbox, UserAgent: "iflow/" + version(),
 		Emit: r.printer.Emit, Warn: r.printer.Warn, Progress: r.err})
 	if err != nil {
 		return err

@@ -25,7 +25,7 @@ import (
 
 	"iflow/checkpoint"
 	"iflow/hack/scripted"
-	"iflow/internal/host/doctor"
+	"iflow/internal/host/diagnose"
 	"iflow/internal/host/sandbox"
 )
 
@@ -214,7 +214,7 @@ func (f facts) ofOutput(w *world) {
 	}
 	// A run leaves out the fields that are empty, so these types speak for those.
 	f.ofType("json sandbox report has ", reflect.TypeFor[sandbox.Report]())
-	for command, item := range map[string]any{"checkpoint list": checkpoint.Checkpoint{}, "sandbox verify": sandbox.Verification{}, "doctor": doctor.Finding{}} {
+	for command, item := range map[string]any{"checkpoint list": checkpoint.Checkpoint{}, "sandbox verify": sandbox.Verification{}, "doctor": diagnose.Finding{}} {
 		f.ofJSON(w, command, w.run(append(strings.Fields(command), "--json")...).stdout)
 		f.ofType("json "+command+" may have ", reflect.TypeOf(item))
 	}

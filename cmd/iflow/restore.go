@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"iflow/checkpoint"
-	"iflow/internal/host/run"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/paths"
 )
 
@@ -102,8 +102,8 @@ func (s stored) restoreFiles(ctx context.Context, plan *checkpoint.Plan, yes boo
 
 // restoreConversation saves it as a new one, so that the later part is not lost.
 func (s stored) restoreConversation(target checkpoint.Checkpoint) error {
-	saved := run.Conversations(s.cfg)
-	messages, err := run.MessagesAt(saved, target)
+	saved := task.Conversations(s.cfg)
+	messages, err := task.MessagesAt(saved, target)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/term"
 
 	"iflow/checkpoint"
-	"iflow/internal/host/run"
 	"iflow/internal/host/sandbox"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/plain"
 	"iflow/internal/shared/words"
@@ -48,7 +48,7 @@ func (a *app) runCommand(cmd *cobra.Command, argv []string) error {
 		return err
 	}
 	defer leave()
-	guard := run.NewGuard(options)
+	guard := task.NewGuard(options)
 	guard.Begin(starting, checkpoint.Note{Subject: options.Config.Redact(words.Join(argv))})
 	guard.EndAtClose(checkpoint.Note{})
 	box, err := sandbox.Open(starting, options)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/host/run"
+	"iflow/internal/host/task"
 )
 
 // sessionFlags choose among the saved conversations.
@@ -57,7 +57,7 @@ func (a *app) orSessions(work func(*cobra.Command, []string) error) func(*cobra.
 		if err != nil {
 			return err
 		}
-		saved := run.Conversations(cfg)
+		saved := task.Conversations(cfg)
 		if !a.sessions.list {
 			info, err := saved.Find(a.sessions.remove)
 			if err == nil {
@@ -73,7 +73,7 @@ func (a *app) orSessions(work func(*cobra.Command, []string) error) func(*cobra.
 			if info.Problem != nil {
 				a.warn(info.Problem.Error())
 			}
-			a.say("%d. %s (%s) [%s]", i+1, info.Title, run.Ago(info.Updated), info.ID)
+			a.say("%d. %s (%s) [%s]", i+1, info.Title, task.Ago(info.Updated), info.ID)
 		}
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"iflow/checkpoint"
-	"iflow/internal/host/run"
 	"iflow/internal/host/session"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/chat"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
@@ -42,7 +42,7 @@ func (a *app) listCheckpoints(all bool) error {
 	}
 	all = all || len(list) <= least
 	room, left := max(least, (a.screen.Height()-frameRows)/rowsEach), len(list)
-	a.screen.Print(screen.Listing(run.Excerpt(a.cfg, list, func(c checkpoint.Checkpoint) bool {
+	a.screen.Print(screen.Listing(task.Excerpt(a.cfg, list, func(c checkpoint.Checkpoint) bool {
 		ofPrompt := c.Tool == checkpoint.End || c.Tool == checkpoint.Start && !strings.HasPrefix(c.Subject, "!")
 		wanted := all || !ofPrompt && room > 0
 		if wanted {
@@ -68,7 +68,7 @@ func (a *app) rewind(ctx context.Context, _ string) error {
 	var offers []offer[checkpoint.Checkpoint]
 	for _, c := range list {
 		if c.Tool == checkpoint.Start && c.Conversation == r.Session.ID() && c.Subject != "" {
-			offers = append(offers, choice(c, c.Subject, run.Ago(c.Time)))
+			offers = append(offers, choice(c, c.Subject, task.Ago(c.Time)))
 		}
 	}
 	if offers == nil {
@@ -97,16 +97,16 @@ func wholePrompt(subject string, dropped []chat.Message) string {
 }
 
 // goBack previews a checkpoint, and restores the parts of it that the person chooses.
-func (a *app) goBack(ctx context.Context, target checkpoint.Checkpoint) (parts run.Parts, err error) {
+func (a *app) goBack(ctx context.Context, target checkpoint.Checkpoint) (parts task.Parts, err error) {
 	r := a.run.Load()
 	plan, err := r.Checkpoints().Plan(ctx, target, checkpoint.Scope{})
 	if err != nil {
 		return parts, err
 	}
-	offers := []offer[run.Parts]{choice(run.Parts{Files: true}, "The files only", "")}
+	offers := []offer[task.Parts]{choice(task.Parts{Files: true}, "The files only", "")}
 	if target.Conversation != "" {
-		offers = []offer[run.Parts]{choice(run.Parts{Files: true, Conversation: true}, "The files and the conversation", ""),
-			offers[0], choice(run.Parts{Conversation: true}, "The conversation only", "")}
+		offers = []offer[task.Parts]{choice(task.Parts{Files: true, Conversation: true}, "The files and the conversation", ""),
+			offers[0], choice(task.Parts{Conversation: true}, "The conversation only", "")}
 	}
 	if parts, err = choose(ctx, a, previewOf("Restore this checkpoint?", plan), offers...); err != nil {
 		return parts, err
@@ -142,7 +142,7 @@ func (a *app) undo(ctx context.Context, _ string) error {
 		err = a.confirm(ctx, previewOf("Undo the last changes?", plan), "Undo them", "Keep them")
 	}
 	if err == nil {
-		err = r.Restore(ctx, plan, run.Parts{Files: true})
+		err = r.Restore(ctx, plan, task.Parts{Files: true})
 	}
 	if err == nil {
 		a.note("The files are back. The conversation stays as it is, so the model does not know.")

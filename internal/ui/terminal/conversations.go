@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/project/transcript"
-	"iflow/internal/host/run"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/render"
@@ -64,7 +64,7 @@ func (a *app) resume(ctx context.Context, name string) error {
 		}
 		var offers []offer[string]
 		for _, info := range list {
-			offers = append(offers, choice(info.ID, plain.Line(cmp.Or(info.Tag, info.Title), 50), run.Ago(info.Updated)))
+			offers = append(offers, choice(info.ID, plain.Line(cmp.Or(info.Tag, info.Title), 50), task.Ago(info.Updated)))
 		}
 		if name, err = choose(ctx, a, screen.Question{Title: "Which conversation?", Expected: true}, offers...); err != nil {
 			return err
@@ -92,7 +92,7 @@ func (a *app) chat(ctx context.Context, args string) error {
 		list, err := a.saved()
 		var rows []render.Row
 		for i, info := range list {
-			rows = append(rows, render.Row{Label: fmt.Sprintf("%d. %s", i+1, info.Tag), Text: info.Title + " (" + run.Ago(info.Updated) + ")"})
+			rows = append(rows, render.Row{Label: fmt.Sprintf("%d. %s", i+1, info.Tag), Text: info.Title + " (" + task.Ago(info.Updated) + ")"})
 		}
 		if rows != nil {
 			a.screen.Print(screen.Table("Conversations", rows))

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"strings"
 
-	"iflow/internal/host/run"
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/chat"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -29,7 +29,7 @@ func (a *app) converse(ctx context.Context, prompt string) error {
 		if taken(prompt, before, r.Session.Messages()) {
 			prompt = ""
 		}
-		if ctx.Err() == nil && !errors.Is(err, screen.ErrDismissed) && !errors.Is(err, run.ErrCommand) {
+		if ctx.Err() == nil && !errors.Is(err, screen.ErrDismissed) && !errors.Is(err, task.ErrCommand) {
 			a.screen.Print(screen.Failure(err))
 			err = a.offerRetry(ctx, err)
 		}

@@ -9,8 +9,8 @@ import (
 	"iflow/internal/host/config"
 	"iflow/internal/host/policy"
 	"iflow/internal/host/project/trust"
-	"iflow/internal/host/run"
 	"iflow/internal/host/session"
+	"iflow/internal/host/task"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -73,7 +73,7 @@ func (a *app) open(conversation string) error {
 	options.Config, options.Resume = a.cfg, conversation
 	options.Emit, options.Warn, options.Progress = a.emit, a.warn, a.screen.Progress()
 	options.Approver, options.Interviewer, options.AskHost, options.AskPort = a.approve, a.interview, a.askHost, a.askPort
-	r, err := run.New(options)
+	r, err := task.New(options)
 	if err != nil {
 		return err
 	}

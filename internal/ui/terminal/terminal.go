@@ -15,9 +15,9 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/policy"
-	"iflow/internal/host/run"
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
+	"iflow/internal/host/task"
 	"iflow/internal/ui/terminal/keeper"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -32,7 +32,7 @@ type Options struct {
 	Enter func(context.Context, *config.Config) (*config.Config, error)
 	// Run is completed with the configuration and the ways to reach the person.
 	// Its Warn is used once the screen has closed.
-	Run     run.Options
+	Run     task.Options
 	Version string
 	// Prompt, if set, is the first line.
 	Prompt string
@@ -49,7 +49,7 @@ type app struct {
 	editing atomic.Bool
 
 	// These are for any goroutine. run is nil until the settings are complete.
-	run       atomic.Pointer[run.Run]
+	run       atomic.Pointer[task.Run]
 	files     atomic.Pointer[fileIndex]
 	custom    atomic.Pointer[[]command]
 	editor    atomic.Pointer[editor]

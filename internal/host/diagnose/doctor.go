@@ -1,5 +1,5 @@
-// Package doctor tries each thing that a run depends on, the way a run would.
-package doctor
+// Package diagnose tries each thing that a run depends on, the way a run would.
+package diagnose
 
 import (
 	"context"
@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"iflow/internal/host/model"
-	"iflow/internal/host/run"
 	"iflow/internal/host/sandbox"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/link"
 )
@@ -175,7 +175,7 @@ func (d doctor) store(ctx context.Context) {
 		d.skip("checkpoints are switched off", "store")
 		return
 	}
-	store, history := run.Checkpoints(d.Config, d.Flags), d.Config.State.History(d.Config.Dir)
+	store, history := task.Checkpoints(d.Config, d.Flags), d.Config.State.History(d.Config.Dir)
 	err := store.Check(ctx)
 	if unfinished := store.Unfinished(); err == nil && unfinished != "" {
 		err = errors.New(unfinished)

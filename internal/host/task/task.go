@@ -1,4 +1,4 @@
-// Package run wires up one run of iflow, for the headless command and the terminal
+// Package task wires up one run of iflow, for the headless command and the terminal
 // interface alike: policy, model client, session, sandbox, checkpoints and the
 // saved conversation.
 //
@@ -25,7 +25,7 @@
 //	/hooks     Hooks
 //	!command   Exec
 //	/sandbox   change Config; Restart
-package run
+package task
 
 import (
 	"cmp"
