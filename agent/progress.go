@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 )
 
 // How often the same calls may have the same results, with nothing new between.
@@ -52,8 +53,8 @@ func (p *progress) check(round []*step) (warning string, err error) {
 		return fmt.Sprintf("You have made the same %.64s call %d times with the same result. "+
 			"Try something different, or stop and say what is in your way.", first.call.Name, n), nil
 	case limit:
-		return "", fmt.Errorf("the model is stuck in a loop: it made the same %.64s call %d times with the same result: %.200q\n"+
-			"hint: say more exactly what to do, or choose a stronger model", first.call.Name, n, first.result.Text)
+		return "", hint.Errorf("the model is stuck in a loop: it made the same %.64s call %d times with the same result: %.200q", first.call.Name, n, first.result.Text).
+			Try("say more exactly what to do, or choose a stronger model")
 	}
 	return "", nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 
@@ -12,6 +11,7 @@ import (
 
 	"iflow/checkpoint/internal/scan"
 	"iflow/checkpoint/internal/tree"
+	"iflow/internal/shared/hint"
 )
 
 // Export writes a checkpoint's project, with its history, into an empty folder.
@@ -42,7 +42,7 @@ func (s *Store) Branch(ctx context.Context, c Checkpoint, name string) error {
 	const root = gitPrefix + ".git"
 	ref := plumbing.NewBranchReferenceName(name)
 	if ref.Validate() != nil {
-		return fmt.Errorf("%q cannot be the name of a branch\nhint: see git help check-ref-format", name)
+		return hint.Errorf("%q cannot be the name of a branch", name).Try("see git help check-ref-format")
 	}
 	return s.locked(ctx, func() error {
 		saved, errSaved := s.stateOf(c)
@@ -54,9 +54,9 @@ func (s *Store) Branch(ctx context.Context, c Checkpoint, name string) error {
 		case err != nil:
 			return err
 		case !plumbing.IsHash(head) || ours["HEAD"] == "":
-			return errors.New("there is no commit to make a branch of, or no repository to make it in\nhint: bring the work back as files")
+			return hint.Errorf("there is no commit to make a branch of, or no repository to make it in").Try("bring the work back as files")
 		case ours[ref.String()] != "":
-			return fmt.Errorf("the branch %s exists\nhint: choose another name", name)
+			return hint.Errorf("the branch %s exists", name).Try("choose another name")
 		}
 
 		all := &comparison{Store: s}

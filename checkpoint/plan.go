@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"iflow/checkpoint/internal/tree"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -161,7 +162,7 @@ func (s *Store) checkNamed(named []string, from, to state) error {
 	for _, abs := range named {
 		_, _, now, _ := s.find(from, abs) // the comparison has met any error
 		if _, _, then, _ := s.find(to, abs); now.Kind == tree.Absent && then.Kind == tree.Absent {
-			return fmt.Errorf("%s is neither in the checkpoint nor in the workspace\nhint: see iflow checkpoint diff", s.relative(abs))
+			return hint.Errorf("%s is neither in the checkpoint nor in the workspace", s.relative(abs)).Try("see iflow checkpoint diff")
 		}
 	}
 	return nil

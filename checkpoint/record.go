@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/agext/levenshtein"
+
+	"iflow/internal/shared/hint"
 )
 
 const (
@@ -110,10 +112,10 @@ func (s *Store) read(name string) (r record, err error) {
 	r.Name = name
 	switch {
 	case r.Version > recordVersion:
-		err = fmt.Errorf("checkpoint %s: format version %d is newer than version %d, which this iflow reads\n"+
-			"hint: use the release that wrote it, or a later one", name, r.Version, recordVersion)
+		err = hint.Errorf("checkpoint %s: format version %d is newer than version %d, which this iflow reads", name, r.Version, recordVersion).
+			Try("use the release that wrote it, or a later one")
 	case err != nil || r.Version != recordVersion:
-		err = fmt.Errorf("checkpoint %s: its record is damaged\nhint: try another checkpoint", name)
+		err = hint.Errorf("checkpoint %s: its record is damaged", name).Try("try another checkpoint")
 	}
 	return r, err
 }
@@ -147,7 +149,7 @@ func (s *Store) Find(name string) (Checkpoint, error) {
 	case err == nil && 1 <= number && number <= len(names):
 		fitting = names[number-1 : number]
 	case err == nil:
-		return Checkpoint{}, fmt.Errorf("%w: number %d, in a list of %d\nhint: see iflow checkpoint list", ErrUnknown, number, len(names))
+		return Checkpoint{}, hint.Errorf("%w: number %d, in a list of %d", ErrUnknown, number, len(names)).Try("see iflow checkpoint list")
 	case slices.Contains(names, name):
 		fitting = []string{name}
 	}
@@ -161,11 +163,11 @@ func (s *Store) Find(name string) (Checkpoint, error) {
 		problem, fitting = strconv.Quote(name), names
 		slices.SortStableFunc(fitting, func(a, b string) int { return distance(a, name) - distance(b, name) })
 	}
-	hint := "see iflow checkpoint list"
+	next := "see iflow checkpoint list"
 	if len(fitting) > 0 {
-		hint = "the nearest are\n  " + strings.Join(fitting[:min(len(fitting), 5)], "\n  ")
+		next = "the nearest are\n  " + strings.Join(fitting[:min(len(fitting), 5)], "\n  ")
 	}
-	return Checkpoint{}, fmt.Errorf("%w: %s\nhint: %s", ErrUnknown, problem, hint)
+	return Checkpoint{}, hint.Errorf("%w: %s", ErrUnknown, problem).Try("%s", next)
 }
 
 // distance does not hold it against a name that only a part of it was given.

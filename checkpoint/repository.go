@@ -13,6 +13,7 @@ import (
 	"iflow/checkpoint/internal/objects"
 	"iflow/checkpoint/internal/tree"
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/shared/hint"
 )
 
 const (
@@ -28,8 +29,8 @@ func (s *Store) initialize() error {
 	case err != nil:
 		return err
 	case config.Last("iflow.version") != storeVersion:
-		return fmt.Errorf("%s: format version %q is not version %s, which this iflow reads\n"+
-			"hint: use the release that wrote it, or a later one", s.opts.History, config.Last("iflow.version"), storeVersion)
+		return hint.Errorf("%s: format version %q is not version %s, which this iflow reads", s.opts.History, config.Last("iflow.version"), storeVersion).
+			Try("use the release that wrote it, or a later one")
 	default:
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 
 	"iflow/checkpoint/internal/objects"
 	"iflow/checkpoint/internal/tree"
+	"iflow/internal/shared/hint"
 )
 
 // Restore carries out a plan, and returns the checkpoint that it first makes of the
@@ -39,7 +40,7 @@ func (s *Store) Restore(ctx context.Context, plan *Plan, note Note) (saved Check
 			return err
 		}
 		if err := s.apply(fresh.steps, s.locate); err != nil {
-			return fmt.Errorf("the restore stopped part of the way: %w\nhint: %s", err, howToRecover(saved))
+			return hint.Errorf("the restore stopped part of the way: %w", err).Try("%s", howToRecover(saved))
 		}
 		note.Tool, note.Subject = End, ""
 		_, err = s.create(context.WithoutCancel(ctx), note)

@@ -11,6 +11,7 @@ import (
 	"iflow/checkpoint/internal/objects"
 	"iflow/checkpoint/internal/scan"
 	"iflow/checkpoint/internal/tree"
+	"iflow/internal/shared/hint"
 )
 
 // maxSkipped bounds a record.
@@ -25,8 +26,8 @@ func (s *Store) Create(ctx context.Context, note Note) (c Checkpoint, err error)
 		return err
 	})
 	if err != nil && ctx.Err() == nil {
-		err = fmt.Errorf("no checkpoint could be taken: %w\n"+
-			"hint: if the disk is full, make room or run iflow checkpoint prune; --checkpointing=false goes on without them", err)
+		err = hint.Errorf("no checkpoint could be taken: %w", err).
+			Try("if the disk is full, make room or run iflow checkpoint prune; --checkpointing=false goes on without them")
 	}
 	return c, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"mvdan.cc/sh/v3/expand"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/words"
 )
 
@@ -66,7 +67,7 @@ func parseFlags(line string, env []string) (f flags, err error) {
 	if err != nil {
 		var known []string
 		set.VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
-		return f, fmt.Errorf("BUILD_SANDBOX_FLAGS %q: %w\nhint: the flags are %s", line, err, strings.Join(known, ", "))
+		return f, hint.Errorf("BUILD_SANDBOX_FLAGS %q: %w", line, err).Try("the flags are %s", strings.Join(known, ", "))
 	}
 	for i, arg := range f.args {
 		if !strings.Contains(arg, "=") {

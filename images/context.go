@@ -18,6 +18,7 @@ import (
 	"github.com/tonistiigi/fsutil"
 
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
@@ -81,7 +82,7 @@ func (c buildContext) each(visit func(entry contextEntry, content io.Reader) err
 	defer root.Close()
 	for _, entry := range c.entries {
 		if err := c.read(root, entry, visit); err != nil {
-			return fmt.Errorf("the build context: %w\nhint: leave it out with .dockerignore", err)
+			return hint.Errorf("the build context: %w", err).Try("leave it out with .dockerignore")
 		}
 	}
 	return nil

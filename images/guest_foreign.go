@@ -10,6 +10,7 @@ import (
 	"runtime"
 
 	"iflow/internal/host/program"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -28,8 +29,8 @@ func foreignGuest(ctx context.Context, self, arch, dir string, progress io.Write
 	source := filepath.Dir(filepath.Dir(thisFile))
 	compiler, noCompiler := exec.LookPath("go")
 	if _, noSource := os.Stat(filepath.Join(source, "cmd", "iflow-guest")); noCompiler != nil || noSource != nil || !filepath.IsAbs(source) {
-		return fmt.Errorf("the image needs a guest for linux/%s, and none came with this iflow\n"+
-			"hint: in iflow's source, run: CGO_ENABLED=0 GOOS=linux GOARCH=%[1]s go build -o %q ./cmd/iflow-guest", arch, filepath.Join(bin, name))
+		return hint.Errorf("the image needs a guest for linux/%s, and none came with this iflow", arch).
+			Try("in iflow's source, run: CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o %q ./cmd/iflow-guest", arch, filepath.Join(bin, name))
 	}
 	fmt.Fprintf(progress, "Building the guest for linux/%s from %s, once\n", arch, source)
 	goTool := program.Program{Argv: []string{compiler, "-C", source}, Env: append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)}

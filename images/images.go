@@ -20,6 +20,8 @@ import (
 
 	"github.com/distribution/reference"
 	"github.com/gofrs/flock"
+
+	"iflow/internal/shared/hint"
 )
 
 // Image is an image that an engine has.
@@ -89,7 +91,7 @@ func Resolve(ctx context.Context, engine Engine, request Request) (Image, error)
 	r := &resolver{request, engine, flags}
 	image, err := r.choose(ctx)
 	if err == nil && image.OS != "linux" {
-		err = fmt.Errorf("image %q is for %s\nhint: name a Linux image, and switch the engine to Linux containers", image.Name, image.OS)
+		err = hint.Errorf("image %q is for %s", image.Name, image.OS).Try("name a Linux image, and switch the engine to Linux containers")
 	}
 	return image, err
 }
@@ -124,15 +126,15 @@ func (r *resolver) obtain(ctx context.Context, name string, refresh bool) (Image
 		return r.standard(ctx, name)
 	}
 	if _, err := reference.ParseAnyReference(name); err != nil {
-		return Image{}, fmt.Errorf("image %q: %w\nhint: write NAME[:TAG] or NAME@sha256:DIGEST", name, err)
+		return Image{}, hint.Errorf("image %q: %w", name, err).Try("write NAME[:TAG] or NAME@sha256:DIGEST")
 	}
 	if image, err := r.engine.inspect(ctx, name); !refresh && !errors.Is(err, errAbsent) {
 		return image, err
 	}
 	fmt.Fprintf(r.Progress, "Pulling %s\n", name)
 	if err := r.engine.pull(ctx, name, r.Progress); err != nil {
-		return Image{}, fmt.Errorf("image %q could not be pulled: %w\n"+
-			"hint: check the name and your registry login, or name a local image with --sandbox-image", name, err)
+		return Image{}, hint.Errorf("image %q could not be pulled: %w", name, err).
+			Try("check the name and your registry login, or name a local image with --sandbox-image")
 	}
 	return r.engine.inspect(ctx, name)
 }

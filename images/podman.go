@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/program"
+	"iflow/internal/shared/hint"
 )
 
 // podmanLocal is what Podman puts before the name of an image that it has built.
@@ -27,7 +28,7 @@ func (p podman) inspect(ctx context.Context, name string) (Image, error) {
 		if strings.Contains(err.Error(), "image not known") {
 			return Image{}, errAbsent
 		}
-		return Image{}, fmt.Errorf("image %q: %w\nhint: see whether \"podman info\" works", name, err)
+		return Image{}, hint.Errorf("image %q: %w", name, err).Try(`see whether "podman info" works`)
 	}
 	var found [1]struct {
 		ID, Os, Architecture string

@@ -9,6 +9,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"iflow/internal/host/project/state"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/untrusted"
 )
 
@@ -81,7 +82,7 @@ func (r *resolver) buildProject(ctx context.Context) (image Image, err error) {
 			return err
 		}
 		if err := r.engine.build(ctx, job, r.Progress); err != nil {
-			return fmt.Errorf("%s could not be built: %w\nhint: correct it; the context is the project, less .dockerignore and secrets", r.Dockerfile, err)
+			return hint.Errorf("%s could not be built: %w", r.Dockerfile, err).Try("correct it; the context is the project, less .dockerignore and secrets")
 		}
 		image, err = r.engine.inspect(ctx, name)
 		return err

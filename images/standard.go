@@ -9,6 +9,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"iflow"
+	"iflow/internal/shared/hint"
 )
 
 // The default image's names. No registry holds them, so they are never pulled.
@@ -59,8 +60,8 @@ func (r *resolver) buildStandard(ctx context.Context, dir, recipe string) (Image
 		err = r.engine.build(ctx, job, r.Progress)
 	}
 	if err != nil {
-		return Image{}, fmt.Errorf("the default image could not be built: %w\n"+
-			"hint: name an image that you have with --sandbox-image, or another base with BUILD_SANDBOX_FLAGS='--build-arg BASE=IMAGE'", err)
+		return Image{}, hint.Errorf("the default image could not be built: %w", err).
+			Try("name an image that you have with --sandbox-image, or another base with BUILD_SANDBOX_FLAGS='--build-arg BASE=IMAGE'")
 	}
 	return r.engine.inspect(ctx, standardName)
 }

@@ -12,6 +12,7 @@ import (
 	"iflow/internal/host/project/state"
 	"iflow/internal/host/workspace/secrets"
 	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -39,9 +40,8 @@ func (p *planner) hide() error {
 		return err
 	}
 	if len(covers) > maxCovers {
-		return fmt.Errorf("the workspace has %d secrets to hide, such as %s, and the limit is %d\n"+
-			"hint: name their folder in tools.sandboxHiddenPaths to hide it whole, or pass --reveal FOLDER",
-			len(covers), covers[len(covers)/2].path, maxCovers)
+		return hint.Errorf("the workspace has %d secrets to hide, such as %s, and the limit is %d", len(covers), covers[len(covers)/2].path, maxCovers).
+			Try("name their folder in tools.sandboxHiddenPaths to hide it whole, or pass --reveal FOLDER")
 	}
 	return p.cover(append(covers, outside...))
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -30,8 +31,8 @@ type share struct {
 	item, origin string
 }
 
-func (s share) fail(cause, hint string) error {
-	return fmt.Errorf("%s: %q: %s\nhint: %s", s.origin, s.item, cause, hint)
+func (s share) fail(cause, next string) error {
+	return hint.Errorf("%s: %q: %s", s.origin, s.item, cause).Try("%s", next)
 }
 
 // parseShares reads a comma list of from[:to][:opts].

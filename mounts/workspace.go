@@ -2,11 +2,11 @@ package mounts
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -24,24 +24,24 @@ func Folders(dir string, included []string, home string, allowHome bool) ([]stri
 		folder = paths.Real(folder)
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("workspace folder %q: %w\nhint: correct it in --include-directories, --add-dir or the settings", name, errors.Unwrap(err))
+			return nil, hint.Errorf("workspace folder %q: %w", name, errors.Unwrap(err)).Try("correct it in --include-directories, --add-dir or the settings")
 		case !info.IsDir():
-			return nil, fmt.Errorf("workspace folder %q is a file\nhint: share a single file with SANDBOX_MOUNTS", name)
+			return nil, hint.Errorf("workspace folder %q is a file", name).Try("share a single file with SANDBOX_MOUNTS")
 		case folder == filepath.Dir(folder):
-			return nil, fmt.Errorf("workspace folder %q is the whole file system\nhint: start iflow in the project's folder", name)
+			return nil, hint.Errorf("workspace folder %q is the whole file system", name).Try("start iflow in the project's folder")
 		case paths.Within(home, folder) && !allowHome:
-			return nil, fmt.Errorf("workspace folder %q takes in your home folder, with its keys and start-up files\n"+
-				"hint: start iflow in the project's folder, or pass --allow-home", name)
+			return nil, hint.Errorf("workspace folder %q takes in your home folder, with its keys and start-up files", name).
+				Try("start iflow in the project's folder, or pass --allow-home")
 		case len(folders) > 0 && paths.Within(paths.From(folders[0], name), folders[0]) && name[0] != '~' && !paths.Within(folder, folders[0]):
 			// A sandbox could have put that symlink there.
-			return nil, fmt.Errorf("workspace folder %q: a symlink leads outside the workspace, to %s\nhint: name %[2]s itself if you mean it", name, folder)
+			return nil, hint.Errorf("workspace folder %q: a symlink leads outside the workspace, to %s", name, folder).Try("name %s itself if you mean it", folder)
 		case !slices.Contains(folders, folder):
 			folders = append(folders, folder)
 		}
 	}
 	if len(folders) > 1+maxIncluded {
-		return nil, fmt.Errorf("%d folders are included, and the limit is %d\nhint: include their parent, or use SANDBOX_MOUNTS",
-			len(folders)-1, maxIncluded)
+		return nil, hint.Errorf("%d folders are included, and the limit is %d", len(folders)-1, maxIncluded).
+			Try("include their parent, or use SANDBOX_MOUNTS")
 	}
 	return folders, nil
 }

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net"
@@ -20,6 +19,7 @@ import (
 
 	"iflow/images"
 	"iflow/internal/host/program"
+	"iflow/internal/shared/hint"
 )
 
 // answerTimeout is how long an engine may take to show that it is there.
@@ -37,7 +37,7 @@ func openRunsc(ctx context.Context, o *Options) (driver, error) {
 		return nil, err
 	}
 	if _, has := info.Runtimes["runsc"]; !has {
-		return nil, fmt.Errorf("%w: Docker has no runtime named runsc\nhint: install gVisor, run \"runsc install\" and restart Docker", errNotInstalled)
+		return nil, hint.Errorf("%w: Docker has no runtime named runsc", errNotInstalled).Try(`install gVisor, run "runsc install" and restart Docker`)
 	}
 	e.dialect = append(e.dialect, "--runtime=runsc")
 	return e, nil
@@ -97,7 +97,7 @@ func dockerHost(ctx context.Context, cli program.Program) (string, error) {
 	}
 	host, err := cli.Output(ctx, "context", "inspect", "--format={{.Endpoints.docker.Host}}")
 	if err != nil {
-		return "", fmt.Errorf("the current context: %w\nhint: choose one with \"docker context use\"", err)
+		return "", hint.Errorf("the current context: %w", err).Try(`choose one with "docker context use"`)
 	}
 	return host, nil
 }
@@ -106,24 +106,24 @@ func dockerHost(ctx context.Context, cli program.Program) (string, error) {
 func checkLocal(address string) error {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme == "" {
-		return fmt.Errorf("the engine's address %q is not a URL\nhint: write it as in unix:///var/run/docker.sock", address)
+		return hint.Errorf("the engine's address %q is not a URL", address).Try("write it as in unix:///var/run/docker.sock")
 	}
 	onLoopback := parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback()
 	if parsed.Scheme == "unix" || parsed.Scheme == "npipe" || parsed.Scheme == "tcp" && onLoopback {
 		return nil
 	}
-	return fmt.Errorf("the engine at %s is on another machine, where the workspace cannot be mounted\n"+
-		"hint: use a local engine, or run iflow on that machine", parsed.Redacted())
+	return hint.Errorf("the engine at %s is on another machine, where the workspace cannot be mounted", parsed.Redacted()).
+		Try("use a local engine, or run iflow on that machine")
 }
 
 func explainDocker(host string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("you may not use the socket %s: %w\nhint: join the group that owns it, or use rootless Docker or Podman", host, err)
+		return hint.Errorf("you may not use the socket %s: %w", host, err).Try("join the group that owns it, or use rootless Docker or Podman")
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("the daemon at %s did not answer within %v\nhint: restart it", host, answerTimeout)
+		return hint.Errorf("the daemon at %s did not answer within %v", host, answerTimeout).Try("restart it")
 	case client.IsErrConnectionFailed(err):
-		return fmt.Errorf("the daemon is not running: %w\nhint: start Docker, or set DOCKER_HOST to its socket", err)
+		return hint.Errorf("the daemon is not running: %w", err).Try("start Docker, or set DOCKER_HOST to its socket")
 	}
-	return fmt.Errorf("the daemon at %s: %w\nhint: see whether \"docker info\" works", host, err)
+	return hint.Errorf("the daemon at %s: %w", host, err).Try(`see whether "docker info" works`)
 }

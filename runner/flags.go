@@ -1,10 +1,11 @@
 package runner
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"iflow/internal/shared/hint"
 )
 
 // userFlag is one flag of SANDBOX_FLAGS.
@@ -83,11 +84,11 @@ func (p *Plan) readFlags() error {
 	for _, f := range splitFlags(p.Flags) {
 		switch {
 		case f.name == "":
-			return fmt.Errorf("SANDBOX_FLAGS: %q belongs to no flag\nhint: quote a value that has spaces, and name an image with --sandbox-image", f.value)
+			return hint.Errorf("SANDBOX_FLAGS: %q belongs to no flag", f.value).Try("quote a value that has spaces, and name an image with --sandbox-image")
 		case slices.Contains(reservedFlags, f.name):
-			return fmt.Errorf("SANDBOX_FLAGS: %q would cut iflow off from its container\nhint: leave it out", f.name)
+			return hint.Errorf("SANDBOX_FLAGS: %q would cut iflow off from its container", f.name).Try("leave it out")
 		case f.name == "--runtime" && p.Provider.Name == "runsc" && !strings.Contains(f.value, "runsc"):
-			return fmt.Errorf("SANDBOX_FLAGS: --runtime=%s would take gVisor away\nhint: leave it out, or use -s docker", f.value)
+			return hint.Errorf("SANDBOX_FLAGS: --runtime=%s would take gVisor away", f.value).Try("leave it out, or use -s docker")
 		case f.name == "-u" || f.name == "--user":
 			p.user.images = true // it is not for iflow to choose, then
 		case f.name == "-m" || f.name == "--memory":

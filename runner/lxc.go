@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -21,6 +20,7 @@ import (
 
 	"iflow/images"
 	"iflow/internal/host/program"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/reexec"
 )
@@ -44,7 +44,7 @@ type lxc struct {
 
 func openLXC(ctx context.Context, o *Options) (driver, error) {
 	if runtime.GOOS != "linux" {
-		return nil, errors.New("a container on another machine cannot mount the workspace\nhint: use docker or podman")
+		return nil, hint.Errorf("a container on another machine cannot mount the workspace").Try("use docker or podman")
 	}
 	cli, err := o.find("incus", "")
 	if err != nil {
@@ -60,13 +60,14 @@ func openLXC(ctx context.Context, o *Options) (driver, error) {
 func (l *lxc) check(ctx context.Context) error {
 	tool := filepath.Base(l.cli.Argv[0])
 	if strings.ContainsAny(l.container, ":/?#%") || strings.HasPrefix(l.container, "-") {
-		return fmt.Errorf("%q is not the name of a local container\nhint: name one with --sandbox-image", l.container)
+		return hint.Errorf("%q is not the name of a local container", l.container).Try("name one with --sandbox-image")
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	answer, err := l.cli.Output(ctx, "query", "/1.0/instances/"+l.container)
 	if err != nil {
-		return fmt.Errorf("container %q: %w\nhint: name a running container with --sandbox-image, or make one with \"%s launch IMAGE %[1]s\"", l.container, err, tool)
+		return hint.Errorf("container %q: %w", l.container, err).
+			Try(`name a running container with --sandbox-image, or make one with "%s launch IMAGE %s"`, tool, l.container)
 	}
 	var instance struct {
 		Status string
@@ -75,7 +76,7 @@ func (l *lxc) check(ctx context.Context) error {
 		}
 	}
 	if err := json.Unmarshal([]byte(answer), &instance); err != nil || instance.Status != "Running" {
-		return fmt.Errorf("container %q is not running\nhint: run \"%s start %[1]s\"", l.container, tool)
+		return hint.Errorf("container %q is not running", l.container).Try(`run "%s start %s"`, tool, l.container)
 	}
 	l.mapped = mapUser(ownUser(), instance.Config.IDMap)
 	return nil

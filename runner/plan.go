@@ -13,6 +13,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"iflow/internal/host/project/lease"
+	"iflow/internal/shared/hint"
 	"iflow/mounts"
 )
 
@@ -82,7 +83,7 @@ func newPlan(options *Options) (*Plan, error) {
 		err = mkdirForAll(p.scratch())
 	}
 	if err != nil {
-		return nil, fmt.Errorf("a folder for this run: %w\nhint: make %s writable, or name another home folder in IFLOW_CLI_HOME", err, options.State)
+		return nil, hint.Errorf("a folder for this run: %w", err).Try("make %s writable, or name another home folder in IFLOW_CLI_HOME", options.State)
 	}
 	return p, nil
 }

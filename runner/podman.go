@@ -2,12 +2,12 @@ package runner
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"runtime"
 	"strings"
 
 	"iflow/images"
+	"iflow/internal/shared/hint"
 )
 
 // openPodman asks Podman nothing where it can tell by itself, since each call
@@ -30,7 +30,7 @@ func openPodman(ctx context.Context, o *Options) (driver, error) {
 	if address != "" || runtime.GOOS != "linux" {
 		answer, err := cli.Output(ctx, "info", "--format={{.Host.Security.Rootless}}")
 		if err != nil {
-			return nil, fmt.Errorf("the service is not running: %w\nhint: run \"podman machine start\"", err)
+			return nil, hint.Errorf("the service is not running: %w", err).Try(`run "podman machine start"`)
 		}
 		rootless = answer == "true"
 	}

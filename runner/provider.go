@@ -3,11 +3,11 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"iflow/internal/host/program"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/untrusted"
 )
 
@@ -81,8 +81,8 @@ func candidatesFor(name, goos string) (candidates []Provider, err error) {
 	case Off:
 		return []Provider{off}, nil
 	case "windows-native":
-		return nil, errors.New(`sandbox "windows-native": iflow does not have it, since it cannot cut the network or hide a file` +
-			"\nhint: use docker or podman, or run iflow in WSL 2")
+		return nil, hint.Errorf(`sandbox "windows-native": iflow does not have it, since it cannot cut the network or hide a file`).
+			Try("use docker or podman, or run iflow in WSL 2")
 	case "":
 		wanted = []string{"docker", "podman", map[string]string{"darwin": "sandbox-exec", "linux": "native"}[goos]}
 	}
@@ -93,7 +93,7 @@ func candidatesFor(name, goos string) (candidates []Provider, err error) {
 		}
 	}
 	if candidates == nil {
-		return nil, fmt.Errorf("sandbox %q: there is no such provider\nhint: use true, false, %s", name, strings.Join(names, ", "))
+		return nil, hint.Errorf("sandbox %q: there is no such provider", name).Try("use true, false, %s", strings.Join(names, ", "))
 	}
 	return candidates, nil
 }
@@ -102,7 +102,7 @@ func candidatesFor(name, goos string) (candidates []Provider, err error) {
 func (o *Options) find(name, remedy string) (program.Program, error) {
 	path, err := untrusted.LookPath(name, o.folders())
 	if err != nil {
-		return program.Program{}, fmt.Errorf("%w: there is no %q on PATH\nhint: %s", errNotInstalled, name, remedy)
+		return program.Program{}, hint.Errorf("%w: there is no %q on PATH", errNotInstalled, name).Try("%s", remedy)
 	}
 	return program.Program{Argv: []string{path}, Env: untrusted.TrimPath(o.Env, o.folders())}, nil
 }

@@ -17,10 +17,10 @@ import (
 	"io"
 	"path/filepath"
 	"runtime"
-	"strings"
 
 	"iflow/images"
 	"iflow/internal/host/project/state"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/words"
 	"iflow/mounts"
 )
@@ -112,7 +112,7 @@ func Prepare(ctx context.Context, options Options) (_ *Plan, err error) {
 func (p *Plan) readSettings() (err error) {
 	o := p.options
 	if p.Flags, err = words.Split(o.Flags, o.Env); err != nil {
-		return fmt.Errorf("SANDBOX_FLAGS %q: %w\nhint: quote it as you would for a shell", o.Flags, err)
+		return hint.Errorf("SANDBOX_FLAGS %q: %w", o.Flags, err).Try("quote it as you would for a shell")
 	}
 	if p.user, err = parseUser(o.User); err != nil {
 		return err
@@ -144,7 +144,7 @@ func (p *Plan) explainChoice(passed []error) {
 		p.Choice = "it is the first that works"
 	}
 	for _, reason := range passed {
-		cause, _, _ := strings.Cut(reason.Error(), "\nhint: ")
+		cause, _ := hint.Split(reason)
 		p.Choice += "; " + cause
 		if !errors.Is(reason, errNotInstalled) {
 			p.options.warn("using %s, because of %s\nhint: name a provider with -s, or see iflow sandbox status", p.Provider.Name, cause)

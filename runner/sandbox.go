@@ -14,6 +14,7 @@ import (
 
 	"iflow/internal/guest/native"
 	"iflow/internal/host/program"
+	"iflow/internal/shared/hint"
 )
 
 // exitGrace is how long a sandbox has to end by itself once its link is closed.
@@ -71,7 +72,7 @@ func (p *Plan) setUp(ctx context.Context) error {
 	}
 	err := runInTurn(ctx, p.options, p.launch.before)
 	if err != nil && p.launch.hint != "" {
-		err = fmt.Errorf("%w\nhint: %s", err, p.launch.hint)
+		err = hint.Errorf("%w", err).Try("%s", p.launch.hint)
 	}
 	return err
 }
@@ -140,7 +141,7 @@ func (s *Sandbox) Failure() error {
 	s.Close()
 	switch complaint := s.Complaint(); {
 	case s.status == killed && s.plan.Memory != "":
-		return fmt.Errorf("it was killed, as happens at its memory limit of %s\nhint: raise --memory in SANDBOX_FLAGS", s.plan.Memory)
+		return hint.Errorf("it was killed, as happens at its memory limit of %s", s.plan.Memory).Try("raise --memory in SANDBOX_FLAGS")
 	case s.status == killed || s.status < 0:
 		return errors.New("it was killed, by someone or for lack of memory")
 	case complaint != "":

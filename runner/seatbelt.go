@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/workspace/secrets"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/reexec"
 	"iflow/internal/shared/untrusted"
@@ -27,7 +27,7 @@ const sandboxExec = "/usr/bin/sandbox-exec"
 
 func openSeatbelt(_ context.Context, o *Options) (driver, error) {
 	if runtime.GOOS != "darwin" {
-		return nil, fmt.Errorf("%w: it is part of macOS\nhint: name another provider with -s", errNotInstalled)
+		return nil, hint.Errorf("%w: it is part of macOS", errNotInstalled).Try("name another provider with -s")
 	}
 	return newSeatbelt(o)
 }
@@ -47,8 +47,8 @@ func newSeatbelt(o *Options) (*seatbelt, error) {
 			return s, err
 		}
 	}
-	return nil, fmt.Errorf("SEATBELT_PROFILE %q: there is no %s in ~/.iflow or a trusted project's .iflow\nhint: the built-in ones are %s",
-		o.Profile, name, strings.Join(profiles.SeatbeltNames(), ", "))
+	return nil, hint.Errorf("SEATBELT_PROFILE %q: there is no %s in ~/.iflow or a trusted project's .iflow", o.Profile, name).
+		Try("the built-in ones are %s", strings.Join(profiles.SeatbeltNames(), ", "))
 }
 
 func (s *seatbelt) furnish(_ context.Context, p *Plan) error {

@@ -10,6 +10,7 @@ import (
 
 	"iflow/images"
 	"iflow/internal/guest/native"
+	"iflow/internal/shared/hint"
 )
 
 // Check says why a provider is not usable here, if so. It pulls and builds nothing.
@@ -21,7 +22,7 @@ func (p Provider) Check(ctx context.Context, options Options) error {
 	switch d := d.(type) {
 	case *engine:
 		if _, err := d.cli.Output(ctx, "info"); err != nil {
-			return fmt.Errorf("%w\nhint: repair the engine until that command works", err)
+			return hint.Errorf("%w", err).Try("repair the engine until that command works")
 		}
 	case namespaces:
 		return native.Try(ctx, d.self)

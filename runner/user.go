@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"fmt"
 	"os"
 	"os/user"
 	"regexp"
@@ -9,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"iflow/internal/shared/hint"
 )
 
 // userSetting is SANDBOX_SET_UID_GID.
@@ -31,7 +32,8 @@ func parseUser(value string) (userSetting, error) {
 	}
 	ids := idPair.FindStringSubmatch(value)
 	if ids == nil {
-		return userSetting{}, fmt.Errorf("SANDBOX_SET_UID_GID %q is neither a boolean nor a pair of ids\nhint: write true, false or UID:GID, as in 1000:1000", value)
+		return userSetting{}, hint.Errorf("SANDBOX_SET_UID_GID %q is neither a boolean nor a pair of ids", value).
+			Try("write true, false or UID:GID, as in 1000:1000")
 	}
 	if ids[2] == "" {
 		ids[2] = ids[1]

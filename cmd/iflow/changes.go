@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/task"
 	"iflow/internal/host/workspace/workcopy"
+	"iflow/internal/shared/hint"
 )
 
 func (a *app) copiesOf(cfg *config.Config) workcopy.Project {
@@ -28,7 +28,7 @@ func (a *app) enterWorkspace(ctx context.Context, cfg *config.Config) (_ *config
 		return cfg, func() {}, nil
 	case "copy":
 	default:
-		return nil, nil, fmt.Errorf("%w: --workspace=%s\nhint: use direct or copy", errInput, a.workspace)
+		return nil, nil, hint.Errorf("%w: --workspace=%s", errInput, a.workspace).Try("use direct or copy")
 	}
 	private, err := a.copiesOf(cfg).New(ctx)
 	if err != nil {
@@ -99,8 +99,8 @@ func (a *app) applyCopy(ctx context.Context, cfg *config.Config, c *workcopy.Cop
 	return c.Apply(ctx, func(plan *checkpoint.Plan) error {
 		a.say("Changes from copy %s:\n%s", c.ID, strings.TrimSuffix(plan.String(), "\n"))
 		if !options.force && slices.ContainsFunc(plan.Changes, func(c checkpoint.Change) bool { return c.Conflict }) {
-			return errors.New("nothing was applied: the marked files conflict with your own changes\n" +
-				"hint: pass --branch NAME and merge with git, or --force to overwrite them")
+			return hint.Errorf("nothing was applied: the marked files conflict with your own changes").
+				Try("pass --branch NAME and merge with git, or --force to overwrite them")
 		}
 		return nil
 	})

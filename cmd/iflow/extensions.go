@@ -12,6 +12,7 @@ import (
 
 	"iflow/internal/host/addons/extension"
 	"iflow/internal/host/config"
+	"iflow/internal/shared/hint"
 )
 
 func newExtensionsCommand(a *app) *cobra.Command {
@@ -90,7 +91,7 @@ type installer struct {
 func (i installer) find(name string) (config.Extension, error) {
 	at := slices.IndexFunc(i.cfg.Extensions, func(e config.Extension) bool { return strings.EqualFold(e.Name, name) })
 	if at < 0 {
-		return config.Extension{}, fmt.Errorf("%w: there is no extension %s\nhint: see iflow extensions list", errInput, name)
+		return config.Extension{}, hint.Errorf("%w: there is no extension %s", errInput, name).Try("see iflow extensions list")
 	}
 	return i.cfg.Extensions[at], nil
 }
@@ -112,13 +113,13 @@ func (i installer) add(location, ref string, link bool) error {
 	case err != nil:
 		return fmt.Errorf("%w: %w", errInput, err)
 	case link && source.Kind == extension.Git:
-		return fmt.Errorf("%w: only a folder can be linked\nhint: use iflow extensions install", errInput)
+		return hint.Errorf("%w: only a folder can be linked", errInput).Try("use iflow extensions install")
 	case link:
 		source.Kind = extension.Link
 	}
 	return i.fetch(source, func(e config.Extension) error {
 		if old, err := i.find(e.Name); i.store.Has(e.Name) || err == nil && !old.Foreign && !old.OfProject {
-			return fmt.Errorf("extension %s: there is one of that name in ~/.iflow/extensions\nhint: update or uninstall it", e.Name)
+			return hint.Errorf("extension %s: there is one of that name in ~/.iflow/extensions", e.Name).Try("update or uninstall it")
 		}
 		return i.ask(e)
 	})
@@ -137,7 +138,7 @@ func (i installer) update(names []string) (errs error) {
 	for _, name := range names {
 		old, err := i.find(name)
 		if err == nil && !managed(old) {
-			err = fmt.Errorf("extension %s: iflow has not installed it\nhint: update it as it was installed, or install it again with iflow", name)
+			err = hint.Errorf("extension %s: iflow has not installed it", name).Try("update it as it was installed, or install it again with iflow")
 		}
 		if err == nil {
 			err = i.fetch(old.Source, func(e config.Extension) error { return i.askAgain(old, e) })
@@ -178,7 +179,7 @@ func (i installer) fetch(source extension.Source, accept func(config.Extension) 
 func (i installer) askAgain(old, e config.Extension) error {
 	switch {
 	case e.Name != old.Name:
-		return fmt.Errorf("extension %s: its source now calls it %s\nhint: uninstall it, and install that", old.Name, e.Name)
+		return hint.Errorf("extension %s: its source now calls it %s", old.Name, e.Name).Try("uninstall it, and install that")
 	case len(e.Unagreed(old.Agreed)) == 0:
 		return nil
 	}
@@ -191,7 +192,7 @@ func (i installer) ask(e config.Extension) error {
 		return nil
 	}
 	if !isTerminal(i.in) {
-		return fmt.Errorf("%w: extension %s: nothing was changed, since there is nobody to ask\nhint: pass --consent", errInput, e.Name)
+		return hint.Errorf("%w: extension %s: nothing was changed, since there is nobody to ask", errInput, e.Name).Try("pass --consent")
 	}
 	if !i.confirm() {
 		return fmt.Errorf("extension %s: nothing was changed", e.Name)

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"iflow/internal/shared/hint"
 )
 
 const (
@@ -36,7 +38,7 @@ func readPrompt(ctx context.Context, prompt string, stdin *os.File, warn func(st
 		prompt = piped + prompt
 	}
 	if strings.TrimSpace(prompt) == "" {
-		return "", fmt.Errorf("%w: there is no prompt\nhint: pass one with -p, or pipe it in", errInput)
+		return "", hint.Errorf("%w: there is no prompt", errInput).Try("pass one with -p, or pipe it in")
 	}
 	return prompt, nil
 }
@@ -80,7 +82,8 @@ func decodeInput(text []byte, err error) (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("%w: standard input: %w", errInput, err)
 	case len(text) > maxInput:
-		return "", fmt.Errorf("%w: standard input is over the limit of %d MiB\nhint: save it in the project, and name the file in the prompt", errInput, maxInput>>20)
+		return "", hint.Errorf("%w: standard input is over the limit of %d MiB", errInput, maxInput>>20).
+			Try("save it in the project, and name the file in the prompt")
 	}
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
 	return string(decoded), err

@@ -13,6 +13,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/task"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal"
 )
@@ -27,9 +28,9 @@ func (a *app) converse(cmd *cobra.Command, options promptOptions, args []string)
 	atTerminal := isTerminal(a.in) && isTerminal(a.out)
 	switch asked := flags.Changed(interactiveFlag); {
 	case asked && (flags.Changed("prompt") || len(args) > 0):
-		return fmt.Errorf("%w: there is a prompt after -i, and another\nhint: give one, in quotes", errInput)
+		return hint.Errorf("%w: there is a prompt after -i, and another", errInput).Try("give one, in quotes")
 	case asked && !atTerminal:
-		return fmt.Errorf("%w: -i needs a terminal for its input and output\nhint: use -p with a pipe", errInput)
+		return hint.Errorf("%w: -i needs a terminal for its input and output", errInput).Try("use -p with a pipe")
 	case !asked && (!atTerminal || inCI || flags.Changed("prompt") || flags.Changed("output-format")):
 		return a.runPrompt(cmd, options, args)
 	}

@@ -11,6 +11,7 @@ import (
 	"iflow/internal/host/config"
 	"iflow/internal/host/policy"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/words"
 )
 
@@ -71,7 +72,7 @@ func (a *app) checkPolicy(rules policy.Policy, tool string, args []string) error
 	}
 	call, err := policy.Understand(chat.Call{Name: tool, Args: text})
 	if err != nil {
-		return fmt.Errorf("%w: %s: %w\nhint: give the tool's arguments as a JSON object", errInput, tool, err)
+		return hint.Errorf("%w: %s: %w", errInput, tool, err).Try("give the tool's arguments as a JSON object")
 	}
 	switch d := rules.Judge(call); {
 	case d.Rule != nil:

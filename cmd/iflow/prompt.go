@@ -2,13 +2,13 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"iflow/internal/host/session"
 	"iflow/internal/host/task"
+	"iflow/internal/shared/hint"
 	"iflow/internal/ui/headless"
 )
 
@@ -24,7 +24,7 @@ func (a *app) runPrompt(cmd *cobra.Command, options promptOptions, args []string
 		return err
 	}
 	if options.prompt != "" && len(args) > 0 {
-		return fmt.Errorf("there are two prompts: one after -p, and %q\nhint: put the whole prompt in quotes", strings.Join(args, " "))
+		return hint.Errorf("there are two prompts: one after -p, and %q", strings.Join(args, " ")).Try("put the whole prompt in quotes")
 	}
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()

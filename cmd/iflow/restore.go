@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"iflow/checkpoint"
 	"iflow/internal/host/task"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -29,7 +29,7 @@ func newUndoCommand(a *app) *cobra.Command {
 	return options.addFlags(a.onStore("undo", "Take back all that the last run did", cobra.NoArgs, func(s stored, ctx context.Context, _ []string) error {
 		plan, err := s.store.PlanUndo(ctx, checkpoint.LastRun)
 		if errors.Is(err, checkpoint.ErrNothingToUndo) {
-			return fmt.Errorf("%w: no run on record has changed this folder\nhint: see iflow checkpoint list", err)
+			return hint.Errorf("%w: no run on record has changed this folder", err).Try("see iflow checkpoint list")
 		}
 		if err == nil && options.keepGit {
 			plan, err = s.store.Plan(ctx, plan.Target, checkpoint.Scope{Since: plan.Scope.Since, KeepGit: true})
@@ -53,7 +53,7 @@ func newRestoreCommand(a *app) *cobra.Command {
 
 func (s stored) restore(ctx context.Context, name string, named []string, options restoreOptions) error {
 	if options.only != "" && options.only != "files" && options.only != "conversation" {
-		return fmt.Errorf("%w: --only=%s\nhint: use files or conversation", errInput, options.only)
+		return hint.Errorf("%w: --only=%s", errInput, options.only).Try("use files or conversation")
 	}
 	target, err := s.store.Find(name)
 	if err != nil {
@@ -87,7 +87,7 @@ func (s stored) restoreFiles(ctx context.Context, plan *checkpoint.Plan, yes boo
 	s.say("Restoring %s will:\n%s", plan.Target.Name, plan)
 	if !yes {
 		if !isTerminal(s.in) {
-			return fmt.Errorf("%w: nothing was restored, since there is nobody to ask\nhint: pass --yes", errInput)
+			return hint.Errorf("%w: nothing was restored, since there is nobody to ask", errInput).Try("pass --yes")
 		}
 		if !s.confirm() {
 			return errors.New("nothing was restored")
@@ -108,7 +108,7 @@ func (s stored) restoreConversation(target checkpoint.Checkpoint) error {
 		return err
 	}
 	if len(messages) == 0 {
-		return fmt.Errorf("checkpoint %s: nothing had been said yet\nhint: start a new conversation", target.Name)
+		return hint.Errorf("checkpoint %s: nothing had been said yet", target.Name).Try("start a new conversation")
 	}
 	log := saved.New()
 	if err := errors.Join(log.Save(messages), log.Close()); err != nil {

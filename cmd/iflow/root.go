@@ -15,6 +15,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/sandbox"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
 	"iflow/runner"
 )
@@ -45,7 +46,7 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w\nhint: see %s --help", err, cmd.CommandPath())
+		return hint.Errorf("%w", err).Try("see %s --help", cmd.CommandPath())
 	})
 
 	shared := root.PersistentFlags()

@@ -12,6 +12,7 @@ import (
 	"iflow/checkpoint"
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/task"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/plain"
 	"iflow/internal/shared/words"
@@ -23,7 +24,7 @@ func newRunCommand(a *app) *cobra.Command {
 		Short: "Run a command in the sandbox, with no model",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return fmt.Errorf("%w: there is no command\nhint: write it after --, as in: iflow sandbox run -- npm test", errInput)
+				return hint.Errorf("%w: there is no command", errInput).Try("write it after --, as in: iflow sandbox run -- npm test")
 			}
 			return nil
 		},

@@ -10,6 +10,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -65,7 +66,7 @@ func inspect(cmd *cobra.Command, dir string) (*config.Config, error) {
 		return nil, fmt.Errorf("the working directory: %w", err)
 	}
 	if info, err := os.Stat(dir); cmd.Name() != "remove" && (err != nil || !info.IsDir()) {
-		return nil, fmt.Errorf("%s: no such folder\nhint: check the path", dir)
+		return nil, hint.Errorf("%s: no such folder", dir).Try("check the path")
 	}
 	return config.Load(config.Options{Dir: paths.Real(dir), Environ: os.Environ(), Inspect: true})
 }

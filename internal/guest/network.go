@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/link/relay"
 )
@@ -65,7 +66,7 @@ func (n *network) forward(to link.Destination) error {
 		relay.Join(n.alive, client, target)
 	})
 	if errors.Is(err, os.ErrPermission) {
-		err = fmt.Errorf("%w\nhint: this sandbox cannot listen below port 1024; move the service to a higher one", err)
+		err = hint.Errorf("%w", err).Try("this sandbox cannot listen below port 1024; move the service to a higher one")
 	}
 	if err != nil {
 		return fmt.Errorf("forwarding %s: %w", to, err)

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 )
 
@@ -48,11 +49,11 @@ func setenv(entries ...string) error {
 func install(file link.File) error {
 	home := os.Getenv("HOME")
 	if !filepath.IsAbs(home) { // the file would land in the workspace
-		return fmt.Errorf("HOME in the sandbox is %q, not an absolute path\nhint: do not set it in SANDBOX_ENV or an env file", home)
+		return hint.Errorf("HOME in the sandbox is %q, not an absolute path", home).Try("do not set it in SANDBOX_ENV or an env file")
 	}
 	path := filepath.Join(home, file.Name)
 	if err := write(path, file.Content); err != nil {
-		return fmt.Errorf("the sandbox's home folder cannot be set up: %w\nhint: iflow sandbox prune --all empties it", err)
+		return hint.Errorf("the sandbox's home folder cannot be set up: %w", err).Try("iflow sandbox prune --all empties it")
 	}
 	for _, name := range file.Variables {
 		if err := setenv(name + "=" + path); err != nil {

@@ -21,6 +21,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+
+	"iflow/internal/shared/hint"
 )
 
 // Large is the size above which an object is streamed and never held in memory.
@@ -191,7 +193,7 @@ func (db *DB) Read(id plumbing.Hash) ([]byte, error) {
 }
 
 func damaged(id plumbing.Hash, cause error) error {
-	return fmt.Errorf("saved data is missing or damaged: object %s: %w\nhint: try another checkpoint", id, cause)
+	return hint.Errorf("saved data is missing or damaged: object %s: %w", id, cause).Try("try another checkpoint")
 }
 
 // newHash uses the standard SHA-1, which is several times as fast as git's.

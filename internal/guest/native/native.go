@@ -7,10 +7,11 @@
 package native
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"iflow/internal/shared/hint"
 )
 
 // mirror is a kind of mount of our own: a read-only view of whatever the
@@ -41,7 +42,6 @@ func System() (mounts []specs.Mount) {
 
 // Refused explains an error that shows that namespaces are not allowed.
 func Refused(err error) error {
-	return fmt.Errorf("this system does not let you use namespaces (%w)\n"+
-		"hint: on Ubuntu 24.04 and later, give iflow an AppArmor profile that allows userns, as docs/sandbox.md shows; "+
-		"elsewhere, set the sysctl user.max_user_namespaces above 0; in an LXD container, set security.nesting=true; or use docker or podman", err)
+	return hint.Errorf("this system does not let you use namespaces (%w)", err).
+		Try("on Ubuntu 24.04 and later, give iflow an AppArmor profile that allows userns, as docs/sandbox.md shows; elsewhere, set the sysctl user.max_user_namespaces above 0; in an LXD container, set security.nesting=true; or use docker or podman")
 }

@@ -4,13 +4,14 @@ package native
 
 import (
 	"context"
-	"errors"
 	"syscall"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"iflow/internal/shared/hint"
 )
 
-var errNotLinux = errors.New("it is made of parts of Linux\nhint: name another provider with -s")
+var errNotLinux = hint.Errorf("it is made of parts of Linux").Try("name another provider with -s")
 
 // Supported says that this is not Linux, as do the rest.
 func Supported() error { return errNotLinux }

@@ -10,6 +10,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
+	"iflow/internal/shared/hint"
 	"iflow/profiles"
 )
 
@@ -63,7 +64,7 @@ func pivot(root string) error {
 	}
 	// The kernel allows a new /proc only while a whole one is in sight.
 	if err := fileSystem("proc", filepath.Join(root, "proc"), unix.MS_NODEV|unix.MS_NOEXEC, "").put(); err != nil {
-		return fmt.Errorf("mounting /proc: %w\nhint: inside a container, the native provider needs one whose /proc is not masked", err)
+		return hint.Errorf("mounting /proc: %w", err).Try("inside a container, the native provider needs one whose /proc is not masked")
 	}
 	if err := errors.Join(os.Chdir(root), unix.PivotRoot(".", ".")); err != nil {
 		return fmt.Errorf("changing the root: %w", err)

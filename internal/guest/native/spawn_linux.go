@@ -12,6 +12,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/reexec"
 	"iflow/profiles"
 )
@@ -19,7 +20,7 @@ import (
 // Supported says why the kernel will not do, if so.
 func Supported() error {
 	if !kernelAtLeast(5, 12) {
-		return errors.New("it needs Linux 5.12 or later\nhint: use docker or podman")
+		return hint.Errorf("it needs Linux 5.12 or later").Try("use docker or podman")
 	}
 	return nil
 }

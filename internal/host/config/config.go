@@ -32,6 +32,7 @@ import (
 	"iflow/internal/host/policy"
 	"iflow/internal/host/project/state"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -158,7 +159,7 @@ func (c *Config) readEnvironment() (err error) {
 	e := c.environment
 	if c.Home = cmp.Or(e.either("CLI_HOME"), e["HOME"], e["USERPROFILE"]); c.Home == "" {
 		if c.Home, err = os.UserHomeDir(); err != nil {
-			return fmt.Errorf("home folder: %w\nhint: set HOME or IFLOW_CLI_HOME", err)
+			return hint.Errorf("home folder: %w", err).Try("set HOME or IFLOW_CLI_HOME")
 		}
 	}
 	c.Home = paths.Real(paths.From(c.Dir, c.Home))
@@ -169,7 +170,7 @@ func (c *Config) readEnvironment() (err error) {
 	c.SandboxVariables.ProxyCommand = e.either("SANDBOX_PROXY_COMMAND")
 	build, isBool := parseBool(cmp.Or(strings.TrimSpace(e["BUILD_SANDBOX"]), "false"))
 	if c.SandboxVariables.Build = build; !isBool {
-		return fmt.Errorf("BUILD_SANDBOX: %q is neither true nor false\nhint: set it to 1 to consent to a build", e["BUILD_SANDBOX"])
+		return hint.Errorf("BUILD_SANDBOX: %q is neither true nor false", e["BUILD_SANDBOX"]).Try("set it to 1 to consent to a build")
 	}
 	return err
 }

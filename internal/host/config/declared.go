@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -10,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/agext/levenshtein"
+
+	"iflow/internal/shared/hint"
 )
 
 // setting is a field of [Settings] with its tags read.
@@ -81,9 +82,9 @@ func (c *catalogue) find(key string) (*setting, error) {
 		return s, nil
 	}
 	if near := c.nearest(key); near != "" {
-		return nil, fmt.Errorf("%s: no such setting\nhint: did you mean %s?", key, near)
+		return nil, hint.Errorf("%s: no such setting", key).Try("did you mean %s?", near)
 	}
-	return nil, fmt.Errorf("%s: no such setting\nhint: iflow config list --all shows them", key)
+	return nil, hint.Errorf("%s: no such setting", key).Try("iflow config list --all shows them")
 }
 
 // nearest returns the key that was mistyped or misplaced as key, if any.

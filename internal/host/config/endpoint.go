@@ -14,6 +14,7 @@ import (
 
 	"iflow/internal/host/model"
 	"iflow/internal/host/program"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/untrusted"
 )
 
@@ -38,7 +39,7 @@ func vendorVariable(name string) bool {
 	return slices.ContainsFunc(vendors, func(v vendor) bool { return v.protocol == "" && (name == v.keyVariable || name == v.urlVariable) })
 }
 
-const endpointHint = `hint: set the endpoint, its key and a model, here or as baseUrl, apiKey and modelName in ~/.iflow/settings.json:
+const endpointHint = `set the endpoint, its key and a model, here or as baseUrl, apiKey and modelName in ~/.iflow/settings.json:
   export IFLOW_BASE_URL=https://api.example.com/v1 IFLOW_API_KEY=... IFLOW_MODEL_NAME=...
 a local server needs no key, and ANTHROPIC_API_KEY, GEMINI_API_KEY or OPENAI_API_KEY alone selects that vendor`
 
@@ -62,7 +63,7 @@ func (c *Config) fetchKey(ctx context.Context) (string, error) {
 		err = errors.New("it printed nothing")
 	}
 	if err != nil {
-		return "", fmt.Errorf("apiKeyCommand in %s: %w\nhint: it must print the key alone, and it runs in %s", c.origin("apiKeyCommand"), err, shell.Dir)
+		return "", hint.Errorf("apiKeyCommand in %s: %w", c.origin("apiKeyCommand"), err).Try("it must print the key alone, and it runs in %s", shell.Dir)
 	}
 	return key, nil
 }
@@ -134,7 +135,7 @@ func (c *Config) Endpoint() (model.Config, error) {
 	if skipped := c.skippedKeyFile(); skipped != "" {
 		cause += fmt.Sprintf("; %s has a key, but was skipped because the folder is %s (see iflow trust)", skipped, c.Trust.Level)
 	}
-	return m, failure{fmt.Errorf("model: %s\n%s", cause, endpointHint), ErrNoEndpoint}
+	return m, failure{hint.Errorf("model: %s", cause).Try(endpointHint), ErrNoEndpoint}
 }
 
 func (c *Config) skippedKeyFile() string {

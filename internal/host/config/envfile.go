@@ -2,13 +2,13 @@ package config
 
 import (
 	"bytes"
-	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/joho/godotenv"
 
 	"iflow/internal/host/config/jsonc"
+	"iflow/internal/shared/hint"
 )
 
 // maxEnvBytes bounds an env file.
@@ -34,13 +34,13 @@ func dedicated(path string) bool {
 
 func parseEnvFile(path string, data []byte) (*envFile, error) {
 	if len(data) > maxEnvBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d bytes\nhint: shorten it", path, maxEnvBytes)
+		return nil, hint.Errorf("%s is larger than the limit of %d bytes", path, maxEnvBytes).Try("shorten it")
 	}
 	text := []byte(newlines.Replace(string(jsonc.Text(data))) + "\n")
 	parsed, err := godotenv.UnmarshalBytes(text)
 	if err != nil {
 		// The library's message has no line, and quotes the rest of the file, keys and all.
-		return nil, fmt.Errorf("%s: line %d, column 1: not NAME=value, or a quote is left open\nhint: correct or remove the line", path, brokenLine(text))
+		return nil, hint.Errorf("%s: line %d, column 1: not NAME=value, or a quote is left open", path, brokenLine(text)).Try("correct or remove the line")
 	}
 	f := &envFile{path: path, variables: parsed}
 	for _, name := range f.variables.names() {

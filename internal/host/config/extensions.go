@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"iflow/internal/host/addons/commands"
 	"iflow/internal/host/addons/extension"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -94,7 +94,7 @@ func (e Extension) Describe() string {
 	note("restricts: ", slices.Concat(e.ExcludeTools, denied))
 	note("ignored, since iflow has none: ", ignored)
 	if e.Off != "" {
-		lines = []string{lines[0], "off: " + strings.Replace(e.Off, "\nhint: ", "; ", 1)}
+		lines = []string{lines[0], "off: " + e.Off}
 	}
 	for i := range lines {
 		lines[i] = strings.ReplaceAll(lines[i], "\n", `\n`)
@@ -124,7 +124,7 @@ func (c *Config) loadExtensions() {
 			err = c.objectToExtension(e)
 		}
 		if e.Off = c.deselection(e.Name); e.Off == "" && err != nil {
-			e.Off = err.Error()
+			e.Off = hint.Inline(err)
 			c.warn("the extension %s is skipped: %v", e.Name, err)
 		}
 		byName[strings.ToLower(e.Name)] = e
@@ -185,10 +185,10 @@ func (c *Config) objectToExtension(e Extension) error {
 	// An agent may have written to a linked folder, in this workspace or in another.
 	if e.Source.Kind == extension.Link && !e.Foreign {
 		if added := e.Unagreed(e.Agreed); len(added) > 0 {
-			return fmt.Errorf("it has changed since it was linked, and now %s\nhint: review that with iflow extensions update %s", added[0], e.Name)
+			return hint.Errorf("it has changed since it was linked, and now %s", added[0]).Try("review that with iflow extensions update %s", e.Name)
 		}
 	} else if !e.OfProject && c.inWorkspace(e) {
-		return errors.New("it lies in the workspace, where the agent can change it\nhint: run iflow extensions link " + e.Dir)
+		return hint.Errorf("it lies in the workspace, where the agent can change it").Try("run iflow extensions link %s", e.Dir)
 	}
 	return nil
 }
@@ -214,7 +214,7 @@ func (c *Config) limitSources(patterns []string, origin string) error {
 	for _, pattern := range patterns {
 		compiled, err := regexp.Compile(pattern)
 		if err != nil {
-			return fmt.Errorf("%s: security.allowedExtensions: %w\nhint: write regular expressions, such as ^https://git\\.example\\.com/", origin, err)
+			return hint.Errorf("%s: security.allowedExtensions: %w", origin, err).Try("write regular expressions, such as ^https://git\\.example\\.com/")
 		}
 		limit.patterns = append(limit.patterns, compiled)
 	}
@@ -244,5 +244,6 @@ func (c *Config) MayChangeExtensions() error {
 	if c.trusted() {
 		return nil
 	}
-	return failure{fmt.Errorf("%s: the folder is %s, so extensions cannot be changed from it\nhint: go to a trusted folder, or run iflow trust add", c.Dir, c.Trust.Level), ErrUntrusted}
+	return failure{hint.Errorf("%s: the folder is %s, so extensions cannot be changed from it", c.Dir, c.Trust.Level).
+		Try("go to a trusted folder, or run iflow trust add"), ErrUntrusted}
 }

@@ -12,6 +12,7 @@ import (
 
 	"iflow/internal/host/config/jsonc"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
@@ -121,7 +122,7 @@ func readSystem(env variables) (defaults, settings *files) {
 
 func (f *files) check() error {
 	if f.problem != nil {
-		return withHint(f.problem, fmt.Sprintf("make it a readable, regular file of at most %d bytes; a project's must lie within the project", trust.MaxFileBytes))
+		return hint.Or(f.problem, fmt.Sprintf("make it a readable, regular file of at most %d bytes; a project's must lie within the project", trust.MaxFileBytes))
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,13 +13,14 @@ import (
 
 	"iflow/internal/host/config/jsonc"
 	"iflow/internal/host/session"
+	"iflow/internal/shared/hint"
 )
 
 // Server returns the MCP server with a name.
 func (c *Config) Server(name string) (MCPServer, error) {
 	server, found := c.Addons.MCPServers[name]
 	if !found {
-		return server, fmt.Errorf("MCP server %s: there is none of that name\nhint: see iflow mcp list; a project's own count only once it is trusted", name)
+		return server, hint.Errorf("MCP server %s: there is none of that name", name).Try("see iflow mcp list; a project's own count only once it is trusted")
 	}
 	return server, nil
 }
@@ -66,7 +66,7 @@ func (c *Config) ServerFile(ofUser bool) string {
 // project's settings. It does not change c's settings.
 func (c *Config) SaveServer(ofUser bool, name string, definition []byte) error {
 	if !Nameable(name) {
-		return invalid(fmt.Errorf("%q cannot be a server's name\nhint: give it a word of its own", name))
+		return invalid(hint.Errorf("%q cannot be a server's name", name).Try("give it a word of its own"))
 	}
 	value, err := hujson.Parse(definition)
 	var server MCPServer
@@ -77,7 +77,7 @@ func (c *Config) SaveServer(ofUser bool, name string, definition []byte) error {
 		err = errors.New("there is neither a command nor a url")
 	}
 	if err != nil {
-		return invalid(fmt.Errorf("MCP server %s: %w\nhint: write an object such as {\"command\": \"node\", \"args\": [\"server.js\"]}", name, err))
+		return invalid(hint.Errorf("MCP server %s: %w", name, err).Try(`write an object such as {"command": "node", "args": ["server.js"]}`))
 	}
 	return c.editServers(ofUser, func(doc *jsonc.Document) error {
 		doc.Set([]string{"mcpServers", name}, value.Value)
@@ -94,7 +94,7 @@ func (c *Config) RemoveServer(ofUser bool, name string) error {
 				return nil
 			}
 		}
-		return fmt.Errorf("MCP server %s: not in %s\nhint: name the other --scope, or see iflow mcp list", name, c.ServerFile(ofUser))
+		return hint.Errorf("MCP server %s: not in %s", name, c.ServerFile(ofUser)).Try("name the other --scope, or see iflow mcp list")
 	})
 }
 
@@ -105,7 +105,7 @@ func (c *Config) editServers(ofUser bool, change func(*jsonc.Document) error) er
 		return invalid(jsonc.Edit(c.UserFile(), change))
 	}
 	if !c.trusted() {
-		return failure{fmt.Errorf("%s: not trusted, so its servers are not used\nhint: run iflow trust add, or pass --scope user", c.Dir), ErrUntrusted}
+		return failure{hint.Errorf("%s: not trusted, so its servers are not used", c.Dir).Try("run iflow trust add, or pass --scope user"), ErrUntrusted}
 	}
 	edit := session.SettingsEdit{Name: ".iflow/settings.json"}
 	err := jsonc.Edit(c.ServerFile(false), func(doc *jsonc.Document) error {

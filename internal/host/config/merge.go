@@ -8,6 +8,7 @@ import (
 
 	"iflow/internal/host/addons/hooks"
 	"iflow/internal/host/policy"
+	"iflow/internal/shared/hint"
 )
 
 // apply lays l over the layers before it.
@@ -20,7 +21,7 @@ func (c *Config) apply(l *layer) error {
 		if err != nil {
 			err = fmt.Errorf("%s: %s: %w", e.origin, e.spelling, err)
 			if l.scope >= ofEnvironment || e.is("guard") {
-				return withHint(err, "correct or remove it")
+				return hint.Or(err, "correct or remove it")
 			}
 			c.warn("%v; it is ignored", err)
 			if v.IsZero() {
@@ -62,13 +63,6 @@ func (c *Config) noteAllowed(entries []string, ofProject bool) {
 			c.projectAllowed = append(c.projectAllowed, entry)
 		}
 	}
-}
-
-func withHint(err error, hint string) error {
-	if strings.Contains(err.Error(), "\nhint: ") {
-		return err
-	}
-	return fmt.Errorf("%w\nhint: %s", err, hint)
 }
 
 // decoder expands variables in settings files, and nowhere else.

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"iflow/internal/host/config/jsonc"
 	"iflow/internal/host/policy"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -98,7 +98,7 @@ func (l *policyLoader) addUser() error {
 			doubt = "the agent can change the file; move it to .iflow/policies, or name it with --policy"
 		}
 		if err := l.addPath(path, policy.User, doubt); err != nil {
-			return withHint(err, "correct "+l.origin("policyPaths"))
+			return hint.Or(err, "correct "+l.origin("policyPaths"))
 		}
 	}
 	return nil
@@ -150,7 +150,7 @@ func (l *policyLoader) addPath(path string, tier policy.Tier, doubt string) erro
 	for _, file := range files {
 		data, err := readOwn(file)
 		if err != nil {
-			return fmt.Errorf("%s\nhint: make %s a readable policy file, or remove it", err.Error(), file) // and not one that is merely absent
+			return hint.Errorf("%s", err.Error()).Try("make %s a readable policy file, or remove it", file) // and not one that is merely absent
 		}
 		if err := l.add(file, data, tier, doubt); err != nil {
 			return err

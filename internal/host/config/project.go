@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -13,6 +12,7 @@ import (
 
 	"iflow/internal/host/config/jsonc"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/shared/hint"
 )
 
 // ourVariable matches text that sets a variable meant for iflow or Gemini.
@@ -126,6 +126,6 @@ func (c *Config) CheckTrust() error {
 		return nil
 	}
 	lines := slices.Concat([]string{fmt.Sprintf("%s: the folder is %s, and %s", c.Dir, c.Trust.Level, cause)}, c.Trust.Changes)
-	return failure{errors.New(strings.Join(lines, "\n  ") + "\nhint: review it with iflow trust, then run iflow trust add or set GEMINI_CLI_TRUST_WORKSPACE=true; " +
-		"--skip-trust goes ahead without the folder's files"), ErrUntrusted}
+	return failure{hint.Errorf("%s", strings.Join(lines, "\n  ")).
+		Try("review it with iflow trust, then run iflow trust add or set GEMINI_CLI_TRUST_WORKSPACE=true; --skip-trust goes ahead without the folder's files"), ErrUntrusted}
 }

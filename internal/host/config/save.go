@@ -11,6 +11,7 @@ import (
 
 	"iflow/internal/host/config/jsonc"
 	"iflow/internal/host/policy"
+	"iflow/internal/shared/hint"
 )
 
 // UserFile returns the path of the user's settings.
@@ -25,7 +26,7 @@ func (c *Config) Save(key, text string) error {
 	}
 	value, err := s.literal(text)
 	if err != nil {
-		return invalid(withHint(fmt.Errorf("%s: %w", key, err), s.tag("doc")))
+		return invalid(hint.Or(fmt.Errorf("%s: %w", key, err), s.tag("doc")))
 	}
 	return invalid(jsonc.Edit(c.UserFile(), func(doc *jsonc.Document) error {
 		s.put(doc, key, value)

@@ -2,10 +2,10 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 
 	"iflow/internal/host/model"
 	"iflow/internal/host/telemetry"
+	"iflow/internal/shared/hint"
 )
 
 // Telemetry returns where telemetry goes, or nil if it is off.
@@ -27,8 +27,8 @@ func (c *Config) Telemetry() (*telemetry.Options, error) {
 		// Only the real environment, like the credentials, since the project pays for it.
 		opts.GoogleProject = cmp.Or(c.environment["OTLP_GOOGLE_CLOUD_PROJECT"], c.environment["GOOGLE_CLOUD_PROJECT"])
 		if opts.GoogleProject == "" {
-			return nil, fmt.Errorf("%s: gcp needs a project\nhint: set GOOGLE_CLOUD_PROJECT, or telemetry.useCollector to send to your own collector",
-				c.origin("telemetry.target"))
+			return nil, hint.Errorf("%s: gcp needs a project", c.origin("telemetry.target")).
+				Try("set GOOGLE_CLOUD_PROJECT, or telemetry.useCollector to send to your own collector")
 		}
 	}
 	return opts, nil

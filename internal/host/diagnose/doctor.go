@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"iflow/internal/host/model"
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/task"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 )
 
@@ -71,10 +71,7 @@ func (d doctor) skip(why string, checks ...string) {
 
 // fail takes the error's own hint as the remedy, if it has one.
 func (d doctor) fail(check string, err error, remedy string) {
-	cause, hint, hinted := strings.Cut(err.Error(), "\nhint: ")
-	if hinted {
-		remedy = hint
-	}
+	cause, remedy := hint.Split(hint.Or(err, remedy))
 	d.report(Finding{check, Failed, cause, remedy})
 }
 

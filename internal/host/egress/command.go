@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"iflow/internal/host/program"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
 )
 
@@ -28,7 +29,7 @@ func startProxyCommand(ctx context.Context, entry Entry, h host, address string)
 	// Otherwise whatever holds the port would pass for the proxy.
 	probe, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w\nhint: if that is the same proxy, unset the variable and pass --proxy %s", entry.Source, err, address)
+		return nil, hint.Errorf("%s: %w", entry.Source, err).Try("if that is the same proxy, unset the variable and pass --proxy %s", address)
 	}
 	probe.Close()
 
@@ -52,8 +53,8 @@ func startProxyCommand(ctx context.Context, entry Entry, h host, address string)
 	}()
 	if err := awaitListener(ctx, address); err != nil {
 		p.stop()
-		return nil, fmt.Errorf("%s: %w\n%s\nhint: it must start an HTTP proxy on %s, and it runs in %s",
-			entry.Source, err, plain.Text(output.Lines(5)), address, cmd.Dir)
+		return nil, hint.Errorf("%s: %w\n%s", entry.Source, err, plain.Text(output.Lines(5))).
+			Try("it must start an HTTP proxy on %s, and it runs in %s", address, cmd.Dir)
 	}
 	return p, nil
 }

@@ -2,13 +2,13 @@ package egress
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/link/relay"
 )
@@ -111,6 +111,6 @@ func (p pattern) String() string {
 }
 
 // invalid returns the error for an entry that cannot be understood.
-func invalid(entry Entry, cause error, hint string) error {
-	return fmt.Errorf("%s: %q is %w: %w\nhint: %s", entry.Source, entry.Value, ErrInvalid, cause, hint)
+func invalid(entry Entry, cause error, next string) error {
+	return hint.Errorf("%s: %q is %w: %w", entry.Source, entry.Value, ErrInvalid, cause).Try("%s", next)
 }

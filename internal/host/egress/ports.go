@@ -2,11 +2,11 @@ package egress
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"slices"
 	"strings"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/link/relay"
 )
@@ -82,7 +82,7 @@ func (g *Gate) listen(r rule) error {
 		return nil
 	}
 	if err := relay.Listen(g.alive, relay.Localhost(), r.port, func(client net.Conn) { g.carryIn(client, r.port) }); err != nil {
-		return fmt.Errorf("%s: port %d cannot be published: %w\nhint: stop what uses it on the host, or choose another", r.source, r.port, err)
+		return hint.Errorf("%s: port %d cannot be published: %w", r.source, r.port, err).Try("stop what uses it on the host, or choose another")
 	}
 	g.listening[r.port] = true
 	return nil
@@ -94,8 +94,8 @@ func (g *Gate) isPublished(port uint16) bool {
 }
 
 func bothWays(r rule) error {
-	return fmt.Errorf("%s: port %d is %w: it would be both forwarded and published\n"+
-		"hint: forward it if the server runs on the host, and publish it if that runs in the sandbox", r.source, r.port, ErrInvalid)
+	return hint.Errorf("%s: port %d is %w: it would be both forwarded and published", r.source, r.port, ErrInvalid).
+		Try("forward it if the server runs on the host, and publish it if that runs in the sandbox")
 }
 
 func (g *Gate) carryIn(client net.Conn, port uint16) {

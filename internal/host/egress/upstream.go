@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/link/relay"
 )
@@ -73,7 +74,8 @@ func (u *upstream) accept(entry Entry) (string, error) {
 	}
 	parsed, err := url.Parse(entry.Value)
 	if err != nil || parsed.Hostname() == "" || defaultPort(parsed.Scheme) == "" {
-		return "", fmt.Errorf("%s: the proxy's address is %w\nhint: write one such as http://proxy.example:3128 or socks5://localhost:1080", entry.Source, ErrInvalid)
+		return "", hint.Errorf("%s: the proxy's address is %w", entry.Source, ErrInvalid).
+			Try("write one such as http://proxy.example:3128 or socks5://localhost:1080")
 	}
 	if passage := (Passage{Upstream, parsed.Scheme + "://" + parsed.Host, entry.Source}); !slices.Contains(u.passages, passage) {
 		u.passages = append(u.passages, passage)

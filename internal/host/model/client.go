@@ -13,7 +13,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -22,6 +21,7 @@ import (
 	"time"
 
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 )
 
 // Config says which model to use and how to reach it.
@@ -113,10 +113,10 @@ func New(config Config) (*Client, error) {
 	}
 	c.codec = codecs[config.Protocol]
 	if config.Model == "" {
-		return nil, errors.New("model: none is named\nhint: set IFLOW_MODEL_NAME or pass -m")
+		return nil, hint.Errorf("model: none is named").Try("set IFLOW_MODEL_NAME or pass -m")
 	}
 	if field := c.codec.historyField(); config.ExtraBody[field] != nil {
-		return nil, fmt.Errorf("modelExtraBody: %q is the conversation itself\nhint: remove it", field)
+		return nil, hint.Errorf("modelExtraBody: %q is the conversation itself", field).Try("remove it")
 	}
 	c.key.fetch = config.FetchKey
 	if err := cmp.Or(c.key.set(config.APIKey), checkHeaders(config.Headers)); err != nil {

@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"iflow/internal/shared/hint"
 )
 
 var (
@@ -71,10 +73,10 @@ func connectionFault(err error) *fault {
 // failure is a request's last fault, put into words.
 type failure struct {
 	kind kind
-	text string
+	error
 }
 
-func (f *failure) Error() string { return f.text }
+func (f *failure) Unwrap() error { return f.error }
 
 func (f *failure) Is(target error) bool {
 	return target == ErrAuth && f.kind == unauthorized || target == ErrTooLong && f.kind == tooLong ||
@@ -97,8 +99,8 @@ func (c *Client) giveUp(ctx context.Context, f *fault, attempts int) error {
 	if len(names) > shown {
 		names = append(names[:shown], fmt.Sprintf("and %d more, which /model lists", len(names)-shown))
 	}
-	return &failure{notFound, fmt.Sprintf("%s\nhint: the server does not list %q; set IFLOW_MODEL_NAME or pass -m with one of: %.4000s",
-		c.describe(f), c.config.Model, strings.Join(names, ", "))}
+	return &failure{notFound, hint.Errorf("%s", c.describe(f)).
+		Try("the server does not list %q; set IFLOW_MODEL_NAME or pass -m with one of: %.4000s", c.config.Model, strings.Join(names, ", "))}
 }
 
 // explain returns an error that names the endpoint, the cause and the next step.
@@ -107,7 +109,7 @@ func (c *Client) explain(f *fault, attempts int) error {
 	if attempts > 1 {
 		text += fmt.Sprintf(" (after %d attempts)", attempts)
 	}
-	return &failure{f.kind, text + "\nhint: " + c.hint(f.kind)}
+	return &failure{f.kind, hint.Or(errors.New(text), c.remedy(f.kind))}
 }
 
 // describe returns f as one line of bounded length, without the key.
@@ -125,7 +127,7 @@ func (c *Client) describe(f *fault) string {
 	return text
 }
 
-func (c *Client) hint(k kind) string {
+func (c *Client) remedy(k kind) string {
 	switch k {
 	case unauthorized:
 		if c.config.FetchKey != nil {

@@ -2,14 +2,14 @@ package model
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"sync"
 	"unicode"
 
 	"golang.org/x/net/http/httpguts"
+
+	"iflow/internal/shared/hint"
 )
 
 // keyMark stands for the key in the value of a header.
@@ -28,7 +28,7 @@ type keyHolder struct {
 
 func (h *keyHolder) set(key string) error {
 	if h.key = strings.TrimSpace(key); strings.ContainsFunc(h.key, unicode.IsControl) {
-		return errors.New("API key: it has a line break or control character in it\nhint: check IFLOW_API_KEY, or that apiKeyCommand prints the key alone")
+		return hint.Errorf("API key: it has a line break or control character in it").Try("check IFLOW_API_KEY, or that apiKeyCommand prints the key alone")
 	}
 	return nil
 }
@@ -48,7 +48,7 @@ func (h *keyHolder) get(ctx context.Context) (string, error) {
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case err != nil:
-		return "", &failure{unauthorized, err.Error()}
+		return "", &failure{unauthorized, err}
 	}
 	h.fetched = true
 	return h.key, nil
@@ -78,7 +78,7 @@ func (h *keyHolder) redact(text string) string {
 func checkHeaders(headers map[string]string) error {
 	for name, value := range headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return fmt.Errorf("modelHeaders: %.40q is not a header's name, or its value has a line break in it\nhint: correct or remove it", name)
+			return hint.Errorf("modelHeaders: %.40q is not a header's name, or its value has a line break in it", name).Try("correct or remove it")
 		}
 	}
 	return nil

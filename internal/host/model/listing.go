@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
+
+	"iflow/internal/shared/hint"
 )
 
 const (
@@ -109,7 +110,7 @@ func ask[Answer any](ctx context.Context, c *Client, patience time.Duration, at 
 	}
 	var raw json.RawMessage
 	if err := json.NewDecoder(io.LimitReader(resp.Body, maxListBytes)).Decode(&raw); err != nil {
-		return answer, fmt.Errorf("%s: not a list of models: %w\nhint: check the endpoint, or name the model yourself", publicURL(at), err)
+		return answer, hint.Errorf("%s: not a list of models: %w", publicURL(at), err).Try("check the endpoint, or name the model yourself")
 	}
 	_ = json.Unmarshal(raw, &answer)
 	return answer, nil

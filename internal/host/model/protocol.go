@@ -2,12 +2,12 @@ package model
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"path"
 	"strings"
+
+	"iflow/internal/shared/hint"
 )
 
 // Protocol is a way of talking to a model server.
@@ -52,12 +52,12 @@ var vendorProtocols = map[string]Protocol{"api.openai.com": Responses, "api.anth
 func locate(address string, protocol Protocol) (base, endpoint *url.URL, _ Protocol, err error) {
 	base, err = url.Parse(strings.TrimSpace(address))
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, nil, "", errors.New("base URL: not an http:// or https:// address\nhint: set IFLOW_BASE_URL to one such as http://localhost:11434/v1")
+		return nil, nil, "", hint.Errorf("base URL: not an http:// or https:// address").Try("set IFLOW_BASE_URL to one such as http://localhost:11434/v1")
 	}
 	protocol = cmp.Or(protocol, vendorProtocols[strings.ToLower(base.Hostname())], Chat)
 	codec, known := codecs[protocol]
 	if !known {
-		return nil, nil, "", fmt.Errorf("model protocol %q: there is no such protocol\nhint: use chat, responses or anthropic", protocol)
+		return nil, nil, "", hint.Errorf("model protocol %q: there is no such protocol", protocol).Try("use chat, responses or anthropic")
 	}
 	base.Path = strings.TrimRight(base.Path, "/")
 	// Vertex AI's endpoints end in a method, as in "models/NAME:streamRawPredict".

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"errors"
 	"net"
 	"net/http"
 	"net/url"
@@ -10,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"iflow/internal/shared/hint"
 )
 
 // publicURL returns u without the parts that can hold a secret.
@@ -28,7 +29,7 @@ func NewHTTPClient(proxy string) (*http.Client, error) {
 		// httpproxy would take an address that it cannot parse for no proxy.
 		u, err := url.Parse(proxy)
 		if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, u.Scheme) {
-			return nil, errors.New("proxy: not an http://, https:// or socks5:// address\nhint: check --proxy")
+			return nil, hint.Errorf("proxy: not an http://, https:// or socks5:// address").Try("check --proxy")
 		}
 		proxies.HTTPProxy, proxies.HTTPSProxy = proxy, proxy
 	}

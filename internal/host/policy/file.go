@@ -10,6 +10,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"iflow/internal/shared/hint"
 )
 
 // fileVersion is the newest format. A file need not state its version.
@@ -29,7 +31,7 @@ func ParseRules(path string, text []byte, tier Tier) (rules []*Rule, warnings []
 			line, column := decode.Position()
 			place = fmt.Sprintf("line %d, column %d: ", line, column)
 		}
-		return nil, nil, fmt.Errorf("%s: %s%s\nhint: correct the TOML there", path, place, strings.TrimPrefix(err.Error(), "toml: "))
+		return nil, nil, hint.Errorf("%s: %s%s", path, place, strings.TrimPrefix(err.Error(), "toml: ")).Try("correct the TOML there")
 	}
 	if warnings, err = checkSections(path, doc); err != nil {
 		return nil, nil, err
@@ -40,9 +42,9 @@ func ParseRules(path string, text []byte, tier Tier) (rules []*Rule, warnings []
 		r, remark, err := parseRule(value)
 		switch {
 		case err != nil && mayRestrict(value):
-			return nil, nil, fmt.Errorf("%s: %s\nhint: correct the rule; iflow does not run without one that may be meant to deny", origin, firstLine(err))
+			return nil, nil, hint.Errorf("%s: %s", origin, hint.Inline(err)).Try("correct the rule; iflow does not run without one that may be meant to deny")
 		case err != nil:
-			warnings = append(warnings, fmt.Sprintf("%s: %s; the rule is left out", origin, firstLine(err)))
+			warnings = append(warnings, fmt.Sprintf("%s: %s; the rule is left out", origin, hint.Inline(err)))
 		case tier == Extension && r.Outcome == Allow:
 			warnings = append(warnings, origin+": an extension cannot allow calls; the rule is left out")
 		default:
@@ -56,8 +58,6 @@ func ParseRules(path string, text []byte, tier Tier) (rules []*Rule, warnings []
 	return rules, warnings, nil
 }
 
-func firstLine(err error) string { return strings.Replace(err.Error(), "\nhint: ", "; ", 1) }
-
 // checkSections looks at what a file has beside its rules.
 func checkSections(path string, doc table) (warnings []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(doc)) {
@@ -65,13 +65,13 @@ func checkSections(path string, doc table) (warnings []string, err error) {
 		case "rule", "modes", "commands": // the last two are Gemini CLI's sandbox.toml
 		case "version":
 			if version, _ := doc[name].(int64); version > fileVersion {
-				return nil, fmt.Errorf("%s: format version %d is newer than this iflow reads\nhint: use a later release", path, version)
+				return nil, hint.Errorf("%s: format version %d is newer than this iflow reads", path, version).Try("use a later release")
 			}
 		case "safety_checker":
 			warnings = append(warnings, path+": safety_checker tables are not run; the sandbox confines paths, and security.enableConseca has the model check calls")
 		default:
 			if strings.Contains(fmt.Sprint(doc[name]), "deny") {
-				return nil, fmt.Errorf("%s: %s is not a rule, yet it speaks of denial\nhint: begin each rule with [[rule]]", path, name)
+				return nil, hint.Errorf("%s: %s is not a rule, yet it speaks of denial", path, name).Try("begin each rule with [[rule]]")
 			}
 			warnings = append(warnings, fmt.Sprintf("%s: %s is ignored; each rule begins with [[rule]]", path, name))
 		}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/agext/levenshtein"
+
+	"iflow/internal/shared/hint"
 )
 
 // List is one of the settings that name tools.
@@ -45,7 +47,7 @@ func (p Policy) WithList(list List, entries []string, tier Tier, origin string) 
 	for _, entry := range entries {
 		r, err := parseEntry(entry)
 		if err != nil {
-			return p, nil, fmt.Errorf("%s: %s: %w\nhint: write a tool's name, or run_shell_command(git status)", origin, list, err)
+			return p, nil, hint.Errorf("%s: %s: %w", origin, list, err).Try("write a tool's name, or run_shell_command(git status)")
 		}
 		if near := mistyped(r.tools[0]); near != "" {
 			warnings = append(warnings, fmt.Sprintf("%s: %s: %s is not a built-in tool; did you mean %s?", origin, list, r.tools[0], near))

@@ -1,9 +1,10 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+
+	"iflow/internal/shared/hint"
 )
 
 // Mode is how much the user has approved in advance.
@@ -23,7 +24,7 @@ var modeNames = []string{Default: "default", AutoEdit: "auto_edit", Plan: "plan"
 func parseMode(name string) (Mode, error) {
 	i := slices.Index(modeNames, strings.Replace(name, "autoEdit", "auto_edit", 1))
 	if i < 0 {
-		return Default, fmt.Errorf("unknown approval mode %q\nhint: use one of %s", name, strings.Join(modeNames, ", "))
+		return Default, hint.Errorf("unknown approval mode %q", name).Try("use one of %s", strings.Join(modeNames, ", "))
 	}
 	return Mode(i), nil
 }

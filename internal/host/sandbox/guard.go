@@ -10,6 +10,7 @@ import (
 
 	"iflow/agent"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 )
 
@@ -28,7 +29,7 @@ func (b *Box) Prompt(ctx context.Context, host agent.Host, prompt string) error 
 		case slipped == "" || ctx.Err() != nil:
 			return b.stopped(err)
 		case restarts > maxRestarts:
-			return fmt.Errorf("%s keeps being replaced on the host, which takes its protection away\nhint: stop the program that writes it", slipped)
+			return hint.Errorf("%s keeps being replaced on the host, which takes its protection away", slipped).Try("stop the program that writes it")
 		}
 		if err := b.restartFor(ctx, slipped); err != nil {
 			return err

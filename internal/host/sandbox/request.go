@@ -15,6 +15,7 @@ import (
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/mounts"
 	"iflow/runner"
@@ -124,8 +125,8 @@ func (b *Box) chooseDockerfile(image *images.Request) error {
 	const name = "sandbox.Dockerfile"
 	verdict := b.Config.Trust
 	if image.Build && verdict.Level == trust.Distrusted {
-		return fmt.Errorf("BUILD_SANDBOX: %s marks this folder as not to be trusted, and a build runs its commands with a network\nhint: %s",
-			verdict.Origin, trustHint)
+		return hint.Errorf("BUILD_SANDBOX: %s marks this folder as not to be trusted, and a build runs its commands with a network", verdict.Origin).
+			Try("%s", trustHint)
 	}
 	image.Dockerfile = firstIn(b.projectDirs(), name)
 	if image.Dockerfile != "" && !b.mayUse(image.Dockerfile) {

@@ -17,6 +17,7 @@ import (
 
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
@@ -80,7 +81,7 @@ func parseEnv(list string) (entries []string, err error) {
 		if item = strings.TrimSpace(item); variableName.MatchString(item) {
 			entries = append(entries, item)
 		} else if item != "" {
-			return nil, fmt.Errorf("SANDBOX_ENV: %q is not NAME=value\nhint: put a value that has a comma in .iflow/.env", item)
+			return nil, hint.Errorf("SANDBOX_ENV: %q is not NAME=value", item).Try("put a value that has a comma in .iflow/.env")
 		}
 	}
 	return entries, nil

@@ -2,11 +2,10 @@ package sandbox
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 
 	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/hint"
 	"iflow/runner"
 )
 
@@ -48,7 +47,7 @@ func Prune(ctx context.Context, options Options, all bool, report func(string)) 
 // Build builds the project's image, or else the default one, and returns its name.
 func Build(ctx context.Context, options Options) (string, error) {
 	if options.Config.Sandbox.Choice.Off {
-		return "", failedStart(ctx, errors.New("the sandbox is off, so there is no image to build\nhint: pass -s docker or -s podman"))
+		return "", failedStart(ctx, hint.Errorf("the sandbox is off, so there is no image to build").Try("pass -s docker or -s podman"))
 	}
 	cfg := *options.Config
 	cfg.SandboxVariables.Build, options.Config = true, &cfg
@@ -58,7 +57,7 @@ func Build(ctx context.Context, options Options) (string, error) {
 	}
 	defer plan.Close()
 	if !plan.Provider.Images {
-		return "", failedStart(ctx, fmt.Errorf("the %s provider runs no images\nhint: pass -s docker or -s podman", plan.Provider.Name))
+		return "", failedStart(ctx, hint.Errorf("the %s provider runs no images", plan.Provider.Name).Try("pass -s docker or -s podman"))
 	}
 	return plan.Image, nil
 }

@@ -3,12 +3,12 @@ package session
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"iflow/internal/host/policy"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 )
 
 // maxReplyImageBytes bounds the images in the results of one reply together.
@@ -124,7 +124,7 @@ func (h *host) report(result chat.Result) error {
 	}
 	h.finish(c, result)
 	if result.Failure == chat.DiskFull {
-		return fmt.Errorf("%.64s: %w\nhint: free some space and run the prompt again", c.Name, ErrDiskFull)
+		return hint.Errorf("%.64s: %w", c.Name, ErrDiskFull).Try("free some space and run the prompt again")
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 )
 
 // Limits on what the agent sends. An agent in good order stays well within them.
@@ -28,8 +29,8 @@ var (
 )
 
 func violation(format string, args ...any) error {
-	return fmt.Errorf("the agent broke the protocol: %s\n"+
-		"hint: something in the sandbox may have tampered with it; review the workspace before running again", fmt.Sprintf(format, args...))
+	return hint.Errorf("the agent broke the protocol: %s", fmt.Sprintf(format, args...)).
+		Try("something in the sandbox may have tampered with it; review the workspace before running again")
 }
 
 func checkTurn(turn chat.Turn) error {

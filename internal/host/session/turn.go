@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"iflow/internal/host/model"
 	"iflow/internal/host/policy"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 )
 
 const (
@@ -103,8 +103,8 @@ func (h *host) wholeReply(ctx context.Context) (chat.Message, error) {
 		case !empty && !res.Truncated:
 			return res.Message, nil
 		case reminders == maxReminders:
-			return chat.Message{}, fmt.Errorf("model %s: %d replies in a row were empty or cut off\n"+
-				"hint: raise the server's output limit, or choose another model in IFLOW_MODEL_NAME", h.opts.ModelName, reminders+1)
+			return chat.Message{}, hint.Errorf("model %s: %d replies in a row were empty or cut off", h.opts.ModelName, reminders+1).
+				Try("raise the server's output limit, or choose another model in IFLOW_MODEL_NAME")
 		case res.LostCalls > 0:
 			h.remind("Your reply ran into the output limit, so none of its tool calls ran. Do the work in smaller calls.")
 		case res.Truncated:
@@ -118,8 +118,8 @@ func (h *host) wholeReply(ctx context.Context) (chat.Message, error) {
 // takeTurn gets one reply, and makes room for it in the context if need be.
 func (h *host) takeTurn(ctx context.Context) (model.Response, error) {
 	if limit := h.opts.MaxTurns; limit > 0 && h.turns >= limit {
-		return model.Response{}, fmt.Errorf("%w: the model had not finished after turn %d\n"+
-			"hint: the work so far is kept; go on with --continue, or raise --max-turns (maxSessionTurns)", ErrTurnLimit, limit)
+		return model.Response{}, hint.Errorf("%w: the model had not finished after turn %d", ErrTurnLimit, limit).
+			Try("the work so far is kept; go on with --continue, or raise --max-turns (maxSessionTurns)")
 	}
 	h.turns++
 	if err := h.compressIfDue(ctx); err != nil {
@@ -179,8 +179,8 @@ func (h *host) withoutLastExchange(ctx context.Context, refusal error) (model.Re
 
 func (s *Session) ask(ctx context.Context, req model.Request) (model.Response, error) {
 	if spent, limit := s.meter.cost(), s.opts.MaxCost; limit > 0 && spent >= limit {
-		return model.Response{}, fmt.Errorf("%w: the model has cost %s of %s\n"+
-			"hint: the work so far is kept; go on with --continue, or raise --max-cost", ErrCostLimit, dollars(spent), dollars(limit))
+		return model.Response{}, hint.Errorf("%w: the model has cost %s of %s", ErrCostLimit, dollars(spent), dollars(limit)).
+			Try("the work so far is kept; go on with --continue, or raise --max-cost")
 	}
 	req.OnNotice = func(text string) { s.opts.Emit(Notice{text}) }
 	start := time.Now()

@@ -15,6 +15,7 @@ import (
 	"iflow/internal/host/policy"
 	"iflow/internal/host/program"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/words"
 )
@@ -56,12 +57,13 @@ func (r *Run) expand(ctx context.Context, line string) (string, error) {
 	i := slices.IndexFunc(list, func(c commands.Command) bool { return c.Name == name })
 	switch {
 	case i < 0 && broken[name] != "":
-		return "", fmt.Errorf("%w /%s: its file is broken\nhint: correct it, as the warning says", ErrCommand, name)
+		return "", hint.Errorf("%w /%s: its file is broken", ErrCommand, name).Try("correct it, as the warning says")
 	case i < 0 && r.Tools.NamesPrompt(line):
 		r.recorder.Command(name)
 		return r.Tools.Expand(ctx, line)
 	case i < 0 && r.opts.Config.Withholds(name):
-		return "", fmt.Errorf("%w /%s: it is the project's, and the folder is not trusted\nhint: review it with iflow trust, then run iflow trust add", ErrCommand, name)
+		return "", hint.Errorf("%w /%s: it is the project's, and the folder is not trusted", ErrCommand, name).
+			Try("review it with iflow trust, then run iflow trust add")
 	case i < 0:
 		r.opts.Warn("/" + name + " is not a custom command, so it goes to the model as it is")
 		return line, nil
@@ -97,7 +99,7 @@ func (s sandboxed) Output(ctx context.Context, script string) (string, error) {
 	limit := time.Duration(s.opts.Config.Tools.ShellTimeout) * time.Millisecond
 	if limit > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took more than %v\nhint: raise shellTimeout", limit))
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, hint.Errorf("it took more than %v", limit).Try("raise shellTimeout"))
 		defer cancel()
 	}
 	output := program.Head{Limit: maxInsertBytes}

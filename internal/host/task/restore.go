@@ -3,7 +3,6 @@ package task
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"iflow/agent/tools"
@@ -11,6 +10,7 @@ import (
 	"iflow/internal/host/policy"
 	"iflow/internal/host/project/transcript"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -70,7 +70,7 @@ func (r *Run) Restore(ctx context.Context, plan *checkpoint.Plan, parts Parts) e
 // MessagesAt returns the conversation as it was at a checkpoint.
 func MessagesAt(conversations transcript.Dir, at checkpoint.Checkpoint) ([]chat.Message, error) {
 	if at.Conversation == "" {
-		return nil, fmt.Errorf("checkpoint %s belongs to no conversation\nhint: restore its files alone", at.Name)
+		return nil, hint.Errorf("checkpoint %s belongs to no conversation", at.Name).Try("restore its files alone")
 	}
 	return conversations.Read(at.Conversation, at.Position)
 }

@@ -47,6 +47,7 @@ import (
 	"iflow/internal/host/session"
 	"iflow/internal/host/telemetry"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/paths"
 )
@@ -174,8 +175,8 @@ func (r *Run) meetModel(ctx context.Context) error {
 	}
 	facts := client.Describe(ctx)
 	if r.opts.Config.Model.MaxCost != nil && facts.Price == nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("%w: there is a cost limit, but the price of %q is not known\n"+
-			`hint: give it in dollars for a million tokens, as in IFLOW_MODEL_PRICE='{"input": 3, "output": 15}', or use --max-turns`, config.ErrInvalid, name))
+		return cmp.Or(ctx.Err(), hint.Errorf("%w: there is a cost limit, but the price of %q is not known", config.ErrInvalid, name).
+			Try(`give it in dollars for a million tokens, as in IFLOW_MODEL_PRICE='{"input": 3, "output": 15}', or use --max-turns`))
 	}
 	r.Session.SetModel(r.recorder.Model(client, name), name, facts.Window())
 	r.window, r.traits = facts.Window(), facts.Traits(name)

@@ -17,6 +17,8 @@ import (
 	sdklog "go.opentelemetry.io/otel/sdk/log"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"iflow/internal/shared/hint"
 )
 
 // exporters send the three signals to one place. None retries, so that a collector
@@ -47,9 +49,9 @@ func newExporters(opts Options) (exporters, error) {
 	base, err := url.Parse(address)
 	switch {
 	case err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https":
-		return exporters{}, errors.New("telemetry.otlpEndpoint: not an http:// or https:// address\nhint: write one such as http://localhost:4317")
+		return exporters{}, hint.Errorf("telemetry.otlpEndpoint: not an http:// or https:// address").Try("write one such as http://localhost:4317")
 	case base.User != nil:
-		return exporters{}, errors.New("telemetry.otlpEndpoint: it holds a user name\nhint: put credentials in OTEL_EXPORTER_OTLP_HEADERS")
+		return exporters{}, hint.Errorf("telemetry.otlpEndpoint: it holds a user name").Try("put credentials in OTEL_EXPORTER_OTLP_HEADERS")
 	case opts.HTTP:
 		path := strings.TrimRight(base.Path, "/")
 		for _, signal := range []string{"/v1/traces", "/v1/metrics", "/v1/logs"} {

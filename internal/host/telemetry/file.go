@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/exporters/stdout/stdoutmetric"
 	"go.opentelemetry.io/otel/exporters/stdout/stdouttrace"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -18,7 +19,7 @@ import (
 func toFile(path string, workspace []string) (exporters, error) {
 	file, err := openFile(path, workspace)
 	if err != nil {
-		return exporters{}, fmt.Errorf("telemetry.outfile: %w\nhint: name a regular file that you can write", err)
+		return exporters{}, hint.Errorf("telemetry.outfile: %w", err).Try("name a regular file that you can write")
 	}
 	traces, errT := stdouttrace.New(stdouttrace.WithWriter(file))
 	metrics, errM := stdoutmetric.New(stdoutmetric.WithWriter(file))

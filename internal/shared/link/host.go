@@ -11,6 +11,7 @@ import (
 
 	"iflow/agent/memory"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 )
 
 // Handler is what the host can ask of the guest. Start comes first, and once.
@@ -72,8 +73,8 @@ func (h *Host) handle(ctx context.Context, request toGuest, stream *yamux.Stream
 
 func (h *Host) start(s start) error {
 	if s.Version != Version {
-		return fmt.Errorf("the guest speaks version %d of the link and the host version %d\n"+
-			"hint: build both from the same source", Version, s.Version)
+		return hint.Errorf("the guest speaks version %d of the link and the host version %d", Version, s.Version).
+			Try("build both from the same source")
 	}
 	return h.handler.Start(h, s.Setup)
 }

@@ -2,11 +2,12 @@ package words
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"iflow/internal/shared/hint"
 )
 
 // Fill puts a value in place of each placeholder in a script, quoted to suit the
@@ -33,7 +34,7 @@ func Fill(script, placeholder, value string) (string, error) {
 		at += len(before)
 		quote, ok := quoteAt(file, uint(at))
 		if !ok || strings.HasSuffix(before, `\`) || strings.HasSuffix(before, "$") {
-			return "", fmt.Errorf("%s cannot be quoted where it stands\nhint: make it an argument of a command, or assign it to a variable", placeholder)
+			return "", hint.Errorf("%s cannot be quoted where it stands", placeholder).Try("make it an argument of a command, or assign it to a variable")
 		}
 		if value != "" { // which, bare, is no word at all
 			out.WriteString(quote + quoted + quote)

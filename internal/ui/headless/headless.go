@@ -12,6 +12,7 @@ import (
 
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
 )
 
@@ -31,7 +32,7 @@ var formatNames = []string{Text: "text", JSON: "json", StreamJSON: "stream-json"
 func ParseFormat(name string) (Format, error) {
 	i := slices.Index(formatNames, name)
 	if i < 0 {
-		return Text, fmt.Errorf("output format %q: there is no such format\nhint: use one of %s", name, strings.Join(formatNames, ", "))
+		return Text, hint.Errorf("output format %q: there is no such format", name).Try("use one of %s", strings.Join(formatNames, ", "))
 	}
 	return Format(i), nil
 }
@@ -106,7 +107,7 @@ func (p *Printer) Finish(stats session.Stats, failure *Failure) error {
 		p.out.note("iflow: " + failure.Message)
 	}
 	if p.out.err != nil {
-		return fmt.Errorf("standard output: %w\nhint: the answer is incomplete; check where the output goes", p.out.err)
+		return hint.Errorf("standard output: %w", p.out.err).Try("the answer is incomplete; check where the output goes")
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"iflow/internal/host/policy"
 	"iflow/internal/host/session"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -169,7 +170,7 @@ func (a *app) editCall(ctx context.Context, q session.Question) (session.Questio
 	}
 	edited, err := q.Revise(text)
 	if err != nil {
-		return q, fmt.Errorf("%s: the edited arguments: %w\nhint: edit them again", call.Tool, err)
+		return q, hint.Errorf("%s: the edited arguments: %w", call.Tool, err).Try("edit them again")
 	}
 	return edited, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"iflow/internal/host/model"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -48,8 +49,8 @@ func (a *app) chooseEndpoint(ctx context.Context) error {
 		if ctx.Err() != nil || errors.Is(err, screen.ErrDismissed) {
 			return err
 		}
-		cause, _, _ := strings.Cut(err.Error(), "\nhint: ") // which names variables, not these questions
-		a.screen.Print(screen.Failure(errors.New(cause + "\nhint: nothing was saved; correct it, or press Esc")))
+		cause, _ := hint.Split(err) // which names variables, not these questions
+		a.screen.Print(screen.Failure(hint.Errorf("%s", cause).Try("nothing was saved; correct it, or press Esc")))
 	}
 }
 

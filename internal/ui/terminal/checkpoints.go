@@ -12,6 +12,7 @@ import (
 	"iflow/internal/host/session"
 	"iflow/internal/host/task"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -152,7 +153,7 @@ func (a *app) undo(ctx context.Context, _ string) error {
 
 func (a *app) diff(ctx context.Context, _ string) error {
 	if !a.cfg.Records.Checkpoints {
-		return errors.New("/diff: checkpointing is off, so there is nothing to compare with\nhint: pass --checkpointing, or use !git diff")
+		return hint.Errorf("/diff: checkpointing is off, so there is nothing to compare with").Try("pass --checkpointing, or use !git diff")
 	}
 	var diff strings.Builder
 	if err := a.run.Load().Diff(ctx, &diff); err != nil {

@@ -3,13 +3,13 @@ package terminal
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/agext/levenshtein"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -129,19 +129,19 @@ func (a *app) Urgent(line string) bool {
 }
 
 func notUnderstood(command, args, usage string) error {
-	return fmt.Errorf("%s %s: not understood\nhint: use %s", command, args, usage)
+	return hint.Errorf("%s %s: not understood", command, args).Try("use %s", usage)
 }
 
 func (a *app) unknownCommand(word string) error {
-	hint, nearest := "/help lists the commands", 3
+	next, nearest := "/help lists the commands", 3
 	for _, c := range a.commands() {
 		for name := range strings.FieldsSeq(c.names) {
 			if d := levenshtein.Distance(word[1:], name, nil); d < nearest && d < len(name) {
-				hint, nearest = "did you mean /"+name+"?", d
+				next, nearest = "did you mean /"+name+"?", d
 			}
 		}
 	}
-	return fmt.Errorf("%s: no such command\nhint: %s", word, hint)
+	return hint.Errorf("%s: no such command", word).Try("%s", next)
 }
 
 func (a *app) help(context.Context, string) error {

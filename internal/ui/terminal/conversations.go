@@ -3,13 +3,13 @@ package terminal
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"iflow/internal/host/project/transcript"
 	"iflow/internal/host/task"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
@@ -123,7 +123,7 @@ func (a *app) chat(ctx context.Context, args string) error {
 func (a *app) copyReply(context.Context, string) error {
 	reply := a.lastReply.Load()
 	if reply == nil {
-		return errors.New("/copy: the model has not replied yet\nhint: ask it something first")
+		return hint.Errorf("/copy: the model has not replied yet").Try("ask it something first")
 	}
 	a.screen.Copy(plain.Text(*reply))
 	a.note("The reply went to the terminal's clipboard, if the terminal allows that (OSC 52).")

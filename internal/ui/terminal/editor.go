@@ -13,6 +13,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/sandbox"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 	"iflow/internal/shared/words"
@@ -75,7 +76,7 @@ func (e *editor) resolve(command string) ([]string, error) {
 		err = errors.New("its path must be absolute")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("editor %q: %w\nhint: choose another with /editor", command, err)
+		return nil, hint.Errorf("editor %q: %w", command, err).Try("choose another with /editor")
 	}
 	return argv, nil
 }
@@ -102,7 +103,7 @@ func (a *app) Edit(ctx context.Context, text string) (string, error) {
 	cmd := exec.CommandContext(ctx, argv[0], append(argv[1:], file)...)
 	cmd.Dir, cmd.Env = e.scratch, e.environ() // away from the project's .exrc and its like
 	if err := a.screen.Lend(cmd); err != nil {
-		return "", fmt.Errorf("editor %q: %w\nhint: nothing was changed; /editor chooses another", e.command, err)
+		return "", hint.Errorf("editor %q: %w", e.command, err).Try("nothing was changed; /editor chooses another")
 	}
 	edited, err := os.ReadFile(file)
 	if !strings.HasSuffix(text, "\n") { // most editors add one

@@ -2,12 +2,12 @@ package terminal
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"iflow/internal/host/egress"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
@@ -16,7 +16,7 @@ import (
 
 func (a *app) sandbox(ctx context.Context, args string) error {
 	if a.cfg.Sandbox.Choice.Off {
-		return errors.New("/sandbox: there is none: commands can read, change and send whatever you can\nhint: start iflow with -s")
+		return hint.Errorf("/sandbox: there is none: commands can read, change and send whatever you can").Try("start iflow with -s")
 	}
 	if err := a.startSandbox(ctx); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/config"
+	"iflow/internal/shared/hint"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -107,5 +108,5 @@ func (a *app) theme(ctx context.Context, name string) (err error) {
 }
 
 func unknownTheme(name string) error {
-	return fmt.Errorf("theme %q: there is none of that name\nhint: use one of %s, perhaps with Dark or Light after it", name, strings.Join(render.Themes(), ", "))
+	return hint.Errorf("theme %q: there is none of that name", name).Try("use one of %s, perhaps with Dark or Light after it", strings.Join(render.Themes(), ", "))
 }

@@ -3,7 +3,6 @@ package terminal
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"iflow/internal/host/config"
@@ -11,6 +10,7 @@ import (
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/session"
 	"iflow/internal/host/task"
+	"iflow/internal/shared/hint"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -102,7 +102,7 @@ func (a *app) reopen(ctx context.Context) error {
 	a.Run.Earlier = old.Session.Stats()
 	if err := a.open(conversation); err != nil {
 		a.screen.Quit()
-		a.screen.Print(screen.Failure(fmt.Errorf("%w\nhint: start iflow again, and use /resume", err)))
+		a.screen.Print(screen.Failure(hint.Errorf("%w", err).Try("start iflow again, and use /resume")))
 		return err
 	}
 	if chosen {

@@ -13,6 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/untrusted"
 )
 
@@ -46,7 +47,7 @@ func Parse(name, origin string, data []byte) (Command, error) {
 	}
 	text := untrusted.Text(data)
 	if strings.ContainsRune(text, utf8.RuneError) && !utf8.Valid(data) {
-		return Command{}, errors.New("it is not UTF-8\nhint: save it in that encoding")
+		return Command{}, hint.Errorf("it is not UTF-8").Try("save it in that encoding")
 	}
 	def, err := decode(text)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
@@ -45,7 +46,7 @@ func (s Store) Fetch(ctx context.Context, source Source, host Host) (*Draft, err
 		return d, nil
 	}
 	if source.Kind == Folder && paths.Within(s.root(), source.Location) {
-		return nil, fmt.Errorf("%s: it holds iflow's own folder\nhint: name the extension's folder", source.Location)
+		return nil, hint.Errorf("%s: it holds iflow's own folder", source.Location).Try("name the extension's folder")
 	}
 	s.sweep()
 	err := os.MkdirAll(s.root(), 0o700)
@@ -124,7 +125,7 @@ func (d *Draft) Discard() { _ = os.RemoveAll(d.scratch) } // a leftover is never
 func (d *Draft) checkOut(ctx context.Context, host Host) error {
 	git, err := untrusted.LookPath("git", host.Writable)
 	if err != nil {
-		return fmt.Errorf("%w\nhint: install git, or download the extension and name its folder", err)
+		return hint.Errorf("%w", err).Try("install git, or download the extension and name its folder")
 	}
 	if err := os.Mkdir(d.Dir, 0o755); err != nil {
 		return err
@@ -140,7 +141,7 @@ func (d *Draft) checkOut(ctx context.Context, host Host) error {
 		cmd.Dir, cmd.Env, cmd.WaitDelay = d.scratch, env, time.Second
 		if out, err := cmd.CombinedOutput(); err != nil {
 			said := strings.ReplaceAll(strings.TrimSpace(string(out)), d.Source.Location, d.Source.Public())
-			return cmp.Or(ctx.Err(), fmt.Errorf("git: %s\nhint: check the address, the --ref and your access", cmp.Or(said, err.Error())))
+			return cmp.Or(ctx.Err(), hint.Errorf("git: %s", cmp.Or(said, err.Error())).Try("check the address, the --ref and your access"))
 		}
 	}
 	return nil
@@ -177,7 +178,7 @@ func copyFolder(ctx context.Context, from, to string) error {
 			return nil
 		}
 		if size += info.Size(); size > maxBytes {
-			return fmt.Errorf("it is larger than the limit of %d MiB\nhint: use iflow extensions link", maxBytes>>20)
+			return hint.Errorf("it is larger than the limit of %d MiB", maxBytes>>20).Try("use iflow extensions link")
 		}
 		return copyFile(root, name, target, info.Mode().Perm())
 	})

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
@@ -68,7 +68,7 @@ func readPeer[T any](path string) (record T, err error) {
 		err = json.Unmarshal([]byte(untrusted.Text(data)), &record)
 	}
 	if err != nil {
-		return record, fmt.Errorf("%s: %w\nhint: correct or delete it", path, err)
+		return record, hint.Errorf("%s: %w", path, err).Try("correct or delete it")
 	}
 	return record, nil
 }

@@ -1,12 +1,12 @@
 package extension
 
 import (
-	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
 	"strings"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -40,9 +40,9 @@ func ParseSource(text, ref, dir string) (Source, error) {
 	case gitAddress.MatchString(text):
 		return Source{Git, text, ref}, nil
 	case !isDir(path):
-		return Source{}, fmt.Errorf("%s: neither a folder nor a git address\nhint: write a path, or an address that begins with https:// or git@", text)
+		return Source{}, hint.Errorf("%s: neither a folder nor a git address", text).Try("write a path, or an address that begins with https:// or git@")
 	case ref != "":
-		return Source{}, errors.New("--ref is for a git address\nhint: write file://" + path)
+		return Source{}, hint.Errorf("--ref is for a git address").Try("write file://%s", path)
 	}
 	return Source{Kind: Folder, Location: path}, nil
 }

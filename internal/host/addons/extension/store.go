@@ -6,7 +6,6 @@ package extension
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,6 +15,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/project/state"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -29,7 +29,7 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 // CheckName refuses a name that cannot be a folder's, or that -e could not select.
 func CheckName(name string) error {
 	if !validName.MatchString(name) || strings.EqualFold(name, "none") {
-		return fmt.Errorf("%.80q cannot be an extension's name\nhint: use up to 64 letters, digits, - and _, and not the word none", name)
+		return hint.Errorf("%.80q cannot be an extension's name", name).Try("use up to 64 letters, digits, - and _, and not the word none")
 	}
 	return nil
 }
@@ -156,7 +156,7 @@ func (s Store) Remove(name string) error {
 		return err
 	}
 	if !s.Has(name) {
-		return fmt.Errorf("extension %s: iflow has not installed one of that name\nhint: see iflow extensions list; one that lies elsewhere can be disabled", name)
+		return hint.Errorf("extension %s: iflow has not installed one of that name", name).Try("see iflow extensions list; one that lies elsewhere can be disabled")
 	}
 	return errors.Join(os.RemoveAll(filepath.Join(s.root(), name)), os.RemoveAll(s.recordPath(name)))
 }

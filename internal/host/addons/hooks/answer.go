@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"iflow/internal/shared/hint"
 )
 
 // ErrStopped means that a hook has refused a prompt, or ended the work on it.
@@ -70,7 +72,7 @@ func (h Hook) interpret(status int, stdout, stderr string) (a answer, err error)
 	stdout, stderr = strings.TrimSpace(strings.TrimPrefix(stdout, "\uFEFF")), strings.TrimSpace(stderr)
 	if strings.HasPrefix(stdout, "{") {
 		if err = json.Unmarshal([]byte(stdout), &a); err != nil {
-			err = fmt.Errorf("its answer: %w\nhint: print one JSON object on stdout, and all else on stderr", err)
+			err = hint.Errorf("its answer: %w", err).Try("print one JSON object on stdout, and all else on stderr")
 		}
 		a.Decision, a.Reason = cmp.Or(a.Specific.Decision, a.Decision), cmp.Or(a.Specific.Reason, a.Reason)
 		stdout = ""

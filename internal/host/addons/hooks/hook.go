@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"iflow/internal/host/policy"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/patch"
 )
 
@@ -98,7 +99,7 @@ func New(def Definition) (Hook, error) {
 	case def.On == "SubagentStop":
 		return Hook{}, errors.New("iflow has no sub-agents")
 	case !known:
-		return Hook{}, fmt.Errorf("there is no such event\nhint: write one of %s", strings.Join(slices.Sorted(maps.Keys(spellings)), ", "))
+		return Hook{}, hint.Errorf("there is no such event").Try("write one of %s", strings.Join(slices.Sorted(maps.Keys(spellings)), ", "))
 	case cmp.Or(def.Type, "command") != "command":
 		return Hook{}, fmt.Errorf("its type is %q, and only \"command\" exists", def.Type)
 	case strings.TrimSpace(def.Command) == "":
@@ -120,7 +121,7 @@ func New(def Definition) (Hook, error) {
 			h.whole, err = regexp.Compile("(?i)^(?:" + pattern + ")$")
 		}
 		if err != nil {
-			return Hook{}, fmt.Errorf("its matcher: %w\nhint: write a regular expression without look-around, such as write_file|replace", err)
+			return Hook{}, hint.Errorf("its matcher: %w", err).Try("write a regular expression without look-around, such as write_file|replace")
 		}
 	}
 	return h, nil

@@ -11,6 +11,7 @@ import (
 
 	"iflow/internal/host/policy"
 	"iflow/internal/host/program"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/words"
 )
@@ -159,7 +160,7 @@ func (s *Set) run(ctx context.Context, h Hook, in Input) (answer, error) {
 	case err == nil:
 		a, err = h.interpret(status, stdout.String(), stderr.String())
 	case errors.Is(context.Cause(limited), errTooSlow):
-		err = fmt.Errorf("it took more than %v, and was ended\nhint: raise its timeout in %s", h.Limit, h.Origin)
+		err = hint.Errorf("it took more than %v, and was ended", h.Limit).Try("raise its timeout in %s", h.Origin)
 	default:
 		return a, err
 	}

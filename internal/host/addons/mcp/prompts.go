@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"iflow/internal/shared/hint"
 )
 
 // Prompt is a prompt that a server can write.
@@ -45,7 +47,7 @@ func (c *Client) Prompts(ctx context.Context) (prompts []Prompt, _ error) {
 func (c *Client) Write(ctx context.Context, p Prompt, words []string) (string, error) {
 	args, err := p.bind(words)
 	if err != nil {
-		return "", fmt.Errorf("%w\nhint: its form is %s", err, p.Usage())
+		return "", hint.Errorf("%w", err).Try("its form is %s", p.Usage())
 	}
 	answer, err := request(ctx, c, func(ctx context.Context) (*sdk.GetPromptResult, error) {
 		return c.session.GetPrompt(ctx, &sdk.GetPromptParams{Name: p.Name, Arguments: args})

@@ -13,6 +13,7 @@ import (
 	"iflow/internal/host/addons/mcp"
 	"iflow/internal/host/program"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/words"
 )
@@ -47,7 +48,7 @@ func (t *Toolbox) discovery() *source {
 func (t *Toolbox) discover(ctx context.Context) (connection, error) {
 	c, settings := &commands{Toolbox: t, life: ctx}, t.opts.Config.Addons
 	if settings.CallCommand == "" {
-		return nil, errors.New("nothing could run its tools\nhint: set toolCallCommand too")
+		return nil, hint.Errorf("nothing could run its tools").Try("set toolCallCommand too")
 	}
 	list, err := t.split(settings.DiscoveryCommand)
 	if err != nil {
@@ -77,11 +78,11 @@ func (t *Toolbox) discover(ctx context.Context) (connection, error) {
 
 func (t *Toolbox) split(line string) ([]string, error) {
 	if t.opts.Config.Redact(line) != line {
-		return nil, errors.New("it holds a model key\nhint: give it a key of its own, in .iflow/.env")
+		return nil, hint.Errorf("it holds a model key").Try("give it a key of its own, in .iflow/.env")
 	}
 	argv, err := words.Split(line, nil)
 	if err != nil || len(argv) == 0 {
-		return nil, errors.New("it is not a program with its arguments\nhint: put pipes and substitutions in a script")
+		return nil, hint.Errorf("it is not a program with its arguments").Try("put pipes and substitutions in a script")
 	}
 	return argv, nil
 }

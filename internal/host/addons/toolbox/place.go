@@ -16,6 +16,7 @@ import (
 	"iflow/internal/host/addons/mcp"
 	"iflow/internal/host/config"
 	"iflow/internal/host/project/state"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 	"iflow/mounts"
@@ -64,7 +65,7 @@ func Move(cfg *config.Config, name string, to Place) error {
 	case to == InSandbox:
 		return os.RemoveAll(consentFile(cfg, name, def))
 	case to != OnHost:
-		return fmt.Errorf("%q is not a place\nhint: write %s or %s", to, OnHost, InSandbox)
+		return hint.Errorf("%q is not a place", to).Try("write %s or %s", OnHost, InSandbox)
 	}
 	if _, err := hostProgram(cfg, def, nil); err != nil {
 		return fmt.Errorf("MCP server %s: %w", name, err)
@@ -106,7 +107,8 @@ func hostProgram(cfg *config.Config, def config.MCPServer, env []string) (mcp.Pr
 	writable := slices.Concat([]string{cfg.Dir, cfg.State.Sandboxes()}, cfg.Sandbox.IncludeDirs, mounts.WritableShares(cfg.SandboxVariables.Mounts, cfg.Home))
 	for _, name := range loaded {
 		if slices.ContainsFunc(writable, func(w string) bool { return paths.Within(name, w) || paths.Within(paths.Real(name), paths.Real(w)) }) {
-			return nil, fmt.Errorf("the agent can change %s, so the host will not run it\nhint: install the server outside the workspace, or leave it in the sandbox", name)
+			return nil, hint.Errorf("the agent can change %s, so the host will not run it", name).
+				Try("install the server outside the workspace, or leave it in the sandbox")
 		}
 	}
 

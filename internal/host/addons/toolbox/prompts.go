@@ -2,7 +2,6 @@ package toolbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/google/shlex"
 
 	"iflow/internal/host/addons/mcp"
+	"iflow/internal/shared/hint"
 )
 
 // promptOf reads a line of the form "/SERVER:PROMPT ARGUMENTS". The source is nil
@@ -55,7 +55,7 @@ func write(ctx context.Context, client *mcp.Client, name, args string) (string, 
 	}
 	i := slices.IndexFunc(prompts, func(p mcp.Prompt) bool { return p.Name == name })
 	if i < 0 {
-		return "", errors.New("the server has no such prompt\nhint: iflow mcp list shows them")
+		return "", hint.Errorf("the server has no such prompt").Try("iflow mcp list shows them")
 	}
 	// The arguments are prose, in which an apostrophe or a # is just that.
 	words, err := shlex.Split(strings.ReplaceAll(args, " #", ` \#`))

@@ -17,6 +17,7 @@ import (
 	"iflow/internal/host/addons/mcp"
 	"iflow/internal/host/config"
 	"iflow/internal/host/project/state"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/words"
@@ -84,7 +85,7 @@ func (s *source) command(def config.MCPServer) (link.Command, error) {
 	case def.Command == "":
 		return command, errors.New("it has neither a command nor a url")
 	case cfg.Redact(line) != line:
-		return command, errors.New("its command holds a model key\nhint: give it a key of its own, in its env")
+		return command, hint.Errorf("its command holds a model key").Try("give it a key of its own, in its env")
 	}
 	for _, name := range slices.Sorted(maps.Keys(def.Env)) {
 		if entry := name + "=" + string(def.Env[name]); cfg.Redact(entry) != entry {
@@ -124,7 +125,7 @@ func (t *Toolbox) remote(def config.MCPServer) (r mcp.Remote, err error) {
 func (t *Toolbox) remoteNamed(name string) (config.MCPOAuth, mcp.Remote, error) {
 	def, err := t.opts.Config.Server(name)
 	if err == nil && placeOf(t.opts.Config, name) != Remote {
-		err = fmt.Errorf("MCP server %s: only a server with a url has a sign-in\nhint: give this one its credentials in env", name)
+		err = hint.Errorf("MCP server %s: only a server with a url has a sign-in", name).Try("give this one its credentials in env")
 	}
 	if err != nil {
 		return config.MCPOAuth{}, mcp.Remote{}, err
@@ -142,7 +143,7 @@ func (t *Toolbox) SignIn(ctx context.Context, name string, visit func(address st
 	}
 	registration := mcp.Registration{ClientID: as.ClientID, ClientSecret: string(as.ClientSecret), RedirectURI: as.RedirectURI, Scopes: as.Scopes}
 	if err := remote.SignIn(ctx, registration, visit); err != nil {
-		return fmt.Errorf("MCP server %s: %w\nhint: if it registers no clients itself, set oauth.clientId, or put a token in its headers", name, err)
+		return hint.Errorf("MCP server %s: %w", name, err).Try("if it registers no clients itself, set oauth.clientId, or put a token in its headers")
 	}
 	return nil
 }

@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
 	"iflow/internal/host/addons/mcp"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 )
 
@@ -116,8 +116,8 @@ func (s *source) live(ctx context.Context, l *life) error {
 }
 
 func (s *source) blame(err error) error {
-	if hint := s.advise(err); hint != "" && !strings.Contains(err.Error(), "\nhint: ") {
-		return fmt.Errorf("%s: %w\nhint: %s", s.label, err, hint)
+	if next := s.advise(err); next != "" {
+		return hint.Or(fmt.Errorf("%s: %w", s.label, err), next)
 	}
 	return fmt.Errorf("%s: %w", s.label, err)
 }

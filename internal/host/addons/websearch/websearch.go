@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"iflow/internal/shared/hint"
 )
 
 const (
@@ -48,7 +50,7 @@ func New(provider Provider, address, key string) (*Service, error) {
 	switch {
 	case provider != "":
 	case address != "":
-		return nil, errors.New("searchUrl: the kind of service is not known\nhint: set searchProvider to brave, searxng or tavily")
+		return nil, hint.Errorf("searchUrl: the kind of service is not known").Try("set searchProvider to brave, searxng or tavily")
 	case strings.HasPrefix(key, "tvly-"):
 		provider = Tavily
 	default:
@@ -58,11 +60,11 @@ func New(provider Provider, address, key string) (*Service, error) {
 	endpoint, err := url.Parse(cmp.Or(address, usual[provider]))
 	switch {
 	case err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https":
-		return nil, fmt.Errorf("searchUrl: %s needs an http:// or https:// address\nhint: set one such as http://localhost:8080/search", provider)
+		return nil, hint.Errorf("searchUrl: %s needs an http:// or https:// address", provider).Try("set one such as http://localhost:8080/search")
 	case provider == SearXNG:
 		key = ""
 	case key == "":
-		return nil, fmt.Errorf("searchApiKey: %s needs a key\nhint: set IFLOW_SEARCH_API_KEY", provider)
+		return nil, hint.Errorf("searchApiKey: %s needs a key", provider).Try("set IFLOW_SEARCH_API_KEY")
 	}
 	return &Service{provider, endpoint, key}, nil
 }
@@ -112,15 +114,15 @@ func (s *Service) ask(ctx context.Context, client *http.Client, query string) ([
 	defer res.Body.Close()
 	switch denied := res.StatusCode == http.StatusUnauthorized || res.StatusCode == http.StatusForbidden; {
 	case denied && s.provider == SearXNG:
-		return nil, fmt.Errorf("%s\nhint: add json to search.formats in its settings.yml", res.Status)
+		return nil, hint.Errorf("%s", res.Status).Try("add json to search.formats in its settings.yml")
 	case denied:
-		return nil, fmt.Errorf("%s\nhint: check searchApiKey", res.Status)
+		return nil, hint.Errorf("%s", res.Status).Try("check searchApiKey")
 	case res.StatusCode != http.StatusOK:
 		return nil, errors.New(res.Status)
 	}
 	var r reply
 	if err := json.NewDecoder(io.LimitReader(res.Body, maxReplyBytes)).Decode(&r); err != nil {
-		return nil, fmt.Errorf("the reply cannot be read: %w\nhint: check searchUrl and searchProvider", err)
+		return nil, hint.Errorf("the reply cannot be read: %w", err).Try("check searchUrl and searchProvider")
 	}
 	return append(r.Results, r.Web.Results...), nil
 }

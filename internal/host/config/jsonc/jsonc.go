@@ -4,12 +4,13 @@ package jsonc
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
 
 	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"iflow/internal/shared/hint"
 )
 
 // maxBrackets bounds the parser's recursion.
@@ -38,7 +39,7 @@ func Parse(path string, data []byte) (*Document, error) {
 		text = append(text, '\n') // which a final comment needs
 	}
 	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxBrackets {
-		return nil, fmt.Errorf("%s: more than %d objects and lists\nhint: shorten the file", path, maxBrackets)
+		return nil, hint.Errorf("%s: more than %d objects and lists", path, maxBrackets).Try("shorten the file")
 	}
 	root, err := hujson.Parse(text)
 	if err != nil {
@@ -47,10 +48,10 @@ func Parse(path string, data []byte) (*Document, error) {
 		if len(cause) == 3 && cause[1] == "invalid literal" {
 			cause[2] = `text needs straight double quotes, and \\ for a backslash`
 		}
-		return nil, fmt.Errorf("%s: %s\nhint: correct the JSON there", path, strings.Join(cause, ": "))
+		return nil, hint.Errorf("%s: %s", path, strings.Join(cause, ": ")).Try("correct the JSON there")
 	}
 	if root.Value.Kind() != '{' {
-		return nil, fmt.Errorf("%s: line 1, column 1: not a JSON object\nhint: put the keys between { and }", path)
+		return nil, hint.Errorf("%s: line 1, column 1: not a JSON object", path).Try("put the keys between { and }")
 	}
 	return &Document{text, root}, nil
 }

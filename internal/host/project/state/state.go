@@ -6,11 +6,12 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/google/renameio/v2/maybe"
+
+	"iflow/internal/shared/hint"
 )
 
 // Dir is the user's iflow folder.
@@ -74,13 +75,13 @@ func Load[T any](path string, version int) (record T, err error) {
 	var stored envelope
 	if err = json.Unmarshal(data, &stored); err == nil {
 		if stored.Version != version {
-			return record, fmt.Errorf("%s: format version %d is not version %d, which this iflow reads\n"+
-				"hint: use the release that wrote it, or a later one", path, stored.Version, version)
+			return record, hint.Errorf("%s: format version %d is not version %d, which this iflow reads", path, stored.Version, version).
+				Try("use the release that wrote it, or a later one")
 		}
 		err = json.Unmarshal(stored.Data, &record)
 	}
 	if err != nil {
-		return record, fmt.Errorf("%s is damaged: %w\nhint: delete it", path, err)
+		return record, hint.Errorf("%s is damaged: %w", path, err).Try("delete it")
 	}
 	return record, nil
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 )
 
 const extension = ".jsonl"
@@ -82,7 +83,7 @@ func (d Dir) Find(name string) (Info, error) {
 	if len(fitting) == 1 {
 		return fitting[0], nil
 	}
-	return Info{}, fmt.Errorf("%w: %q fits %d of the %d saved in this folder\nhint: see iflow --list-sessions", ErrUnknown, name, len(fitting), len(list))
+	return Info{}, hint.Errorf("%w: %q fits %d of the %d saved in this folder", ErrUnknown, name, len(fitting), len(list)).Try("see iflow --list-sessions")
 }
 
 // Read returns a conversation as it was at a [Log.Position], or at its [End].
@@ -101,7 +102,7 @@ func (d Dir) Read(id string, position int64) ([]chat.Message, error) {
 // Such a copy never expires.
 func (d Dir) Tag(tag string, messages []chat.Message) error {
 	if _, err := strconv.Atoi(tag); err == nil || tag == "" || tag == "latest" {
-		return fmt.Errorf("%q cannot be a tag\nhint: use a word other than \"latest\"", tag)
+		return hint.Errorf("%q cannot be a tag", tag).Try(`use a word other than "latest"`)
 	}
 	if len(messages) == 0 {
 		return errors.New("nothing has been said yet")

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
 )
 
@@ -55,7 +55,7 @@ func (l *Log) claim() error {
 	}
 	free, err := l.lock.TryLock()
 	if err == nil && !free {
-		return fmt.Errorf("conversation %s: another iflow has it open\nhint: end that one first", l.ID())
+		return hint.Errorf("conversation %s: another iflow has it open", l.ID()).Try("end that one first")
 	}
 	return err
 }

@@ -9,13 +9,13 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"os"
 	"time"
 
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 )
 
 const version = 1
@@ -48,14 +48,14 @@ func readHeader(path string, lines *bufio.Reader) (h header, size int64, err err
 	case err != nil:
 		return h, 0, damaged(path, err)
 	case h.Version != version:
-		return h, 0, fmt.Errorf("%s: format version %d is not version %d, which this iflow reads\n"+
-			"hint: use the release that wrote it, or a later one", path, h.Version, version)
+		return h, 0, hint.Errorf("%s: format version %d is not version %d, which this iflow reads", path, h.Version, version).
+			Try("use the release that wrote it, or a later one")
 	}
 	return h, int64(len(line)), nil
 }
 
 func damaged(path string, cause error) error {
-	return fmt.Errorf("the conversation in %s is damaged: %w\nhint: delete it", path, cause)
+	return hint.Errorf("the conversation in %s is damaged: %w", path, cause).Try("delete it")
 }
 
 // replay returns the messages at a position, and where the last whole line ends.

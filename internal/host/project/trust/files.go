@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/untrusted"
 )
 
@@ -66,7 +67,7 @@ func (f Files) readAll(dir, pattern string) {
 	}
 	names, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are well formed
 	if len(names) > maxMatches {
-		f[pattern] = File{Err: fmt.Errorf("%s: more than %d files\nhint: combine them", filepath.Join(dir, pattern), maxMatches)}
+		f[pattern] = File{Err: hint.Errorf("%s: more than %d files", filepath.Join(dir, pattern), maxMatches).Try("combine them")}
 		return
 	}
 	for _, name := range names {

@@ -12,6 +12,7 @@ import (
 
 	"iflow/internal/host/config/jsonc"
 	"iflow/internal/host/project/state"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -84,7 +85,7 @@ func parseRules(path string, data []byte) (rules []Rule, err error) {
 		choice, _ := m.Value.Value.(hujson.Literal)
 		rule := Rule{jsonc.Name(&m), Choice(choice.String()), fmt.Sprintf("%s:%d", path, doc.Line(&m.Value))}
 		if !slices.Contains([]Choice{Folder, Parent, Refuse}, rule.Choice) {
-			return nil, fmt.Errorf("%s: %s: not a level of trust\nhint: write %s, %s or %s", rule.Origin, rule.Path, Folder, Parent, Refuse)
+			return nil, hint.Errorf("%s: %s: not a level of trust", rule.Origin, rule.Path).Try("write %s, %s or %s", Folder, Parent, Refuse)
 		}
 		rules = append(rules, rule)
 	}

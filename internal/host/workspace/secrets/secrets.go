@@ -3,7 +3,6 @@
 package secrets
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -14,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -29,10 +29,10 @@ type Rules struct {
 func (r Rules) Validate() error {
 	for _, pattern := range slices.Concat(r.Hidden, r.Revealed) {
 		if strings.HasPrefix(pattern, "!") {
-			return fmt.Errorf("the path pattern %q is negated\nhint: make an exception with --reveal", pattern)
+			return hint.Errorf("the path pattern %q is negated", pattern).Try("make an exception with --reveal")
 		}
 		if !filepath.IsAbs(pattern) && !doublestar.ValidatePattern(pattern) {
-			return fmt.Errorf("the path pattern %q is malformed\nhint: close its brackets, or put a backslash before them", pattern)
+			return hint.Errorf("the path pattern %q is malformed", pattern).Try("close its brackets, or put a backslash before them")
 		}
 	}
 	return nil

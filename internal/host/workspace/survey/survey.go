@@ -5,7 +5,6 @@ package survey
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -18,6 +17,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
+
+	"iflow/internal/shared/hint"
 )
 
 // maxFiles is well above the largest monorepos with their dependencies installed.
@@ -135,7 +136,7 @@ func (w *walk) add(list *[]string, names ...string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if *list = append(*list, names...); len(*list) > maxFiles {
-		return fmt.Errorf("workspace %q holds more than %d files\nhint: start iflow in a subfolder", w.folder.Path, maxFiles)
+		return hint.Errorf("workspace %q holds more than %d files", w.folder.Path, maxFiles).Try("start iflow in a subfolder")
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 
 	"iflow/checkpoint"
 	"iflow/internal/host/project/state"
+	"iflow/internal/shared/hint"
 )
 
 const version = 1
@@ -65,7 +65,7 @@ func (c *Copy) store(folder string) *checkpoint.Store {
 // New makes a copy, which is in use until it is released.
 func (p Project) New(ctx context.Context) (c *Copy, err error) {
 	if len(p.Folders) > 1 {
-		return nil, errors.New("--workspace=copy copies one folder, and others are included\nhint: share them read-only with SANDBOX_MOUNTS")
+		return nil, hint.Errorf("--workspace=copy copies one folder, and others are included").Try("share them read-only with SANDBOX_MOUNTS")
 	}
 	c = p.at(strings.ToLower(rand.Text()[:6]))
 	if err := os.MkdirAll(c.Dir(), 0o700); err != nil {
@@ -114,7 +114,7 @@ func (p Project) Find(id string) (*Copy, error) {
 		return nil, err
 	}
 	if copies = slices.DeleteFunc(copies, func(c *Copy) bool { return !strings.HasPrefix(c.ID, id) }); len(copies) != 1 {
-		return nil, fmt.Errorf("%d copies of this project fit %q\nhint: name one from iflow changes list", len(copies), id)
+		return nil, hint.Errorf("%d copies of this project fit %q", len(copies), id).Try("name one from iflow changes list")
 	}
 	return copies[0], nil
 }
@@ -123,7 +123,7 @@ func (p Project) Find(id string) (*Copy, error) {
 func (c *Copy) Claim() error {
 	free, err := c.lock.TryLock()
 	if err == nil && !free {
-		return fmt.Errorf("copy %s: a run is still working on it\nhint: wait for that run, or end it", c.ID)
+		return hint.Errorf("copy %s: a run is still working on it", c.ID).Try("wait for that run, or end it")
 	}
 	return err
 }
