@@ -86,7 +86,7 @@ func TestSlowRealModelOverEachProtocol(t *testing.T) {
 			mean := doc.Stats.Models["SmolLM2-1.7B-Instruct"].Tokens.Prompt / len(seen.replies)
 			r.check(mean > 0 && mean <= 1500, "by the server's count a request has %d tokens, want at most 1,500", mean)
 			if *record {
-				dir := filepath.Join("..", "..", "internal", "model", "testdata", "recorded")
+				dir := filepath.Join("..", "..", "internal", "host", "model", "testdata", "recorded")
 				must(t, os.MkdirAll(dir, 0o755))
 				for i, reply := range seen.replies {
 					must(t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%d.sse", protocol, i+1)), reply, 0o644))
