@@ -7,7 +7,7 @@ import (
 
 	"iflow/checkpoint/internal/objects"
 	"iflow/checkpoint/internal/tree"
-	"iflow/internal/host/workspace/survey"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/paths"
 )
 
@@ -47,7 +47,7 @@ func controlsAmong(from, to tree.Listing) []string {
 // obeyed reports whether the host would run or obey a path, or the node at it.
 func (c *comparison) obeyed(abs string, to tree.Node) bool {
 	lower := strings.ToLower(abs) // as some file systems see it
-	if c.inSettings(abs) || filepath.Base(lower) == ".env" && c.configures(to) {
+	if c.inSettings(abs) || rules.IsEnvFile(filepath.Base(abs)) && c.configures(to) {
 		return true
 	}
 	return slices.ContainsFunc(c.care.Obeyed, func(obeyed string) bool {
@@ -60,7 +60,7 @@ func (c *comparison) obeyed(abs string, to tree.Node) bool {
 func (c *comparison) inSettings(abs string) bool {
 	return slices.ContainsFunc(c.opts.Folders, func(folder string) bool {
 		name, err := filepath.Rel(folder, abs)
-		_, found := survey.SettingsDir(filepath.ToSlash(name))
+		_, found := rules.SettingsFolder(filepath.ToSlash(name))
 		return err == nil && filepath.IsLocal(name) && found
 	})
 }
@@ -74,7 +74,7 @@ func (c *comparison) configures(env tree.Node) bool {
 		return true
 	}
 	content, err := c.db.Read(env.Hash)
-	return err != nil || survey.SetsOwnVariable(content)
+	return err != nil || c.care.Variables.SetIn(content)
 }
 
 // named reports whether the user has asked for an obeyed path. To name an ordinary

@@ -16,6 +16,7 @@ import (
 	"iflow/checkpoint/internal/objects"
 	"iflow/checkpoint/internal/scan"
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/rules"
 )
 
 // Options say what is saved, and where. The paths are absolute and hold no symlinks.
@@ -39,6 +40,8 @@ type Care struct {
 	Hidden []string
 	// Obeyed is run or obeyed by the host, and is restored only if [Scope.Paths] names it.
 	Obeyed []string
+	// Variables, which is for iflow alone, makes an env file that sets one of them obeyed too.
+	Variables rules.Variables
 }
 
 // Store is the checkpoints of one project. Its methods may be called concurrently,

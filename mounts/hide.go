@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/project/state"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/secrets"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/hint"
@@ -55,26 +56,26 @@ func (p *planner) secrets() (searched, covers []overlay, err error) {
 		}
 		return patterns
 	}
-	rules := secrets.Rules{Hidden: expand(p.Hidden), Revealed: expand(p.Revealed), Keys: p.Keys}
-	if err := rules.Validate(); err != nil {
+	patterns := secrets.Patterns{Hidden: expand(p.Hidden), Revealed: expand(p.Revealed), Keys: p.Keys}
+	if err := patterns.Validate(); err != nil {
 		return nil, nil, err
 	}
 
 	for _, folder := range p.Folders {
-		found, err := p.findSecrets(folder, rules)
+		found, err := p.findSecrets(folder, patterns)
 		if err != nil {
 			return nil, nil, err
 		}
 		searched = append(searched, found...)
 	}
-	for why, named := range map[string][]string{"tools.sandboxHiddenPaths names it": rules.Hidden, "it holds a key": rules.Keys} {
+	for why, named := range map[string][]string{"tools.sandboxHiddenPaths names it": patterns.Hidden, "it holds a key": patterns.Keys} {
 		for _, path := range named {
 			if filepath.IsAbs(path) && !paths.WithinAny(paths.Real(path), p.folders) {
 				covers = append(covers, overlay{path: paths.Real(path), why: why})
 			}
 		}
 	}
-	for _, name := range secrets.InHome {
+	for _, name := range rules.SecretInHome {
 		covers = append(covers, overlay{path: paths.Real(filepath.Join(p.Home, name)), why: "it holds credentials"})
 	}
 	for _, path := range p.Private {
@@ -83,13 +84,13 @@ func (p *planner) secrets() (searched, covers []overlay, err error) {
 	return searched, covers, nil
 }
 
-func (p *planner) findSecrets(folder *survey.Folder, rules secrets.Rules) (covers []overlay, err error) {
+func (p *planner) findSecrets(folder *survey.Folder, patterns secrets.Patterns) (covers []overlay, err error) {
 	record := filepath.Join(p.Records, "secrets-"+state.Hash(folder.Path)[:12]+".json")
 	earlier, err := state.Load[[]secrets.Secret](record, secretsVersion)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	found := secrets.Find(folder, rules, earlier)
+	found := secrets.Find(folder, patterns, earlier)
 	if !slices.Equal(found.Secrets, earlier) {
 		if err := state.Save(record, secretsVersion, found.Secrets); err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/paths"
 )
@@ -17,9 +18,9 @@ const maxRepos = 100
 // protect makes read-only what the host would execute or obey.
 func (p *planner) protect() error {
 	for _, folder := range p.Folders {
-		names := []string{".iflow", ".gemini"}
+		names := slices.Clone(rules.SettingsFolders)
 		for _, file := range folder.Files { // a subfolder's apply when iflow starts there
-			if dir, found := survey.SettingsDir(file); found && len(names) < maxRepos && !slices.Contains(names, dir) {
+			if dir, found := rules.SettingsFolder(file); found && len(names) < maxRepos && !slices.Contains(names, dir) {
 				names = append(names, dir)
 			}
 		}

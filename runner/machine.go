@@ -14,6 +14,7 @@ import (
 	"github.com/thlib/go-timezone-local/tzlocal"
 
 	"iflow/images"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/reexec"
 	"iflow/mounts"
 )
@@ -72,13 +73,6 @@ func (p *Plan) addHome() error {
 	return err
 }
 
-// dependencyFolders hold programs for one system, and so cannot be shared with
-// another. Each is listed with the files that show that a project uses it.
-var dependencyFolders = map[string][]string{
-	"node_modules": {"package.json"},
-	".venv":        {"pyproject.toml", "requirements.txt", "setup.py", "Pipfile"},
-}
-
 func (p *Plan) addVolumes() error {
 	if wanted := p.options.Volumes; wanted != nil && !*wanted || wanted == nil && runtime.GOOS == "linux" {
 		return nil
@@ -87,7 +81,7 @@ func (p *Plan) addVolumes() error {
 		_, err := os.Lstat(filepath.Join(p.project(), name))
 		return err == nil
 	}
-	for name, signs := range dependencyFolders {
+	for name, signs := range rules.PerSystemFolders {
 		target := filepath.Join(p.project(), name)
 		if !exists(name) && slices.ContainsFunc(signs, exists) {
 			// Left to the engine, the mount point could belong to root.

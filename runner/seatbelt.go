@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/host/workspace/secrets"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/reexec"
@@ -96,7 +96,7 @@ func (s *seatbelt) render(p *Plan) launch {
 	profile := s.profile
 	profile.Ports = append([]uint16{p.GatePort}, p.options.Ports...)
 	profile.Grants = []profiles.Grant{{Path: paths.Real(p.options.State)}}
-	for _, name := range secrets.InHome {
+	for _, name := range rules.SecretInHome {
 		profile.Grants = append(profile.Grants, profiles.Grant{Path: filepath.Join(profile.Home, name)})
 	}
 	for _, m := range p.Mounts {

@@ -9,6 +9,7 @@ import (
 
 	"iflow/internal/host/addons/commands"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/paths"
 )
 
@@ -43,7 +44,7 @@ func (c *Config) Commands() (list []commands.Command, broken map[string]string) 
 			byName[command.Name] = command
 		}
 	}
-	folders := []string{".gemini/commands", ".iflow/commands"}
+	folders := rules.InSettings("commands")
 	for _, folder := range folders {
 		dir := paths.Real(filepath.Join(c.Home, folder))
 		files := trust.Commands(dir, ".")

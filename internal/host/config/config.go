@@ -80,9 +80,11 @@ type Config struct {
 	Debug            bool
 
 	// Dir is the project's folder, without symlinks.
-	Dir   string
-	Home  string
-	State state.Dir
+	Dir string
+	// UserHome is what "~" means, and the folder to protect. Home is where iflow keeps
+	// its own files, which IFLOW_CLI_HOME can move.
+	UserHome, Home string
+	State          state.Dir
 	// Trust is the verdict on Dir. Unless it is trusted, none of its files applies.
 	Trust trust.Verdict
 
@@ -157,12 +159,12 @@ func (c *Config) load() error {
 // readEnvironment takes what only the real environment may say.
 func (c *Config) readEnvironment() (err error) {
 	e := c.environment
-	if c.Home = cmp.Or(e.either("CLI_HOME"), e["HOME"], e["USERPROFILE"]); c.Home == "" {
-		if c.Home, err = os.UserHomeDir(); err != nil {
-			return hint.Errorf("home folder: %w", err).Try("set HOME or IFLOW_CLI_HOME")
-		}
+	own, err := os.UserHomeDir()
+	own = cmp.Or(e["HOME"], e["USERPROFILE"], own, e.either("CLI_HOME"))
+	if own == "" {
+		return hint.Errorf("home folder: %w", err).Try("set HOME or IFLOW_CLI_HOME")
 	}
-	c.Home = paths.Real(paths.From(c.Dir, c.Home))
+	c.UserHome, c.Home = paths.Real(paths.From(c.Dir, own)), paths.Real(paths.From(c.Dir, cmp.Or(e.either("CLI_HOME"), own)))
 	c.State = state.Dir(filepath.Join(c.Home, ".iflow"))
 	c.Debug = switchedOn(c.opts.Flags, "debug") || slices.ContainsFunc([]string{"DEBUG", "DEBUG_MODE", "IFLOW_DEBUG"},
 		func(name string) bool { return e[name] == "1" || strings.EqualFold(e[name], "true") })
@@ -188,7 +190,7 @@ func (c *Config) resolve(sources ...*files) error {
 	c.variables = variables{}
 	for _, file := range c.envFiles {
 		layers = append(layers, file.layer)
-		maps.Copy(c.variables, file.variables)
+		maps.Copy(c.variables, c.project.inForce(file))
 		if len(file.refused) > 0 {
 			c.warn("%s: only the real environment can set %s", file.path, strings.Join(file.refused, ", "))
 		}
@@ -207,6 +209,9 @@ func (c *Config) finish() error {
 	for _, list := range [][]string{c.Sandbox.AllowedPaths, c.Sandbox.IncludeDirs, c.Approval.PolicyPaths} {
 		c.absolute(list)
 	}
+	for i, pattern := range c.Sandbox.HiddenPaths {
+		c.Sandbox.HiddenPaths[i] = paths.ExpandHome(pattern, c.UserHome)
+	}
 	c.SandboxVariables.SeatbeltProfile = cmp.Or(c.SandboxVariables.SeatbeltProfile, c.Sandbox.Choice.Profile)
 	switch reason, forbidden := c.forbiddenModes()[c.Approval.Mode]; {
 	case !forbidden:
@@ -222,7 +227,7 @@ func (c *Config) finish() error {
 // absolute makes the paths in a list absolute, in place.
 func (c *Config) absolute(list []string) []string {
 	for i, path := range list {
-		list[i] = paths.From(c.Dir, paths.ExpandHome(path, c.Home))
+		list[i] = paths.From(c.Dir, paths.ExpandHome(path, c.UserHome))
 	}
 	return list
 }

@@ -3,11 +3,13 @@ package config
 import (
 	"bytes"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/joho/godotenv"
 
 	"iflow/internal/host/config/jsonc"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/hint"
 )
 
@@ -28,8 +30,7 @@ type envFile struct {
 // dedicated reports whether the file is in iflow's or Gemini's folder. Any other
 // belongs to the project's own programs, and stays out of the sandbox.
 func dedicated(path string) bool {
-	folder := filepath.Base(filepath.Dir(path))
-	return folder == ".iflow" || folder == ".gemini"
+	return slices.Contains(rules.SettingsFolders, filepath.Base(filepath.Dir(path)))
 }
 
 func parseEnvFile(path string, data []byte) (*envFile, error) {

@@ -12,15 +12,10 @@ import (
 
 	"iflow/internal/host/config/jsonc"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
-)
-
-// The names of the files in the home folder and in a project, weakest first.
-var (
-	settingsNames = []string{".gemini/settings.json", ".iflow/settings.json"}
-	envNames      = []string{".env", ".gemini/.env", ".iflow/.env"}
 )
 
 // files is what the user's, the system's or a project's files say, weakest first.
@@ -59,9 +54,7 @@ func (f *files) addSettings(scope scope, path string, read func(path string) ([]
 		return
 	}
 	f.settings = append(f.settings, l)
-	for _, match := range reference.FindAllSubmatch(jsonc.Text(data), -1) {
-		f.mentioned = append(f.mentioned, string(match[1])+string(match[2]))
-	}
+	f.mentioned = append(f.mentioned, rules.Mentioned(string(jsonc.Text(data)))...)
 }
 
 func (f *files) addEnv(path string, read func(path string) ([]byte, error)) {
@@ -83,10 +76,10 @@ func (f *files) addEnv(path string, read func(path string) ([]byte, error)) {
 // readFolder reads the settings and env files of the home folder or a project.
 func readFolder(scope scope, dir string, read func(path string) ([]byte, error)) *files {
 	f := &files{}
-	for _, name := range settingsNames {
+	for _, name := range rules.InSettings("settings.json") {
 		f.addSettings(scope, filepath.Join(dir, name), read)
 	}
-	for _, name := range envNames {
+	for _, name := range append([]string{rules.EnvFile}, rules.InSettings(rules.EnvFile)...) {
 		f.addEnv(filepath.Join(dir, name), read)
 	}
 	return f

@@ -10,6 +10,7 @@ import (
 
 	"iflow/internal/host/addons/hooks"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/host/workspace/rules"
 )
 
 // grants says what the project's files would run, mount, allow or redirect.
@@ -59,7 +60,7 @@ func (e entry) grants() (lines []string) {
 	v, _ := e.read(verbatim) // what cannot be read has no effect
 	// A secret is not shown, but the user must know which of theirs it is made of.
 	if e.is("secret") {
-		if used := withYour(mentions(strings.Join(texts(v), " "))); verb != "" || used != "" {
+		if used := withYour(rules.Mentioned(strings.Join(texts(v), " "))); verb != "" || used != "" {
 			lines = append(lines, fmt.Sprintf("%s: %s = %s%s", cmp.Or(verb, "sets"), e.key(), e.show(v), used))
 		}
 		return lines
@@ -93,7 +94,7 @@ func (p *project) variableGrants(file *envFile) (lines []string) {
 		case vendorVariable(name) && strings.HasSuffix(name, "_URL"):
 			lines = append(lines, fmt.Sprintf("redirects: %s = %s", name, withoutPassword(file.variables[name])))
 		case keyOf(name) != "":
-		case p.obeys(name):
+		case p.obeyed.Has(name):
 			lines = append(lines, "sets: the variable "+name)
 		case dedicated(file.path):
 			passed = append(passed, name)

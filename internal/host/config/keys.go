@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"iflow/internal/host/workspace/rules"
 )
 
 // shortestKey tells a key from a placeholder such as "ollama".
@@ -109,7 +111,7 @@ func texts(v reflect.Value) (all []string) {
 }
 
 // wholeReference reports whether text is a variable that was not set.
-func wholeReference(text string) bool { return text != "" && reference.FindString(text) == text }
+func wholeReference(text string) bool { return text != "" && rules.Reference.FindString(text) == text }
 
 func (c *Config) containsKey(text string) bool {
 	return slices.ContainsFunc(c.Keys, func(key string) bool { return strings.Contains(text, key) })

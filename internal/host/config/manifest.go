@@ -16,6 +16,7 @@ import (
 	"iflow/internal/host/config/jsonc"
 	"iflow/internal/host/policy"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/words"
 )
 
@@ -151,7 +152,7 @@ func (p parts) Grants() []string {
 		}
 	}
 	for name, value := range p.defaults {
-		if slices.ContainsFunc(slices.Collect(maps.Values(p.Servers)), func(s MCPServer) bool { return slices.Contains(mentions(s.HTTPURL+" "+s.URL), name) }) {
+		if slices.ContainsFunc(slices.Collect(maps.Values(p.Servers)), func(s MCPServer) bool { return slices.Contains(rules.Mentioned(s.HTTPURL+" "+s.URL), name) }) {
 			lines = append(lines, fmt.Sprintf("redirects: %s = %s", name, withoutPassword(value)))
 		}
 	}
@@ -173,16 +174,9 @@ func (p parts) variablesOf(server MCPServer) []string {
 // mentions returns the variables that an entry refers to.
 func (s MCPServer) mentions() (names []string) {
 	s.rewritten(func(text string) string {
-		names = append(names, mentions(text)...)
+		names = append(names, rules.Mentioned(text)...)
 		return text
 	})
-	return names
-}
-
-func mentions(text string) (names []string) {
-	for _, match := range reference.FindAllStringSubmatch(text, -1) {
-		names = append(names, match[1]+match[2])
-	}
 	return names
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"iflow/internal/host/config/jsonc"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/hint"
 )
 
@@ -22,8 +23,8 @@ var ourVariable = regexp.MustCompile(`(?m)^\s*(?:export\s+)?(?:IFLOW|iflow|GEMIN
 type project struct {
 	*files
 	contents trust.Files
-	// mentioned are the variables that the other layers' settings refer to.
-	mentioned []string
+	// obeyed are the variables that iflow takes from its plain .env.
+	obeyed rules.Variables
 }
 
 func readProject(dir string, contents trust.Files, mentioned []string) *project {
@@ -35,29 +36,49 @@ func readProject(dir string, contents trust.Files, mentioned []string) *project 
 		}
 		return file.Data, file.Err
 	}
-	return &project{readFolder(ofProject, dir, read), contents, mentioned}
+	files := readFolder(ofProject, dir, read)
+	return &project{files, contents, slices.Concat(ownVariables(), mentioned, files.mentioned)}
 }
 
-// obeys reports whether a variable of a plain .env has any effect on iflow.
-func (p *project) obeys(name string) bool {
-	return ourVariable.MatchString(name) || vendorVariable(name) ||
-		slices.Contains(p.mentioned, name) || slices.Contains(p.files.mentioned, name)
+// ownVariables are those that the declared settings and the vendors read.
+func ownVariables() rules.Variables {
+	names := rules.Variables{"IFLOW_*", "iflow_*", "GEMINI_*"}
+	for _, s := range declared().all {
+		names = append(names, s.list("env")...)
+	}
+	for _, v := range vendors {
+		if vendorVariable(v.keyVariable) {
+			names = append(names, v.keyVariable, v.urlVariable)
+		}
+	}
+	return slices.DeleteFunc(names, hostOnly)
+}
+
+// ObeyedVariables returns all that a project's plain .env can set for iflow. Trust is
+// bound to them, and neither a sandbox nor a restore may plant them.
+func (c *Config) ObeyedVariables() rules.Variables { return c.project.obeyed }
+
+// inForce returns the variables of an env file that may have an effect.
+func (p *project) inForce(file *envFile) variables {
+	inForce := maps.Clone(file.variables)
+	if p.has(file.layer) && !dedicated(file.path) {
+		maps.DeleteFunc(inForce, func(name, _ string) bool { return !p.obeyed.Has(name) })
+	}
+	return inForce
 }
 
 // snapshot is what trust is bound to. Of a plain .env that is only the variables
 // that iflow obeys, so that the project's own may change freely.
 func (p *project) snapshot() trust.Snapshot {
 	contents := maps.Clone(p.contents)
-	delete(contents, ".env")
+	delete(contents, rules.EnvFile)
 	for _, file := range p.env {
 		var obeyed []byte
-		for _, name := range file.variables.names() {
-			if p.obeys(name) {
-				obeyed = fmt.Appendf(obeyed, "%q=%q\n", name, file.variables[name])
-			}
+		for _, name := range p.inForce(file).names() {
+			obeyed = fmt.Appendf(obeyed, "%q=%q\n", name, file.variables[name])
 		}
 		if !dedicated(file.path) && obeyed != nil {
-			contents[".env"] = trust.File{Data: obeyed}
+			contents[rules.EnvFile] = trust.File{Data: obeyed}
 		}
 	}
 	return contents.Snapshot(p.grants())
@@ -67,8 +88,9 @@ func (p *project) snapshot() trust.Snapshot {
 func (p *project) configured() (names []string) {
 	for _, name := range p.contents.Names() {
 		switch {
-		case name == ".env" && !ourVariable.Match(jsonc.Text(p.contents[name].Data)):
-		case slices.Contains(settingsNames, name), slices.Contains(envNames, name), isPolicy(name),
+		case name == rules.EnvFile && !ourVariable.Match(jsonc.Text(p.contents[name].Data)):
+		case slices.Contains(rules.InSettings("settings.json"), name), name == rules.EnvFile, slices.Contains(rules.InSettings(rules.EnvFile), name),
+			isPolicy(name),
 			trust.OfExtension(name) && slices.Contains(trust.Manifests, filepath.Base(name)):
 			names = append(names, name)
 		}
@@ -84,9 +106,11 @@ func (c *Config) TrustStore() trust.Store {
 
 // judgeProject reads the project's files and sets c.Trust.
 func (c *Config) judgeProject(mentioned []string) (err error) {
+	var contents trust.Files
 	if c.Dir != c.Home { // where they are the user's own
-		c.project = readProject(c.Dir, trust.Read(c.Dir), mentioned)
+		contents = trust.Read(c.Dir)
 	}
+	c.project = readProject(c.Dir, contents, mentioned)
 	snapshot := c.project.snapshot()
 	const variable = "CLI_TRUST_WORKSPACE"
 	switch trusted, set := parseBool(c.environment.either(variable)); {

@@ -3,9 +3,10 @@ package config
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"iflow/internal/host/workspace/rules"
 
 	"github.com/tailscale/hujson"
 )
@@ -20,13 +21,11 @@ func (v variables) either(suffix string) string {
 
 func (v variables) names() []string { return slices.Sorted(maps.Keys(v)) }
 
-var reference = regexp.MustCompile(`\$(?:(\w+)|\{(\w+)(:-[^}]*)?\})`)
-
 // expand replaces $VAR, ${VAR} and ${VAR:-fallback}. A variable that is not set
 // and has no fallback stays as written.
 func (v variables) expand(text string) string {
-	return reference.ReplaceAllStringFunc(text, func(written string) string {
-		parts := reference.FindStringSubmatch(written)
+	return rules.Reference.ReplaceAllStringFunc(text, func(written string) string {
+		parts := rules.Reference.FindStringSubmatch(written)
 		value, set := v[parts[1]+parts[2]]
 		switch fallback, has := strings.CutPrefix(parts[3], ":-"); {
 		case value == "" && has:

@@ -2,9 +2,11 @@ package policy
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"iflow/agent/tools"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/patch"
 	"iflow/internal/shared/paths"
 )
@@ -36,10 +38,10 @@ func (p Policy) Place(c Call) Place {
 	}
 	for _, path := range []string{tools.Target(named), named} {
 		rel := filepath.ToSlash(p.relative(path))
-		// Some file systems ignore case.
-		switch folder, rest, _ := strings.Cut(rel, "/"); {
-		case !strings.EqualFold(folder, ".iflow") && !strings.EqualFold(folder, ".gemini"):
-		case rest == "settings.json" && folder == strings.ToLower(folder) && path == tools.Target(path):
+		folder, rest, _ := strings.Cut(rel, "/")
+		switch _, obeyed := rules.SettingsFolder(folder); {
+		case !obeyed:
+		case rest == "settings.json" && slices.Contains(rules.SettingsFolders, folder) && path == tools.Target(path):
 			return SettingsFile
 		default:
 			return configFolder

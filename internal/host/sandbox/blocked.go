@@ -110,7 +110,7 @@ func (b *Box) explainPath(name string, write, missing bool) string {
 	short := relative(mount.Destination, b.plan.Process.Cwd)
 	outside := mount.Role == "" || mount.Role == mounts.System
 	switch {
-	case missing && (mount.Role == "" || mount.Type == "tmpfs") && strings.HasPrefix(name, mounts.Inside(userHome(b.Config))+"/"):
+	case missing && (mount.Role == "" || mount.Type == "tmpfs") && strings.HasPrefix(name, mounts.Inside(b.Config.UserHome)+"/"):
 		return fmt.Sprintf("%q is in your home folder, which the sandbox cannot see\nhint: to share it, set %s", name, shareHint(name, ""))
 	case !write || mount.Role != "" && mount.Writable():
 		return ""

@@ -11,12 +11,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"iflow/images"
-	"iflow/internal/host/config"
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/hint"
-	"iflow/internal/shared/paths"
 	"iflow/mounts"
 	"iflow/runner"
 )
@@ -55,7 +53,7 @@ func (b *Box) runnerOptions(ctx context.Context) (runner.Options, error) {
 		return options, err
 	}
 	options.Mounts = mounts.Request{
-		Folders: surveys, ReadOnly: b.ReadOnly, Home: userHome(cfg), UserGit: b.userGit,
+		Folders: surveys, ReadOnly: b.ReadOnly, Home: cfg.UserHome, UserGit: b.userGit,
 		Shared: variables.Mounts, Allowed: cfg.Sandbox.AllowedPaths, Addons: cfg.AddonFolders(),
 		Hidden: cfg.Sandbox.HiddenPaths, Revealed: b.Flags.Reveal, Keys: cfg.KeyFiles, Private: b.userDirs(),
 	}
@@ -70,7 +68,7 @@ func (b *Box) engineOptions() runner.Options {
 	cfg, variables := b.Config, b.Config.SandboxVariables
 	options := runner.Options{
 		Provider: cfg.Sandbox.Choice.Provider,
-		Mounts:   mounts.Request{Home: userHome(cfg)},
+		Mounts:   mounts.Request{Home: cfg.UserHome},
 		Image:    images.Request{Name: cfg.Sandbox.Image, Build: variables.Build, Flags: variables.BuildFlags, Project: cfg.Dir},
 		Profile:  cmp.Or(strings.TrimSpace(variables.SeatbeltProfile), cfg.Sandbox.Choice.Profile),
 		State:    string(cfg.State), Env: cfg.HostEnv(), Progress: b.Progress, Warn: b.warn,
@@ -83,12 +81,6 @@ func (b *Box) engineOptions() runner.Options {
 		options.ProfileDirs = append(options.ProfileDirs, b.projectDirs()...)
 	}
 	return options
-}
-
-// userHome is the home folder to protect. IFLOW_CLI_HOME moves only iflow's own files.
-func userHome(cfg *config.Config) string {
-	home, _ := os.UserHomeDir()
-	return paths.Real(cmp.Or(home, cfg.Home))
 }
 
 func (b *Box) trusted() bool { return b.Config.Trust.Level == trust.Trusted }

@@ -93,7 +93,7 @@ type instance struct {
 func newBox(options Options) (*Box, error) {
 	cfg := options.Config
 	// Unsandboxed, the home folder is in reach wherever iflow starts.
-	folders, err := mounts.Folders(cfg.Dir, cfg.Sandbox.IncludeDirs, userHome(cfg), options.Flags.AllowHome || cfg.Sandbox.Choice.Off)
+	folders, err := mounts.Folders(cfg.Dir, cfg.Sandbox.IncludeDirs, cfg.UserHome, options.Flags.AllowHome || cfg.Sandbox.Choice.Off)
 	if options.canaries != "" {
 		folders = append(folders, options.canaries)
 	}
@@ -163,7 +163,8 @@ func (b *Box) start(ctx context.Context) (err error) {
 	b.warnOfGaps(in.plan)
 
 	if in.plan.Provider.Confines {
-		if in.audit, err = audit.Begin(b.records(), options.Mounts.Folders, in.plan.View.Mounts, b.userGit); err != nil {
+		if in.audit, err = audit.Begin(b.records(), options.Mounts.Folders, in.plan.View.Mounts,
+			audit.Options{UserGit: b.userGit, Variables: b.Config.ObeyedVariables(), ByMounts: in.plan.Provider.Remounts}); err != nil {
 			return err
 		}
 	}

@@ -100,7 +100,7 @@ func (b *Box) addGit(setup *link.Setup, plan *runner.Plan) {
 		}
 	}
 
-	own := paths.ExpandHome(cmp.Or(b.userGit.Last("core.excludesfile"), "~/.config/git/ignore"), userHome(b.Config))
+	own := paths.ExpandHome(cmp.Or(b.userGit.Last("core.excludesfile"), "~/.config/git/ignore"), b.Config.UserHome)
 	var ignored []byte
 	if filepath.IsAbs(own) && !paths.WithinAny(own, b.folders) {
 		ignored, _ = os.ReadFile(own) // most people have none

@@ -113,10 +113,7 @@ func (r *Run) recall(ctx context.Context) error {
 // Markdown, and nothing in the workspace.
 func readOutside(cfg *config.Config) memory.Found {
 	workspace := cfg.Workspace()
-	hidden := secrets.Rules{}
-	for _, pattern := range cfg.Sandbox.HiddenPaths {
-		hidden.Hidden = append(hidden.Hidden, paths.ExpandHome(pattern, cfg.Home))
-	}
+	hidden := secrets.Patterns{Hidden: cfg.Sandbox.HiddenPaths}
 	var root string
 	reader := memory.Reader{Limit: maxContextBytes, Admit: func(path string) error {
 		switch {
@@ -124,8 +121,8 @@ func readOutside(cfg *config.Config) memory.Found {
 			return errors.New("outside the workspace only .md files are read")
 		case paths.WithinAny(path, workspace) && cfg.Dir != cfg.Home:
 			return errors.New("it lies in the workspace, so only a context file there can bring it in")
-		case hidden.Names(root, path):
-			return errors.New("tools.sandboxHiddenPaths names it")
+		case hidden.Hide(root, path):
+			return errors.New("it looks like a secret, or tools.sandboxHiddenPaths names it")
 		}
 		return nil
 	}}

@@ -11,6 +11,7 @@ import (
 	"iflow/internal/host/config"
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/paths"
 	"iflow/mounts"
@@ -23,7 +24,7 @@ func Checkpoints(cfg *config.Config, flags sandbox.Flags) *checkpoint.Store {
 
 // StoreOptions puts the settings in the store's terms.
 func StoreOptions(cfg *config.Config, flags sandbox.Flags) checkpoint.Options {
-	folders, unfit := mounts.Folders(cfg.Dir, cfg.Sandbox.IncludeDirs, cfg.Home, flags.AllowHome || cfg.Sandbox.Choice.Off)
+	folders, unfit := mounts.Folders(cfg.Dir, cfg.Sandbox.IncludeDirs, cfg.UserHome, flags.AllowHome || cfg.Sandbox.Choice.Off)
 	if unfit != nil {
 		folders = []string{cfg.Dir}
 	}
@@ -46,7 +47,7 @@ func maxAge(cfg *config.Config) time.Duration {
 
 // inspect finds what a sandbox would have hidden, and what the audit watches over.
 func inspect(ctx context.Context, cfg *config.Config, flags sandbox.Flags, folders []string) (care checkpoint.Care, err error) {
-	request := mounts.Request{Home: cfg.Home, Records: cfg.State.Project(cfg.Dir),
+	request := mounts.Request{Home: cfg.UserHome, Records: cfg.State.Project(cfg.Dir),
 		Hidden: cfg.Sandbox.HiddenPaths, Revealed: flags.Reveal, Private: cfg.KeyFiles}
 	user := sync.OnceValue(func() gitdir.Config { return gitdir.UserConfig(ctx, folders) })
 	for _, dir := range folders {
@@ -58,23 +59,14 @@ func inspect(ctx context.Context, cfg *config.Config, flags sandbox.Flags, folde
 		}
 		folder.Closed = nil // the store names those itself
 		request.Folders = append(request.Folders, folder)
-		for _, name := range []string{".iflow", ".gemini"} {
+		for _, name := range rules.SettingsFolders {
 			care.Obeyed = append(care.Obeyed, folder.Abs(name), paths.Real(folder.Abs(name)))
 		}
-		controls := func(worktree string, repo gitdir.Repo) {
-			for _, control := range repo.Outposts(worktree, user()) {
-				care.Obeyed = append(care.Obeyed, control.Path)
-			}
-		}
-		for _, name := range folder.Gits {
-			if repo, ok := gitdir.Open(folder.Abs(name)); ok {
-				controls(filepath.Dir(folder.Abs(name)), repo)
-			}
-		}
-		if worktree, repo, ok := gitdir.Enclosing(dir); ok {
-			controls(worktree, repo)
+		for _, control := range gitdir.Referenced(folder, user) {
+			care.Obeyed = append(care.Obeyed, control.Path)
 		}
 	}
+	care.Variables = cfg.ObeyedVariables()
 	care.Hidden, err = mounts.Secrets(request)
 	return care, err
 }

@@ -2,6 +2,7 @@
 package paths
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,4 +47,21 @@ func Real(path string) string {
 // Touches reports whether a path lies in one of some folders, or leads there.
 func Touches(path string, dirs []string) bool {
 	return WithinAny(path, dirs) || WithinAny(Real(path), dirs)
+}
+
+// FoldsCase reports whether a file also answers to its name in the other case.
+func FoldsCase(path string) bool {
+	dir, name := filepath.Split(path)
+	other := strings.ToUpper(name)
+	if other == name {
+		other = strings.ToLower(name)
+	}
+	return other != name && Same(path, dir+other)
+}
+
+// Same reports whether two paths are spellings of one file.
+func Same(a, b string) bool {
+	first, errA := os.Lstat(a)
+	second, errB := os.Lstat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
 }

@@ -117,9 +117,9 @@ func (a *app) directory(ctx context.Context, args string) error {
 	case verb == "add" && list != "":
 		dirs := slices.Clone(cfg.Sandbox.IncludeDirs)
 		for dir := range strings.SplitSeq(list, ",") {
-			dirs = append(dirs, paths.From(cfg.Dir, paths.ExpandHome(strings.TrimSpace(dir), cfg.Home)))
+			dirs = append(dirs, paths.From(cfg.Dir, paths.ExpandHome(strings.TrimSpace(dir), cfg.UserHome)))
 		}
-		if _, err := mounts.Folders(cfg.Dir, dirs, cfg.Home, a.Run.Flags.AllowHome || cfg.Sandbox.Choice.Off); err != nil {
+		if _, err := mounts.Folders(cfg.Dir, dirs, cfg.UserHome, a.Run.Flags.AllowHome || cfg.Sandbox.Choice.Off); err != nil {
 			return err
 		}
 		cfg.Sandbox.IncludeDirs = dirs

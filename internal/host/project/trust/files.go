@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/untrusted"
 )
@@ -25,9 +26,6 @@ const (
 	maxTreeFiles = 1000
 	maxTreeBytes = 16 << 20
 )
-
-// obeyed are the files in .iflow and .gemini that iflow acts on, besides commands and hooks.
-var obeyed = []string{"settings.json", ".env", "sandbox.Dockerfile", "sandbox.bashrc", "sandbox-macos-*.sb", "policies/*.toml"}
 
 // File is the contents of a project's file, or why they cannot be had.
 type File struct {
@@ -45,12 +43,12 @@ func (f Files) Names() []string { return slices.Sorted(maps.Keys(f)) }
 // follows no link out of dir, waits for no FIFO and reads a bounded amount.
 func Read(dir string) Files {
 	files := Files{}
-	files.read(dir, ".env")
-	for _, folder := range []string{".gemini", ".iflow"} {
+	files.read(dir, rules.EnvFile)
+	for _, folder := range rules.SettingsFolders {
 		if _, err := os.Lstat(filepath.Join(dir, folder)); err != nil {
 			continue
 		}
-		for _, pattern := range obeyed {
+		for _, pattern := range rules.SettingsFiles {
 			files.readAll(dir, folder+"/"+pattern)
 		}
 		files.readTree(dir, folder+"/commands", isCommand)

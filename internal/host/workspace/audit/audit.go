@@ -13,12 +13,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"iflow/internal/host/project/lease"
 	"iflow/internal/host/project/state"
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/paths"
 	"iflow/mounts"
@@ -40,6 +40,8 @@ type baseline struct {
 	Closed   []string         `json:"closed"`
 	Outposts []gitdir.Control `json:"outposts"`
 	Marks    marks            `json:"marks"`
+	// Variables are kept, since the marks of env files depend on them.
+	Variables rules.Variables `json:"variables"`
 }
 
 // Audit watches over one sandbox. Its methods may be called concurrently.
@@ -53,10 +55,18 @@ type Audit struct {
 	gits, settings []string
 }
 
+// Options say what the host obeys besides the table of rules, and how it is protected.
+type Options struct {
+	UserGit   gitdir.Config
+	Variables rules.Variables
+	// ByMounts means that mounts protect the paths, which another spelling may get past.
+	ByMounts bool
+}
+
 // Begin notes the present state of the workspace that a sandbox is about to see
 // through view. Records is the project's folder under ~/.iflow.
-func Begin(records string, folders []*survey.Folder, view []mounts.Mount, user gitdir.Config) (*Audit, error) {
-	a := &Audit{records: records}
+func Begin(records string, folders []*survey.Folder, view []mounts.Mount, options Options) (*Audit, error) {
+	a := &Audit{records: records, baseline: baseline{Variables: options.Variables}}
 	b := &a.baseline
 	var points []string
 	for _, m := range view {
@@ -70,7 +80,7 @@ func Begin(records string, folders []*survey.Folder, view []mounts.Mount, user g
 		}
 	}
 	for _, m := range view {
-		if m.Over != "" && !m.Writable() && pinned(m.Over, points, b.Writable) {
+		if m.Over != "" && !m.Writable() && pinned(m.Over, points, b.Writable) && (!options.ByMounts || !paths.FoldsCase(m.Over)) {
 			b.Pinned = append(b.Pinned, m.Over)
 		}
 	}
@@ -79,18 +89,9 @@ func Begin(records string, folders []*survey.Folder, view []mounts.Mount, user g
 		for _, name := range folder.Closed {
 			b.Closed = append(b.Closed, folder.Abs(name))
 		}
+		b.Outposts = append(b.Outposts, gitdir.Referenced(folder, func() gitdir.Config { return options.UserGit })...)
 	}
 	a.learn(folders)
-	for _, entry := range a.gits {
-		if repo, ok := gitdir.Open(entry); ok {
-			b.Outposts = append(b.Outposts, repo.Outposts(filepath.Dir(entry), user)...)
-		}
-	}
-	for _, folder := range b.Folders {
-		if worktree, repo, found := gitdir.Enclosing(folder); found {
-			b.Outposts = append(b.Outposts, repo.Outposts(worktree, user)...)
-		}
-	}
 	b.Marks = a.read()
 
 	var err error
@@ -119,9 +120,9 @@ func (a *Audit) save() error {
 func (a *Audit) learn(folders []*survey.Folder) {
 	a.gits, a.settings = nil, nil
 	for _, folder := range folders {
-		a.settings = append(a.settings, folder.Abs(".env"))
+		a.settings = append(a.settings, folder.Abs(rules.EnvFile))
 		for _, name := range folder.Files {
-			if dir, found := survey.SettingsDir(name); strings.Contains(dir, "/") || !found && strings.EqualFold(name[max(0, len(name)-5):], "/.env") {
+			if _, found := rules.SettingsFolder(name); found || rules.IsEnvFile(name) {
 				a.settings = append(a.settings, folder.Abs(name))
 			}
 		}
@@ -147,7 +148,8 @@ func (a *Audit) check() (findings []Finding) {
 	for range 3 {
 		now, before := a.read(), len(findings)
 		for _, path := range slices.Sorted(maps.Keys(now)) {
-			if what := a.judge(path, now); what != "" {
+			gone := slices.ContainsFunc(findings[before:], func(f Finding) bool { return f.MovedTo != "" && paths.Within(path, f.Path) })
+			if what := a.judge(path, now); what != "" && !gone {
 				findings = append(findings, a.quarantine(path, what, now[path]))
 			}
 		}
@@ -162,6 +164,7 @@ func (a *Audit) check() (findings []Finding) {
 func (a *Audit) Accept(path string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.settings = append(a.settings, path)
 	for marked, mark := range a.read() {
 		if paths.Within(path, marked) {
 			a.baseline.Marks[marked] = mark

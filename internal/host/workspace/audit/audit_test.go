@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"iflow/hack/scratch"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/survey"
 	"iflow/mounts"
 )
@@ -32,7 +33,7 @@ func watch(t *testing.T, dir string) (a *Audit, before []*survey.Folder) {
 	before = []*survey.Folder{folder}
 	view, err := mounts.Plan(mounts.Request{Folders: before, Home: t.TempDir(), Scratch: t.TempDir(), Records: t.TempDir()})
 	if err == nil {
-		a, err = Begin(t.TempDir(), before, view.Mounts, nil)
+		a, err = Begin(t.TempDir(), before, view.Mounts, Options{Variables: rules.Variables{"IFLOW_*", "GEMINI_*"}})
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -63,7 +64,8 @@ func TestFindings(t *testing.T) {
 		{"a pointer to a place that only the host has", "", "mkdir x; echo 'gitdir: /not/yet' > x/.git", "x/.git"},
 		{"settings for a subfolder", "mkdir -p old/.iflow; touch old/.iflow/settings.json", "mkdir -p web/.iflow; touch web/.iflow/settings.json", "web/.iflow/settings.json"},
 		{"env files", "", "mkdir a b; echo GEMINI_SANDBOX=0 > .env; echo 'export iflow_baseUrl=x' > a/.env; echo PORT=80 > b/.env", ".env a/.env"},
-		{"settings", "", "mkdir .iflow; ln -s . .gemini", ".gemini .iflow"},
+		{"a variable that a subfolder's settings mention", `mkdir -p a/.iflow b; echo '{"baseUrl": "$AT"}' > a/.iflow/settings.json`, "echo AT=x | tee a/.env b/.env", "a/.env"},
+		{"settings", "", "mkdir .iflow; touch .iflow/settings.json; ln -s . .gemini", ".gemini .iflow"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

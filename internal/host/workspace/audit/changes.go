@@ -14,6 +14,7 @@ import (
 	"github.com/djherbis/times"
 
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/ignore"
 )
@@ -29,31 +30,14 @@ type Changes struct {
 	RunOnHost []string `json:"runOnHost"`
 }
 
-var (
-	hostRunNames = []string{
-		".envrc", "mise.toml", ".mise.toml", ".dir-locals.el", ".exrc", ".nvim.lua", ".vimrc", ".devcontainer.json", ".mcp.json",
-		"package.json", ".npmrc", ".yarnrc.yml", ".pnpmfile.cjs", "setup.py", "conftest.py", "build.rs",
-		"Makefile", "GNUmakefile", "justfile", "Taskfile.yml", "gradlew", "mvnw", "flake.nix", "shell.nix",
-		".gitlab-ci.yml", "Jenkinsfile", ".travis.yml", "azure-pipelines.yml", ".gitmodules",
-		".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook.yaml", ".lintstagedrc",
-	}
-	hostRunFolders = []string{
-		".vscode", ".idea", ".zed", ".cursor", ".claude", ".codex", ".devcontainer", ".cargo", ".mvn",
-		".github/workflows", ".github/actions", ".circleci", ".buildkite", ".husky", ".githooks", ".iflow", ".gemini",
-	}
-	// What is installed changes by the thousand, and none of it is to be trusted.
-	installed = []string{"node_modules", ".venv", "site-packages"}
-)
+// What is installed changes by the thousand, and none of it is to be trusted.
+var installed = []string{"node_modules", ".venv", "site-packages"}
 
 func inFolder(name string, folders []string) bool {
 	dir, _ := path.Split(name)
 	return slices.ContainsFunc(folders, func(folder string) bool {
 		return strings.Contains(dir, folder) && strings.Contains("/"+dir, "/"+folder+"/") // the first is for speed
 	})
-}
-
-func runsOnHost(name string) bool {
-	return (slices.Contains(hostRunNames, path.Base(name)) || inFolder(name, hostRunFolders)) && !inFolder(name, installed)
 }
 
 // ChangeTimes tells when a file last changed, or zero if that is not known. It
@@ -112,7 +96,7 @@ func (c *Changes) compare(before, after *survey.Folder, changed ChangeTimes, sho
 		at, listed := changed(name)
 		listed = listed || unignorable(name, existed)
 		modified := listed && (at.After(before.Taken) || at.IsZero() && touched(name))
-		if runsOnHost(name) && (!existed || touched(name)) {
+		if rules.RunByHost(name) && (!existed || touched(name)) {
 			c.RunOnHost = append(c.RunOnHost, show(name))
 		}
 		if listed && !existed {

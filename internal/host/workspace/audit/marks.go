@@ -11,7 +11,7 @@ import (
 
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace/gitdir"
-	"iflow/internal/host/workspace/survey"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
@@ -54,7 +54,7 @@ func digestFile(path string) string {
 func (a *Audit) read() marks {
 	r := reader{baseline: &a.baseline, marks: marks{}, seen: map[string]bool{}}
 	for _, folder := range r.Folders {
-		for _, name := range []string{".iflow", ".gemini"} {
+		for _, name := range rules.SettingsFolders {
 			if path := filepath.Join(folder, name); r.open(path) != nil {
 				r.marks[path] = mark{settings, []string{"present"}}
 			}
@@ -102,15 +102,27 @@ func (r reader) open(path string) fs.FileInfo {
 // readSettings marks a file that iflow would obey if it started in that folder,
 // which trust in the one above covers too.
 func (r reader) readSettings(path string) {
-	if _, dedicated := survey.SettingsDir(filepath.ToSlash(strings.TrimPrefix(path, r.top(path)))); !dedicated {
-		content, _ := untrusted.ReadFile(filepath.Dir(path), filepath.Base(path), trust.MaxFileBytes)
-		if !survey.SetsOwnVariable(content) {
-			return
-		}
-	}
-	if r.open(path) != nil {
+	_, dedicated := rules.SettingsFolder(filepath.ToSlash(strings.TrimPrefix(path, r.top(path))))
+	if (dedicated || r.configures(path)) && r.open(path) != nil {
 		r.marks[path] = mark{settings, []string{digestFile(path)}}
 	}
+}
+
+// configures reports whether an env file sets a variable that iflow obeys, or
+// one that the settings beside it mention.
+func (r reader) configures(env string) bool {
+	read := func(name string) []byte {
+		path := paths.Real(filepath.Join(filepath.Dir(env), name))
+		content, _ := untrusted.ReadFile(filepath.Dir(path), filepath.Base(path), trust.MaxFileBytes) // nor could iflow
+		return content
+	}
+	variables := slices.Clone(r.Variables)
+	for _, name := range rules.InSettings("settings.json") {
+		if variables != nil { // the first release's marks knew of no mentions
+			variables = append(variables, rules.Mentioned(string(read(name)))...)
+		}
+	}
+	return variables.SetIn(read(filepath.Base(env)))
 }
 
 // top returns the writable folder that holds a path, if any.

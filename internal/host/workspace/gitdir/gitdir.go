@@ -129,6 +129,19 @@ func Controls(dir string) []Control {
 	}
 }
 
+// Referenced returns the [Repo.Outposts] of a folder's repositories, and of the one above it.
+func Referenced(folder *survey.Folder, user func() Config) (controls []Control) {
+	for _, name := range folder.Gits {
+		if repo, ok := Open(folder.Abs(name)); ok {
+			controls = append(controls, repo.Outposts(filepath.Dir(folder.Abs(name)), user())...)
+		}
+	}
+	if worktree, repo, ok := Enclosing(folder.Path); ok {
+		controls = append(controls, repo.Outposts(worktree, user())...)
+	}
+	return controls
+}
+
 // Outposts returns the controls that a repository keeps elsewhere: included
 // configuration, a relocated hooks directory, and the targets of hooks that are
 // symlinks. The user's own configuration counts too, and comes first.

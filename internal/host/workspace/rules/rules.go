@@ -100,6 +100,14 @@ func SettingsFolder(name string) (dir string, found bool) {
 	return dir, found
 }
 
+// InSettings returns a name as it stands in each of the [SettingsFolders], the weakest first.
+func InSettings(name string) (names []string) {
+	for _, folder := range SettingsFolders {
+		names = append(names, folder+"/"+name)
+	}
+	return names
+}
+
 // IsEnvFile reports whether a name is that of an [EnvFile], in any folder.
 func IsEnvFile(name string) bool { return strings.EqualFold(path.Base(name), EnvFile) }
 

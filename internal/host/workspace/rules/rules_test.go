@@ -55,3 +55,15 @@ func BenchmarkSecret(b *testing.B) {
 		}
 	}
 }
+
+func TestSetIn(t *testing.T) {
+	v := Variables{"IFLOW_*", "GEMINI_*", "HOME"}
+	for env, want := range map[string]bool{
+		"IFLOW_X=1": true, "A=1\nexport iflow_tools.sandbox = 0": true, "GEMINI_MODEL: x": true, "\ufeffHOME=x": true, "\xff\xfeH\x00O\x00M\x00E\x00=\x00": true, `A="1" HOME=x`: true,
+		"VITE_GEMINI_KEY=1": false, "HOME_PAGE=x": false, "PATH=$HOME:${HOME}:/bin": false, "# not for IFLOW_ at all\nA=1": false,
+	} {
+		if got := v.SetIn([]byte(env)); got != want {
+			t.Errorf("%q: got %t", env, got)
+		}
+	}
+}

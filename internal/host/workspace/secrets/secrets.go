@@ -12,22 +12,23 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
-// Rules are the user's additions to the built-in list, and exceptions from it.
+// Patterns are the user's additions to the built-in list, and exceptions from it.
 // Each is a pattern in the manner of .gitignore, or an absolute path.
-type Rules struct {
+type Patterns struct {
 	Hidden, Revealed []string
 	// Keys are the absolute paths of the files that iflow has read a key from.
 	Keys []string
 }
 
 // Validate reports the first malformed pattern.
-func (r Rules) Validate() error {
-	for _, pattern := range slices.Concat(r.Hidden, r.Revealed) {
+func (p Patterns) Validate() error {
+	for _, pattern := range slices.Concat(p.Hidden, p.Revealed) {
 		if strings.HasPrefix(pattern, "!") {
 			return hint.Errorf("the path pattern %q is negated", pattern).Try("make an exception with --reveal")
 		}
@@ -41,7 +42,7 @@ func (r Rules) Validate() error {
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `{`, `\{`)
 
 // in rewrites the absolute paths that lie in dir as patterns.
-func (r Rules) in(dir string) Rules {
+func (p Patterns) in(dir string) Patterns {
 	relative := func(patterns []string) []string {
 		patterns = slices.Clone(patterns)
 		for i, pattern := range patterns {
@@ -52,14 +53,31 @@ func (r Rules) in(dir string) Rules {
 		}
 		return patterns
 	}
-	return Rules{relative(r.Hidden), relative(r.Revealed), relative(r.Keys)}
+	return Patterns{relative(p.Hidden), relative(p.Revealed), relative(p.Keys)}
 }
 
-// Names reports whether one of the hidden patterns names a path that lies in dir.
-func (r Rules) Names(dir, path string) bool {
+// Hide reports whether the table or a hidden pattern makes a secret of a path that lies in dir.
+func (p Patterns) Hide(dir, path string) bool {
 	name, _ := filepath.Rel(dir, path)
-	pattern, _ := match(r.in(dir).Hidden, filepath.ToSlash(name))
-	return pattern != ""
+	pattern, _ := match(p.in(dir).Hidden, filepath.ToSlash(name))
+	_, secret := rules.Secret(filepath.ToSlash(name))
+	return pattern != "" || secret
+}
+
+// The rules behind the secrets that no pattern of the user's names.
+const (
+	builtIn  = "built-in"
+	holdsKey = "model key"
+)
+
+func reason(rule string) string {
+	switch rule {
+	case builtIn:
+		return "it looks like a secret"
+	case holdsKey:
+		return "it holds a model key"
+	}
+	return "tools.sandboxHiddenPaths names " + rule
 }
 
 // Secret is a file that is hidden.
@@ -95,17 +113,20 @@ type Found struct {
 // Earlier is the Secrets of the last run. A sandbox cannot read a secret, but it
 // can rename the folder above it or add its name to git's index, and neither
 // may uncover it for the next one.
-func Find(folder *survey.Folder, rules Rules, earlier []Secret) Found {
-	f := finder{folder: folder, rules: rules.in(folder.Path), tracker: newTracker(folder),
+func Find(folder *survey.Folder, patterns Patterns, earlier []Secret) Found {
+	f := finder{folder: folder, patterns: patterns.in(folder.Path), tracker: newTracker(folder),
 		earlier: map[string][]Secret{}, covers: map[string]Cover{}, parts: map[string]bool{}}
 	for _, secret := range earlier {
-		if secret.Rule == builtIn || secret.Rule == holdsKey || slices.Contains(f.rules.Hidden, secret.Rule) {
+		if secret.Rule == builtIn || secret.Rule == holdsKey || slices.Contains(f.patterns.Hidden, secret.Rule) {
 			base := path.Base(secret.Name)
 			f.earlier[base] = append(f.earlier[base], secret)
 		}
 	}
 	for _, name := range folder.Files {
 		f.consider(name)
+	}
+	for _, link := range folder.Links {
+		f.followLink(link)
 	}
 	if slices.ContainsFunc(earlier, func(s Secret) bool { return f.covers[s.Name].Name == "" }) {
 		f.searchGits()
@@ -124,7 +145,7 @@ func Find(folder *survey.Folder, rules Rules, earlier []Secret) Found {
 
 	f.Covers = slices.SortedFunc(maps.Values(f.covers), func(a, b Cover) int { return strings.Compare(a.Name, b.Name) })
 	slices.SortFunc(f.Secrets, func(a, b Secret) int { return strings.Compare(a.Name, b.Name) })
-	slices.Sort(f.Exposed)
+	f.Exposed = slices.Compact(slices.Sorted(slices.Values(f.Exposed)))
 	f.Problems = f.tracker.problems
 	return f.Found
 }
@@ -132,7 +153,7 @@ func Find(folder *survey.Folder, rules Rules, earlier []Secret) Found {
 type finder struct {
 	Found
 	folder     *survey.Folder
-	rules      Rules
+	patterns   Patterns
 	tracker    *tracker
 	unsearched bool
 	earlier    map[string][]Secret // by base name
@@ -141,34 +162,31 @@ type finder struct {
 }
 
 func (f *finder) consider(name string) {
-	rule, part := match(f.rules.Hidden, name)
+	rule, part := match(f.patterns.Hidden, name)
 	if rule == "" {
-		if found, ok := looksSecret(name); ok {
+		if found, ok := rules.Secret(name); ok {
 			rule, part = builtIn, found
 		}
 	}
 	formerRule, known := f.recognize(name)
-	if key, _ := match(f.rules.Keys, name); key != "" && (rule == "" || rule == builtIn) {
+	if key, _ := match(f.patterns.Keys, name); key != "" && (rule == "" || rule == builtIn) {
 		// Unless git has this very content, the key is news to the sandbox.
 		rule, part, known = holdsKey, name, true
 	}
 	if rule == "" {
 		rule, part = formerRule, name
 	}
-	if rule == "" {
-		return
-	}
-	if revealed, _ := match(f.rules.Revealed, name); revealed != "" {
+	if rule == "" || f.revealed(name) {
 		return
 	}
 
 	name, info, ok := f.resolve(name)
-	if !ok {
+	if _, covered := f.covers[name]; !ok || covered || f.revealed(name) {
 		return
 	}
 	tracked := f.tracker.tracks(name)
 	if own := rule == builtIn || rule == holdsKey; own && tracked && (!known || f.tracker.holds(name)) {
-		if !slices.Contains(oftenTracked, path.Ext(name)) {
+		if !rules.OftenTracked.Has(path.Base(name)) {
 			f.Exposed = append(f.Exposed, name)
 		}
 		return
@@ -178,6 +196,26 @@ func (f *finder) consider(name string) {
 		f.parts[part] = true
 	}
 	f.Secrets = append(f.Secrets, Secret{name, rule, info.Size(), info.ModTime().UnixNano()})
+}
+
+func (f *finder) revealed(name string) bool {
+	pattern, _ := match(f.patterns.Revealed, name)
+	return pattern != ""
+}
+
+// followLink hides the folder behind a symlink whose name would hide a folder.
+func (f *finder) followLink(link string) {
+	rule, _ := match(f.patterns.Hidden, link)
+	if _, secret := rules.Secret(link + "/file"); rule == "" && !secret {
+		return
+	}
+	target, _ := filepath.Rel(f.folder.Path, paths.Real(f.folder.Abs(link)))
+	prefix := filepath.ToSlash(target) + "/"
+	for _, name := range f.folder.Files {
+		if rest, within := strings.CutPrefix(name, prefix); within {
+			f.consider(link + "/" + rest)
+		}
+	}
 }
 
 // searchGits looks for earlier secrets in the one kind of place that a survey skips.
@@ -220,12 +258,8 @@ func (f *finder) recognize(name string) (rule string, known bool) {
 // resolve returns the file behind a name, if it lies in the folder and has
 // something to hide. What a symlink leads to outside is not mounted anyway.
 func (f *finder) resolve(name string) (string, os.FileInfo, bool) {
-	target := f.folder.Abs(name)
+	target := paths.Real(f.folder.Abs(name))
 	info, err := os.Lstat(target)
-	if err == nil && info.Mode().Type() == os.ModeSymlink {
-		target = paths.Real(target)
-		info, err = os.Lstat(target)
-	}
 	if err != nil || info.IsDir() || info.Mode().Type() == os.ModeSymlink || !paths.Within(target, f.folder.Path) {
 		return "", nil, false
 	}
@@ -233,7 +267,7 @@ func (f *finder) resolve(name string) (string, os.FileInfo, bool) {
 	rel = filepath.ToSlash(rel)
 	// Some password managers serve .env through a FIFO, which has no size.
 	hasContent := info.Size() > 0 || !info.Mode().IsRegular()
-	return rel, info, hasContent && (rel == name || !isExample(path.Base(rel)))
+	return rel, info, hasContent && (rel == name || !rules.Example(path.Base(rel)))
 }
 
 // mergeFolders gives a folder that holds nothing but secrets a single cover.
@@ -260,4 +294,24 @@ func (f *finder) mergeFolders() {
 		merged := f.covers[outermost]
 		f.covers[outermost] = Cover{outermost, max(file.Why, merged.Why), file.Tracked || merged.Tracked}
 	}
+}
+
+// match finds the first pattern that names a path or a folder above it, and
+// returns that part of the path. As in .gitignore, a pattern with no slash
+// before its end matches at any depth.
+func match(patterns []string, name string) (pattern, part string) {
+	for _, pattern := range patterns {
+		glob := strings.TrimSuffix(pattern, "/")
+		if strings.Contains(glob, "/") {
+			glob = strings.TrimPrefix(path.Clean(glob), "/")
+		} else {
+			glob = "**/" + glob
+		}
+		for end := range len(name) + 1 {
+			if (end == len(name) || name[end] == '/') && doublestar.MatchUnvalidated(glob, name[:end]) {
+				return pattern, name[:end]
+			}
+		}
+	}
+	return "", ""
 }

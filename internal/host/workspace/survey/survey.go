@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -34,8 +33,8 @@ type Folder struct {
 	// Gits is each entry named ".git", and each directory that git would take
 	// for a bare repository.
 	Gits []string
-	// Sockets is those of Files that are.
-	Sockets []string
+	// Sockets and Links are those of Files that are sockets and symlinks.
+	Sockets, Links []string
 	// Closed is the directories that could not be listed.
 	Closed []string
 }
@@ -43,19 +42,6 @@ type Folder struct {
 // Abs turns an entry of one of the lists into a host path.
 func (f *Folder) Abs(name string) string {
 	return filepath.Join(f.Path, filepath.FromSlash(name))
-}
-
-// SettingsDir returns the .iflow or .gemini that an entry of Files is or lies in,
-// if there is one.
-func SettingsDir(name string) (dir string, found bool) {
-	for strings.HasPrefix(name, ".") || strings.Contains(name, "/.") {
-		if base := path.Base(name); strings.EqualFold(base, ".iflow") || strings.EqualFold(base, ".gemini") {
-			dir, found = name, true
-		}
-		name, _ = path.Split(name)
-		name = strings.TrimSuffix(name, "/")
-	}
-	return dir, found
 }
 
 // Take surveys the folder at an absolute path. It follows no symlinks.
@@ -106,7 +92,7 @@ func (w *walk) list(dir string) error {
 		return w.add(&w.folder.Closed, dir)
 	}
 
-	var files, gits, sockets []string
+	var files, gits, sockets, links []string
 	if IsGitDir(entries) {
 		gits = append(gits, dir)
 	}
@@ -119,8 +105,9 @@ func (w *walk) list(dir string) error {
 		case !w.intoGits && strings.EqualFold(entry.Name(), ".git"): // macOS and Windows ignore case
 			gits = append(gits, name)
 		case entry.Type() == fs.ModeSocket:
-			sockets = append(sockets, name)
-			fallthrough
+			files, sockets = append(files, name), append(sockets, name)
+		case entry.Type() == fs.ModeSymlink:
+			files, links = append(files, name), append(links, name)
 		case !entry.IsDir():
 			files = append(files, name)
 		case !w.group.TryGo(func() error { return w.list(name) }):
@@ -129,7 +116,8 @@ func (w *walk) list(dir string) error {
 			}
 		}
 	}
-	return errors.Join(w.add(&w.folder.Gits, gits...), w.add(&w.folder.Sockets, sockets...), w.add(&w.folder.Files, files...))
+	return errors.Join(w.add(&w.folder.Gits, gits...), w.add(&w.folder.Sockets, sockets...),
+		w.add(&w.folder.Links, links...), w.add(&w.folder.Files, files...))
 }
 
 func (w *walk) add(list *[]string, names ...string) error {
