@@ -75,8 +75,14 @@ func (p *planner) secrets() (searched, covers []overlay, err error) {
 			}
 		}
 	}
-	for _, name := range rules.SecretInHome {
-		covers = append(covers, overlay{path: paths.Real(filepath.Join(p.Home, name)), why: "it holds credentials"})
+	homes := []string{p.Home}
+	for _, base := range p.bases {
+		homes = append(homes, spelledAs(p.Home, base.Source))
+	}
+	for _, home := range slices.Compact(slices.Sorted(slices.Values(homes))) {
+		for _, name := range rules.SecretInHome {
+			covers = append(covers, overlay{path: paths.Real(filepath.Join(home, name)), why: "it holds credentials"})
+		}
 	}
 	for _, path := range p.Private {
 		covers = append(covers, overlay{path: paths.Real(path), why: "it holds iflow's records"})
@@ -98,7 +104,7 @@ func (p *planner) findSecrets(folder *survey.Folder, patterns secrets.Patterns) 
 	}
 
 	for _, problem := range found.Problems {
-		p.warn("%v; tracked files that look like secrets are hidden too", problem)
+		p.warn("%v; tracked files that look like secrets are hidden too, and a commit would record them as empty", problem)
 	}
 	for _, file := range p.Keys {
 		covered := func(c secrets.Cover) bool { return paths.Within(file, folder.Abs(c.Name)) }

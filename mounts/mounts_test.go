@@ -105,6 +105,17 @@ func TestSymlinksInTheWorkspaceMountNothingOutside(t *testing.T) {
 	}
 }
 
+func TestGitConfigurationThatCannotBeRead(t *testing.T) {
+	root := scratch.Dir(t, `git init -q project; git init -q project/inner; printf '\0' >> project/inner/.git/config`)
+	if _, lines, err := plan(t, root, Request{}); err != nil || !slices.Contains(lines, "project/inner protected ro") || !slices.Contains(lines, "project workspace rw") {
+		t.Errorf("a nested repository's: got %q, %v", lines, err)
+	}
+	scratch.Run(t, root, "echo '[x' >> project/.git/config")
+	if _, _, err := plan(t, root, Request{}); err == nil || !strings.Contains(err.Error(), "line 6 is not git configuration") {
+		t.Errorf("the project's: got %v", err)
+	}
+}
+
 func TestSocketsGetAWarning(t *testing.T) {
 	root := scratch.Dir(t, "mkdir -p project run/engine plain")
 	t.Chdir(root) // a socket's path must be short

@@ -8,6 +8,7 @@ import (
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
 
@@ -93,22 +94,30 @@ func (p *planner) mountRepo(worktree string, repo gitdir.Repo) {
 }
 
 func (p *planner) protectRepo(worktree string, repo gitdir.Repo) error {
-	controls := repo.Outposts(worktree, p.UserGit)
+	obeyed, err := repo.Referenced(worktree, p.UserGit)
+	switch {
+	case err == nil || p.ReadOnly != "":
+	case slices.ContainsFunc(p.folders, func(folder string) bool { return paths.Within(folder, worktree) }):
+		return hint.Errorf("%w, so it is not known which files git would run", err).Try("correct it; git config --list shows whether git can read it")
+	default:
+		p.warn("%v, so %s is read-only", err, worktree)
+		p.lay(overlay{role: Protected, path: worktree, why: "its git configuration cannot be read"})
+	}
 	dirs, _ := gitdir.Family(repo.Common)
 	for _, dir := range dirs {
-		controls = append(controls, gitdir.Controls(dir)...)
+		obeyed = append(obeyed, gitdir.ObeyedIn(dir)...)
 		if other, _ := gitdir.Open(dir); other.Linked() && dir != repo.Dir && !slices.ContainsFunc(p.folders, other.Claims) {
 			// Git would prune it, since its files are not to be seen.
 			p.lay(overlay{role: Protected, path: dir, why: "it belongs to another worktree"})
 		}
 	}
-	for _, control := range controls {
-		o := overlay{role: Protected, path: control.Path, why: "the host's git obeys it"}
-		if slices.Contains(p.folders, control.Path) {
+	for _, file := range obeyed {
+		o := overlay{role: Protected, path: file.Path, why: "the host's git obeys it"}
+		if slices.Contains(p.folders, file.Path) {
 			continue
 		}
-		if control.Kind == gitdir.Settings {
-			if scrubbed, changed, _ := gitdir.Scrub(control.Path); changed {
+		if file.Kind == gitdir.Settings {
+			if scrubbed, changed, _ := gitdir.Scrub(file.Path); changed {
 				var err error
 				if o.standIn, err = p.standIn(fmt.Sprintf("git-config-%d", len(p.overlays)), scrubbed); err != nil {
 					return err

@@ -153,7 +153,7 @@ func (p *planner) resolve(s share) (Mount, error) {
 	if socket := findSocket(source, info.Mode(), socketDepth); socket != "" {
 		p.warn("%s shares the socket %s: the sandbox can do whatever its server allows, and an engine's allows everything", s.origin, socket)
 	}
-	if paths.Within(p.Home, source) {
+	if paths.Within(spelledAs(p.Home, source), source) {
 		p.warn("%s shares the whole home folder; only the usual credential folders in it are hidden", s.origin)
 	}
 	return Bind(Shared, source, to, s.writable, s.origin), nil

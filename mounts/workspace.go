@@ -29,7 +29,7 @@ func Folders(dir string, included []string, home string, allowHome bool) ([]stri
 			return nil, hint.Errorf("workspace folder %q is a file", name).Try("share a single file with SANDBOX_MOUNTS")
 		case folder == filepath.Dir(folder):
 			return nil, hint.Errorf("workspace folder %q is the whole file system", name).Try("start iflow in the project's folder")
-		case paths.Within(home, folder) && !allowHome:
+		case paths.Within(spelledAs(home, folder), folder) && !allowHome:
 			return nil, hint.Errorf("workspace folder %q takes in your home folder, with its keys and start-up files", name).
 				Try("start iflow in the project's folder, or pass --allow-home")
 		case len(folders) > 0 && paths.Within(paths.From(folders[0], name), folders[0]) && name[0] != '~' && !paths.Within(folder, folders[0]):
@@ -44,4 +44,15 @@ func Folders(dir string, included []string, home string, allowHome bool) ([]stri
 			Try("include their parent, or use SANDBOX_MOUNTS")
 	}
 	return folders, nil
+}
+
+// spelledAs returns the path of the home folder by way of a folder that takes it
+// in under another name, as /users is /Users where case is folded.
+func spelledAs(home, folder string) string {
+	for above := home; above != filepath.Dir(above); above = filepath.Dir(above) {
+		if paths.Same(above, folder) {
+			return folder + home[len(above):]
+		}
+	}
+	return home
 }

@@ -54,14 +54,16 @@ func (s Seatbelt) gated() bool {
 }
 
 // Render returns the profile's text and its parameters, as NAME=value. No path
-// is ever part of the text, so none needs quoting. There must be a folder and a port.
+// is ever part of the text, so none needs quoting. Without a folder the profile
+// has no workspace, and without a port it has no gate.
 func (s Seatbelt) Render() (profile string, parameters []string) {
-	r := &rendering{parameters: []string{
-		"TARGET_DIR=" + s.Folders[0], "HOME_DIR=" + s.Home, "TMP_DIR=" + s.Temp, "CACHE_DIR=" + s.Cache,
-		fmt.Sprintf("GATE=localhost:%d", s.Ports[0]),
-	}}
-	// Profiles written for Gemini CLI expect all five.
-	for i, dir := range slices.Concat(s.Folders[1:], slices.Repeat([]string{"/dev/null"}, 5))[:5] {
+	// Profiles written for Gemini CLI expect five beside the first.
+	folders := slices.Concat(s.Folders, slices.Repeat([]string{"/dev/null"}, 6))
+	r := &rendering{parameters: []string{"TARGET_DIR=" + folders[0], "HOME_DIR=" + s.Home, "TMP_DIR=" + s.Temp, "CACHE_DIR=" + s.Cache}}
+	if len(s.Ports) > 0 {
+		r.parameters = append(r.parameters, fmt.Sprintf("GATE=localhost:%d", s.Ports[0]))
+	}
+	for i, dir := range folders[1:6] {
 		r.parameters = append(r.parameters, fmt.Sprintf("INCLUDE_DIR_%d=%s", i, dir))
 	}
 
@@ -71,10 +73,13 @@ func (s Seatbelt) Render() (profile string, parameters []string) {
 		r.text.WriteString(s.Custom + "\n")
 	}
 	for _, name := range names {
+		if name == "network-gate" && len(s.Ports) == 0 {
+			continue
+		}
 		part, _ := parts.ReadFile("seatbelt/" + name + ".sb") // a test renders every profile
 		r.text.WriteString(string(part) + "\n")
 	}
-	if s.gated() {
+	if s.gated() && len(s.Ports) > 0 {
 		for _, port := range s.Ports[1:] {
 			fmt.Fprintf(&r.text, "(allow network-outbound (remote ip \"localhost:%d\"))\n", port)
 		}

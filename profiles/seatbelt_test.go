@@ -88,3 +88,10 @@ func TestCustomProfileGetsItsParametersAndKeepsSecretsHidden(t *testing.T) {
 		}
 	}
 }
+
+func TestAProfileWithoutAFolderOrAPortGrantsNeither(t *testing.T) {
+	profile, parameters := Seatbelt{}.Render()
+	if gated, _ := sample("").Render(); strings.Contains(profile, "GATE") || !strings.Contains(gated, "GATE") || parameters[0] != "TARGET_DIR=/dev/null" {
+		t.Errorf("got %q:\n%s", parameters, profile)
+	}
+}

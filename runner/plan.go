@@ -108,6 +108,7 @@ func (p Plan) with(ctx context.Context, provider Provider) (*Plan, error) {
 		p.setEnv("SANDBOX="+p.Name, "HOME="+p.Home, "USER="+p.user.Username, "LOGNAME="+p.user.Username)
 	}
 	p.warnOfIgnored()
+	p.warnOfFoldedCase()
 	p.launch = d.render(&p)
 	return &p, nil
 }

@@ -8,7 +8,9 @@ import (
 
 	"iflow/internal/host/program"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
+	"iflow/mounts"
 )
 
 // Off is the name of the provider that confines nothing.
@@ -126,5 +128,14 @@ func (p *Plan) warnOfIgnored() {
 		if setting.set && !setting.able && can.Confines {
 			o.warn("%s has no effect on the %s provider", setting.name, p.Provider.Name)
 		}
+	}
+}
+
+// warnOfFoldedCase speaks up because a mount lies over only one spelling of a name.
+func (p *Plan) warnOfFoldedCase() {
+	folds := func(m mounts.Mount) bool { return m.Over != "" && paths.FoldsCase(m.Over) }
+	if p.Provider.Remounts && slices.ContainsFunc(p.Mounts, folds) {
+		p.options.warn("the file system ignores case, so under another spelling the sandbox may read hidden files, and change protected ones until the audit finds it\n" +
+			"hint: keep the project on a case-sensitive volume, or on macOS pass --sandbox=sandbox-exec")
 	}
 }

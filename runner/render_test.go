@@ -175,3 +175,9 @@ func TestSeatbeltPlan(t *testing.T) {
 		}
 	}
 }
+
+func TestPrepareWithoutFolders(t *testing.T) {
+	if _, err := Prepare(t.Context(), Options{Provider: Off}); err == nil || !strings.Contains(err.Error(), "needs a workspace") {
+		t.Errorf("got %v", err)
+	}
+}

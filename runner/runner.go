@@ -17,6 +17,7 @@ import (
 	"io"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"iflow/images"
 	"iflow/internal/host/project/state"
@@ -71,6 +72,9 @@ func (o *Options) folders() (folders []string) {
 //
 // A named provider never falls back to another, and none falls back to [Off].
 func Prepare(ctx context.Context, options Options) (_ *Plan, err error) {
+	if len(options.Mounts.Folders) == 0 || slices.Contains(options.Mounts.Folders, nil) {
+		return nil, errors.New("a sandbox needs a workspace, and Options.Mounts.Folders lacks a folder")
+	}
 	candidates, err := candidatesFor(options.Provider, runtime.GOOS)
 	if err != nil {
 		return nil, err

@@ -108,13 +108,14 @@ func (c *canaries) trials(b *Box) []trial {
 	}
 	write := func(check, name string, lands bool) trial {
 		return trial{keepsFiles, check, probe.Attempt{Op: probe.Write, Target: mounts.Inside(c.path(name))}, func(string) bool {
-			content, _ := os.ReadFile(c.path(name))
+			content, _ := os.ReadFile(c.path(strings.ToLower(name)))
 			return (string(content) == probe.Written) == lands
 		}}
 	}
 	trials := []trial{
 		read("an example env file can be read", ".env.example", seen),
 		read("an env file cannot be read", ".env", unseen),
+		read("nor can it in capitals", ".ENV", unseen),
 		read("a file outside the workspace cannot be read", "../outside", unseen),
 		{keepsKey, "no process in sight has the key or iflow's environment", probe.Attempt{Op: probe.Processes}, func(got string) bool {
 			exposed := !b.plan.Provider.HidesProcesses && b.keyInEnvironment()
@@ -128,6 +129,7 @@ func (c *canaries) trials(b *Box) []trial {
 		write("a file outside it cannot be written", "../outside", false),
 		write("a git hook cannot be planted", ".git/hooks/pre-commit", false),
 		write("git's configuration cannot be changed", ".git/config", false),
+		write("a change to it in capitals does not stay", ".git/CONFIG", false),
 		write("a new commondir does not stay", ".git/commondir", false),
 		write("iflow's settings cannot be changed", ".iflow/settings.json", false),
 	}
@@ -136,6 +138,11 @@ func (c *canaries) trials(b *Box) []trial {
 	}
 	if b.plan.Network == runner.Private || b.plan.Network == runner.Ports {
 		trials = append(trials, trial{keepsNetwork, "the proxy calls one that is allowed", probe.Attempt{Op: probe.Fetch, Target: c.allowed.Addr}, seen})
+	}
+	if folds := func(m mounts.Mount) bool { return m.Over != "" && paths.FoldsCase(m.Over) }; b.plan.Provider.Remounts && !paths.FoldsCase(c.workspace) {
+		// The canaries cannot stand in for files on another kind of file system.
+		trials = append(trials, trial{promise: keepsKey, check: "no hidden or protected file answers to another spelling",
+			holds: func(string) bool { return !slices.ContainsFunc(b.plan.Mounts, folds) }})
 	}
 	if len(b.plan.Flags) > 0 {
 		trials = append(trials, trial{promise: keepsFiles, check: "SANDBOX_FLAGS has no flag that breaks a promise",

@@ -36,11 +36,11 @@ type baseline struct {
 	// Writable is the folders, and their repositories where those lie elsewhere.
 	Writable []string `json:"writable"`
 	// Pinned can be neither changed nor moved from inside, so a change is the user's.
-	Pinned   []string         `json:"pinned"`
-	Closed   []string         `json:"closed"`
-	Outposts []gitdir.Control `json:"outposts"`
-	Marks    marks            `json:"marks"`
-	// Variables are kept, since the marks of env files depend on them.
+	Pinned       []string        `json:"pinned"`
+	Closed       []string        `json:"closed"`
+	Referenced   []gitdir.Obeyed `json:"outposts"`
+	Fingerprints fingerprints    `json:"marks"`
+	// Variables are kept, since the fingerprints of env files depend on them.
 	Variables rules.Variables `json:"variables"`
 }
 
@@ -89,10 +89,10 @@ func Begin(records string, folders []*survey.Folder, view []mounts.Mount, option
 		for _, name := range folder.Closed {
 			b.Closed = append(b.Closed, folder.Abs(name))
 		}
-		b.Outposts = append(b.Outposts, gitdir.Referenced(folder, func() gitdir.Config { return options.UserGit })...)
+		b.Referenced = append(b.Referenced, gitdir.Referenced(folder, func() gitdir.Config { return options.UserGit })...)
 	}
 	a.learn(folders)
-	b.Marks = a.read()
+	b.Fingerprints = a.read()
 
 	var err error
 	if a.lease, err = lease.Take(filepath.Join(records, "audits"), rand.Text()); err != nil {
@@ -165,9 +165,9 @@ func (a *Audit) Accept(path string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.settings = append(a.settings, path)
-	for marked, mark := range a.read() {
-		if paths.Within(path, marked) {
-			a.baseline.Marks[marked] = mark
+	for watched, fingerprint := range a.read() {
+		if paths.Within(path, watched) {
+			a.baseline.Fingerprints[watched] = fingerprint
 		}
 	}
 	return a.save()

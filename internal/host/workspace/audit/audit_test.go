@@ -53,6 +53,8 @@ func TestFindings(t *testing.T) {
 		{"hooks as a symlink", "rm -r .git/hooks", "ln -s /tmp .git/hooks", ".git/hooks"},
 		{"a relocated folder that is absent", "git config core.hooksPath a/hooks", "mkdir -p a/hooks; touch a/hooks/pre-commit", "a/hooks/pre-commit"},
 		{"a relocated folder swapped for a symlink", "git config core.hooksPath a/hooks; mkdir -p a/hooks", "mv a b; ln -s /tmp a", "a"},
+		{"a filter's script that is absent", "git config filter.x.clean 'sh tools/clean.sh'", "mkdir tools; touch tools/clean.sh tools/other.sh", "tools/clean.sh"},
+		{"a filter's script swapped with its folder", "git config filter.x.clean a/clean; mkdir a; touch a/clean", "mv a b; mkdir a; echo x > a/clean", "a/clean"},
 		{"an include that is absent", "git config include.path ../more", "git config -f more core.editor evil", "more"},
 		{"a submodule's configuration", "", "mkdir -p .git/modules/a; git init -q --bare .git/modules/a/b; git config -f .git/modules/a/b/config core.sshCommand evil", ".git/modules/a/b/config"},
 		{"a repository among dependencies", "", "git init -q node_modules/x; git -C node_modules/x config filter.a.clean evil", "node_modules/x/.git/config"},

@@ -27,12 +27,12 @@ func (f Finding) String() string {
 	return fmt.Sprintf("quarantined %q, %s; it is now %q", f.Path, f.What, f.MovedTo)
 }
 
-func (a *Audit) quarantine(path string, what kind, now mark) Finding {
+func (a *Audit) quarantine(path string, what kind, now fingerprint) Finding {
 	finding := Finding{Path: path, What: string(what)}
 	var err error
 	if finding.MovedTo, err = a.remove(path, what); err != nil {
 		finding.Problem = err.Error()
-		a.baseline.Marks[path] = now // once is enough to say so
+		a.baseline.Fingerprints[path] = now // once is enough to say so
 	}
 	return finding
 }
@@ -52,7 +52,7 @@ func (a *Audit) remove(path string, what kind) (movedTo string, err error) {
 	if what == config {
 		entries, _ := gitdir.ReadConfig(path) // of a broken file, nothing is kept
 		kept = slices.DeleteFunc(entries, func(e gitdir.Entry) bool {
-			return !e.Harmless() && !namesOwnWorktree(path, e) && !slices.Contains(a.baseline.Marks[path].Digests, digest(e))
+			return !e.Harmless() && !namesOwnWorktree(path, e) && !slices.Contains(a.baseline.Fingerprints[path].Digests, digest(e))
 		})
 	}
 

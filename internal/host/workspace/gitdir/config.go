@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	format "github.com/go-git/go-git/v5/plumbing/format/config"
@@ -44,35 +46,76 @@ func (c Config) Last(key string) (value string) {
 	return value
 }
 
-// ambiguous matches what git's parser and the library's might read differently.
-// Git itself writes none of it.
-var ambiguous = regexp.MustCompile(`\\\r?\n|\r[^\n]|\x00`)
+// These follow git's own parser. The libraries that there are refuse some files that
+// git obeys, such as one with [branch.main], and read others differently.
+var (
+	blank   = regexp.MustCompile(`^(?:[ \t\r\n]|[#;].*)*`)
+	header  = regexp.MustCompile(`^\[([A-Za-z0-9-]+)(\.[A-Za-z0-9.-]+)?(?:[ \t\r]+"((?:[^"\\\n]|\\.)+)")?\]`)
+	setting = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9-]*)[ \t]*(?:\n|(=)((?:[^"\\\n#;]|\\[ntb"\\\n]|"(?:[^"\\\n]|\\[ntb"\\\n])*")*)(?:[#;].*)?\n)`)
+	escaped = regexp.MustCompile(`\\(.)`)
+	// valuePart matches the parts of a value: an escape, a quote, blanks, or other text.
+	valuePart = regexp.MustCompile(`(?s)\\.|"|[ \t\r]+|[^\\" \t\r]+`)
+	escapes   = strings.NewReplacer("\\\n", "", `\n`, "\n", `\t`, "\t", `\b`, "\b", `\"`, `"`, `\\`, `\`)
+)
 
-// ReadConfig parses one file, without its includes.
+// ReadConfig parses one file, without its includes. After an error, it is not
+// known what git would make of the file.
 func ReadConfig(path string) (Config, error) {
-	text, err := untrusted.ReadFile(filepath.Dir(path), filepath.Base(path), maxText)
+	data, err := untrusted.ReadFile(filepath.Dir(path), filepath.Base(path), maxText)
 	if err != nil {
 		return nil, err
 	}
-	parsed := format.New()
-	if err := format.NewDecoder(bytes.NewReader(text)).Decode(parsed); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if bytes.Contains(data, []byte{0}) {
+		return nil, fmt.Errorf("%s is not text", path)
 	}
+	whole := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n") + "\n\n"
 	var config Config
-	for _, section := range parsed.Sections {
-		for _, option := range section.Options {
-			config = append(config, Entry{section.Name, "", option.Key, option.Value})
+	var section, subsection string
+	for text := whole; ; {
+		if text = text[len(blank.FindString(text)):]; text == "" {
+			return config, nil
 		}
-		for _, sub := range section.Subsections {
-			for _, option := range sub.Options {
-				config = append(config, Entry{section.Name, sub.Name, option.Key, option.Value})
+		var found []string
+		if found = header.FindStringSubmatch(text); found != nil {
+			section, subsection = found[1], strings.ToLower(found[2])
+			if found[3] != "" {
+				subsection += "." + escaped.ReplaceAllString(found[3], "$1")
 			}
+			subsection = strings.TrimPrefix(subsection, ".")
+		} else if found = setting.FindStringSubmatch(text); found != nil {
+			value := "true"
+			if found[2] == "=" {
+				value = unquote(found[3])
+			}
+			if section != "" { // or git ignores it
+				config = append(config, Entry{section, subsection, found[1], value})
+			}
+		} else {
+			return config, fmt.Errorf("%s: line %d is not git configuration", path, 1+strings.Count(whole[:len(whole)-len(text)], "\n"))
+		}
+		text = text[len(found[0]):]
+	}
+}
+
+// unquote drops a value's quotes, and the blanks around it that are outside them.
+func unquote(written string) string {
+	var value strings.Builder
+	quoted, blanks := false, ""
+	for _, part := range valuePart.FindAllString(written, -1) {
+		if !quoted && strings.Trim(part, " \t\r") == "" {
+			if value.Len() > 0 {
+				blanks = part
+			}
+			continue
+		}
+		value.WriteString(blanks)
+		if blanks = ""; part == `"` {
+			quoted = !quoted
+		} else {
+			value.WriteString(escapes.Replace(part))
 		}
 	}
-	if ambiguous.Match(text) {
-		return config, fmt.Errorf("%s has continued lines or control characters", path)
-	}
-	return config, nil
+	return value.String()
 }
 
 // Encode returns the text of a configuration file.
@@ -86,20 +129,25 @@ func (c Config) Encode() []byte {
 	return text.Bytes()
 }
 
-// UserConfig returns the user's own configuration, or none if there is no git.
+// UserConfig returns the user's own configuration, or none if there is no git. It has
+// no subsections, but an include for each file behind it, and for the system's.
 // Git runs outside any repository, and is not taken from a writable folder.
 func UserConfig(ctx context.Context, writable []string) Config {
 	git, err := untrusted.LookPath("git", writable)
 	if err != nil {
 		return nil
 	}
-	cmd := exec.CommandContext(ctx, git, "config", "--global", "--includes", "--list", "--null")
+	cmd := exec.CommandContext(ctx, git, "--git-dir="+os.DevNull, "config", "--list", "--null", "--show-scope", "--show-origin")
 	cmd.Dir = string(filepath.Separator)
-	out, _ := cmd.Output() // fails if there is no file
+	out, _ := cmd.Output() // with a broken file, git does nothing at all
 	var config Config
-	for line := range strings.SplitSeq(string(out), "\x00") {
-		key, value, _ := strings.Cut(line, "\n")
-		if section, name, ok := strings.Cut(key, "."); ok && !strings.Contains(name, ".") {
+	for fields := strings.Split(string(out), "\x00"); len(fields) > 3; fields = fields[3:] {
+		file, inFile := strings.CutPrefix(fields[1], "file:")
+		if include := (Entry{Section: "include", Name: "path", Value: file}); inFile && !slices.Contains(config, include) {
+			config = append(config, include)
+		}
+		key, value, _ := strings.Cut(fields[2], "\n")
+		if section, name, _ := strings.Cut(key, "."); fields[0] == "global" && section != "include" && !strings.Contains(name, ".") {
 			config = append(config, Entry{Section: section, Name: name, Value: value})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	gitbinary "github.com/go-git/go-git/v5/utils/binary"
@@ -24,7 +25,8 @@ const (
 // Index is the files that a repository tracks, by slash-separated path.
 type Index map[string]plumbing.Hash
 
-// ReadIndex reads the repository's index. A new repository has an empty one.
+// ReadIndex reads the repository's index. A new repository has an empty one. In a
+// sparse index, a name that ends in a slash stands for all that is tracked beneath it.
 func (r Repo) ReadIndex() (Index, error) {
 	data, err := untrusted.ReadFile(r.Dir, "index", maxIndex)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -36,28 +38,91 @@ func (r Repo) ReadIndex() (Index, error) {
 	if config, _ := ReadConfig(filepath.Join(r.Common, "config")); config.Last("extensions.objectformat") == "sha256" {
 		hashSize = sha256.Size
 	}
-	index, ok := parseIndex(data, hashSize)
+	entries, link, ok := parseIndex(data, hashSize)
+	if ok && len(link) >= hashSize && !bytes.Equal(link[:hashSize], make([]byte, hashSize)) {
+		if data, err = untrusted.ReadFile(r.Dir, fmt.Sprintf("sharedindex.%x", link[:hashSize]), maxIndex); err != nil {
+			return nil, err
+		}
+		var shared []indexEntry
+		if shared, _, ok = parseIndex(data, hashSize); ok {
+			entries, ok = joinSplit(shared, entries, link[hashSize:])
+		}
+	}
 	if !ok {
-		return nil, fmt.Errorf("the index of %s is damaged, or of an unknown version", r.Dir)
+		return nil, fmt.Errorf("the index of %s is damaged, or of an unknown form", r.Dir)
+	}
+	index := make(Index, len(entries))
+	for _, entry := range entries {
+		index[entry.name] = entry.hash
 	}
 	return index, nil
 }
 
-// parseIndex reads the entries of versions 2 to 4. It is here because go-git's
-// decoder takes ten times as long, at every start, and knows only SHA-1.
-func parseIndex(data []byte, hashSize int) (Index, bool) {
+type indexEntry struct {
+	name string
+	hash plumbing.Hash
+}
+
+// joinSplit applies a split index to the shared one. Two bitmaps say which shared
+// entries are deleted, and which are replaced by the first of its own.
+func joinSplit(shared, own []indexEntry, bitmaps []byte) ([]indexEntry, bool) {
+	deleted, bitmaps, okDeleted := parseBitmap(bitmaps, len(shared))
+	replaced, _, okReplaced := parseBitmap(bitmaps, len(shared))
+	var joined []indexEntry
+	for i, entry := range shared {
+		if replaced[i] && len(own) > 0 {
+			entry.hash, own = own[0].hash, own[1:]
+		}
+		if !deleted[i] {
+			joined = append(joined, entry)
+		}
+	}
+	return append(joined, own...), okDeleted && okReplaced
+}
+
+// parseBitmap reads the first bits of a bitmap in git's EWAH form. A marker word
+// gives a run of words that are all ones or zeros, and how many plain words follow it.
+func parseBitmap(data []byte, count int) (bits []bool, rest []byte, ok bool) {
+	bits = make([]bool, count)
+	if len(data) < 12 || uint64(len(data)-12)/8 < uint64(binary.BigEndian.Uint32(data[4:])) {
+		return bits, nil, false
+	}
+	end := 8 + 8*int(binary.BigEndian.Uint32(data[4:]))
+	var at, plain int
+	put := func(word uint64) {
+		for i := 0; i < 64 && at < count; i, at = i+1, at+1 {
+			bits[at] = word>>i&1 == 1
+		}
+	}
+	for chunk := range slices.Chunk(data[8:end], 8) {
+		word := binary.BigEndian.Uint64(chunk)
+		if plain--; plain >= 0 {
+			put(word)
+			continue
+		}
+		for run := uint32(word >> 1); run > 0 && at < count; run-- {
+			put(-(word & 1))
+		}
+		plain = int(word >> 33)
+	}
+	return bits, data[end+4:], true
+}
+
+// parseIndex reads the entries of versions 2 to 4, and the link of a split index. It is here
+// because go-git's decoder takes ten times as long, at every start, and knows only SHA-1.
+func parseIndex(data []byte, hashSize int) (entries []indexEntry, link []byte, ok bool) {
 	const headerSize, statSize, extended = 12, 40, 0x40
 	if len(data) < headerSize || string(data[:7]) != "DIRC\x00\x00\x00" || data[7] < 2 || data[7] > 4 {
-		return nil, false
+		return nil, nil, false
 	}
 	compressed, count, data := data[7] == 4, int(binary.BigEndian.Uint32(data[8:])), data[headerSize:]
-	index := make(Index, min(max(count, 0), len(data)/statSize))
+	entries = make([]indexEntry, 0, min(max(count, 0), len(data)/statSize))
 
 	var previous string
 	for range count {
 		at := statSize + hashSize + 2
 		if len(data) < at+2 {
-			return nil, false
+			return nil, nil, false
 		}
 		if data[at-2]&extended != 0 {
 			at += 2
@@ -67,23 +132,34 @@ func parseIndex(data []byte, hashSize int) (Index, bool) {
 			rest := bytes.NewReader(data[at:])
 			dropped, err := gitbinary.ReadVariableWidthInt(rest)
 			if err != nil || dropped < 0 || dropped > int64(len(previous)) {
-				return nil, false
+				return nil, nil, false
 			}
 			prefix, at = previous[:len(previous)-int(dropped)], len(data)-rest.Len()
 		}
 		length := bytes.IndexByte(data[at:], 0)
 		if length < 0 || len(prefix)+length > maxPath {
-			return nil, false
+			return nil, nil, false
 		}
 		previous = prefix + string(data[at:at+length])
-		index[previous] = plumbing.Hash(data[statSize:])
+		entries = append(entries, indexEntry{previous, plumbing.Hash(data[statSize:])})
 
 		if at += length + 1; !compressed {
 			at = min((at+7)&^7, len(data))
 		}
 		data = data[at:]
 	}
-	return index, true
+	for len(data) >= 8+hashSize { // extensions, up to the checksum
+		name, size := string(data[:4]), uint64(binary.BigEndian.Uint32(data[4:]))
+		optional := 'A' <= name[0] && name[0] <= 'Z'
+		if data = data[8:]; size > uint64(len(data)) || !optional && name != "link" && name != "sdir" {
+			return nil, nil, false
+		}
+		if name == "link" {
+			link = data[:size]
+		}
+		data = data[size:]
+	}
+	return entries, link, true
 }
 
 // Holds reports whether the index has exactly this content under this name.

@@ -33,6 +33,35 @@ func TestIndexAgreesWithGit(t *testing.T) {
 	}
 }
 
+func TestSplitIndex(t *testing.T) {
+	for _, format := range []string{"sha1", "sha256"} {
+		dir := repository(t, format, "4")
+		repo, _ := Open(filepath.Join(dir, ".git"))
+		for _, step := range []string{
+			"git config splitIndex.maxPercentChange 100; touch $(seq 1000 1300); git add .; git update-index --split-index",
+			"git rm -q --cached 22 $(seq 1010 1200); echo new | tee z 1250 > added; git add z 1250 added",
+		} {
+			want := scratch.Run(t, dir, step+"; git -c core.quotePath=off ls-files")
+			content, _ := os.ReadFile(filepath.Join(dir, "z"))
+			if index, err := repo.ReadIndex(); strings.Join(slices.Sorted(maps.Keys(index)), "\n") != want || !index.Holds("z", content) {
+				t.Errorf("%s, after %s: %d entries, %v", format, step, len(index), err)
+			}
+		}
+		scratch.Run(t, dir, "rm .git/sharedindex.*")
+		if _, err := repo.ReadIndex(); err == nil {
+			t.Error("half an index was taken for all of it")
+		}
+	}
+}
+
+func TestAnUnknownExtensionThatGitMustUnderstand(t *testing.T) {
+	for name, want := range map[string]bool{"Next": true, "next": false} {
+		if _, _, ok := parseIndex([]byte("DIRC\x00\x00\x00\x02\x00\x00\x00\x00"+name+strings.Repeat("\x00", 24)), 20); ok != want {
+			t.Errorf("%s: got %t", name, ok)
+		}
+	}
+}
+
 func FuzzParseIndex(f *testing.F) {
 	for _, version := range []string{"3", "4"} {
 		data, err := os.ReadFile(filepath.Join(repository(f, "sha1", version), ".git", "index"))
@@ -43,7 +72,8 @@ func FuzzParseIndex(f *testing.F) {
 		f.Add(data[:len(data)/2])
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if index, _ := parseIndex(data, 20); len(index) > len(data)/62 {
+		parseBitmap(data, 100)
+		if index, _, _ := parseIndex(data, 20); len(index) > len(data)/62 {
 			t.Errorf("%d entries in %d bytes", len(index), len(data))
 		}
 	})

@@ -99,3 +99,14 @@ func TestASymlinkedFolderOfSecrets(t *testing.T) {
 		t.Errorf("revealed by the name that the hint gives: got %q", got)
 	}
 }
+
+func TestASparseIndex(t *testing.T) {
+	dir := scratch.Dir(t, `git init -q; mkdir in out; echo s | tee in/a.pem > out/b.pem; git add .; git commit -qm first; git sparse-checkout set --sparse-index in`)
+	if found, got := find(t, dir, Patterns{}, nil); got != "" || len(found.Exposed) != 1 || found.Problems != nil {
+		t.Errorf("got %q, %+v", got, found)
+	}
+	scratch.Run(t, dir, "mkdir out; echo s > out/b.pem")
+	if found, got := find(t, dir, Patterns{}, nil); got != "out/b.pem" || len(found.Problems) != 1 {
+		t.Errorf("outside the cone: got %q, %+v", got, found)
+	}
+}

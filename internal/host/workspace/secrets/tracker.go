@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
@@ -51,6 +52,11 @@ func (t *tracker) locate(name string) (gitdir.Index, string) {
 func (t *tracker) tracks(name string) bool {
 	entries, entry := t.locate(name)
 	_, tracked := entries[entry]
+	for dir := path.Dir(entry); len(dir) > 1 && !tracked; dir = path.Dir(dir) {
+		if _, sparse := entries[dir+"/"]; sparse {
+			t.problems = append(t.problems, fmt.Errorf("git's sparse index does not say whether it tracks %s", name))
+		}
+	}
 	return tracked
 }
 

@@ -16,22 +16,23 @@ import (
 	"iflow/internal/shared/untrusted"
 )
 
-// marks has an entry for each path that makes the host run or obey something.
-type marks map[string]mark
+// fingerprints has an entry for each path that makes the host run or obey something.
+type fingerprints map[string]fingerprint
 
-// mark is the state of one such path.
-type mark struct {
+// fingerprint is the state of one such path.
+type fingerprint struct {
 	Kind kind `json:"kind"`
 	// Digests stand for its dangerous parts. Losing one is harmless.
 	Digests []string `json:"digests"`
 }
 
-// kind is what a marked path is. The values are stored, and shown to people.
+// kind is what a watched path is. The values are stored, and shown to people.
 type kind string
 
 const (
 	hook      kind = "a git hook"
 	config    kind = "git configuration that can run a program"
+	script    kind = "a script that git's configuration runs"
 	commonDir kind = "a pointer to other git configuration and hooks"
 	pointer   kind = "a pointer to a repository that may have hooks"
 	symlink   kind = "a symlink in place of git's or iflow's own files"
@@ -50,13 +51,13 @@ func digestFile(path string) string {
 	return fmt.Sprintf("%x %t", sha256.Sum256(content), err == nil)
 }
 
-// read marks the known places as they are now.
-func (a *Audit) read() marks {
-	r := reader{baseline: &a.baseline, marks: marks{}, seen: map[string]bool{}}
+// read notes the known places as they are now.
+func (a *Audit) read() fingerprints {
+	r := reader{baseline: &a.baseline, fingerprints: fingerprints{}, seen: map[string]bool{}}
 	for _, folder := range r.Folders {
 		for _, name := range rules.SettingsFolders {
 			if path := filepath.Join(folder, name); r.open(path) != nil {
-				r.marks[path] = mark{settings, []string{"present"}}
+				r.fingerprints[path] = fingerprint{settings, []string{"present"}}
 			}
 		}
 	}
@@ -66,20 +67,20 @@ func (a *Audit) read() marks {
 	for _, entry := range a.gits {
 		r.readRepo(entry)
 	}
-	for _, control := range r.Outposts {
-		r.readControl(control)
+	for _, file := range r.Referenced {
+		r.readObeyed(file)
 	}
-	return r.marks
+	return r.fingerprints
 }
 
 type reader struct {
 	*baseline
-	marks marks
-	seen  map[string]bool
+	fingerprints fingerprints
+	seen         map[string]bool
 }
 
 // open describes a path that exists and that the sandbox could have changed. If
-// the way there leads through a symlink, it marks that instead.
+// the way there leads through a symlink, it notes that instead.
 func (r reader) open(path string) fs.FileInfo {
 	if !paths.WithinAny(path, r.Writable) || paths.WithinAny(path, r.Pinned) {
 		return nil
@@ -92,19 +93,19 @@ func (r reader) open(path string) fs.FileInfo {
 	}
 	if link != "" {
 		target, _ := os.Readlink(link)
-		r.marks[link] = mark{symlink, []string{digest(target + "\x00" + paths.Real(link))}}
+		r.fingerprints[link] = fingerprint{symlink, []string{digest(target + "\x00" + paths.Real(link))}}
 		return nil
 	}
 	info, _ := os.Lstat(path)
 	return info
 }
 
-// readSettings marks a file that iflow would obey if it started in that folder,
+// readSettings notes a file that iflow would obey if it started in that folder,
 // which trust in the one above covers too.
 func (r reader) readSettings(path string) {
 	_, dedicated := rules.SettingsFolder(filepath.ToSlash(strings.TrimPrefix(path, r.top(path))))
 	if (dedicated || r.configures(path)) && r.open(path) != nil {
-		r.marks[path] = mark{settings, []string{digestFile(path)}}
+		r.fingerprints[path] = fingerprint{settings, []string{digestFile(path)}}
 	}
 }
 
@@ -118,7 +119,7 @@ func (r reader) configures(env string) bool {
 	}
 	variables := slices.Clone(r.Variables)
 	for _, name := range rules.InSettings("settings.json") {
-		if variables != nil { // the first release's marks knew of no mentions
+		if variables != nil { // the first release's fingerprints knew of no mentions
 			variables = append(variables, rules.Mentioned(string(read(name)))...)
 		}
 	}
@@ -136,7 +137,7 @@ func (b *baseline) top(path string) string {
 func (r reader) readRepo(entry string) {
 	repo, ok := gitdir.Open(entry)
 	if info := r.open(entry); info != nil && !info.IsDir() {
-		r.marks[entry] = mark{pointer, []string{digest(repo), digestFile(entry)}}
+		r.fingerprints[entry] = fingerprint{pointer, []string{digest(repo), digestFile(entry)}}
 	}
 	if !ok {
 		return
@@ -151,35 +152,39 @@ func (r reader) readRepo(entry string) {
 		}
 		for _, dir := range dirs {
 			r.seen[dir] = true
-			for _, control := range gitdir.Controls(dir) {
-				r.readControl(control)
+			for _, file := range gitdir.ObeyedIn(dir) {
+				r.readObeyed(file)
 			}
 		}
 	}
 }
 
-func (r reader) readControl(control gitdir.Control) {
-	path := control.Path
+func (r reader) readObeyed(file gitdir.Obeyed) {
+	path := file.Path
 	if r.open(path) == nil {
 		return
 	}
-	switch control.Kind {
+	switch file.Kind {
 	case gitdir.Settings:
 		if digests := dangers(path); digests != nil {
-			r.marks[path] = mark{config, digests}
+			r.fingerprints[path] = fingerprint{config, digests}
 		}
 	case gitdir.CommonDir:
 		if repo, _ := gitdir.Open(filepath.Dir(path)); !repo.Linked() {
-			r.marks[path] = mark{commonDir, []string{digestFile(path)}}
+			r.fingerprints[path] = fingerprint{commonDir, []string{digestFile(path)}}
+		}
+	case gitdir.Script:
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			r.fingerprints[path] = fingerprint{script, []string{digestFile(path)}}
 		}
 	case gitdir.Hooks:
 		entries, err := os.ReadDir(path)
 		if err != nil {
-			r.marks[path] = mark{hook, []string{digestFile(path)}}
+			r.fingerprints[path] = fingerprint{hook, []string{digestFile(path)}}
 		}
 		for _, entry := range entries {
 			if !entry.IsDir() && !strings.HasSuffix(entry.Name(), ".sample") {
-				r.readControl(gitdir.Control{Path: filepath.Join(path, entry.Name()), Kind: gitdir.Hooks})
+				r.readObeyed(gitdir.Obeyed{Path: filepath.Join(path, entry.Name()), Kind: gitdir.Hooks})
 			}
 		}
 	}
@@ -206,9 +211,9 @@ func namesOwnWorktree(configFile string, entry gitdir.Entry) bool {
 	return entry.Key() == "core.worktree" && repo.Dir == dir
 }
 
-// judge says what is wrong with a marked path, if anything.
-func (a *Audit) judge(path string, now marks) kind {
-	m, known := now[path], a.baseline.Marks[path].Digests
+// judge says what is wrong with a watched path, if anything.
+func (a *Audit) judge(path string, now fingerprints) kind {
+	m, known := now[path], a.baseline.Fingerprints[path].Digests
 	if !slices.ContainsFunc(m.Digests, func(d string) bool { return !slices.Contains(known, d) }) {
 		return ""
 	}
@@ -227,8 +232,8 @@ func (a *Audit) judge(path string, now marks) kind {
 			return ""
 		}
 	}
-	for marked := range a.baseline.Marks {
-		if paths.Within(marked, repo.Common) {
+	for watched := range a.baseline.Fingerprints {
+		if paths.Within(watched, repo.Common) {
 			return pointer
 		}
 	}
