@@ -23,7 +23,7 @@ type streams struct{ in, out, err *os.File }
 
 func execute(ctx context.Context, args []string, std streams) int {
 	root := newRootCommand(&app{streams: std})
-	root.SetArgs(joinResumeFlag(joinSandboxFlag(spellScope(args))))
+	root.SetArgs(respell(root, args))
 	root.SetOut(std.out)
 	root.SetErr(std.err)
 	return exitCode(root.ExecuteContext(ctx), std)

@@ -30,15 +30,6 @@ func (s *scope) Set(value string) error {
 
 const scopeUsage = "Whose settings to change."
 
-// spellScope turns -s into --scope where servers' manuals mean that by it. To the
-// rest of iflow it is --sandbox.
-func spellScope(args []string) []string {
-	if i := slices.Index(args, "-s"); i > 1 && args[0] == "mcp" && (args[1] == "add-json" || args[1] == "remove") {
-		return slices.Concat(args[:i], []string{"--scope"}, args[i+1:])
-	}
-	return args
-}
-
 func (a *app) saveServer(cfg *config.Config, in scope, name string, entry []byte) error {
 	err := cfg.SaveServer(in.user, name, entry)
 	if err == nil {

@@ -5,19 +5,16 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 
-	"github.com/agext/levenshtein"
 	"github.com/spf13/cobra"
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/sandbox"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
-	"iflow/runner"
 )
 
 // app is what all the commands share.
@@ -72,32 +69,6 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a), newMCPCommand(a), newExtensionsCommand(a),
 		newDoctorCommand(a), newManCommand(a))
 	return root
-}
-
-// joinSandboxFlag turns "-s NAME" into "-s=NAME". The value is optional, so the
-// next word counts as one if it is or resembles a provider, or if it cannot be the prompt.
-func joinSandboxFlag(args []string) []string {
-	own := args
-	if end := slices.Index(args, "--"); end >= 0 {
-		own = args[:end]
-	}
-	i := slices.IndexFunc(own, func(arg string) bool { return arg == "-s" || arg == "--sandbox" })
-	if i < 0 || i+1 == len(own) || strings.HasPrefix(own[i+1], "-") {
-		return args
-	}
-	names := []string{"true", "false", "1", "0", "windows-native"}
-	for _, provider := range runner.Providers() {
-		names = append(names, provider.Name)
-	}
-	hasPrompt := slices.ContainsFunc(own, func(arg string) bool { return arg == "-p" || strings.HasPrefix(arg, "--prompt") })
-	beforeCommand := i+2 < len(own) && own[i+2] == "sandbox" || i+2 == len(own) && len(own) < len(args) && own[0] == "sandbox"
-	resembles := func(name string) bool {
-		return levenshtein.Distance(name, strings.ToLower(own[i+1]), nil) <= len(name)/3
-	}
-	if !hasPrompt && !beforeCommand && !slices.ContainsFunc(names, resembles) {
-		return args
-	}
-	return slices.Concat(args[:i], []string{"--sandbox=" + args[i+1]}, args[i+2:])
 }
 
 // load reads the configuration for the working directory.

@@ -3,10 +3,13 @@
 package main
 
 import (
+	"io"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/creack/pty"
 )
 
 var onlyLocal = []target{local}
@@ -120,5 +123,24 @@ func TestAFileSystemThatFoldsCase(t *testing.T) {
 			w.inside("true").says("takes in your home folder")
 		}
 		w.inside("cat me/.docker/config.json; ls me", "--allow-home").never("hunter2")
+	})
+}
+
+func TestACommandKeepsItsArgumentsAndLosesTheClipboard(t *testing.T) {
+	each(t, onlyLocal, func(t *testing.T, w *world) {
+		w.run("sandbox", "run", "echo", "-s", "0", "-r", "1").exits(0).prints("^-s 0 -r 1$")
+		w.run("mcp", "add", "name", "server", "-s", "1").exits(0)
+		if saved := w.read(".iflow/settings.json"); !matches(`"-s",\s*"1"`, saved) {
+			t.Errorf("saved:\n%s", saved)
+		}
+
+		const script = `printf 'a\033]52;c;eA==\007b\033[1m' | tee /dev/stderr`
+		w.inside(script).exits(0).prints("a\x1b]52;")
+		terminal, err := pty.Start(w.command(w.program, "sandbox", "run", "sh", "-c", script))
+		must(t, err)
+		defer terminal.Close()
+		if shown, _ := io.ReadAll(terminal); strings.Count(string(shown), "ab\x1b[1m") != 2 { // it ends with an error
+			t.Errorf("the terminal got %q", shown)
+		}
 	})
 }

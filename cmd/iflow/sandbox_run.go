@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 
@@ -108,7 +109,15 @@ func (a *app) attach(ctx context.Context, box *sandbox.Box, argv []string, signa
 			}
 		}
 	}()
-	return box.Exec(ctx, command, link.Stdio{In: a.in, Out: a.out, Err: a.err, Controls: controls})
+	return box.Exec(ctx, command, link.Stdio{In: a.in, Out: filtered(a.out), Err: filtered(a.err), Controls: controls})
+}
+
+// filtered keeps a command from the terminal's clipboard. A file or a pipe gets every byte.
+func filtered(file *os.File) io.Writer {
+	if isTerminal(file) {
+		return plain.Filter(file)
+	}
+	return file
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

@@ -1,9 +1,6 @@
 package main
 
 import (
-	"regexp"
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"iflow/internal/host/task"
@@ -31,20 +28,6 @@ func (f *sessionFlags) resumed() string {
 		return "latest"
 	}
 	return f.resume
-}
-
-var sessionName = regexp.MustCompile(`^(latest|\d+|[0-9a-f]{8}[0-9a-f-]*)$`)
-
-// joinResumeFlag turns "-r NAME" into "--resume=NAME", unless the word is a prompt.
-func joinResumeFlag(args []string) []string {
-	i := slices.IndexFunc(args, func(arg string) bool { return arg == "-r" || arg == "--resume" })
-	if i < 0 || i+1 == len(args) || slices.Contains(args[:i], "--") || slices.Contains(args[:i], "sandbox") {
-		return args
-	}
-	if next := args[i+1]; sessionName.MatchString(next) || next != "" && next[0] != '-' && slices.Contains(args, "-p") {
-		return slices.Concat(args[:i], []string{"--resume=" + next}, args[i+2:])
-	}
-	return args
 }
 
 // orSessions serves --list-sessions and --delete-session in place of a command's work.
