@@ -122,7 +122,7 @@ func readOutside(cfg *config.Config) memory.Found {
 		case paths.WithinAny(path, workspace) && cfg.Dir != cfg.Home:
 			return errors.New("it lies in the workspace, so only a context file there can bring it in")
 		case hidden.Hide(root, path):
-			return errors.New("it looks like a secret, or tools.sandboxHiddenPaths names it")
+			return errors.New("tools.sandboxHiddenPaths names it, or it looks like a secret")
 		}
 		return nil
 	}}
