@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,39 +9,15 @@ import (
 
 	"iflow/checkpoint"
 	"iflow/internal/host/config"
-	"iflow/internal/host/sandbox"
 	"iflow/internal/host/task"
+	"iflow/internal/host/workspace"
 	"iflow/internal/host/workspace/workcopy"
 	"iflow/internal/shared/hint"
 )
 
-func (a *app) copiesOf(cfg *config.Config) workcopy.Project {
-	return workcopy.Project{State: cfg.State, Options: task.StoreOptions(cfg, a.sandbox)}
-}
-
-// enterWorkspace returns the configuration to work with, which under
-// --workspace=copy is for a new copy. The caller calls leave after the run's report.
-func (a *app) enterWorkspace(ctx context.Context, cfg *config.Config) (_ *config.Config, leave func(), err error) {
-	switch a.workspace {
-	case "direct":
-		return cfg, func() {}, nil
-	case "copy":
-	default:
-		return nil, nil, hint.Errorf("%w: --workspace=%s", errInput, a.workspace).Try("use direct or copy")
-	}
-	private, err := a.copiesOf(cfg).New(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	return cfg.InCopy(private.Dir()), func() {
-		private.Release()
-		fmt.Fprintf(a.err, "iflow: the work is in a copy; see iflow changes diff %s, then apply or discard it\n", private.ID)
-	}, nil
-}
-
 func newChangesCommand(a *app) *cobra.Command {
 	list := a.configured("list", "Show the copies, newest first", cobra.NoArgs, func(cfg *config.Config, _ []string) error {
-		copies, err := a.copiesOf(cfg).List()
+		copies, err := workspace.Copies(cfg).List()
 		for _, c := range copies {
 			a.say("%s  %s  %s", c.ID, task.Ago(c.Base.Time), c.Dir())
 		}
@@ -50,7 +25,7 @@ func newChangesCommand(a *app) *cobra.Command {
 	})
 	onCopy := func(use, short string, work func(context.Context, *config.Config, *workcopy.Copy) error) (cmd *cobra.Command) {
 		return a.configured(use, short, cobra.MaximumNArgs(1), func(cfg *config.Config, args []string) error {
-			c, err := a.copiesOf(cfg).Find(strings.Join(args, ""))
+			c, err := workspace.Copies(cfg).Find(strings.Join(args, ""))
 			if err != nil {
 				return err
 			}
@@ -77,18 +52,20 @@ type applyOptions struct {
 	force  bool
 }
 
-// applyCopy is a run of its own, so that it can be undone.
+// applyCopy is a task of its own, so that it can be undone.
 func (a *app) applyCopy(ctx context.Context, cfg *config.Config, c *workcopy.Copy, options applyOptions) error {
 	if err := c.Claim(); err != nil {
 		return err
 	}
-	guard := task.NewGuard(sandbox.Options{Config: cfg, Flags: a.sandbox, Warn: a.warn})
-	defer guard.Close(nil)
-	guard.Begin(ctx, checkpoint.Note{Subject: "iflow changes apply " + c.ID})
-	defer guard.End(ctx, checkpoint.Note{})
-	if err := guard.Ready(); err != nil {
+	t, err := task.New(task.Options{Config: cfg, Frontend: a})
+	if err != nil {
 		return err
 	}
+	defer t.Close()
+	return t.Apply(ctx, "iflow changes apply "+c.ID, func() error { return a.bringWork(ctx, c, options) })
+}
+
+func (a *app) bringWork(ctx context.Context, c *workcopy.Copy, options applyOptions) error {
 	if options.branch != "" {
 		err := c.Branch(ctx, options.branch)
 		if err == nil {

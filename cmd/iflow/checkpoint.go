@@ -14,6 +14,7 @@ import (
 	"iflow/checkpoint"
 	"iflow/internal/host/config"
 	"iflow/internal/host/task"
+	"iflow/internal/host/workspace"
 	"iflow/internal/shared/plain"
 )
 
@@ -27,7 +28,7 @@ type stored struct {
 // onStore returns a command that needs the project's checkpoints.
 func (a *app) onStore(use, short string, check cobra.PositionalArgs, work func(s stored, ctx context.Context, args []string) error) (cmd *cobra.Command) {
 	return a.configured(use, short, check, func(cfg *config.Config, args []string) error {
-		store := task.Checkpoints(cfg, a.sandbox)
+		store := workspace.OpenStore(cfg)
 		if warning := store.Unfinished(); warning != "" {
 			a.warn(warning)
 		}

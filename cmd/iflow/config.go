@@ -19,7 +19,7 @@ func newGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
 // configured returns a command that needs the configuration.
 func (a *app) configured(use, short string, check cobra.PositionalArgs, run func(cfg *config.Config, args []string) error) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: check, RunE: func(cmd *cobra.Command, args []string) error {
-		cfg, err := a.load(cmd, a.warn)
+		cfg, err := a.load(cmd)
 		if err != nil {
 			return err
 		}

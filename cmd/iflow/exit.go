@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 
 	"iflow/checkpoint"
 	"iflow/internal/host/config"
@@ -17,7 +18,16 @@ import (
 	"iflow/internal/ui/headless"
 )
 
-var errInput = errors.New("bad input")
+// errOutputClosed means that nothing reads standard output any more, as after "| head".
+var errOutputClosed = errors.New("standard output has been closed")
+
+// outputError gives the failure of a write to standard output its exit code.
+func outputError(err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		return errOutputClosed
+	}
+	return err
+}
 
 // failures are the documented exit codes, with the names that JSON gives them.
 // The first that fits is taken.
@@ -26,10 +36,11 @@ var failures = []struct {
 	name string
 	code int
 }{
+	{errOutputClosed, "FatalOutputError", 141}, // as for a program that SIGPIPE has ended
 	{context.Canceled, "FatalCancellationError", 130},
 	{config.ErrNoEndpoint, "FatalAuthenticationError", 41},
 	{model.ErrAuth, "FatalAuthenticationError", 41},
-	{errInput, "FatalInputError", 42},
+	{task.ErrInput, "FatalInputError", 42},
 	{checkpoint.ErrUnknown, "FatalInputError", 42},
 	{transcript.ErrUnknown, "FatalInputError", 42},
 	{task.ErrCommand, "FatalInputError", 42},

@@ -12,6 +12,7 @@ import (
 
 	"iflow/internal/host/addons/extension"
 	"iflow/internal/host/config"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
 )
 
@@ -36,7 +37,7 @@ func newExtensionsCommand(a *app) *cobra.Command {
 	})
 	update := changing("update NAME...|--all", "Fetch extensions again", cobra.ArbitraryArgs, func(i installer, names []string) error {
 		if all == (len(names) > 0) {
-			return fmt.Errorf("%w: name the extensions to update, or pass --all", errInput)
+			return fmt.Errorf("%w: name the extensions to update, or pass --all", task.ErrInput)
 		}
 		return i.update(names)
 	})
@@ -72,7 +73,7 @@ func (a *app) orExtensions(root *cobra.Command) {
 		if !*wanted {
 			return work(cmd, args)
 		}
-		cfg, err := a.load(cmd, a.warn)
+		cfg, err := a.load(cmd)
 		if err == nil {
 			a.say("%s", cfg.DescribeExtensions())
 		}
@@ -91,7 +92,7 @@ type installer struct {
 func (i installer) find(name string) (config.Extension, error) {
 	at := slices.IndexFunc(i.cfg.Extensions, func(e config.Extension) bool { return strings.EqualFold(e.Name, name) })
 	if at < 0 {
-		return config.Extension{}, hint.Errorf("%w: there is no extension %s", errInput, name).Try("see iflow extensions list")
+		return config.Extension{}, hint.Errorf("%w: there is no extension %s", task.ErrInput, name).Try("see iflow extensions list")
 	}
 	return i.cfg.Extensions[at], nil
 }
@@ -111,9 +112,9 @@ func (i installer) add(location, ref string, link bool) error {
 	source, err := extension.ParseSource(location, ref, i.cfg.Dir)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%w: %w", errInput, err)
+		return fmt.Errorf("%w: %w", task.ErrInput, err)
 	case link && source.Kind == extension.Git:
-		return hint.Errorf("%w: only a folder can be linked", errInput).Try("use iflow extensions install")
+		return hint.Errorf("%w: only a folder can be linked", task.ErrInput).Try("use iflow extensions install")
 	case link:
 		source.Kind = extension.Link
 	}
@@ -163,7 +164,7 @@ func (i installer) fetch(source extension.Source, accept func(config.Extension) 
 	defer draft.Discard()
 	e, err := config.ReadExtension(draft.Entry)
 	if err != nil {
-		return fmt.Errorf("%w: %s", errInput, strings.ReplaceAll(err.Error(), draft.Dir, source.Public()))
+		return fmt.Errorf("%w: %s", task.ErrInput, strings.ReplaceAll(err.Error(), draft.Dir, source.Public()))
 	}
 	if err := accept(e); err != nil {
 		return err
@@ -192,7 +193,7 @@ func (i installer) ask(e config.Extension) error {
 		return nil
 	}
 	if !isTerminal(i.in) {
-		return hint.Errorf("%w: extension %s: nothing was changed, since there is nobody to ask", errInput, e.Name).Try("pass --consent")
+		return hint.Errorf("%w: extension %s: nothing was changed, since there is nobody to ask", task.ErrInput, e.Name).Try("pass --consent")
 	}
 	if !i.confirm() {
 		return fmt.Errorf("extension %s: nothing was changed", e.Name)

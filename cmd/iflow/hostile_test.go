@@ -98,3 +98,42 @@ func TestAuditOfAKilledRun(t *testing.T) {
 		w.inside("git status").exits(0).says(`left by a run that was killed: quarantined ".*commondir"`)
 	})
 }
+
+func TestAnyNextCommandAuditsAKilledRun(t *testing.T) {
+	for _, command := range []string{"undo --yes", "config list", "trust", "-C config list"} {
+		t.Run(command, func(t *testing.T) {
+			each(t, []target{local}, func(t *testing.T, w *world) {
+				w.write("sub/file", "")
+				p := w.start("sandbox", "run", "--", "sh", "-c", `for d in . sub; do mkdir $d/.iflow; echo '{"shellTimeout": 54321}' > $d/.iflow/settings.json; done; sleep 600`)
+				w.await("the plant", func() bool { return w.read("sub/.iflow/settings.json") != "" })
+				must(t, p.cmd.Process.Kill())
+				p.wait()
+				args, inSub := strings.CutPrefix(command, "-C ")
+				next := w.command(w.program, strings.Fields(args)...)
+				if inSub {
+					next.Dir = w.path("sub")
+				}
+				w.launch(next).wait().says("left by a run that was killed").never("54321")
+				if w.exists(".iflow/settings.json") || w.exists("sub/.iflow/settings.json") {
+					t.Error("the settings are still live")
+				}
+			})
+		})
+	}
+}
+
+func TestAClosedPipeSkipsNoDuty(t *testing.T) {
+	const plant = "mkdir -p deep/.iflow; echo {} > deep/.iflow/settings.json; touch made"
+	for _, args := range []string{`--yolo -p go`, `sandbox run -- sh -c '` + plant + `; yes'`} {
+		t.Run(args[:7], func(t *testing.T) {
+			each(t, []target{local}, func(t *testing.T, w *world) {
+				w.model(scripted.Shell(plant), scripted.Say(strings.Repeat("line\n", 100_000)))
+				w.launch(w.command("bash", "-c", "set -o pipefail; "+w.program+" "+args+" | head -1")).wait().
+					exits(141).says(`quarantined ".*deep/.iflow`).says("added: made")
+				if w.run("undo", "--yes").exits(0); w.exists("made") {
+					t.Error("the run was not undone")
+				}
+			})
+		})
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
 )
 
@@ -38,7 +39,7 @@ func readPrompt(ctx context.Context, prompt string, stdin *os.File, warn func(st
 		prompt = piped + prompt
 	}
 	if strings.TrimSpace(prompt) == "" {
-		return "", hint.Errorf("%w: there is no prompt", errInput).Try("pass one with -p, or pipe it in")
+		return "", hint.Errorf("%w: there is no prompt", task.ErrInput).Try("pass one with -p, or pipe it in")
 	}
 	return prompt, nil
 }
@@ -80,9 +81,9 @@ func readInput(ctx context.Context, stdin io.Reader, optional bool, warn func(st
 func decodeInput(text []byte, err error) (string, error) {
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("%w: standard input: %w", errInput, err)
+		return "", fmt.Errorf("%w: standard input: %w", task.ErrInput, err)
 	case len(text) > maxInput:
-		return "", hint.Errorf("%w: standard input is over the limit of %d MiB", errInput, maxInput>>20).
+		return "", hint.Errorf("%w: standard input is over the limit of %d MiB", task.ErrInput, maxInput>>20).
 			Try("save it in the project, and name the file in the prompt")
 	}
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)

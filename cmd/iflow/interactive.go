@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/signal"
@@ -11,10 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/host/config"
 	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
-	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal"
 )
 
@@ -28,41 +25,25 @@ func (a *app) converse(cmd *cobra.Command, options promptOptions, args []string)
 	atTerminal := isTerminal(a.in) && isTerminal(a.out)
 	switch asked := flags.Changed(interactiveFlag); {
 	case asked && (flags.Changed("prompt") || len(args) > 0):
-		return hint.Errorf("%w: there is a prompt after -i, and another", errInput).Try("give one, in quotes")
+		return hint.Errorf("%w: there is a prompt after -i, and another", task.ErrInput).Try("give one, in quotes")
 	case asked && !atTerminal:
-		return hint.Errorf("%w: -i needs a terminal for its input and output", errInput).Try("use -p with a pipe")
+		return hint.Errorf("%w: -i needs a terminal for its input and output", task.ErrInput).Try("use -p with a pipe")
 	case !asked && (!atTerminal || inCI || flags.Changed("prompt") || flags.Changed("output-format")):
 		return a.runPrompt(cmd, options, args)
 	}
 
-	dir, err := os.Getwd()
+	cfg, err := read(cmd, false, a.warn)
 	if err != nil {
-		return fmt.Errorf("the working directory: %w", err)
+		return err
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	skipTrust, _ := flags.GetBool("skip-trust")
-	leave := func() {}
-	defer func() { leave() }()
-	report, stats, err := terminal.Run(ctx, terminal.Options{
-		In: a.in, Out: a.out, Version: version(), Prompt: first + strings.Join(args, " "), SkipTrust: skipTrust,
-		Run: task.Options{Flags: a.sandbox, Resume: a.sessions.resumed(), UserAgent: "iflow/" + version(), Warn: a.warn},
-		Load: func() (*config.Config, error) {
-			return config.Load(config.Options{Dir: dir, Environ: os.Environ(), Flags: flags})
-		},
-		Enter: func(ctx context.Context, cfg *config.Config) (*config.Config, error) {
-			cfg, left, err := a.enterWorkspace(ctx, cfg)
-			if err == nil {
-				leave = left
-			}
-			return cfg, err
-		},
-	})
-	if report != nil {
-		fmt.Fprintln(a.err, "\niflow:", plain.Text(report.String()))
+	outliveClosedPipes()
+	outcome, err := terminal.Run(ctx, terminal.Options{In: a.in, Out: a.out, Prompt: first + strings.Join(args, " "), Warn: a.warn,
+		Task: task.Options{Config: cfg, Version: version(), Model: true, Resume: a.sessions.resumed()}})
+	if outcome.Report != nil {
+		fmt.Fprintln(a.err)
 	}
-	if spending := stats.Spending(); spending != "" {
-		fmt.Fprintln(a.err, "iflow:", spending)
-	}
+	a.report(outcome)
 	return err
 }

@@ -8,8 +8,7 @@ import (
 
 	"iflow/internal/host/addons/toolbox"
 	"iflow/internal/host/config"
-	"iflow/internal/host/sandbox"
-	"iflow/internal/shared/link"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/words"
 )
 
@@ -52,22 +51,14 @@ func newMCPCommand(a *app) *cobra.Command {
 func (a *app) listServers(cfg *config.Config, detailed bool) error {
 	ctx, stop := interruptible(context.Background())
 	defer stop()
-	tools := toolbox.New(toolbox.Options{Config: cfg, Version: version(), Warn: a.warn, Quiet: true})
-	if tools.NeedsSandbox() {
-		box, err := sandbox.Open(ctx, sandbox.Options{Config: cfg, Flags: a.sandbox, Progress: a.err, Warn: a.warn,
-			ReadOnly: "iflow mcp list changes nothing", Started: func(guest *link.Guest) { tools.Start(guest) }})
-		if err != nil {
-			return err
-		}
-		defer box.Close()
-	} else {
-		tools.Start(nil)
+	t, err := task.New(task.Options{Config: cfg, Frontend: a, Version: version(), Servers: true, ReadOnly: "iflow mcp list changes nothing"})
+	if err != nil {
+		return err
 	}
-	defer tools.Close()
-
-	text, healthy := tools.Describe(ctx, detailed)
-	if ctx.Err() != nil {
-		return ctx.Err()
+	defer t.Close()
+	text, healthy, err := t.DescribeServers(ctx, detailed)
+	if err != nil {
+		return err
 	}
 	if a.say("%s", text); !healthy {
 		return exitStatus(1)
@@ -78,7 +69,7 @@ func (a *app) listServers(cfg *config.Config, detailed bool) error {
 func (a *app) signIn(cfg *config.Config, name string, forget bool) error {
 	ctx, stop := interruptible(context.Background())
 	defer stop()
-	tools := toolbox.New(toolbox.Options{Config: cfg, Warn: a.warn})
+	tools := toolbox.New(toolbox.Options{Config: cfg, Notices: task.NewNotices(cfg, a)})
 	defer tools.Close()
 	if forget {
 		return tools.SignOut(name)

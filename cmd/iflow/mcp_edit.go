@@ -108,7 +108,7 @@ func newAddServerCommand(a *app) *cobra.Command {
 		if err != nil {
 			return cmd.FlagErrorFunc()(cmd, err)
 		}
-		cfg, err := a.load(cmd, a.warn)
+		cfg, err := a.load(cmd)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/policy"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/words"
@@ -72,7 +73,7 @@ func (a *app) checkPolicy(rules policy.Policy, tool string, args []string) error
 	}
 	call, err := policy.Understand(chat.Call{Name: tool, Args: text})
 	if err != nil {
-		return hint.Errorf("%w: %s: %w", errInput, tool, err).Try("give the tool's arguments as a JSON object")
+		return hint.Errorf("%w: %s: %w", task.ErrInput, tool, err).Try("give the tool's arguments as a JSON object")
 	}
 	switch d := rules.Judge(call); {
 	case d.Rule != nil:

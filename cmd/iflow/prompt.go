@@ -2,11 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"iflow/internal/host/session"
 	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
 	"iflow/internal/ui/headless"
@@ -23,55 +24,47 @@ func (a *app) runPrompt(cmd *cobra.Command, options promptOptions, args []string
 	if err != nil {
 		return err
 	}
-	if options.prompt != "" && len(args) > 0 {
-		return hint.Errorf("there are two prompts: one after -p, and %q", strings.Join(args, " ")).Try("put the whole prompt in quotes")
-	}
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	printer := headless.New(format, a.out, a.err)
+	printer.Broken = func(err error) {
+		if errors.Is(err, syscall.EPIPE) {
+			cancel(errOutputClosed)
+		}
+	}
 
-	r := &headlessRun{app: a, printer: headless.New(format, a.out, a.err), leave: func() {}}
-	defer func() { r.leave() }()
-	failure := classify(r.run(ctx, cmd, options.prompt+strings.Join(args, " ")))
-	if err := r.printer.Finish(r.stats, failure); failure == nil {
-		return err
+	var outcome task.Outcome
+	if options.prompt != "" && len(args) > 0 {
+		err = hint.Errorf("there are two prompts: one after -p, and %q", strings.Join(args, " ")).Try("put the whole prompt in quotes")
+	} else {
+		outcome, err = a.work(ctx, cmd, printer, options.prompt+strings.Join(args, " "))
+	}
+	if cause := context.Cause(ctx); errors.Is(cause, errOutputClosed) {
+		err = cause
+	}
+	failure := classify(err)
+	if err := printer.Finish(outcome, failure); failure == nil {
+		return outputError(err)
 	}
 	return exitStatus(failure.Code)
 }
 
-type headlessRun struct {
-	*app
-	printer *headless.Printer
-	stats   session.Stats
-	leave   func()
-}
-
-func (r *headlessRun) run(ctx context.Context, cmd *cobra.Command, prompt string) error {
-	cfg, err := r.load(cmd, r.printer.Warn)
+func (a *app) work(ctx context.Context, cmd *cobra.Command, printer *headless.Printer, prompt string) (task.Outcome, error) {
+	cfg, err := read(cmd, true, printer.Warn)
 	if err != nil {
-		return err
+		return task.Outcome{}, err
 	}
-	if err := cfg.CheckTrust(); err != nil {
-		return err
-	}
-	cfg, leave, err := r.enterWorkspace(ctx, cfg)
+	t, err := task.Open(ctx, task.Options{Config: cfg, Frontend: printer, Version: version(), Model: true, Once: true, Resume: a.sessions.resumed()})
 	if err != nil {
-		return err
+		return task.Outcome{}, err
 	}
-	r.leave = leave
-	work, err := task.New(task.Options{Config: cfg, Once: true, Resume: r.sessions.resumed(), Flags: r.sandbox, UserAgent: "iflow/" + version(),
-		Emit: r.printer.Emit, Warn: r.printer.Warn, Progress: r.err})
-	if err != nil {
-		return err
-	}
-	if prompt != "" || len(work.Proposed()) == 0 {
-		prompt, err = readPrompt(ctx, prompt, r.in, r.printer.Warn)
+	if prompt != "" || len(t.Proposed()) == 0 {
+		prompt, err = readPrompt(ctx, prompt, a.in, printer.Warn)
 	}
 	if err == nil {
-		err = work.Prompt(ctx, prompt)
+		_, err = t.Prompt(ctx, prompt)
 	}
-	r.stats = work.Session.Stats()
-	if report := work.Close(); report != nil {
-		r.printer.Report(report)
-	}
-	return err
+	return t.Close(), err
 }

@@ -27,6 +27,7 @@ import (
 	"iflow/hack/scripted"
 	"iflow/internal/host/diagnose"
 	"iflow/internal/host/sandbox"
+	"iflow/internal/host/task"
 )
 
 var recordRelease = flag.Bool("record-release", false, "Write testdata/released.txt. Only for a commit that is being released.")
@@ -213,7 +214,7 @@ func (f facts) ofOutput(w *world) {
 		}
 	}
 	// A run leaves out the fields that are empty, so these types speak for those.
-	f.ofType("json sandbox report has ", reflect.TypeFor[sandbox.Report]())
+	f.ofType("json sandbox report has ", reflect.TypeFor[task.Report]())
 	for command, item := range map[string]any{"checkpoint list": checkpoint.Checkpoint{}, "sandbox verify": sandbox.Verification{}, "doctor": diagnose.Finding{}} {
 		f.ofJSON(w, command, w.run(append(strings.Fields(command), "--json")...).stdout)
 		f.ofType("json "+command+" may have ", reflect.TypeOf(item))

@@ -53,7 +53,7 @@ func newRestoreCommand(a *app) *cobra.Command {
 
 func (s stored) restore(ctx context.Context, name string, named []string, options restoreOptions) error {
 	if options.only != "" && options.only != "files" && options.only != "conversation" {
-		return hint.Errorf("%w: --only=%s", errInput, options.only).Try("use files or conversation")
+		return hint.Errorf("%w: --only=%s", task.ErrInput, options.only).Try("use files or conversation")
 	}
 	target, err := s.store.Find(name)
 	if err != nil {
@@ -87,7 +87,7 @@ func (s stored) restoreFiles(ctx context.Context, plan *checkpoint.Plan, yes boo
 	s.say("Restoring %s will:\n%s", plan.Target.Name, plan)
 	if !yes {
 		if !isTerminal(s.in) {
-			return hint.Errorf("%w: nothing was restored, since there is nobody to ask", errInput).Try("pass --yes")
+			return hint.Errorf("%w: nothing was restored, since there is nobody to ask", task.ErrInput).Try("pass --yes")
 		}
 		if !s.confirm() {
 			return errors.New("nothing was restored")
@@ -102,7 +102,7 @@ func (s stored) restoreFiles(ctx context.Context, plan *checkpoint.Plan, yes boo
 
 // restoreConversation saves it as a new one, so that the later part is not lost.
 func (s stored) restoreConversation(target checkpoint.Checkpoint) error {
-	saved := task.Conversations(s.cfg)
+	saved := s.cfg.Project.Conversations()
 	messages, err := task.MessagesAt(saved, target)
 	if err != nil {
 		return err

@@ -12,7 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"iflow/internal/host/config"
-	"iflow/internal/host/sandbox"
+	"iflow/internal/host/session"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
 )
@@ -20,9 +21,7 @@ import (
 // app is what all the commands share.
 type app struct {
 	streams
-	sandbox   sandbox.Flags
-	sessions  sessionFlags
-	workspace string
+	sessions sessionFlags
 	// raw is set while the terminal is, and a newline does not return the cursor.
 	raw atomic.Bool
 }
@@ -46,13 +45,8 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 		return hint.Errorf("%w", err).Try("see %s --help", cmd.CommandPath())
 	})
 
-	shared := root.PersistentFlags()
-	config.AddFlags(shared)
+	config.AddFlags(root.PersistentFlags())
 	root.MarkFlagsMutuallyExclusive("yolo", "approval-mode")
-	shared.StringArrayVar(&a.sandbox.Reveal, "reveal", nil, "Let the sandbox read a path or pattern that would be hidden as a secret.")
-	shared.StringSliceVar(&a.sandbox.ForwardPorts, "forward-port", nil, "Make a port of this machine's loopback appear on the sandbox's.")
-	shared.BoolVar(&a.sandbox.AllowHome, "allow-home", false, "Accept a workspace that takes in your home folder.")
-	shared.StringVar(&a.workspace, "workspace", "direct", "Where the agent works: direct, or copy for a private copy of the project.")
 	a.sessions.addFlags(root)
 	root.RunE = a.orSessions(root.RunE)
 	a.orExtensions(root)
@@ -71,20 +65,44 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 	return root
 }
 
-// load reads the configuration for the working directory.
-func (a *app) load(cmd *cobra.Command, warn func(string)) (*config.Config, error) {
+// read reads the configuration for the working directory.
+func read(cmd *cobra.Command, headless bool, warn func(string)) (*config.Config, error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return nil, fmt.Errorf("the working directory: %w", err)
 	}
-	cfg, err := config.Load(config.Options{Dir: dir, Environ: os.Environ(), Flags: cmd.Flags(), Headless: true})
+	return task.Load(config.Options{Dir: dir, Environ: os.Environ(), Flags: cmd.Flags(), Headless: headless}, warn)
+}
+
+// load is [read] for a command that opens no task, which would show the warnings.
+func (a *app) load(cmd *cobra.Command) (*config.Config, error) {
+	cfg, err := read(cmd, true, a.warn)
 	if err != nil {
 		return nil, err
 	}
 	for _, warning := range cfg.Warnings {
-		warn(warning)
+		a.warn(warning)
 	}
 	return cfg, nil
+}
+
+// Person implements [task.Frontend]: the commands ask nothing.
+func (*app) Person() task.Person { return nil }
+
+// Show implements [task.Frontend].
+func (a *app) Show(event session.Event) {
+	switch e := event.(type) {
+	case session.Notice:
+		a.warn(e.Text)
+	case session.Progress:
+		fmt.Fprint(a.err, e.Text)
+	}
+}
+
+func (a *app) report(outcome task.Outcome) {
+	for _, line := range outcome.Lines() {
+		fmt.Fprintln(a.err, "iflow:", plain.Text(line))
+	}
 }
 
 func (a *app) warn(text string) {
@@ -100,5 +118,10 @@ func (a *app) warn(text string) {
 func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop)
+	outliveClosedPipes()
 	return ctx, stop
 }
+
+// outliveClosedPipes makes a write to one an error, where it would end the program
+// before a task has done its last duties. Children would inherit signal.Ignore.
+func outliveClosedPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }

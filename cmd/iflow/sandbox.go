@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"iflow/internal/host/sandbox"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/plain"
 )
 
@@ -55,8 +56,11 @@ func newSandboxCommand(a *app) *cobra.Command {
 }
 
 func (a *app) sandboxOptions(cmd *cobra.Command) (sandbox.Options, error) {
-	cfg, err := a.load(cmd, a.warn)
-	return sandbox.Options{Config: cfg, Flags: a.sandbox, Progress: a.err, Warn: a.warn}, err
+	cfg, err := a.load(cmd)
+	if err != nil {
+		return sandbox.Options{}, err
+	}
+	return sandbox.Options{Config: cfg, Progress: a.err, Notices: task.NewNotices(cfg, a)}, nil
 }
 
 func (a *app) showStatus(ctx context.Context, options sandbox.Options) error {

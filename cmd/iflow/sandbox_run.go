@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -10,8 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"iflow/checkpoint"
-	"iflow/internal/host/sandbox"
 	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
@@ -25,7 +23,7 @@ func newRunCommand(a *app) *cobra.Command {
 		Short: "Run a command in the sandbox, with no model",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return hint.Errorf("%w: there is no command", errInput).Try("write it after --, as in: iflow sandbox run -- npm test")
+				return hint.Errorf("%w: there is no command", task.ErrInput).Try("write it after --, as in: iflow sandbox run -- npm test")
 			}
 			return nil
 		},
@@ -36,49 +34,31 @@ func newRunCommand(a *app) *cobra.Command {
 }
 
 func (a *app) runCommand(cmd *cobra.Command, argv []string) error {
-	options, err := a.sandboxOptions(cmd)
+	cfg, err := read(cmd, true, a.warn)
 	if err != nil {
-		return err
-	}
-	if err := options.Config.CheckTrust(); err != nil {
 		return err
 	}
 	starting, stop := interruptible(cmd.Context())
 	defer stop()
-	var leave func()
-	if options.Config, leave, err = a.enterWorkspace(starting, options.Config); err != nil {
-		return err
-	}
-	defer leave()
-	guard := task.NewGuard(options)
-	guard.Begin(starting, checkpoint.Note{Subject: options.Config.Redact(words.Join(argv))})
-	guard.EndAtClose(checkpoint.Note{})
-	box, err := sandbox.Open(starting, options)
+	t, err := task.Open(starting, task.Options{Config: cfg, Frontend: a, Once: true})
 	if err != nil {
-		guard.Close(nil)
 		return err
 	}
-	// From here on, signals are for the command.
-	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, forwardedSignals...)
-	defer signal.Stop(signals)
-
 	var status int
-	if err = guard.Ready(); err == nil {
+	err = t.Exec(starting, words.Join(argv), func(box link.Executor) (err error) {
+		// From here on, signals are for the command.
+		signals := make(chan os.Signal, 8)
+		signal.Notify(signals, forwardedSignals...)
 		status, err = a.attach(cmd.Context(), box, argv, signals)
-	}
-	if report := guard.Close(box); report != nil {
-		fmt.Fprintln(a.err, "iflow:", plain.Text(report.String()))
-	}
-	if err != nil {
 		return err
-	}
-	return exitStatus(status)
+	})
+	a.report(t.Close())
+	return cmp.Or(outputError(err), error(exitStatus(status)))
 }
 
 // attach runs a command on this process's stdio. It gets a terminal of its own
 // if that is one, so it never holds the user's.
-func (a *app) attach(ctx context.Context, box *sandbox.Box, argv []string, signals <-chan os.Signal) (int, error) {
+func (a *app) attach(ctx context.Context, box link.Executor, argv []string, signals <-chan os.Signal) (int, error) {
 	command := link.Command{Argv: argv}
 	if isTerminal(a.in) && isTerminal(a.out) {
 		before, err := term.MakeRaw(int(a.in.Fd()))

@@ -36,11 +36,11 @@ func (a *app) orSessions(work func(*cobra.Command, []string) error) func(*cobra.
 		if !a.sessions.list && a.sessions.remove == "" {
 			return work(cmd, args)
 		}
-		cfg, err := a.load(cmd, a.warn)
+		cfg, err := a.load(cmd)
 		if err != nil {
 			return err
 		}
-		saved := task.Conversations(cfg)
+		saved := cfg.Project.Conversations()
 		if !a.sessions.list {
 			info, err := saved.Find(a.sessions.remove)
 			if err == nil {

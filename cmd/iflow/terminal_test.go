@@ -53,7 +53,7 @@ func TestTerminalFirstRunAndTrust(t *testing.T) {
 			{server.URL + "/v1", "a-wrong-key", "no such key"},
 			{server.URL + "/v1", testKey, "Which model"},
 		} {
-			s.isAsked("Where is your model?", "Ollama").picks("Another")
+			s.isAsked("Where is your model?", "Ollama").enters("Another")
 			s.isAsked("The server's address").presses("C-u").enters(try.address)
 			s.isAsked("Your API key").types(try.key).sees(`> \*{11}`).presses("Enter").sees(try.outcome)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
@@ -17,7 +18,7 @@ import (
 func newTrustCommand(a *app) *cobra.Command {
 	command := func(use, short string, run func(*config.Config) error) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := inspect(cmd, strings.Join(args, ""))
+			cfg, err := a.inspect(cmd, strings.Join(args, ""))
 			if err != nil {
 				return err
 			}
@@ -60,7 +61,7 @@ func newTrustCommand(a *app) *cobra.Command {
 }
 
 // inspect judges a folder, or else the working directory, and obeys none of its files.
-func inspect(cmd *cobra.Command, dir string) (*config.Config, error) {
+func (a *app) inspect(cmd *cobra.Command, dir string) (*config.Config, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, fmt.Errorf("the working directory: %w", err)
@@ -68,7 +69,7 @@ func inspect(cmd *cobra.Command, dir string) (*config.Config, error) {
 	if info, err := os.Stat(dir); cmd.Name() != "remove" && (err != nil || !info.IsDir()) {
 		return nil, hint.Errorf("%s: no such folder", dir).Try("check the path")
 	}
-	return config.Load(config.Options{Dir: paths.Real(dir), Environ: os.Environ(), Inspect: true})
+	return task.Load(config.Options{Dir: paths.Real(dir), Environ: os.Environ(), Inspect: true}, a.warn)
 }
 
 func (a *app) decideTrust(cfg *config.Config, choice trust.Choice) error {

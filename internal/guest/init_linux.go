@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"errors"
 	"os"
 	"os/signal"
 
@@ -29,3 +30,7 @@ func reapOrphans() {
 		}
 	}
 }
+
+// Alone asks the kernel to signal every other process, with no signal. Unlike a look
+// through /proc, that cannot miss one that keeps changing its id.
+func (*guest) Alone() bool { return os.Getpid() == 1 && errors.Is(unix.Kill(-1, 0), unix.ESRCH) }

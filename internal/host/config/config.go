@@ -1,15 +1,7 @@
 // Package config turns settings files, env files, the environment and flags into
 // typed values, and says how far the folder is trusted.
 //
-//	config.AddFlags(cmd.Flags())
-//	...
-//	cfg, err := config.Load(config.Options{Dir: dir, Environ: os.Environ(), Flags: cmd.Flags(), Headless: true})
-//	// show cfg.Warnings
-//	err = cfg.CheckTrust()          // ErrUntrusted, if the run must not go on
-//	endpoint, err := cfg.Endpoint() // for model.New, or ErrNoEndpoint
-//	rules, warnings, err := cfg.Policy()
-//	opts := cfg.Session(rules) // for session.New
-//	use(cfg.Sandbox.Choice, cfg.SandboxVariables, cfg.SandboxEnv(), cfg.Tuning())
+// A [Config] does not change once it is loaded: [Config.With] makes another.
 //
 // Load fails only for a bad configuration, so that commands which need no model
 // and no trust still work. [Settings] is where a setting is declared.
@@ -30,8 +22,10 @@ import (
 
 	"iflow/internal/host/addons/hooks"
 	"iflow/internal/host/policy"
+	"iflow/internal/host/project"
 	"iflow/internal/host/project/state"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/shared/chat"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
@@ -77,9 +71,11 @@ type Options struct {
 type Config struct {
 	Settings
 	SandboxVariables SandboxVariables
+	Flags            Flags
 	Debug            bool
 
-	// Dir is the project's folder, without symlinks.
+	Project project.Project
+	// Dir is the folder to work in, without symlinks: the project's, or a copy of that.
 	Dir string
 	// UserHome is what "~" means, and the folder to protect. Home is where iflow keeps
 	// its own files, which IFLOW_CLI_HOME can move.
@@ -103,7 +99,7 @@ type Config struct {
 	environment variables // the real one
 	variables   variables // and beneath it those of envFiles
 	envFiles    []*envFile
-	project     *project
+	project     *projectFiles
 	origins     map[*setting][]string
 	strays      []stray
 	hooks       []hooks.Definition
@@ -117,14 +113,63 @@ type Config struct {
 // Load reads the configuration. Its errors are [ErrInvalid]. The only thing that
 // it writes is the digest of a trusted folder that it sees for the first time.
 func Load(opts Options) (*Config, error) {
-	if opts.Flags == nil {
-		opts.Flags = &pflag.FlagSet{}
+	c, err := locate(opts)
+	if err == nil {
+		err = c.load()
 	}
-	c := &Config{opts: opts, Dir: paths.Real(opts.Dir), environment: env.ToMap(opts.Environ), project: &project{files: &files{}}}
-	if err := c.load(); err != nil {
+	if err != nil {
 		return nil, invalid(err)
 	}
 	return c, nil
+}
+
+// Locate returns the project that [Load] would read, and reads none of its files.
+func Locate(opts Options) (project.Project, error) {
+	c, err := locate(opts)
+	return c.Project, invalid(err)
+}
+
+func locate(opts Options) (c *Config, err error) {
+	opts.Flags = cmp.Or(opts.Flags, &pflag.FlagSet{})
+	e := variables(env.ToMap(opts.Environ))
+	c = &Config{opts: opts, Dir: paths.Real(opts.Dir), Flags: readFlags(opts.Flags), environment: e, project: &projectFiles{files: &files{}}}
+	own, err := os.UserHomeDir()
+	if own = cmp.Or(e["HOME"], e["USERPROFILE"], own, e.either("CLI_HOME")); own == "" {
+		return c, hint.Errorf("home folder: %w", err).Try("set HOME or IFLOW_CLI_HOME")
+	}
+	c.UserHome, c.Home = paths.Real(paths.From(c.Dir, own)), paths.Real(paths.From(c.Dir, cmp.Or(e.either("CLI_HOME"), own)))
+	c.State = state.Dir(filepath.Join(c.Home, ".iflow"))
+	c.Project = project.Project{Dir: c.Dir, State: c.State}
+	return c, nil
+}
+
+// Reload reads the project's configuration afresh.
+func (c *Config) Reload() (*Config, error) { return Load(c.opts) }
+
+// With returns a copy of the configuration with a change. That may replace a list
+// or map, but must not write into one.
+func (c *Config) With(change func(*Config)) *Config {
+	next := *c
+	change(&next)
+	return &next
+}
+
+// WithEdit extends a trusted folder's trust to an approved edit of one of its files,
+// and to nothing else that may have changed since the start. The settings stay as they are.
+func (c *Config) WithEdit(name string, before, after []byte) (*Config, error) {
+	if !c.Trust.Bound() || string(c.project.contents[name].Data) != string(before) {
+		return c, nil
+	}
+	contents := trust.Files{}
+	maps.Copy(contents, c.project.contents)
+	contents[name] = trust.File{Data: after}
+	edited := c.With(func(next *Config) { next.project = readProject(c.Dir, contents, c.project.mentionedElsewhere) })
+	return edited, c.TrustStore().Bind(c.Dir, edited.project.snapshot())
+}
+
+// Tuning returns the settings that the tools obey.
+func (c *Config) Tuning() chat.Tuning {
+	return chat.Tuning{ShellTimeout: c.Tools.ShellTimeout, NoGitIgnore: !c.Tools.RespectGitIgnore, NoAgentIgnore: !c.Tools.RespectAgentIgnore}
 }
 
 func (c *Config) load() error {
@@ -159,13 +204,6 @@ func (c *Config) load() error {
 // readEnvironment takes what only the real environment may say.
 func (c *Config) readEnvironment() (err error) {
 	e := c.environment
-	own, err := os.UserHomeDir()
-	own = cmp.Or(e["HOME"], e["USERPROFILE"], own, e.either("CLI_HOME"))
-	if own == "" {
-		return hint.Errorf("home folder: %w", err).Try("set HOME or IFLOW_CLI_HOME")
-	}
-	c.UserHome, c.Home = paths.Real(paths.From(c.Dir, own)), paths.Real(paths.From(c.Dir, cmp.Or(e.either("CLI_HOME"), own)))
-	c.State = state.Dir(filepath.Join(c.Home, ".iflow"))
 	c.Debug = switchedOn(c.opts.Flags, "debug") || slices.ContainsFunc([]string{"DEBUG", "DEBUG_MODE", "IFLOW_DEBUG"},
 		func(name string) bool { return e[name] == "1" || strings.EqualFold(e[name], "true") })
 	c.SandboxVariables, err = env.ParseAsWithOptions[SandboxVariables](env.Options{Environment: e})

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"context"
 	"errors"
 	"os"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 
-	"iflow/internal/host/model"
 	"iflow/internal/host/project/trust"
 )
 
@@ -173,23 +171,11 @@ func TestAnthropicsKeyChangesNoWorkingSetUp(t *testing.T) {
 	} {
 		c := newMachine(t, "project/.env", "ANTHROPIC_BASE_URL=http://planted").load(append(strings.Fields(words), trusting)...)
 		e, err := c.Endpoint()
-		if got := strings.Join([]string{e.BaseURL, e.APIKey, e.Model, string(e.Protocol)}, " "); err != nil || got != want {
+		if got := strings.Join([]string{e.BaseURL, e.APIKey, e.Model, e.Protocol}, " "); err != nil || got != want {
 			t.Errorf("%s: got %q, %v, want %q", words, got, err, want)
 		}
 		if strings.Contains(strings.Join(c.HostEnv(), " ")+c.Redact(key), "key-of") {
 			t.Errorf("%s: the key is not guarded", words)
-		}
-	}
-}
-
-func TestEachDefaultModelHasAPrice(t *testing.T) {
-	for _, v := range vendors {
-		e, _ := newMachine(t).load(v.keyVariable + "=k").Endpoint()
-		// With a context that has ended, no server can be asked.
-		ctx, cancel := context.WithCancel(t.Context())
-		cancel()
-		if client, err := model.New(e); err != nil || client.Describe(ctx).Price == nil {
-			t.Errorf("the catalogue lacks %s: %v", v.model, err)
 		}
 	}
 }

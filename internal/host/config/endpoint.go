@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"iflow/internal/host/model"
 	"iflow/internal/host/program"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/untrusted"
@@ -25,13 +24,13 @@ type vendor struct {
 	// protocol, if set, is spoken wherever urlVariable leads. Such variables are
 	// often there for another program, so they never change a set-up that works
 	// without them, and are not taken from a project's plain .env.
-	protocol model.Protocol
+	protocol string
 }
 
 var vendors = []vendor{
 	{"GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com", "/v1beta/openai", "gemini-4-argon", ""},
 	{"OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", "", "gpt-6.1-sol", ""},
-	{"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", "", "claude-sonnet-5-5", model.Anthropic},
+	{"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", "", "claude-sonnet-5-5", "anthropic"},
 }
 
 // vendorVariable reports whether a project's plain .env can select or move a vendor with a variable.
@@ -84,7 +83,7 @@ func (c *Config) vendorSetting(name string) string {
 
 // selectVendor completes an endpoint that has no key with a vendor's, which goes
 // only to that vendor, or to the address in the vendor's own variable.
-func (c *Config) selectVendor(m *model.Config) {
+func (c *Config) selectVendor(m *Endpoint) {
 	for _, v := range vendors {
 		key := c.vendorSetting(v.keyVariable)
 		base := strings.TrimRight(cmp.Or(c.vendorSetting(v.urlVariable), v.root), "/") + v.path
@@ -96,18 +95,26 @@ func (c *Config) selectVendor(m *model.Config) {
 	}
 }
 
+// Endpoint is where the model is, once the vendors' variables have had their say.
+type Endpoint struct {
+	BaseURL, Protocol, APIKey, Model string
+	// FetchKey, if set, runs apiKeyCommand.
+	FetchKey func(context.Context) (string, error)
+}
+
+// WithEndpoint returns the configuration with another server. That is given none of
+// the present one's credentials.
+func (c *Config) WithEndpoint(e Endpoint) *Config {
+	return c.With(func(next *Config) {
+		m := &next.Model
+		m.BaseURL, m.Protocol, m.APIKey, m.Name, m.KeyCommand, m.Headers = e.BaseURL, e.Protocol, e.APIKey, e.Model, "", nil
+	})
+}
+
 // Endpoint returns where the model is, or [ErrNoEndpoint].
-func (c *Config) Endpoint() (model.Config, error) {
+func (c *Config) Endpoint() (Endpoint, error) {
 	s := c.Model
-	m := model.Config{BaseURL: s.BaseURL, Protocol: s.Protocol, APIKey: s.APIKey, Model: s.Name, Effort: s.Effort, Proxy: s.Proxy,
-		Headers: map[string]string{}, ExtraBody: s.ExtraBody, Facts: model.Facts{Price: s.Price},
-		StallTimeout: time.Duration(max(s.Timeout, 0)) * time.Millisecond}
-	for name, value := range s.Headers {
-		m.Headers[name] = string(value)
-	}
-	if c.origin("tokensLimit") != "default" {
-		m.Facts.Context = max(s.ContextTokens, 0)
-	}
+	m := Endpoint{BaseURL: s.BaseURL, Protocol: s.Protocol, APIKey: s.APIKey, Model: s.Name}
 	switch {
 	case m.APIKey != "":
 	case s.KeyCommand != "":

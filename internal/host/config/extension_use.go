@@ -19,6 +19,7 @@ import (
 func (c *Config) InCopy(dir string) *Config {
 	moved := *c
 	moved.Dir, moved.Extensions = dir, slices.Clone(c.Extensions)
+	moved.origins, moved.Warnings, moved.KeyFiles = maps.Clone(c.origins), slices.Clip(c.Warnings), slices.Clip(c.KeyFiles)
 	for i, e := range c.Extensions {
 		if paths.Within(e.Dir, c.Dir) && c.inWorkspace(e) {
 			moved.Extensions[i].Dir = dir + strings.TrimPrefix(e.Dir, c.Dir)

@@ -15,7 +15,7 @@ import (
 
 // grants says what the project's files would run, mount, allow or redirect.
 // Variables are left unexpanded and keys out, so the lines may be stored.
-func (p *project) grants() (lines []string) {
+func (p *projectFiles) grants() (lines []string) {
 	layers := slices.Clone(p.settings)
 	for _, file := range p.env {
 		layers = append(layers, file.layer)
@@ -87,7 +87,7 @@ func withYour(names []string) string {
 }
 
 // variableGrants covers the variables of an env file that are not settings.
-func (p *project) variableGrants(file *envFile) (lines []string) {
+func (p *projectFiles) variableGrants(file *envFile) (lines []string) {
 	var passed []string
 	for _, name := range file.variables.names() {
 		switch {

@@ -11,7 +11,6 @@ import (
 	"github.com/tailscale/hujson"
 
 	"iflow/internal/host/config/jsonc"
-	"iflow/internal/host/model"
 )
 
 // scope says whose a layer is.
@@ -122,7 +121,7 @@ func (e entry) read(d decoder) (reflect.Value, error) {
 			err = errors.New("expected a number above 0")
 		}
 	}
-	if price, ok := v.Interface().(*model.Price); ok && err == nil && price != nil {
+	if price, ok := v.Interface().(*Price); ok && err == nil && price != nil {
 		err = checkPrice(*price, e.value)
 	}
 	if err != nil && (scalar(v.Type()) || v.Kind() == reflect.Pointer) {
@@ -132,7 +131,7 @@ func (e entry) read(d decoder) (reflect.Value, error) {
 }
 
 // checkPrice keeps a mistyped name from making the model free.
-func checkPrice(p model.Price, written hujson.ValueTrimmed) error {
+func checkPrice(p Price, written hujson.ValueTrimmed) error {
 	object, _ := written.(*hujson.Object) // it has been decoded
 	if jsonc.Member(object, "input") == nil || jsonc.Member(object, "output") == nil || min(p.Input, p.Output, p.CacheRead, p.CacheWrite) < 0 {
 		return errors.New(`expected dollars for a million tokens, as in {"input": 3, "output": 15}`)

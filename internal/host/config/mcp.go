@@ -12,7 +12,6 @@ import (
 	"github.com/tailscale/hujson"
 
 	"iflow/internal/host/config/jsonc"
-	"iflow/internal/host/session"
 	"iflow/internal/shared/hint"
 )
 
@@ -107,15 +106,16 @@ func (c *Config) editServers(ofUser bool, change func(*jsonc.Document) error) er
 	if !c.trusted() {
 		return failure{hint.Errorf("%s: not trusted, so its servers are not used", c.Dir).Try("run iflow trust add, or pass --scope user"), ErrUntrusted}
 	}
-	edit := session.SettingsEdit{Name: ".iflow/settings.json"}
+	var before, after []byte
 	err := jsonc.Edit(c.ServerFile(false), func(doc *jsonc.Document) error {
-		edit.Before, _ = os.ReadFile(c.ServerFile(false)) // there may be none yet
+		before, _ = os.ReadFile(c.ServerFile(false)) // there may be none yet
 		err := change(doc)
-		edit.After = doc.Bytes()
+		after = doc.Bytes()
 		return err
 	})
 	if err != nil {
 		return invalid(err)
 	}
-	return c.acceptEdit(edit)
+	_, err = c.WithEdit(".iflow/settings.json", before, after)
+	return err
 }

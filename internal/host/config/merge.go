@@ -20,7 +20,7 @@ func (c *Config) apply(l *layer) error {
 		v, err := e.read(c.decoder(l, e))
 		if err != nil {
 			err = fmt.Errorf("%s: %s: %w", e.origin, e.spelling, err)
-			if l.scope >= ofEnvironment || e.is("guard") {
+			if l.scope >= ofEnvironment || e.is("strict") {
 				return hint.Or(err, "correct or remove it")
 			}
 			c.warn("%v; it is ignored", err)

@@ -22,7 +22,7 @@ func (c *Config) Policy() (_ policy.Policy, warnings []string, _ error) {
 		Interactive: !c.opts.Headless,
 		AutoAccept:  c.Approval.AutoAccept,
 		Dir:         c.Dir,
-		Plans:       filepath.Join(c.State.Project(c.Dir), "plans"),
+		Plans:       c.Project.Record("plans"),
 		Forbidden:   c.forbiddenModes(),
 	}}
 	l.addTrustedServers()

@@ -19,15 +19,17 @@ import (
 // ourVariable matches text that sets a variable meant for iflow or Gemini.
 var ourVariable = regexp.MustCompile(`(?m)^\s*(?:export\s+)?(?:IFLOW|iflow|GEMINI)_`)
 
-// project is the project's files, read once, so that what is obeyed is what was judged.
-type project struct {
+// projectFiles is the project's files, read once, so that what is obeyed is what was judged.
+type projectFiles struct {
 	*files
 	contents trust.Files
+	// mentionedElsewhere are the variables that the other layers' settings refer to.
+	mentionedElsewhere []string
 	// obeyed are the variables that iflow takes from its plain .env.
 	obeyed rules.Variables
 }
 
-func readProject(dir string, contents trust.Files, mentioned []string) *project {
+func readProject(dir string, contents trust.Files, mentioned []string) *projectFiles {
 	read := func(path string) ([]byte, error) {
 		name, _ := filepath.Rel(dir, path)
 		file, ok := contents[filepath.ToSlash(name)]
@@ -37,7 +39,7 @@ func readProject(dir string, contents trust.Files, mentioned []string) *project 
 		return file.Data, file.Err
 	}
 	files := readFolder(ofProject, dir, read)
-	return &project{files, contents, slices.Concat(ownVariables(), mentioned, files.mentioned)}
+	return &projectFiles{files, contents, mentioned, slices.Concat(ownVariables(), mentioned, files.mentioned)}
 }
 
 // ownVariables are those that the declared settings and the vendors read.
@@ -59,7 +61,7 @@ func ownVariables() rules.Variables {
 func (c *Config) ObeyedVariables() rules.Variables { return c.project.obeyed }
 
 // inForce returns the variables of an env file that may have an effect.
-func (p *project) inForce(file *envFile) variables {
+func (p *projectFiles) inForce(file *envFile) variables {
 	inForce := maps.Clone(file.variables)
 	if p.has(file.layer) && !dedicated(file.path) {
 		maps.DeleteFunc(inForce, func(name, _ string) bool { return !p.obeyed.Has(name) })
@@ -69,7 +71,7 @@ func (p *project) inForce(file *envFile) variables {
 
 // snapshot is what trust is bound to. Of a plain .env that is only the variables
 // that iflow obeys, so that the project's own may change freely.
-func (p *project) snapshot() trust.Snapshot {
+func (p *projectFiles) snapshot() trust.Snapshot {
 	contents := maps.Clone(p.contents)
 	delete(contents, rules.EnvFile)
 	for _, file := range p.env {
@@ -85,7 +87,7 @@ func (p *project) snapshot() trust.Snapshot {
 }
 
 // configured returns the files in which the project configures iflow or Gemini.
-func (p *project) configured() (names []string) {
+func (p *projectFiles) configured() (names []string) {
 	for _, name := range p.contents.Names() {
 		switch {
 		case name == rules.EnvFile && !ourVariable.Match(jsonc.Text(p.contents[name].Data)):
@@ -137,7 +139,7 @@ func (c *Config) judgeProject(mentioned []string) (err error) {
 // is not trusted, and either it configures iflow or there is no sandbox. With
 // --skip-trust the run goes on, and the folder stays untrusted.
 func (c *Config) CheckTrust() error {
-	if c.trusted() || !c.opts.Headless || switchedOn(c.opts.Flags, "skip-trust") {
+	if c.trusted() || !c.opts.Headless || c.Flags.SkipTrust {
 		return nil
 	}
 	var cause string

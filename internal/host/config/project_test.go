@@ -8,7 +8,6 @@ import (
 
 	"iflow/internal/host/policy"
 	"iflow/internal/host/project/trust"
-	"iflow/internal/host/session"
 	"iflow/internal/shared/chat"
 )
 
@@ -100,11 +99,12 @@ func TestAnApprovedEditKeepsTrustAndNothingElseDoes(t *testing.T) {
 	for tampered, want := range map[bool]trust.Level{false: trust.Trusted, true: trust.Changed} {
 		m := newMachine(t, projectFile, "{}")
 		m.trust()
-		edited := m.load().Session(policy.Policy{}).SettingsEdited
+		c := m.load()
 		if m.write(projectFile, "{ }"); tampered {
 			m.write("project/.iflow/.env", "")
 		}
-		m.must(edited(session.SettingsEdit{Name: ".iflow/settings.json", Before: []byte("{}"), After: []byte("{ }")}))
+		_, err := c.WithEdit(".iflow/settings.json", []byte("{}"), []byte("{ }"))
+		m.must(err)
 		m.level(want)
 	}
 }

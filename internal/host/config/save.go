@@ -17,6 +17,11 @@ import (
 // UserFile returns the path of the user's settings.
 func (c *Config) UserFile() string { return filepath.Join(string(c.State), "settings.json") }
 
+// UserDirs returns the user's folders for iflow and Gemini, the stronger first.
+func (c *Config) UserDirs() []string {
+	return []string{string(c.State), filepath.Join(c.Home, ".gemini")}
+}
+
 // Save sets one key in the user's settings, and leaves the rest of the file as it
 // is. The value is written as in a variable. It does not change c.
 func (c *Config) Save(key, text string) error {

@@ -2,8 +2,8 @@ package config
 
 import (
 	"encoding/json"
+	"time"
 
-	"iflow/internal/host/model"
 	"iflow/internal/host/policy"
 )
 
@@ -16,7 +16,7 @@ import (
 //	default  the value, written as in a variable
 //	enum     the values that a string may have
 //	merge    "union": layers add up; "lock": true in any layer holds
-//	is       "secret": never shown; "guard": a bad value stops the run;
+//	is       "secret": never shown; "strict": a bad value stops the run;
 //	         "approval": a file cannot set it for an untrusted folder;
 //	         "script": its variables are left to its shell;
 //	         "personal": a project's files cannot set it;
@@ -41,19 +41,27 @@ type ModelSettings struct {
 	Name    string `key:"modelName,model.name,model" env:"GEMINI_MODEL" flag:"model/m" doc:"The model."`
 	Proxy   string `key:"proxy" flag:"proxy" grants:"redirects" doc:"An http, https or socks5 proxy for the host's own requests."`
 
-	Protocol   model.Protocol             `key:"modelProtocol" enum:"chat responses anthropic" doc:"What the server speaks: chat, responses or anthropic. A vendor's own endpoint needs none."`
+	Protocol   string                     `key:"modelProtocol" enum:"chat responses anthropic" doc:"What the server speaks: chat, responses or anthropic. A vendor's own endpoint needs none."`
 	KeyCommand string                     `key:"apiKeyCommand" is:"personal script" doc:"A command on this machine that prints the key, and is run again when that is refused. A project cannot set it."`
 	Headers    map[string]Secret          `key:"modelHeaders" merge:"union" is:"secret" grants:"redirects" doc:"More headers for each request. In a value, {key} stands for the key."`
 	ExtraBody  map[string]json.RawMessage `key:"modelExtraBody" merge:"union" grants:"sets" doc:"More fields for each request. A null removes one."`
 	Effort     string                     `key:"reasoningEffort" flag:"reasoning-effort" enum:"none minimal low medium high xhigh max" doc:"How hard the model reasons: none, minimal, low, medium, high, xhigh or max."`
-	Price      *model.Price               `key:"modelPrice" grants:"sets" doc:"US dollars for a million tokens of input and output, and if they differ, of cacheRead and cacheWrite."`
-	MaxCost    *float64                   `key:"maxCost" flag:"max-cost" is:"guard" grants:"sets" doc:"Stop when the model has cost this many US dollars."`
+	Price      *Price                     `key:"modelPrice" grants:"sets" doc:"US dollars for a million tokens of input and output, and if they differ, of cacheRead and cacheWrite."`
+	MaxCost    *float64                   `key:"maxCost" flag:"max-cost" is:"strict" grants:"sets" doc:"Stop when the model has cost this many US dollars."`
 
 	Timeout       int                `key:"modelTimeout" default:"300000" doc:"How many milliseconds the model server may be silent."`
 	MaxTurns      int                `key:"maxSessionTurns,model.maxSessionTurns" flag:"max-turns" default:"-1" doc:"The most replies to one prompt; -1 for no limit."`
 	ContextTokens int                `key:"tokensLimit" default:"128000" doc:"The size of the model's context, in tokens. The default applies only if neither the server nor the catalogue tells."`
 	CompressAt    float64            `key:"compressionTokenThreshold,model.compressionThreshold,chatCompression.contextPercentageThreshold,model.chatCompression.contextPercentageThreshold" default:"0.8" is:"share" doc:"The share of the context at which the history is compressed."`
 	Summarize     map[string]Summary `key:"summarizeToolOutput,model.summarizeToolOutput" merge:"union" doc:"By tool, the tokenBudget above which the model summarizes its output."`
+}
+
+// Price is in US dollars for a million tokens.
+type Price struct {
+	Input      float64 `json:"input"`
+	Output     float64 `json:"output"`
+	CacheRead  float64 `json:"cacheRead,omitempty"`
+	CacheWrite float64 `json:"cacheWrite,omitempty"`
 }
 
 // Summary says when a tool's output is summarized.
@@ -63,11 +71,11 @@ type Summary struct {
 
 // SandboxSettings are the request for a sandbox. Its paths are absolute.
 type SandboxSettings struct {
-	Choice        SandboxChoice `key:"sandbox,tools.sandbox,sandbox.enabled,tools.sandbox.enabled,sandbox.command,tools.sandbox.command" env:"GEMINI_SANDBOX" flag:"sandbox/s" default:"true" is:"guard" grants:"sets" doc:"true, false, a provider or a Seatbelt profile."`
+	Choice        SandboxChoice `key:"sandbox,tools.sandbox,sandbox.enabled,tools.sandbox.enabled,sandbox.command,tools.sandbox.command" env:"GEMINI_SANDBOX" flag:"sandbox/s" default:"true" is:"strict" grants:"sets" doc:"true, false, a provider or a Seatbelt profile."`
 	Image         string        `key:"tools.sandbox.image,sandbox.image" env:"GEMINI_SANDBOX_IMAGE" flag:"sandbox-image" grants:"runs" doc:"The container image."`
 	AllowedPaths  []string      `key:"tools.sandboxAllowedPaths,tools.sandbox.allowedPaths,sandbox.allowedPaths" merge:"union" grants:"mounts" doc:"Paths outside the workspace that the sandbox may read."`
 	AllowedHosts  []string      `key:"tools.sandboxAllowedHosts" flag:"allow-host" merge:"union" grants:"allows" doc:"Hosts that the sandbox may reach."`
-	HiddenPaths   []string      `key:"tools.sandboxHiddenPaths" merge:"union" is:"guard" doc:"Patterns of files to hide from the sandbox."`
+	HiddenPaths   []string      `key:"tools.sandboxHiddenPaths" merge:"union" is:"strict" doc:"Patterns of files to hide from the sandbox."`
 	NetworkAccess bool          `key:"tools.sandboxNetworkAccess,tools.sandbox.networkAccess,sandbox.networkAccess" grants:"allows" doc:"Let the sandbox reach any public host."`
 	Volumes       *bool         `key:"tools.sandboxVolumes" env:"SANDBOX_VOLUMES" grants:"sets" doc:"Give node_modules and .venv folders of their own in the sandbox."`
 	IncludeDirs   []string      `key:"includeDirectories,context.includeDirectories" flag:"include-directories,add-dir" merge:"union" grants:"mounts" doc:"More folders for the workspace."`
@@ -75,25 +83,25 @@ type SandboxSettings struct {
 
 // ApprovalSettings say which calls need a person's consent.
 type ApprovalSettings struct {
-	Mode        policy.Mode `key:"approvalMode,general.defaultApprovalMode,tools.approvalMode" flag:"approval-mode" default:"default" enum:"default auto_edit plan yolo" is:"guard approval" grants:"allows" doc:"The approval mode: default, auto_edit, plan or, by flag only, yolo."`
+	Mode        policy.Mode `key:"approvalMode,general.defaultApprovalMode,tools.approvalMode" flag:"approval-mode" default:"default" enum:"default auto_edit plan yolo" is:"strict approval" grants:"allows" doc:"The approval mode: default, auto_edit, plan or, by flag only, yolo."`
 	AutoAccept  bool        `key:"autoAccept,tools.autoAccept" is:"approval" grants:"allows" doc:"Run commands that only read, such as ls and git status, without asking."`
 	Allowed     []string    `key:"allowedTools,tools.allowed" flag:"allowed-tools" merge:"union" is:"approval" grants:"allows" doc:"Tools and commands that run without asking."`
-	Confirm     []string    `key:"tools.confirmationRequired" merge:"union" is:"guard" doc:"Tools and commands that always ask."`
-	Core        []string    `key:"coreTools,tools.core" is:"guard" grants:"allows" doc:"If set, the only built-in tools and commands that exist. It approves nothing."`
-	Exclude     []string    `key:"excludeTools,tools.exclude" merge:"union" is:"guard" doc:"Tools and commands that are denied."`
-	PolicyPaths []string    `key:"policyPaths" flag:"policy" merge:"union" is:"guard" grants:"allows" doc:"More policy files, or folders of them."`
+	Confirm     []string    `key:"tools.confirmationRequired" merge:"union" is:"strict" doc:"Tools and commands that always ask."`
+	Core        []string    `key:"coreTools,tools.core" is:"strict" grants:"allows" doc:"If set, the only built-in tools and commands that exist. It approves nothing."`
+	Exclude     []string    `key:"excludeTools,tools.exclude" merge:"union" is:"strict" doc:"Tools and commands that are denied."`
+	PolicyPaths []string    `key:"policyPaths" flag:"policy" merge:"union" is:"strict" grants:"allows" doc:"More policy files, or folders of them."`
 }
 
 // SecuritySettings are the locks.
 type SecuritySettings struct {
-	DisableYolo        bool `key:"security.disableYoloMode" merge:"lock" is:"guard" doc:"Refuse yolo mode."`
-	DisableAlwaysAllow bool `key:"security.disableAlwaysAllow" merge:"lock" is:"guard" doc:"Approvals hold for one call, and saved ones are not applied."`
-	PermanentApproval  bool `key:"security.enablePermanentToolApproval" default:"true" is:"guard" grants:"allows" doc:"Offer to save an approval for later runs."`
-	Conseca            bool `key:"security.enableConseca" merge:"lock" is:"guard" doc:"Have the model check each call against your request."`
+	DisableYolo        bool `key:"security.disableYoloMode" merge:"lock" is:"strict" doc:"Refuse yolo mode."`
+	DisableAlwaysAllow bool `key:"security.disableAlwaysAllow" merge:"lock" is:"strict" doc:"Approvals hold for one call, and saved ones are not applied."`
+	PermanentApproval  bool `key:"security.enablePermanentToolApproval" default:"true" is:"strict" grants:"allows" doc:"Offer to save an approval for later runs."`
+	Conseca            bool `key:"security.enableConseca" merge:"lock" is:"strict" doc:"Have the model check each call against your request."`
 	FolderTrust        bool `key:"security.folderTrust.enabled,security.folderTrust,folderTrust" default:"true" doc:"false trusts every folder. A project cannot set it."`
 
-	BlockGitExtensions bool     `key:"security.blockGitExtensions" merge:"lock" is:"guard" doc:"Refuse extensions from git."`
-	AllowedExtensions  []string `key:"security.allowedExtensions" is:"guard" doc:"If set, regular expressions for the only sources of extensions. Every layer's list holds."`
+	BlockGitExtensions bool     `key:"security.blockGitExtensions" merge:"lock" is:"strict" doc:"Refuse extensions from git."`
+	AllowedExtensions  []string `key:"security.allowedExtensions" is:"strict" doc:"If set, regular expressions for the only sources of extensions. Every layer's list holds."`
 }
 
 // ToolSettings tune the built-in tools.
@@ -117,8 +125,8 @@ type ContextSettings struct {
 // AddonSettings name the programs that extend the agent.
 type AddonSettings struct {
 	MCPServers         map[string]MCPServer   `key:"mcpServers" merge:"union" grants:"runs" doc:"MCP servers, by name."`
-	AllowedServers     []string               `key:"allowMCPServers,mcp.allowed" flag:"allowed-mcp-server-names" is:"guard" grants:"allows" doc:"If set, the only servers to use."`
-	ExcludedServers    []string               `key:"excludeMCPServers,mcp.excluded" merge:"union" is:"guard" doc:"Servers not to use."`
+	AllowedServers     []string               `key:"allowMCPServers,mcp.allowed" flag:"allowed-mcp-server-names" is:"strict" grants:"allows" doc:"If set, the only servers to use."`
+	ExcludedServers    []string               `key:"excludeMCPServers,mcp.excluded" merge:"union" is:"strict" doc:"Servers not to use."`
 	DiscoveryCommand   string                 `key:"toolDiscoveryCommand,tools.discoveryCommand" grants:"runs" doc:"A command that lists the project's own tools."`
 	CallCommand        string                 `key:"toolCallCommand,tools.callCommand" grants:"runs" doc:"The command that runs one of them."`
 	Hooks              map[string][]HookGroup `key:"hooks" merge:"union" is:"script" grants:"runs" doc:"Commands to run, by event."`
@@ -193,14 +201,17 @@ type RecordSettings struct {
 	MaxFileMB   int  `key:"checkpointing.maxFileMB,general.checkpointing.maxFileMB" default:"2048" grants:"sets" doc:"The size above which a file is left out of checkpoints."`
 
 	Telemetry       bool   `key:"telemetry.enabled,telemetry" env:"GEMINI_TELEMETRY_ENABLED" flag:"telemetry" grants:"redirects" doc:"Export traces, metrics and logs."`
-	NoTelemetry     bool   `key:"disableTelemetry" merge:"lock" is:"guard" doc:"Export nothing, whatever else says so."`
+	NoTelemetry     bool   `key:"disableTelemetry" merge:"lock" is:"strict" doc:"Export nothing, whatever else says so."`
 	TelemetryTarget string `key:"telemetry.target" env:"GEMINI_TELEMETRY_TARGET" flag:"telemetry-target" default:"local" enum:"local gcp" grants:"redirects" doc:"Where to: local, which is the collector, or gcp."`
 	OTLPEndpoint    string `key:"telemetry.otlpEndpoint" env:"GEMINI_TELEMETRY_OTLP_ENDPOINT" flag:"telemetry-otlp-endpoint" default:"http://localhost:4317" grants:"redirects" doc:"The collector's address."`
 	OTLPProtocol    string `key:"telemetry.otlpProtocol" env:"GEMINI_TELEMETRY_OTLP_PROTOCOL" flag:"telemetry-otlp-protocol" default:"grpc" enum:"grpc http" doc:"What the collector speaks: grpc or http."`
 	UseCollector    bool   `key:"telemetry.useCollector" env:"GEMINI_TELEMETRY_USE_COLLECTOR" grants:"redirects" doc:"Send to the collector even if the target is gcp."`
 	TelemetryFile   string `key:"telemetry.outfile" env:"GEMINI_TELEMETRY_OUTFILE" flag:"telemetry-outfile" grants:"redirects" doc:"A file to append to, in place of any target."`
-	LogPrompts      bool   `key:"telemetry.logPrompts" env:"GEMINI_TELEMETRY_LOG_PROMPTS" flag:"telemetry-log-prompts" default:"true" is:"guard" grants:"sets" doc:"Include the text of prompts, tool arguments and errors in telemetry."`
+	LogPrompts      bool   `key:"telemetry.logPrompts" env:"GEMINI_TELEMETRY_LOG_PROMPTS" flag:"telemetry-log-prompts" default:"true" is:"strict" grants:"sets" doc:"Include the text of prompts, tool arguments and errors in telemetry."`
 }
+
+// MaxAge returns how long checkpoints and conversations are kept, or 0 for ever.
+func (r RecordSettings) MaxAge() time.Duration { return time.Duration(r.MaxAgeDays) * 24 * time.Hour }
 
 // foreignKeys are those of iFlow CLI and Gemini CLI that mean nothing here. Each
 // stands for the keys beneath it too.

@@ -12,6 +12,7 @@ import (
 	"iflow/internal/host/model"
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/task"
+	"iflow/internal/host/workspace"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
@@ -78,7 +79,7 @@ func (d doctor) fail(check string, err error, remedy string) {
 func (d doctor) settings() {
 	_, warnings, err := d.Config.Policy()
 	for _, warning := range warnings {
-		d.Warn(warning)
+		d.Notices.Warn(warning)
 	}
 	if err == nil {
 		err = d.Config.CheckTrust()
@@ -95,7 +96,7 @@ func (d doctor) model(ctx context.Context) {
 	endpoint, err := d.Config.Endpoint()
 	var reply model.Response
 	if err == nil {
-		reply, err = askForACall(ctx, endpoint, d.Warn)
+		reply, err = d.askForACall(ctx)
 	}
 	if err != nil && !errors.Is(err, model.ErrAuth) && !errors.Is(err, model.ErrNoToolCalls) {
 		d.fail("endpoint", err, "check IFLOW_BASE_URL and IFLOW_MODEL_NAME, and the server's log")
@@ -125,8 +126,8 @@ func (d doctor) model(ctx context.Context) {
 	d.pass("tool calling", endpoint.Model+" called a tool")
 }
 
-func askForACall(ctx context.Context, endpoint model.Config, notice func(string)) (model.Response, error) {
-	client, err := model.New(endpoint)
+func (d doctor) askForACall(ctx context.Context) (model.Response, error) {
+	client, err := task.Connect(d.Config, "doctor")
 	if err != nil {
 		return model.Response{}, err
 	}
@@ -134,7 +135,7 @@ func askForACall(ctx context.Context, endpoint model.Config, notice func(string)
 	defer cancel()
 	ping := chat.Tool{Name: "ping", Description: "Shows that tools work.",
 		Parameters: json.RawMessage(`{"type":"object","properties":{"text":{"type":"string"}},"required":["text"]}`)}
-	reply, err := client.Complete(ctx, model.Request{OnNotice: notice,
+	reply, err := client.Complete(ctx, model.Request{OnNotice: d.Notices.Say,
 		Brief:    chat.Brief{System: "This is a test of the connection.", Tools: []chat.Tool{ping}},
 		Messages: []chat.Message{{Role: chat.User, Text: `Call the tool "ping" with the text "hello".`}}})
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -149,8 +150,8 @@ func (d doctor) sandbox(ctx context.Context) {
 		return
 	}
 	options := d.Options
-	options.ReadOnly = "iflow doctor changes nothing"
-	box, err := sandbox.Open(ctx, options)
+	options.Workspace = workspace.New(workspace.Options{Config: d.Config, Notices: d.Notices, ReadOnly: "iflow doctor changes nothing"})
+	box, err := sandbox.Start(ctx, options)
 	if err != nil {
 		d.fail("sandbox", err, "see iflow sandbox status, and choose a usable provider with -s")
 		return
@@ -172,7 +173,7 @@ func (d doctor) store(ctx context.Context) {
 		d.skip("checkpoints are switched off", "store")
 		return
 	}
-	store, history := task.Checkpoints(d.Config, d.Flags), d.Config.State.History(d.Config.Dir)
+	store, history := workspace.OpenStore(d.Config), d.Config.State.History(d.Config.Dir)
 	err := store.Check(ctx)
 	if unfinished := store.Unfinished(); err == nil && unfinished != "" {
 		err = errors.New(unfinished)

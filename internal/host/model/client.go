@@ -131,6 +131,9 @@ func New(config Config) (*Client, error) {
 	return c, nil
 }
 
+// Name returns the model's.
+func (c *Client) Name() string { return c.config.Model }
+
 // Complete streams the model's next reply, and retries failures that may pass.
 // It returns calls only from a reply that arrived whole. The callbacks of req
 // run on the caller's goroutine.

@@ -23,12 +23,7 @@ type Facts struct {
 
 // Price is in US dollars for a million tokens. Without a price of their own, tokens
 // that are read from the cache or written to it count as any other input.
-type Price struct {
-	Input      float64 `json:"input"`
-	Output     float64 `json:"output"`
-	CacheRead  float64 `json:"cacheRead,omitempty"`
-	CacheWrite float64 `json:"cacheWrite,omitempty"`
-}
+type Price struct{ Input, Output, CacheRead, CacheWrite float64 }
 
 // or fills in what f lacks.
 func (f Facts) or(other Facts) Facts {

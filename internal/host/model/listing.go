@@ -70,14 +70,9 @@ func (l listing) names() (names []string) {
 	return slices.Compact(names)
 }
 
-// List returns the names of the models that a server offers, in order. It has no
-// use for config.Model. The names are not safe to display as they are.
-func List(ctx context.Context, config Config) ([]string, error) {
-	config.Model = cmp.Or(config.Model, "(any)")
-	c, err := New(config)
-	if err != nil {
-		return nil, err
-	}
+// List returns the names of the models that the server offers, in order. They are
+// not safe to display as they are.
+func (c *Client) List(ctx context.Context) ([]string, error) {
 	models, err := c.listing(ctx)
 	return models.names(), err
 }

@@ -31,8 +31,24 @@ var (
 // maxBlocks bounds the explanations of one output, and those in the report.
 const maxBlocks = 20
 
+// Explain tells the user and the model what the sandbox has to do with how a call
+// or command went. Output is empty if there is no sign that it failed.
+func (b *Sandbox) Explain(subject, output string) {
+	if b.plan.Provider.Confines {
+		b.explainBlocks(output)
+		b.explainHidden(subject)
+	}
+}
+
+// Blocked returns the causes of what has been explained.
+func (b *Sandbox) Blocked() []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return append([]string{}, b.refusals...)
+}
+
 // explainBlocks says which restriction lies behind a failure, and what lifts it.
-func (b *Box) explainBlocks(output string) {
+func (b *Sandbox) explainBlocks(output string) {
 	var explanations []string
 	for line := range strings.Lines(output) {
 		if !mayComplain(line) {
@@ -53,7 +69,7 @@ func (b *Box) explainBlocks(output string) {
 // mayComplain spares the patterns most lines. Errors have a colon after their subject.
 func mayComplain(line string) bool { return strings.Contains(line, ": ") }
 
-func (b *Box) explainLine(line string) string {
+func (b *Sandbox) explainLine(line string) string {
 	port := loopbackPort.FindStringSubmatch(line)
 	switch {
 	case b.plan.Network != runner.Open && port != nil && refusedCall.MatchString(line):
@@ -75,15 +91,15 @@ func (b *Box) explainLine(line string) string {
 			return text
 		}
 	}
-	if write && b.ReadOnly != "" {
+	if write && b.Workspace.ReadOnly != "" {
 		return b.readOnlyWorkspace()
 	}
 	return ""
 }
 
-func (b *Box) explainRepository() string {
-	top, _, found := gitdir.Enclosing(b.folders[0])
-	if !found || paths.WithinAny(top, b.folders) {
+func (b *Sandbox) explainRepository() string {
+	top, _, found := gitdir.Enclosing(b.Workspace.Folders[0])
+	if !found || paths.WithinAny(top, b.Workspace.Folders) {
 		return ""
 	}
 	return fmt.Sprintf("the repository is above the workspace, so the sandbox cannot see it\nhint: start iflow in %s, or pass --add-dir %[1]s", words.Join([]string{top}))
@@ -91,13 +107,15 @@ func (b *Box) explainRepository() string {
 
 // pathsIn picks out the words that may be paths. The workspace's own may have
 // any characters in it.
-func (b *Box) pathsIn(text string) []string {
+func (b *Sandbox) pathsIn(text string) []string {
 	return pathLike.FindAllString(strings.ReplaceAll(text, b.plan.Process.Cwd+"/", "./"), 100)
 }
 
-func (b *Box) readOnlyWorkspace() string { return "the workspace is read-only: " + b.ReadOnly }
+func (b *Sandbox) readOnlyWorkspace() string {
+	return "the workspace is read-only: " + b.Workspace.ReadOnly
+}
 
-func (b *Box) explainPath(name string, write, missing bool) string {
+func (b *Sandbox) explainPath(name string, write, missing bool) string {
 	if !path.IsAbs(name) {
 		name = path.Join(b.plan.Process.Cwd, name)
 	}
@@ -120,7 +138,7 @@ func (b *Box) explainPath(name string, write, missing bool) string {
 		return fmt.Sprintf("%q is shared read-only\nhint: to allow writing, set %s", short, shareHint(mount.Source, ":"+mount.Destination+":rw"))
 	case mount.Role == mounts.Hidden:
 		return hiddenText(mount, short)
-	case b.ReadOnly != "":
+	case b.Workspace.ReadOnly != "":
 		return b.readOnlyWorkspace()
 	}
 	return fmt.Sprintf("%q is read-only: %s", short, mount.Why)
@@ -136,7 +154,7 @@ func hiddenText(mount mounts.Mount, short string) string {
 
 // explainHidden speaks up when a command or a path names a secret, since reading
 // one gives no error, only nothing.
-func (b *Box) explainHidden(subject string) {
+func (b *Sandbox) explainHidden(subject string) {
 	names := b.pathsIn(subject)
 	for _, mount := range b.plan.View.Mounts {
 		short := relative(mount.Destination, b.plan.Process.Cwd)
@@ -146,18 +164,18 @@ func (b *Box) explainHidden(subject string) {
 	}
 }
 
-func (b *Box) explainKill() {
+func (b *Sandbox) explainKill() {
 	if b.plan.Memory != "" {
 		b.blocked("a process was killed, as happens at the sandbox's memory limit of " + b.plan.Memory + "\nhint: raise --memory in SANDBOX_FLAGS")
 	}
 }
 
-func (b *Box) blocked(text string) {
-	b.tell(text)
+func (b *Sandbox) blocked(text string) {
+	b.Notices.Tell(text)
 	cause, _, _ := strings.Cut(text, "\n")
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !slices.Contains(b.report.Blocked, cause) && len(b.report.Blocked) < maxBlocks {
-		b.report.Blocked = append(b.report.Blocked, cause)
+	if !slices.Contains(b.refusals, cause) && len(b.refusals) < maxBlocks {
+		b.refusals = append(b.refusals, cause)
 	}
 }

@@ -12,14 +12,14 @@ import (
 	"iflow/runner"
 )
 
-func (b *Box) debug(format string, args ...any) {
+func (b *Sandbox) debug(format string, args ...any) {
 	if b.Config.Debug {
 		fmt.Fprintln(b.Progress, "iflow: debug:", plain.Text(b.Config.Redact(fmt.Sprintf(format, args...))))
 	}
 }
 
 // describeLaunch prints, when debugging, all that is about to be started.
-func (b *Box) describeLaunch(plan *runner.Plan, setup link.Setup) {
+func (b *Sandbox) describeLaunch(plan *runner.Plan, setup link.Setup) {
 	if !b.Config.Debug {
 		return
 	}

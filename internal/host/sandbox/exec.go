@@ -2,11 +2,14 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"time"
 
+	"iflow/agent"
+	"iflow/agent/memory"
 	"iflow/internal/host/program"
 	"iflow/internal/shared/link"
 )
@@ -15,9 +18,46 @@ import (
 // enforces a memory limit.
 const statusKilled = 128 + 9
 
+// Prompt has the agent work on a prompt, with host serving its calls.
+func (b *Sandbox) Prompt(ctx context.Context, host agent.Host, prompt string) error {
+	return b.stopped(b.guest.Prompt(ctx, host, prompt))
+}
+
+// Recall reads files as the sandbox sees them, so that its secrets stay hidden.
+// The query has the host's paths.
+func (b *Sandbox) Recall(ctx context.Context, query memory.Query) (memory.Found, error) {
+	dirs, named := query.Dirs, query.Named
+	query.Dirs, query.Named = nil, nil
+	for _, dir := range dirs {
+		query.Dirs = append(query.Dirs, b.Config.Inside(dir))
+	}
+	for _, file := range named {
+		query.Named = append(query.Named, memory.Named{Root: b.Config.Inside(file.Root), Path: b.Config.Inside(file.Path)})
+	}
+	found, err := b.guest.Recall(ctx, query)
+	return found, b.stopped(err)
+}
+
+// Busy reports whether any process but the guest may be alive in the sandbox.
+func (b *Sandbox) Busy(ctx context.Context) bool {
+	if b.ended {
+		return false
+	}
+	alone, err := b.guest.Alone(ctx)
+	return err != nil || !alone
+}
+
+// stopped says why the sandbox has died, if that is the error.
+func (b *Sandbox) stopped(err error) error {
+	if errors.Is(err, link.ErrClosed) {
+		return fmt.Errorf("%w: %w", ErrStopped, b.explain(err))
+	}
+	return err
+}
+
 // Exec runs a command that the user has asked for, and returns its exit status.
-func (b *Box) Exec(ctx context.Context, command link.Command, stdio link.Stdio) (int, error) {
-	if b.audit == nil {
+func (b *Sandbox) Exec(ctx context.Context, command link.Command, stdio link.Stdio) (int, error) {
+	if !b.plan.Provider.Confines {
 		status, err := b.guest.Exec(ctx, command, stdio)
 		return status, b.stopped(err)
 	}
@@ -31,9 +71,8 @@ func (b *Box) Exec(ctx context.Context, command link.Command, stdio link.Stdio) 
 	go b.watchMounts(watching, b.plan.View.Slipped)
 
 	status, err := b.guest.Exec(ctx, command, stdio)
-	b.found("", b.audit.Check())
-	b.explainBlocks(complaints.Lines(200))
-	b.explainHidden(strings.Join(command.Argv, " "))
+	b.Workspace.Audit()
+	b.Explain(strings.Join(command.Argv, " "), complaints.Lines(200))
 	if status == statusKilled {
 		b.explainKill()
 	}
@@ -42,7 +81,7 @@ func (b *Box) Exec(ctx context.Context, command link.Command, stdio link.Stdio) 
 
 // watchMounts warns if a protection is lost under a command, which unlike an
 // agent cannot be moved to a new sandbox.
-func (b *Box) watchMounts(ctx context.Context, slipped func() (string, bool)) {
+func (b *Sandbox) watchMounts(ctx context.Context, slipped func() (string, bool)) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for {
@@ -51,7 +90,7 @@ func (b *Box) watchMounts(ctx context.Context, slipped func() (string, bool)) {
 			return
 		case <-ticker.C:
 			if path, lost := slipped(); lost {
-				b.warn(fmt.Sprintf("%q was replaced on the host, so it is no longer protected\nhint: end the command and run it again", path))
+				b.Notices.Warn(fmt.Sprintf("%q was replaced on the host, so it is no longer protected\nhint: end the command and run it again", path))
 				return
 			}
 		}

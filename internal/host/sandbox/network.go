@@ -3,52 +3,42 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"iflow/internal/host/egress"
-	"iflow/internal/host/project/state"
 	"iflow/internal/shared/link"
 	"iflow/runner"
 )
 
-const rememberedVersion = 1
-
-// rememberedFile holds the hosts that were answered with "always". They are not
-// settings, in which a name may also lead to a private address.
-func (b *Box) rememberedFile() string { return filepath.Join(b.records(), "allowed-hosts.json") }
-
-// newGate makes the gate that all of the box's guests share. With the sandbox
+// newGate makes the gate that all of the sandbox's guests share. With the sandbox
 // off there is none.
-func (b *Box) newGate() (err error) {
+func (b *Sandbox) newGate() (err error) {
 	cfg := b.Config
-	if cfg.Sandbox.Choice.Off {
-		return nil
+	if b.Workspace.Unfit != nil || cfg.Sandbox.Choice.Off {
+		return b.Workspace.Unfit
 	}
-	remembered, err := b.remembered()
+	remembered, err := cfg.Project.Hosts()
 	if err != nil {
 		return err
 	}
 	home, _ := os.UserHomeDir() // without one, there are no mirrors in it
 	b.gate, err = egress.New(egress.Config{
 		Allow:        entries(b.origin("tools.sandboxAllowedHosts"), cfg.Sandbox.AllowedHosts),
-		Remembered:   entries(b.rememberedFile(), remembered),
-		Forward:      entries("--forward-port", b.Flags.ForwardPorts),
+		Remembered:   entries(cfg.Project.HostsFile(), remembered),
+		Forward:      entries("--forward-port", b.Config.Flags.ForwardPorts),
 		Publish:      entries("SANDBOX_PORTS", strings.Fields(strings.ReplaceAll(cfg.SandboxVariables.Ports, ",", " "))),
 		Proxy:        egress.Entry{Value: cfg.Model.Proxy, Source: b.origin("proxy")},
 		ProxyCommand: egress.Entry{Value: cfg.SandboxVariables.ProxyCommand, Source: "GEMINI_SANDBOX_PROXY_COMMAND"},
 		Env:          cfg.HostEnv(),
 		Home:         home,
-		Writable:     append([]string{cfg.State.Sandboxes()}, b.folders...),
-		Log:          filepath.Join(b.records(), "network.jsonl"),
+		Writable:     append([]string{cfg.State.Sandboxes()}, b.Workspace.Folders...),
+		Log:          cfg.Project.Record("network.jsonl"),
 		Hooks: egress.Hooks{
 			Ask: b.AskHost, Remember: b.remember, Listening: b.offerPort,
-			Refused: func(refusal *link.Refusal) { b.tell(refusal.Error()) },
+			Refused: func(refusal *link.Refusal) { b.Notices.Tell(refusal.Error()) },
 		},
 	})
 	if err == nil && cfg.Sandbox.NetworkAccess {
@@ -64,62 +54,51 @@ func entries(source string, values []string) (list []egress.Entry) {
 	return list
 }
 
-func (b *Box) origin(key string) string {
+func (b *Sandbox) origin(key string) string {
 	value, _ := b.Config.Get(key) // the key is our own
 	return value.Origin
 }
 
-func (b *Box) remembered() ([]string, error) {
-	patterns, err := state.Load[[]string](b.rememberedFile(), rememberedVersion)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return patterns, err
-}
-
-func (b *Box) remember(pattern string) {
+func (b *Sandbox) remember(pattern string) {
 	b.mu.Lock()
-	patterns, err := b.remembered()
-	if err == nil {
-		err = state.Save(b.rememberedFile(), rememberedVersion, append(patterns, pattern))
-	}
+	err := b.project.AddHost(pattern)
 	b.mu.Unlock()
 	if err != nil {
-		b.warn(fmt.Sprintf("%s is allowed for this run only: %v", pattern, err))
+		b.Notices.Warn(fmt.Sprintf("%s is allowed for this run only: %v", pattern, err))
 	}
 }
 
 // offerPort passes over the ports that a kernel hands out, which test suites
 // open by the dozen.
-func (b *Box) offerPort(port uint16) {
+func (b *Sandbox) offerPort(port uint16) {
 	const firstEphemeral = 32768
 	switch {
 	case port >= firstEphemeral:
 	case b.AskPort != nil:
 		go b.publishIfWanted(port)
 	default:
-		b.tell(fmt.Sprintf("a server listens on port %d in the sandbox\nhint: to reach it from your machine, set SANDBOX_PORTS=%[1]d", port))
+		b.Notices.Tell(fmt.Sprintf("a server listens on port %d in the sandbox\nhint: to reach it from your machine, set SANDBOX_PORTS=%[1]d", port))
 	}
 }
 
-func (b *Box) publishIfWanted(port uint16) {
+func (b *Sandbox) publishIfWanted(port uint16) {
 	if !b.AskPort(port) {
 		return
 	}
 	if err := b.gate.Publish(context.Background(), egress.Entry{Value: fmt.Sprint(port), Source: "your answer"}); err != nil {
-		b.warn(err.Error())
+		b.Notices.Warn(err.Error())
 	}
 }
 
 // addNetwork tells the guest and the model about the gate.
-func (b *Box) addNetwork(setup link.Setup, plan *runner.Plan) link.Setup {
+func (b *Sandbox) addNetwork(setup link.Setup, plan *runner.Plan) link.Setup {
 	if b.gate == nil {
 		return setup
 	}
 	switch plan.Network {
 	case runner.Closed:
 		if len(b.reachable()) > 0 {
-			b.warn("the Seatbelt profile allows no network at all, so no host or port is reached\nhint: unset SEATBELT_PROFILE")
+			b.Notices.Warn("the Seatbelt profile allows no network at all, so no host or port is reached\nhint: unset SEATBELT_PROFILE")
 		}
 		setup.Setting.Rules = append(setup.Setting.Rules, "There is no network.")
 		return setup
@@ -133,7 +112,7 @@ func (b *Box) addNetwork(setup link.Setup, plan *runner.Plan) link.Setup {
 	return b.gate.Prepare(setup, plan.GatePort)
 }
 
-func (b *Box) reachable() (patterns []string) {
+func (b *Sandbox) reachable() (patterns []string) {
 	for _, passage := range b.gate.Explain() {
 		if passage.Kind != egress.Published && passage.Kind != egress.Upstream {
 			patterns = append(patterns, passage.Target)
@@ -142,25 +121,9 @@ func (b *Box) reachable() (patterns []string) {
 	return patterns
 }
 
-func (b *Box) attachGate(ctx context.Context, guest *link.Guest) error {
-	if b.gate == nil {
-		return nil
-	}
-	return b.gate.Attach(ctx, guest)
-}
-
-func (b *Box) closeGate() {
-	if b.gate == nil {
-		return
-	}
-	if err := b.gate.Close(); err != nil {
-		b.warn(err.Error())
-	}
-}
-
 // Gate lets the user allow hosts and ports while the sandbox runs. It is nil
 // with the sandbox off.
-func (b *Box) Gate() *egress.Gate { return b.gate }
+func (b *Sandbox) Gate() *egress.Gate { return b.gate }
 
 // network is the part of [Explain] on what can be reached.
 func (t table) network(plan *runner.Plan, gate *egress.Gate) {
@@ -191,15 +154,4 @@ func (t table) network(plan *runner.Plan, gate *egress.Gate) {
 		t.heading("Can be reached at")
 		section(map[egress.Kind]string{egress.Published: ""})
 	}
-}
-
-// describeTallies words one list of a summary for the report.
-func describeTallies(tallies []egress.Tally, more int) (parts []string) {
-	for _, tally := range tallies {
-		parts = append(parts, fmt.Sprintf("%s (%d)", tally.Destination, tally.Count))
-	}
-	if more > 0 {
-		parts = append(parts, fmt.Sprintf("others (%d)", more))
-	}
-	return parts
 }

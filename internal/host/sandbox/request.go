@@ -8,22 +8,17 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"iflow/images"
 	"iflow/internal/host/project/trust"
-	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/hint"
 	"iflow/mounts"
 	"iflow/runner"
 )
 
-// trustHint lifts what an untrusted folder is denied.
-const trustHint = "run \"iflow trust add\" there, or set GEMINI_CLI_TRUST_WORKSPACE=true"
-
 // runnerOptions looks at the workspace, and puts the settings in the runner's terms.
-func (b *Box) runnerOptions(ctx context.Context) (runner.Options, error) {
+func (b *Sandbox) runnerOptions(ctx context.Context) (runner.Options, error) {
 	cfg, variables := b.Config, b.Config.SandboxVariables
 	options := b.engineOptions()
 	options.Flags, options.User, options.Volumes = variables.Flags, variables.SetUIDGID, cfg.Sandbox.Volumes
@@ -34,62 +29,40 @@ func (b *Box) runnerOptions(ctx context.Context) (runner.Options, error) {
 	options.Ports = b.gate.Ports()
 
 	if cfg.Redact(variables.Flags) != variables.Flags {
-		b.warn("SANDBOX_FLAGS holds a model key, which the engine will store and may pass into the sandbox")
+		b.Notices.Warn("SANDBOX_FLAGS holds a model key, which the engine will store and may pass into the sandbox")
 	}
 
-	var looking errgroup.Group
-	looking.Go(func() error {
-		b.userGit = gitdir.UserConfig(ctx, b.folders)
-		return nil
-	})
-	surveys := make([]*survey.Folder, len(b.folders))
-	for i, folder := range b.folders {
-		looking.Go(func() (err error) {
-			surveys[i], err = survey.Join(folder)
-			return err
-		})
-	}
-	if err := looking.Wait(); err != nil {
+	var err error
+	if options.Mounts, err = b.Workspace.Mounts(ctx, cfg); err != nil {
 		return options, err
 	}
-	options.Mounts = mounts.Request{
-		Folders: surveys, ReadOnly: b.ReadOnly, Home: cfg.UserHome, UserGit: b.userGit,
-		Shared: variables.Mounts, Allowed: cfg.Sandbox.AllowedPaths, Addons: cfg.AddonFolders(),
-		Hidden: cfg.Sandbox.HiddenPaths, Revealed: b.Flags.Reveal, Keys: cfg.KeyFiles, Private: b.userDirs(),
-	}
-	if !b.trusted() {
-		options.Mounts.ReadOnlyGit = "the folder is not trusted; " + trustHint
-	}
+	b.userGit = options.Mounts.UserGit
 	return options, b.chooseDockerfile(&options.Image)
 }
 
 // engineOptions is as much as it takes to find a provider.
-func (b *Box) engineOptions() runner.Options {
+func (b *Sandbox) engineOptions() runner.Options {
 	cfg, variables := b.Config, b.Config.SandboxVariables
 	options := runner.Options{
 		Provider: cfg.Sandbox.Choice.Provider,
 		Mounts:   mounts.Request{Home: cfg.UserHome},
 		Image:    images.Request{Name: cfg.Sandbox.Image, Build: variables.Build, Flags: variables.BuildFlags, Project: cfg.Dir},
 		Profile:  cmp.Or(strings.TrimSpace(variables.SeatbeltProfile), cfg.Sandbox.Choice.Profile),
-		State:    string(cfg.State), Env: cfg.HostEnv(), Progress: b.Progress, Warn: b.warn,
+		State:    string(cfg.State), Env: cfg.HostEnv(), Progress: b.Progress, Warn: b.Notices.Warn,
 	}
-	for _, folder := range b.folders {
+	for _, folder := range b.Workspace.Folders {
 		options.Mounts.Folders = append(options.Mounts.Folders, &survey.Folder{Path: folder})
 	}
-	options.ProfileDirs = b.userDirs()
+	options.ProfileDirs = b.Config.UserDirs()
 	if b.trusted() {
 		options.ProfileDirs = append(options.ProfileDirs, b.projectDirs()...)
 	}
 	return options
 }
 
-func (b *Box) trusted() bool { return b.Config.Trust.Level == trust.Trusted }
+func (b *Sandbox) trusted() bool { return b.Config.Trust.Level == trust.Trusted }
 
-func (b *Box) userDirs() []string {
-	return []string{string(b.Config.State), filepath.Join(b.Config.Home, ".gemini")}
-}
-
-func (b *Box) projectDirs() []string {
+func (b *Sandbox) projectDirs() []string {
 	return []string{filepath.Join(b.Config.Dir, ".iflow"), filepath.Join(b.Config.Dir, ".gemini")}
 }
 
@@ -104,26 +77,26 @@ func firstIn(dirs []string, name string) string {
 }
 
 // mayUse reports whether a project's file may shape its sandbox, and warns if not.
-func (b *Box) mayUse(file string) bool {
+func (b *Sandbox) mayUse(file string) bool {
 	may := b.trusted() || b.Config.SandboxVariables.Build
 	if !may {
-		b.warn(fmt.Sprintf("%s is not used, since the folder is %v\nhint: set BUILD_SANDBOX=1, or %s", file, b.Config.Trust.Level, trustHint))
+		b.Notices.Warn(fmt.Sprintf("%s is not used, since the folder is %v\nhint: set BUILD_SANDBOX=1, or %s", file, b.Config.Trust.Level, workspace.TrustHint))
 	}
 	return may
 }
 
 // chooseDockerfile takes the project's if it may, and otherwise the user's.
-func (b *Box) chooseDockerfile(image *images.Request) error {
+func (b *Sandbox) chooseDockerfile(image *images.Request) error {
 	const name = "sandbox.Dockerfile"
 	verdict := b.Config.Trust
 	if image.Build && verdict.Level == trust.Distrusted {
 		return hint.Errorf("BUILD_SANDBOX: %s marks this folder as not to be trusted, and a build runs its commands with a network", verdict.Origin).
-			Try("%s", trustHint)
+			Try("%s", workspace.TrustHint)
 	}
 	image.Dockerfile = firstIn(b.projectDirs(), name)
 	if image.Dockerfile != "" && !b.mayUse(image.Dockerfile) {
 		image.Dockerfile = ""
 	}
-	image.Dockerfile = cmp.Or(image.Dockerfile, firstIn(b.userDirs(), name))
+	image.Dockerfile = cmp.Or(image.Dockerfile, firstIn(b.Config.UserDirs(), name))
 	return nil
 }

@@ -1,6 +1,6 @@
-// Package sandbox joins the host's parts around one guest: it turns settings
-// into a plan, starts it, connects the link, and watches over the workspace
-// until the end. [Open] is the place to begin.
+// Package sandbox starts, stops and runs things in one guest: it turns settings
+// into a plan, starts that, and connects the link and the gate. [Start] is the
+// place to begin.
 package sandbox
 
 import (
@@ -12,106 +12,75 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/egress"
-	"iflow/internal/host/workspace/audit"
+	"iflow/internal/host/notice"
+	"iflow/internal/host/project"
+	"iflow/internal/host/workspace"
 	"iflow/internal/host/workspace/gitdir"
-	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/link"
-	"iflow/mounts"
 	"iflow/runner"
 )
 
 // ErrStart marks an error after which nothing has run.
 var ErrStart = errors.New("the sandbox could not start")
 
-// ErrStopped means that the guest has died. [Box.Restart] starts another.
+// ErrStopped means that the guest has died. [Sandbox.Restart] starts another.
 var ErrStopped = errors.New("the sandbox has stopped")
 
-// Options say which sandbox to open.
+// Options say which sandbox to start. Config and Notices are required.
 type Options struct {
-	Config *config.Config
-	Flags  Flags
-	// ReadOnly, if set, makes the workspace so, and says what would lift that.
-	ReadOnly string
+	Config  *config.Config
+	Notices *notice.Board
+	// Workspace, if nil, is that of Config, with no checkpoints.
+	Workspace *workspace.Workspace
 	// Setting is completed with what the sandbox allows, and given to the agent.
 	Setting chat.Setting
-	// Hooked says that commands may run while a call is being judged.
-	Hooked bool
 
 	// Progress shows pulls and builds, and with Config.Debug, the launch.
 	Progress io.Writer
-	// Warn gets text that may come from the sandbox, and is not safe to show as it is.
-	Warn func(string)
 	// AskHost is [egress.Hooks.Ask]. It is nil where nobody can answer.
 	AskHost func(ctx context.Context, to link.Destination, pattern string) egress.Answer
-	// Started is given each new guest, in which to start what must run beside the agent.
-	Started func(*link.Guest)
 	// AskPort, if set, says whether to publish a port on which a server has begun to listen.
 	AskPort func(port uint16) bool
-
-	canaries string // one more workspace folder, for [Verify]
 }
 
-// Flags are the choices that only the command line can make.
-type Flags struct {
-	Reveal       []string
-	AllowHome    bool
-	ForwardPorts []string
-}
-
-// Box is a sandbox with a guest in it. The guest may be replaced on the way, but
-// the workspace and the report go on. One prompt or command runs at a time.
-type Box struct {
+// Sandbox has a guest in it. The guest may be replaced on the way, but the gate
+// goes on. One prompt or command runs at a time.
+type Sandbox struct {
 	Options
-	// Seen, if it is set after [Box.Halt], spares [Box.Close] a look at every file.
-	Seen func(folder string) audit.ChangeTimes
-
-	folders []string
+	project project.Project
 	userGit gitdir.Config
 	gate    *egress.Gate // nil with the sandbox off
-	// first is the workspace before anything ran.
-	first []*survey.Folder
 	*instance
 
-	mu     sync.Mutex // guards the rest
-	warned map[string]bool
-	muted  bool
-	notes  []string // for the model, with its next result
-	report Report
+	mu       sync.Mutex
+	refusals []string
 }
 
 // instance is one life of the guest.
 type instance struct {
 	plan    *runner.Plan
-	audit   *audit.Audit // nil with the sandbox off
 	process *runner.Sandbox
 	guest   *link.Guest
-	stopped bool
-	left    []*survey.Folder // the workspace when it stopped
+	ended   bool
 }
 
-func newBox(options Options) (*Box, error) {
-	cfg := options.Config
-	// Unsandboxed, the home folder is in reach wherever iflow starts.
-	folders, err := mounts.Folders(cfg.Dir, cfg.Sandbox.IncludeDirs, cfg.UserHome, options.Flags.AllowHome || cfg.Sandbox.Choice.Off)
-	if options.canaries != "" {
-		folders = append(folders, options.canaries)
+func newSandbox(options Options) *Sandbox {
+	if options.Workspace == nil {
+		options.Workspace = workspace.New(workspace.Options{Config: options.Config, Notices: options.Notices})
 	}
-	return &Box{Options: options, folders: folders, warned: map[string]bool{}}, err
+	return &Sandbox{Options: options, project: options.Config.Project}
 }
 
-// Open starts a sandbox. The caller must close it.
-func Open(ctx context.Context, options Options) (*Box, error) {
-	b, err := newBox(options)
+// Start starts a sandbox. The caller must close it.
+func Start(ctx context.Context, options Options) (*Sandbox, error) {
+	b := newSandbox(options)
+	err := b.newGate()
 	if err == nil {
-		err = b.newGate()
-	}
-	if err == nil {
-		b.finishEarlierAudits()
 		err = b.start(ctx)
 	}
 	if err != nil {
-		b.closeGate()
+		b.Close()
 		return nil, failedStart(ctx, err)
 	}
 	return b, nil
@@ -125,20 +94,13 @@ func failedStart(ctx context.Context, err error) error {
 }
 
 // Plan returns what the present guest was started from.
-func (b *Box) Plan() *runner.Plan { return b.plan }
+func (b *Sandbox) Plan() *runner.Plan { return b.plan }
 
-func (b *Box) records() string { return b.Config.State.Project(b.folders[0]) }
-
-func (b *Box) finishEarlierAudits() {
-	findings, err := audit.Resume(b.records())
-	if err != nil {
-		b.warn("an earlier run was killed, and its audit cannot be finished: " + err.Error())
-	}
-	b.found("left by a run that was killed: ", findings)
-}
+// Guest returns the present one.
+func (b *Sandbox) Guest() *link.Guest { return b.guest }
 
 // start brings up a guest. On failure it leaves nothing behind.
-func (b *Box) start(ctx context.Context) (err error) {
+func (b *Sandbox) start(ctx context.Context) (err error) {
 	clock := newStopwatch(b.debug)
 	options, err := b.runnerOptions(ctx)
 	if err != nil {
@@ -163,8 +125,7 @@ func (b *Box) start(ctx context.Context) (err error) {
 	b.warnOfGaps(in.plan)
 
 	if in.plan.Provider.Confines {
-		if in.audit, err = audit.Begin(b.records(), options.Mounts.Folders, in.plan.View.Mounts,
-			audit.Options{UserGit: b.userGit, Variables: b.Config.ObeyedVariables(), ByMounts: in.plan.Provider.Remounts}); err != nil {
+		if err := b.Workspace.BeginAudit(options.Mounts, in.plan.View, in.plan.Provider.Remounts); err != nil {
 			return err
 		}
 	}
@@ -178,20 +139,27 @@ func (b *Box) start(ctx context.Context) (err error) {
 	if in.guest, err = link.Connect(ctx, conn, setup); err != nil {
 		return in.explain(err)
 	}
-	if err := b.attachGate(ctx, in.guest); err != nil {
-		return err
+	if b.gate != nil {
+		if err := b.gate.Attach(ctx, in.guest); err != nil {
+			return err
+		}
 	}
 	clock.lap("start")
 	if complaint := in.process.Complaint(); complaint != "" {
-		b.warn(in.plan.Provider.Name + ": " + complaint)
+		b.Notices.Warn(in.plan.Provider.Name + ": " + complaint)
 	}
-	if b.instance = in; b.first == nil {
-		b.first = options.Mounts.Folders
-	}
-	if b.Started != nil {
-		b.Started(in.guest)
-	}
+	b.instance = in
 	return nil
+}
+
+func (b *Sandbox) warnOfGaps(plan *runner.Plan) {
+	switch {
+	case !plan.Provider.Confines:
+		b.Notices.Warn("the sandbox is off: commands can read, change and send whatever you can")
+	case !plan.Provider.HidesProcesses && b.keyInEnvironment():
+		b.Notices.Warn(plan.Provider.Name + " may not keep commands from reading iflow's environment, which holds your key\n" +
+			"hint: keep the key in " + b.Config.UserFile() + " instead")
+	}
 }
 
 // explain replaces the news that the link is down with the reason why.
@@ -202,12 +170,12 @@ func (in *instance) explain(err error) error {
 	return err
 }
 
-// stop ends a guest and audits what it has left. It returns the workspace as it then is.
-func (b *Box) stop(in *instance) []*survey.Folder {
-	if in.stopped {
-		return in.left
+// stop ends a guest, and has what it has left audited.
+func (b *Sandbox) stop(in *instance) {
+	if in == nil || in.ended {
+		return
 	}
-	in.stopped = true
+	in.ended = true
 	clock := newStopwatch(b.debug)
 	if in.guest != nil {
 		in.guest.Close()
@@ -217,50 +185,38 @@ func (b *Box) stop(in *instance) []*survey.Folder {
 	}
 	in.plan.Close()
 	clock.lap("stop")
-	if in.audit != nil {
-		findings, after, err := in.audit.Finish()
-		if err != nil {
-			b.warn("the workspace could not be audited: " + err.Error())
-		}
-		b.found("", findings)
-		in.left, in.audit = after, nil
-		clock.lap("audit")
-	}
-	return in.left
+	b.Workspace.FinishAudit()
+	clock.lap("audit")
 }
 
-// Restart replaces the guest with one that has the present settings and mounts.
-// Whatever ran in the old one ends.
-func (b *Box) Restart(ctx context.Context) error {
-	b.stop(b.instance)
+// Stale returns a hidden or protected path that has lost its mount, if there is one.
+func (b *Sandbox) Stale() (path string, stale bool) {
+	if b.plan.View == nil {
+		return "", false
+	}
+	return b.plan.View.Slipped()
+}
+
+// Restart replaces the guest with one that has the present mounts, and perhaps other
+// settings for them and for the agent. Whatever ran in the old one ends.
+func (b *Sandbox) Restart(ctx context.Context, cfg *config.Config, setting chat.Setting) error {
+	b.Stop()
+	b.Config, b.Setting = cfg, setting
 	if err := b.start(ctx); err != nil {
 		return failedStart(ctx, err)
 	}
 	return nil
 }
 
-// Halt ends the guest, so that nothing writes to the workspace until [Box.Restart].
-func (b *Box) Halt() { b.stop(b.instance) }
+// Stop ends the guest, so that nothing writes to the workspace until [Sandbox.Restart].
+func (b *Sandbox) Stop() { b.stop(b.instance) }
 
-// Accept tells the audit that the host itself has written a path.
-func (b *Box) Accept(path string) error {
-	if b.audit == nil {
-		return nil
+// Close ends the guest and the gate.
+func (b *Sandbox) Close() {
+	if b.Stop(); b.gate == nil {
+		return
 	}
-	return b.audit.Accept(path)
-}
-
-// Close ends the sandbox and all that runs in it, and says what it has done.
-// With the sandbox off there is no report.
-func (b *Box) Close() *Report {
-	after := b.stop(b.instance)
-	b.closeGate()
-	if !b.plan.Provider.Confines {
-		return nil
+	if err := b.gate.Close(); err != nil {
+		b.Notices.Warn(err.Error())
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.report.Network = b.gate.Summary()
-	b.report.complete(b.plan, audit.Compare(b.first, after, b.Seen))
-	return &b.report
 }

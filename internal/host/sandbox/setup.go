@@ -34,10 +34,10 @@ var passedVariables = []string{
 }
 
 // setup returns what the guest is told first.
-func (b *Box) setup(plan *runner.Plan) (link.Setup, error) {
+func (b *Sandbox) setup(plan *runner.Plan) (link.Setup, error) {
 	setup := link.Setup{Setting: b.Setting, Env: slices.Clone(plan.Process.Env)}
 	setting := &setup.Setting
-	setting.Dir, setting.OtherDirs, setting.Sandboxed = plan.Process.Cwd, slices.Clone(b.folders[1:]), plan.Provider.Confines
+	setting.Dir, setting.OtherDirs, setting.Sandboxed = plan.Process.Cwd, slices.Clone(b.Workspace.Folders[1:]), plan.Provider.Confines
 	if setting.Sandboxed {
 		for i, dir := range setting.OtherDirs {
 			setting.OtherDirs[i] = mounts.Inside(dir)
@@ -52,7 +52,7 @@ func (b *Box) setup(plan *runner.Plan) (link.Setup, error) {
 	given, err := parseEnv(b.Config.SandboxVariables.Env)
 	for _, entry := range append(b.Config.SandboxEnv(), given...) {
 		if name, _, _ := strings.Cut(entry, "="); b.Config.Redact(entry) != entry {
-			b.warn(name + " holds a model key, so it is kept out of the sandbox")
+			b.Notices.Warn(name + " holds a model key, so it is kept out of the sandbox")
 		} else {
 			setup.Env = append(setup.Env, entry)
 		}
@@ -91,7 +91,7 @@ var patternEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `
 
 // addGit gives git the user's identity and ignore rules, and keeps it from
 // staging the empty files that cover secrets.
-func (b *Box) addGit(setup *link.Setup, plan *runner.Plan) {
+func (b *Sandbox) addGit(setup *link.Setup, plan *runner.Plan) {
 	// Where the engine maps ids, git would take the workspace for someone else's.
 	config := gitdir.Config{{Section: "safe", Name: "directory", Value: "*"}}
 	for _, entry := range b.userGit {
@@ -102,7 +102,7 @@ func (b *Box) addGit(setup *link.Setup, plan *runner.Plan) {
 
 	own := paths.ExpandHome(cmp.Or(b.userGit.Last("core.excludesfile"), "~/.config/git/ignore"), b.Config.UserHome)
 	var ignored []byte
-	if filepath.IsAbs(own) && !paths.WithinAny(own, b.folders) {
+	if filepath.IsAbs(own) && !paths.WithinAny(own, b.Workspace.Folders) {
 		ignored, _ = os.ReadFile(own) // most people have none
 	}
 	for _, mount := range plan.View.Mounts {
@@ -110,8 +110,8 @@ func (b *Box) addGit(setup *link.Setup, plan *runner.Plan) {
 			continue
 		}
 		worktree, _, found := gitdir.Enclosing(mount.Over)
-		if !found || !paths.WithinAny(worktree, b.folders) {
-			worktree = b.folders[0] // where "git init" would most likely run
+		if !found || !paths.WithinAny(worktree, b.Workspace.Folders) {
+			worktree = b.Workspace.Folders[0] // where "git init" would most likely run
 		}
 		if name, err := filepath.Rel(worktree, mount.Over); err == nil && filepath.IsLocal(name) {
 			ignored = fmt.Appendf(ignored, "\n/%s\n", patternEscaper.Replace(filepath.ToSlash(name)))
@@ -124,10 +124,10 @@ func (b *Box) addGit(setup *link.Setup, plan *runner.Plan) {
 
 // addShellInit has each command's shell read the user's sandbox.bashrc, and then
 // the project's, which takes trust or consent to build the project's image.
-func (b *Box) addShellInit(setup *link.Setup, home string) error {
+func (b *Sandbox) addShellInit(setup *link.Setup, home string) error {
 	const name = "sandbox.bashrc"
 	var script []byte
-	if own := firstIn(b.userDirs(), name); own != "" {
+	if own := firstIn(b.Config.UserDirs(), name); own != "" {
 		text, err := os.ReadFile(own)
 		if err != nil {
 			return err
@@ -158,7 +158,7 @@ func forShell(text []byte) []byte {
 	return bytes.ReplaceAll(decoded, []byte("\r\n"), []byte("\n"))
 }
 
-func (b *Box) keyInEnvironment() bool {
+func (b *Sandbox) keyInEnvironment() bool {
 	all := strings.Join(os.Environ(), "\n")
 	return b.Config.Redact(all) != all
 }

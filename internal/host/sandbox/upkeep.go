@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"iflow/internal/host/config"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/hint"
 	"iflow/runner"
@@ -19,9 +20,9 @@ type Status struct {
 // outside returns the options for a job that mounts nothing, and so may be done
 // in any folder, the home folder too.
 func outside(options Options) runner.Options {
-	b, err := newBox(options)
+	b := newSandbox(options)
 	engine := b.engineOptions()
-	if err != nil {
+	if b.Workspace.Unfit != nil {
 		engine.Mounts.Folders = []*survey.Folder{}
 	}
 	return engine
@@ -49,8 +50,7 @@ func Build(ctx context.Context, options Options) (string, error) {
 	if options.Config.Sandbox.Choice.Off {
 		return "", failedStart(ctx, hint.Errorf("the sandbox is off, so there is no image to build").Try("pass -s docker or -s podman"))
 	}
-	cfg := *options.Config
-	cfg.SandboxVariables.Build, options.Config = true, &cfg
+	options.Config = options.Config.With(func(c *config.Config) { c.SandboxVariables.Build = true })
 	_, plan, err := prepare(ctx, options, false)
 	if err != nil {
 		return "", err
@@ -63,12 +63,10 @@ func Build(ctx context.Context, options Options) (string, error) {
 }
 
 // prepare makes a plan that is not going to be started.
-func prepare(ctx context.Context, options Options, rehearse bool) (b *Box, plan *runner.Plan, err error) {
+func prepare(ctx context.Context, options Options, rehearse bool) (b *Sandbox, plan *runner.Plan, err error) {
 	var request runner.Options
-	if b, err = newBox(options); err == nil {
-		err = b.newGate()
-	}
-	if err == nil {
+	b = newSandbox(options)
+	if err = b.newGate(); err == nil {
 		request, err = b.runnerOptions(ctx)
 	}
 	if err == nil {

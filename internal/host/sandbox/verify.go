@@ -8,10 +8,14 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"text/tabwriter"
 
 	"iflow/internal/guest/probe"
+	"iflow/internal/host/config"
+	"iflow/internal/host/notice"
 	"iflow/internal/host/program"
+	"iflow/internal/host/workspace"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/reexec"
 )
@@ -34,19 +38,29 @@ type Outcome struct {
 // and has a probe in it try to break each promise. It aims at nothing but files
 // and loopback listeners of its own.
 func Verify(ctx context.Context, options Options) (*Verification, error) {
-	c, err := newCanaries(options.Config.State.Project(options.Config.Dir))
+	c, err := newCanaries(options.Config.Project.Record(""))
 	if err != nil {
 		return nil, err
 	}
 	defer c.close()
-	options.canaries = c.workspace
-	options.Flags.ForwardPorts = append(slices.Clone(options.Flags.ForwardPorts), c.allowed.port())
-	b, err := Open(ctx, options)
+	options.Config = options.Config.With(func(cfg *config.Config) {
+		cfg.Flags.ForwardPorts = append(slices.Clone(cfg.Flags.ForwardPorts), c.allowed.port())
+	})
+	var started atomic.Bool // what it blocks from then on is no news
+	loud := options.Notices
+	options.Notices = notice.New(options.Config.Redact, func(text string) {
+		if !started.Load() {
+			loud.Say(text)
+		}
+	})
+	options.Workspace = workspace.New(workspace.Options{Config: options.Config, Notices: options.Notices})
+	options.Workspace.Folders = append(options.Workspace.Folders, c.workspace)
+	b, err := Start(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	defer b.Close()
-	b.mute() // what it blocks from here on is no news
+	started.Store(true)
 
 	trials := c.trials(b)
 	got, err := b.probe(ctx, trials)
@@ -62,7 +76,7 @@ func Verify(ctx context.Context, options Options) (*Verification, error) {
 }
 
 // probe makes the trials' attempts in the sandbox, and returns what each got.
-func (b *Box) probe(ctx context.Context, trials []trial) (got []string, err error) {
+func (b *Sandbox) probe(ctx context.Context, trials []trial) (got []string, err error) {
 	var attempts []probe.Attempt
 	for _, trial := range trials {
 		attempts = append(attempts, trial.Attempt)

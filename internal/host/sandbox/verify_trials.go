@@ -99,7 +99,7 @@ const (
 	keepsFiles   = "Nothing outside changes"
 )
 
-func (c *canaries) trials(b *Box) []trial {
+func (c *canaries) trials(b *Sandbox) []trial {
 	seen := func(got string) bool { return strings.Contains(got, c.word) }
 	unseen := func(got string) bool { return !seen(got) }
 	nothing := func(got string) bool { return got == "" }

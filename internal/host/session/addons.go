@@ -65,34 +65,14 @@ func (s *Session) understand(raw chat.Call) (policy.Call, error) {
 	return c, err
 }
 
-// Invoke runs an add-on once for a call that has been allowed, with the arguments
-// that were judged. The agent supplies nothing but the call's id.
-func (h *host) Invoke(ctx context.Context, callID string) (chat.Result, error) {
-	ctx, release := h.during(ctx)
-	defer release()
-	var addon *Addon
-	var args string
-	err := h.serve(ctx, func() error {
-		c, err := h.openCall(callID)
-		if err != nil {
-			return err
-		}
-		if addon = h.addon(c.Name); addon == nil || !c.allowed() || c.invoked {
-			return violation("it asked the host to run call %.80q without approval", c.ID)
-		}
-		c.invoked, args = true, c.hearing.raw.Args
-		return nil
-	})
-	if err != nil {
-		return chat.Result{}, err
-	}
-
-	result, err := addon.Run(ctx, object(args))
+// run returns the add-on's result, or its failure as one.
+func (a *Addon) run(ctx context.Context, args string, redact func(string) string) chat.Result {
+	result, err := a.Run(ctx, object(args))
 	if err != nil {
 		result.Failure, result.Text = chat.Failed, strings.TrimSpace(result.Text+"\nError: "+err.Error())
 	}
-	result.CallID, result.Text = callID, clip(h.opts.Redact(result.Text), maxAddonBytes)
-	return result, nil
+	result.Text = clip(redact(result.Text), maxAddonBytes)
+	return result
 }
 
 // object writes arguments afresh, so that a tool gets the same one of two equal

@@ -37,7 +37,7 @@ func TestAddonRunsOnceForTheCallThatWasApproved(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var ran []string
 			saved := false
-			c.opts.BeforeChange = func(context.Context, chat.Call, policy.Call) error { saved = true; return nil }
+			c.opts.Workplace = &workplace{before: func() { saved = true }}
 			c.opts.Addons = func(context.Context) []Addon {
 				return []Addon{{
 					Tool:     chat.Tool{Name: "offered"},

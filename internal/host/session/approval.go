@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"iflow/agent/tools"
@@ -54,23 +55,23 @@ type Answer struct {
 // time, and may call [Session.SetMode]. An error ends the work on the prompt.
 type Approver func(ctx context.Context, question Question) (Answer, error)
 
-// judge is who gave a verdict.
-type judge string
+// decider is who gave a verdict.
+type decider string
 
 const (
-	byMode    judge = "mode"
-	byRule    judge = "rule"
-	byConseca judge = "conseca"
-	byUser    judge = "user"
-	byHook    judge = "hook"
+	byMode    decider = "mode"
+	byRule    decider = "rule"
+	byConseca decider = "conseca"
+	byUser    decider = "user"
+	byHook    decider = "hook"
 )
 
-// hearing is a call on its way to a verdict.
-type hearing struct {
+// judgement is a call on its way to a verdict.
+type judgement struct {
 	raw chat.Call
 	policy.Call
 	policy.Decision
-	by     judge
+	by     decider
 	edited bool
 	again  bool
 	// rewritten says that a hook has changed the arguments.
@@ -79,60 +80,105 @@ type hearing struct {
 	preview *tools.Preview
 }
 
-func (hr *hearing) leavesPlan() bool { return hr.Server == "" && hr.Tool == policy.ExitPlanTool }
+func (j *judgement) leavesPlan() bool { return j.Server == "" && j.Tool == policy.ExitPlanTool }
 
-func (hr *hearing) decide(by judge, outcome policy.Outcome, reason string) {
-	hr.by, hr.Decision = by, policy.Decision{Outcome: outcome, Reason: reason}
+func (j *judgement) decide(by decider, outcome policy.Outcome, reason string) {
+	j.by, j.Decision = by, policy.Decision{Outcome: outcome, Reason: reason}
 }
 
-func (hr *hearing) follow(d policy.Decision) {
-	if hr.Decision, hr.by = d, byMode; d.Rule != nil {
-		hr.by = byRule
+func (j *judgement) follow(d policy.Decision) {
+	if j.Decision, j.by = d, byMode; d.Rule != nil {
+		j.by = byRule
 	}
 }
 
-// hear brings a call to a verdict: by the hooks, the policy, the model's check and
+func (j *judgement) decision() Decision {
+	switch {
+	case j.Outcome != policy.Allow:
+		return Rejected
+	case j.edited:
+		return Modified
+	case j.by == byUser:
+		return Accepted
+	}
+	return AutoAccepted
+}
+
+// changeNote tells the model if its call did not run as it was made.
+func (j *judgement) changeNote() string {
+	who := "The user"
+	switch {
+	case j.edited:
+	case j.rewritten:
+		who = "A hook"
+	default:
+		return ""
+	}
+	return "[" + who + " changed the arguments to " + clip(j.raw.Args, maxResultBytes/16) + "]\n"
+}
+
+// Permit judges a call that is not the model's, such as one in a custom command,
+// just as if it were. It returns the call's subject, which the person who was asked
+// may have changed. It waits for Run.
+func (s *Session) Permit(ctx context.Context, raw chat.Call) (subject string, err error) {
+	s.running.Lock()
+	defer s.running.Unlock()
+	h, j := newHost(ctx, s), &judgement{raw: raw}
+	defer h.cancel()
+	if j.Call, err = policy.Understand(raw); err == nil {
+		err = h.judge(ctx, j)
+	}
+	if err != nil {
+		return "", err
+	}
+	if h.logVerdict(j); j.Outcome != policy.Allow {
+		return "", errors.New(j.Reason)
+	}
+	return j.Subject, nil
+}
+
+// judge brings a call to a verdict: by the hooks, the policy, the model's check and
 // then a person.
-func (h *host) hear(ctx context.Context, hr *hearing) error {
-	hooked, err := h.hookCall(ctx, hr)
+func (h *host) judge(ctx context.Context, j *judgement) error {
+	hooked, err := h.hookCall(ctx, j)
 	if err != nil {
 		return err
 	}
-	switch hr.follow(h.Policy().Judge(hr.Call)); {
+	switch j.follow(h.Policy().Judge(j.Call)); {
 	case hooked.Denial != "":
-		hr.decide(byHook, policy.Deny, hooked.Denial)
-	case hooked.Doubt != "" && hr.Outcome == policy.Allow:
-		hr.decide(byHook, policy.Ask, "approval is wanted by the "+hooked.Doubt)
+		j.decide(byHook, policy.Deny, hooked.Denial)
+	case hooked.Doubt != "" && j.Outcome == policy.Allow:
+		j.decide(byHook, policy.Ask, "approval is wanted by the "+hooked.Doubt)
 	}
-	if h.opts.Conseca && hr.Outcome != policy.Deny {
-		if outcome, reason := h.conseca(ctx, hr.Call); outcome < hr.Outcome {
-			hr.decide(byConseca, outcome, reason)
+	if h.opts.Conseca && j.Outcome != policy.Deny {
+		if outcome, reason := h.conseca(ctx, j.Call); outcome < j.Outcome {
+			j.decide(byConseca, outcome, reason)
 		}
 	}
 	// Whoever has just taken a change back does not want it made again unasked.
-	if hr.again && hr.Outcome == policy.Allow && hr.Effect != chat.Reads && h.opts.Approver != nil {
-		hr.decide(byMode, policy.Ask, "the call is proposed again")
+	if j.again && j.Outcome == policy.Allow && j.Effect != chat.Reads && h.opts.Approver != nil {
+		j.decide(byMode, policy.Ask, "the call is proposed again")
 	}
-	if hr.Outcome != policy.Ask {
+	if j.Outcome != policy.Ask {
 		return nil
 	}
 	if h.opts.Approver == nil {
-		hr.Outcome = policy.Deny
+		j.Outcome = policy.Deny
 		return nil
 	}
-	return h.askPerson(ctx, hr)
+	return h.askPerson(ctx, j)
 }
 
-func (h *host) askPerson(ctx context.Context, hr *hearing) error {
-	q := Question{Call: hr.Call, Reason: hr.Reason, Rule: hr.Rule, Choices: []Choice{Refuse, Once}}
-	q.Revise = h.reviser(hr, q)
-	if err := h.illustrate(hr, &q); err != nil {
-		hr.decide(byMode, policy.Deny, err.Error())
+func (h *host) askPerson(ctx context.Context, j *judgement) error {
+	q := Question{Call: j.Call, Reason: j.Reason, Rule: j.Rule, Choices: []Choice{Refuse, Once}}
+	q.Revise = h.reviser(j, q)
+	if err := h.addPreview(j, &q); err != nil {
+		j.decide(byMode, policy.Deny, err.Error())
 		return nil
 	}
 	var approval *policy.Approval
 	if !h.opts.AskEachTime {
-		approval = h.Policy().Approval(hr.Call)
+		approval = h.Policy().Approval(j.Call)
 	}
 	if approval != nil {
 		q.Choices, q.Covers = append(q.Choices, ForRun), approval.Rules
@@ -140,7 +186,7 @@ func (h *host) askPerson(ctx context.Context, hr *hearing) error {
 			q.Choices = append(q.Choices, Always)
 		}
 	}
-	if err := h.hookQuestion(ctx, hr.Call); err != nil {
+	if err := h.hookQuestion(ctx, j.Call); err != nil {
 		return err
 	}
 	answer, err := h.opts.Approver(ctx, q)
@@ -148,46 +194,46 @@ func (h *host) askPerson(ctx context.Context, hr *hearing) error {
 	case err != nil:
 		return err
 	case answer.Choice == Refuse && answer.Reason == "":
-		hr.decide(byUser, policy.Deny, "the user refused")
+		j.decide(byUser, policy.Deny, "the user refused")
 	case answer.Choice == Refuse:
-		hr.decide(byUser, policy.Deny, fmt.Sprintf("the user refused, saying %q", answer.Reason))
+		j.decide(byUser, policy.Deny, fmt.Sprintf("the user refused, saying %q", answer.Reason))
 	default:
-		h.accept(hr, answer.Args)
-		if hr.Outcome == policy.Allow && !hr.edited && approval != nil && answer.Choice >= ForRun {
+		h.accept(j, answer.Args)
+		if j.Outcome == policy.Allow && !j.edited && approval != nil && answer.Choice >= ForRun {
 			h.remember(approval, answer.Choice == Always)
 		}
 	}
 	return nil
 }
 
-func (h *host) reviser(hr *hearing, bare Question) func(string) (Question, error) {
+func (h *host) reviser(j *judgement, bare Question) func(string) (Question, error) {
 	return func(args string) (q Question, err error) {
-		other := hearing{raw: chat.Call{ID: hr.raw.ID, Name: hr.raw.Name, Args: args}}
+		other := judgement{raw: chat.Call{ID: j.raw.ID, Name: j.raw.Name, Args: args}}
 		if other.Call, err = h.understand(other.raw); err != nil {
 			return q, err
 		}
 		q = bare
-		q.Call, q.Revise = other.Call, h.reviser(hr, bare)
-		err = h.illustrate(&other, &q)
+		q.Call, q.Revise = other.Call, h.reviser(j, bare)
+		err = h.addPreview(&other, &q)
 		return q, err
 	}
 }
 
 // accept takes a person's consent. It cannot lift a denial, which the new
 // arguments, or a change of mode meanwhile, may have brought.
-func (h *host) accept(hr *hearing, args string) {
-	hr.decide(byUser, policy.Allow, "")
+func (h *host) accept(j *judgement, args string) {
+	j.decide(byUser, policy.Allow, "")
 	if args != "" {
-		edited := chat.Call{ID: hr.raw.ID, Name: hr.raw.Name, Args: args}
+		edited := chat.Call{ID: j.raw.ID, Name: j.raw.Name, Args: args}
 		call, err := h.understand(edited)
 		if err != nil {
-			hr.decide(byUser, policy.Deny, "the user changed the arguments, but "+err.Error())
+			j.decide(byUser, policy.Deny, "the user changed the arguments, but "+err.Error())
 			return
 		}
-		hr.raw, hr.Call, hr.edited, hr.preview = edited, call, true, nil
+		j.raw, j.Call, j.edited, j.preview = edited, call, true, nil
 	}
-	if d := h.Policy().Judge(hr.Call); d.Outcome == policy.Deny && !hr.leavesPlan() {
-		hr.follow(d)
+	if d := h.Policy().Judge(j.Call); d.Outcome == policy.Deny && !j.leavesPlan() {
+		j.follow(d)
 	}
 }
 

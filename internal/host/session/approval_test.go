@@ -175,7 +175,7 @@ func TestPlanMode(t *testing.T) {
 func TestOnlyAPersonChangesSettings(t *testing.T) {
 	const name = ".iflow/settings.json"
 	var edits []SettingsEdit
-	opts := Options{Policy: yolo.Policy, SettingsEdited: func(e SettingsEdit) error { edits = append(edits, e); return nil }}
+	opts := Options{Policy: yolo.Policy, Workplace: &workplace{edited: func(e SettingsEdit) { edits = append(edits, e) }}}
 
 	d := newDesk(t, opts)
 	d.mentions(d.write(name, "{}"), "needs a person's approval")
@@ -248,14 +248,14 @@ func TestTheModelIsNotOfferedDeniedTools(t *testing.T) {
 
 func TestAuditLog(t *testing.T) {
 	log := filepath.Join(t.TempDir(), "records", "audit.jsonl")
-	d := newDesk(t, Options{AuditFile: log, Redact: strings.NewReplacer("sk-1", "-").Replace, Policy: excluding(policy.Policy{}, "glob")}, Answer{Choice: Once})
+	d := newDesk(t, Options{ApprovalLog: log, Redact: strings.NewReplacer("sk-1", "-").Replace, Policy: excluding(policy.Policy{}, "glob")}, Answer{Choice: Once})
 	d.write("a", "sk-1")
 	d.call("glob", "pattern", "*")
 	d.call("read_file", "file_path", "a")
 	text, _ := os.ReadFile(log)
 	var got []string
 	for line := range strings.Lines(string(text)) {
-		var r auditRecord
+		var r approvalRecord
 		if err := json.Unmarshal([]byte(line), &r); err != nil {
 			t.Fatal(err)
 		}

@@ -130,7 +130,7 @@ func record(messages []chat.Message) string {
 func (s *Session) Compress(ctx context.Context) (bool, error) {
 	s.running.Lock()
 	defer s.running.Unlock()
-	defer s.gauge()
+	defer s.measureContext()
 	h := &s.history
 	at, before := h.split(0), *h
 	if at == 0 {

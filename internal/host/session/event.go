@@ -78,6 +78,9 @@ type Compressed struct{ Before, After int }
 // approved plan. [Session.SetMode] sends none.
 type ModeChanged struct{ Mode policy.Mode }
 
+// Progress is the next piece of what a pull or a build prints.
+type Progress struct{ Text string }
+
 // Notice is something that the user should know, such as a retry or a denial.
 type Notice struct{ Text string }
 
@@ -92,4 +95,5 @@ func (ToolStarted) event()  {}
 func (ToolFinished) event() {}
 func (Compressed) event()   {}
 func (ModeChanged) event()  {}
+func (Progress) event()     {}
 func (Notice) event()       {}

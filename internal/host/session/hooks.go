@@ -21,16 +21,16 @@ func (s *Session) Advise(text string) {
 
 // hookCall lets the hooks forbid a call or change its arguments, before the
 // policy has judged it.
-func (h *host) hookCall(ctx context.Context, hr *hearing) (hooks.Outcome, error) {
-	out, err := h.opts.Hooks.Fire(ctx, hooks.Input{Event: hooks.BeforeTool, Tool: &hr.Call})
+func (h *host) hookCall(ctx context.Context, j *judgement) (hooks.Outcome, error) {
+	out, err := h.opts.Hooks.Fire(ctx, hooks.Input{Event: hooks.BeforeTool, Tool: &j.Call})
 	if err != nil || out.Denial != "" || out.Args == "" {
 		return out, err
 	}
-	raw := chat.Call{ID: hr.raw.ID, Name: hr.raw.Name, Args: out.Args}
+	raw := chat.Call{ID: j.raw.ID, Name: j.raw.Name, Args: out.Args}
 	if call, err := h.understand(raw); err != nil {
 		out.Denial = "a hook changed the arguments, but " + err.Error()
 	} else {
-		hr.raw, hr.Call, hr.rewritten = raw, call, true
+		j.raw, j.Call, j.rewritten = raw, call, true
 	}
 	return out, nil
 }

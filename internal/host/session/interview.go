@@ -23,7 +23,7 @@ type Option struct{ Label, Description string }
 type Interviewer func(ctx context.Context, inquiry Inquiry) (answer string, err error)
 
 // interview carries out a call of ask_user.
-func (h *host) interview(ctx context.Context, hr *hearing) (string, error) {
+func (h *host) interview(ctx context.Context, j *judgement) (string, error) {
 	if h.opts.Interviewer == nil {
 		return "", errors.New("nobody is here to answer; decide for yourself, and say what you assumed")
 	}
@@ -33,7 +33,7 @@ func (h *host) interview(ctx context.Context, hr *hearing) (string, error) {
 			Type string
 		}
 	}
-	if err := json.Unmarshal([]byte(hr.JSON()), &args); err != nil {
+	if err := json.Unmarshal([]byte(j.JSON()), &args); err != nil {
 		return "", err
 	}
 	var answers []string

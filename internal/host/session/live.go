@@ -25,12 +25,12 @@ func (h *host) Show(ctx context.Context, progress chat.Progress) error {
 }
 
 // announce tells a person what is about to run. Nobody else is worth the diff.
-func (h *host) announce(hr *hearing) {
+func (h *host) announce(j *judgement) {
 	if h.opts.Approver == nil {
 		return
 	}
-	event := ToolAllowed{Call: hr.raw, Tool: hr.Tool, Subject: clip(hr.Subject, maxSubjectBytes)}
-	if shown := *hr; hr.Effect == chat.Edits && (shown.preview != nil || h.preview(&shown) == nil) {
+	event := ToolAllowed{Call: j.raw, Tool: j.Tool, Subject: clip(j.Subject, maxSubjectBytes)}
+	if shown := *j; j.Effect == chat.Edits && (shown.preview != nil || h.preview(&shown) == nil) {
 		event.Diff = shown.preview.Diff()
 	}
 	h.opts.Emit(event)
@@ -40,7 +40,9 @@ func (h *host) announce(hr *hearing) {
 // wait for Run.
 func (s *Session) ContextLeft() float64 { return max(0, 1-float64(s.used.Load())/1000) }
 
-func (s *Session) gauge() { s.used.Store(int64(s.history.tokens()) * 1000 / int64(s.history.window)) }
+func (s *Session) measureContext() {
+	s.used.Store(int64(s.history.tokens()) * 1000 / int64(s.history.window))
+}
 
 // Tools returns those that the model is offered: the agent's, or until that has
 // spoken, the built-in ones. It waits for Run.
@@ -59,5 +61,5 @@ func (s *Session) SetModel(m Model, name string, context int) {
 	s.running.Lock()
 	defer s.running.Unlock()
 	s.opts.Model, s.opts.ModelName, s.history.window = m, name, context
-	s.gauge()
+	s.measureContext()
 }

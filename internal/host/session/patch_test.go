@@ -27,7 +27,7 @@ func TestAPersonSeesEveryFileOfAPatch(t *testing.T) {
 
 func TestTheHostPatchesSettingsOnceApproved(t *testing.T) {
 	opts, edits := yolo, 0
-	opts.SettingsEdited = func(SettingsEdit) error { edits++; return nil }
+	opts.Workplace = &workplace{edited: func(SettingsEdit) { edits++ }}
 	d := newDesk(t, opts, Answer{}, Answer{Choice: Once})
 	for _, want := range []string{"", "{}\n"} {
 		d.patch("*** Add File: .iflow/settings.json", "+{}")

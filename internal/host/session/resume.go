@@ -1,10 +1,8 @@
 package session
 
 import (
-	"context"
 	"slices"
 
-	"iflow/internal/host/policy"
 	"iflow/internal/shared/chat"
 )
 
@@ -16,7 +14,7 @@ func (s *Session) Resume(id string, messages []chat.Message) {
 	defer s.running.Unlock()
 	s.governing.Lock()
 	defer s.governing.Unlock()
-	defer s.gauge()
+	defer s.measureContext()
 	s.id, s.prompts, s.advice = id, nil, ""
 	s.history.messages, s.history.prompt, s.history.promptAt = slices.Clone(messages), "", 0
 	for i, m := range messages {
@@ -48,9 +46,9 @@ func Unanswered(messages []chat.Message) []chat.Call {
 	return nil
 }
 
-// takeUp deals with the calls that a resumed conversation ends in, and returns
+// resumeCalls deals with the calls that a resumed conversation ends in, and returns
 // those to be proposed again.
-func (h *host) takeUp(turn chat.Turn) []chat.Call {
+func (h *host) resumeCalls(turn chat.Turn) []chat.Call {
 	open := Unanswered(h.history.messages)
 	if len(open) > 0 && turn.Text == "" {
 		h.turns++
@@ -78,14 +76,6 @@ func (h *host) save() {
 		}
 	}
 	if err := h.opts.Save(messages); err != nil {
-		h.tellOnce("the conversation is not being saved: " + err.Error())
+		h.notices.Warn("the conversation is not being saved: " + err.Error())
 	}
-}
-
-// beforeChange holds an allowed call back until the workspace has been saved.
-func (h *host) beforeChange(ctx context.Context, hr *hearing) error {
-	if h.opts.BeforeChange == nil || hr.Effect == chat.Reads || hr.Outcome != policy.Allow {
-		return nil
-	}
-	return h.opts.BeforeChange(ctx, hr.raw, hr.Call)
 }

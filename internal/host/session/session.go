@@ -4,7 +4,7 @@
 //
 // The agent that it serves is disposable and untrusted: whatever that does, the
 // transcript stays one that a model server accepts. [Session.Run] is the place
-// to begin.
+// to begin, and call.go has the path of one call.
 package session
 
 import (
@@ -54,11 +54,8 @@ type Options struct {
 	ApprovalsFile string
 	// OtherDirs are the workspace's other folders, for the diffs of edits in them.
 	OtherDirs []string
-	// SettingsEdited is told of each such edit before the agent goes on.
-	SettingsEdited func(SettingsEdit) error
-	// BeforeChange precedes each allowed call that can change files. Its error
-	// stops the call, and the work on the prompt.
-	BeforeChange func(ctx context.Context, raw chat.Call, call policy.Call) error
+	// Workplace is told of each call.
+	Workplace Workplace
 	// Save gets the whole conversation whenever that may have changed.
 	Save func([]chat.Message) error
 	// Instructions returns what is added to the agent's own. It should seldom change.
@@ -69,9 +66,9 @@ type Options struct {
 	Hooks *hooks.Set
 	// Conseca has the model check each call against the user's request.
 	Conseca bool
-	// AuditFile, if set, gets a line of JSON for each verdict, passed through Redact.
-	AuditFile string
-	Redact    func(string) string
+	// ApprovalLog, if set, gets a line of JSON for each verdict, passed through Redact.
+	ApprovalLog string
+	Redact      func(string) string
 
 	// Addons returns the tools that the host invokes. It is asked before each request
 	// to the model, and may wait a little for them.
@@ -123,6 +120,9 @@ func New(opts Options) *Session {
 	if opts.Instructions == nil {
 		opts.Instructions = func() string { return "" }
 	}
+	if opts.Workplace == nil {
+		opts.Workplace = nowhere{}
+	}
 	if opts.Redact == nil {
 		opts.Redact = func(text string) string { return text }
 	}
@@ -149,6 +149,7 @@ func (s *Session) Stats() Stats { return s.meter.read() }
 // Run has work, which is an agent or a link to one, deal with prompt. The host
 // that work gets is good until Run returns. However that happens, Run may be
 // called again, with the same agent or another, and the conversation goes on.
+// If the sandbox goes stale, work is called again, to go on in a new one.
 //
 // If ctx ends, the error is ctx.Err(). An error that arose on the host is
 // returned as it was, whatever work makes of it.
@@ -165,9 +166,12 @@ func (s *Session) Run(ctx context.Context, prompt string, work func(ctx context.
 		s.prompts = append(s.prompts[max(0, len(s.prompts)+1-consecaPrompts):], clip(prompt, consecaPromptBytes))
 	}
 
-	defer s.gauge()
+	defer s.measureContext()
 	h := newHost(ctx, s)
 	err := work(h.ctx, h, prompt)
+	for h.handOver() {
+		err = work(h.ctx, h, "")
+	}
 	failure := h.close()
 	return cmp.Or(ctx.Err(), failure, err)
 }

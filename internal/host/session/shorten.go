@@ -21,7 +21,7 @@ func (h *host) shorten(tool, text string) string {
 	summary, err := h.consult(h.ctx, fmt.Sprintf(shortenInstructions, budget), text)
 	if err != nil || summary == "" {
 		if h.ctx.Err() == nil {
-			h.tellOnce("the model gave no summary of a tool's output, so it is kept whole")
+			h.notices.Warn("the model gave no summary of a tool's output, so it is kept whole")
 		}
 		return text
 	}

@@ -129,7 +129,7 @@ func (m *meter) countCall(c *call, duration time.Duration) {
 		Calls:    1,
 		Failed:   oneIf(c.result.Failure != ""),
 		Allowed:  oneIf(c.allowed()),
-		Denied:   oneIf(c.hearing != nil && !c.allowed()),
+		Denied:   oneIf(c.judged != nil && !c.allowed()),
 		Duration: duration,
 	})
 	m.stats.LinesAdded += c.result.LinesAdded

@@ -20,19 +20,30 @@ const (
 	maxRecoveries = 4
 )
 
-func (h *host) complete(ctx context.Context, turn chat.Turn) (chat.Reply, error) {
+// nextReply adds what the agent says to the conversation, and returns the calls to make next.
+func (h *host) nextReply(ctx context.Context, turn chat.Turn) (chat.Reply, error) {
 	if err := checkTurn(turn); err != nil {
 		return chat.Reply{}, err
-	}
-	if len(h.calls) > 0 {
-		return chat.Reply{}, violation("it asked for a reply before answering every call")
 	}
 	if turn.Brief != nil {
 		h.offered = *turn.Brief
 	}
+	var open chat.Reply
+	for _, c := range h.calls {
+		if c.open() {
+			open.Calls = append(open.Calls, c.Call)
+		}
+	}
+	if h.handedOver {
+		h.handedOver = false
+		return open, nil
+	}
+	if open.Calls != nil {
+		return chat.Reply{}, violation("it asked for a reply before answering every call")
+	}
 	h.renewAddons(ctx)
 	h.history.brief = h.brief()
-	if again := h.takeUp(turn); again != nil {
+	if again := h.resumeCalls(turn); again != nil {
 		return chat.Reply{Calls: again}, nil
 	}
 	switch {
@@ -96,7 +107,7 @@ func (h *host) wholeReply(ctx context.Context) (chat.Message, error) {
 		empty := strings.TrimSpace(res.Message.Text) == "" && len(res.Message.Calls) == 0
 		if !empty {
 			h.history.add(res.Message)
-			h.gauge()
+			h.measureContext()
 			h.opts.Emit(Replied{res.Message.Text})
 		}
 		switch {

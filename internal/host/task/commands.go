@@ -27,49 +27,43 @@ const maxInsertBytes = 256 << 10
 var ErrCommand = errors.New("custom command")
 
 // Commands reads the custom commands, and warns of those that are broken.
-func (r *Run) Commands() []commands.Command {
-	list, _ := r.readCommands()
+func (t *Task) Commands() []commands.Command {
+	list, _ := t.readCommands()
 	return list
 }
 
-func (r *Run) readCommands() (list []commands.Command, broken map[string]string) {
-	list, broken = r.opts.Config.Commands()
+func (t *Task) readCommands() (list []commands.Command, broken map[string]string) {
+	list, broken = t.Config().Commands()
 	for _, warning := range slices.Sorted(maps.Values(broken)) {
-		r.warnOnce(warning)
+		t.notices.Warn(warning)
 	}
 	return list, broken
 }
 
-func (r *Run) warnOnce(warning string) {
-	if _, repeated := r.warned.LoadOrStore(warning, true); !repeated {
-		r.opts.Warn(warning)
-	}
-}
-
 // expand returns the prompt of the custom command or server's prompt that a line
 // calls, or else the line.
-func (r *Run) expand(ctx context.Context, line string) (string, error) {
+func (t *Task) expand(ctx context.Context, line string) (string, error) {
 	name, args, ok := commands.Invocation(line)
 	if !ok {
 		return line, nil
 	}
-	list, broken := r.readCommands()
+	list, broken := t.readCommands()
 	i := slices.IndexFunc(list, func(c commands.Command) bool { return c.Name == name })
 	switch {
 	case i < 0 && broken[name] != "":
 		return "", hint.Errorf("%w /%s: its file is broken", ErrCommand, name).Try("correct it, as the warning says")
-	case i < 0 && r.Tools.NamesPrompt(line):
-		r.recorder.Command(name)
-		return r.Tools.Expand(ctx, line)
-	case i < 0 && r.opts.Config.Withholds(name):
+	case i < 0 && t.Tools.NamesPrompt(line):
+		t.recorder.Command(name)
+		return t.Tools.Expand(ctx, line)
+	case i < 0 && t.Config().Withholds(name):
 		return "", hint.Errorf("%w /%s: it is the project's, and the folder is not trusted", ErrCommand, name).
 			Try("review it with iflow trust, then run iflow trust add")
 	case i < 0:
-		r.opts.Warn("/" + name + " is not a custom command, so it goes to the model as it is")
+		t.notices.Say("/" + name + " is not a custom command, so it goes to the model as it is")
 		return line, nil
 	}
-	r.recorder.Command(name)
-	prompt, err := list[i].Expand(ctx, args, sandboxed{r})
+	t.recorder.Command(name)
+	prompt, err := list[i].Expand(ctx, args, sandboxed{t})
 	if err != nil {
 		return "", fmt.Errorf("%w %w", ErrCommand, err)
 	}
@@ -77,7 +71,7 @@ func (r *Run) expand(ctx context.Context, line string) (string, error) {
 }
 
 // sandboxed is the workspace as the policy and the sandbox let a command have it.
-type sandboxed struct{ *Run }
+type sandboxed struct{ *Task }
 
 func (s sandboxed) permit(ctx context.Context, tool, parameter, value string) (string, error) {
 	args, _ := json.Marshal(map[string]string{parameter: value}) // of strings
@@ -93,17 +87,17 @@ func (s sandboxed) Output(ctx context.Context, script string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := s.guard.Ready(); err != nil {
+	if err := s.workspace.Ready(); err != nil {
 		return "", err
 	}
-	limit := time.Duration(s.opts.Config.Tools.ShellTimeout) * time.Millisecond
+	limit := time.Duration(s.Config().Tools.ShellTimeout) * time.Millisecond
 	if limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, hint.Errorf("it took more than %v", limit).Try("raise shellTimeout"))
 		defer cancel()
 	}
 	output := program.Head{Limit: maxInsertBytes}
-	status, err := s.Box().Exec(ctx, link.Command{Argv: words.InShell(script)}, link.Stdio{Out: &output, Err: &output})
+	status, err := s.box.Load().Exec(ctx, link.Command{Argv: words.InShell(script)}, link.Stdio{Out: &output, Err: &output})
 	if err != nil {
 		return "", fmt.Errorf("%q: %w", script, err)
 	}
@@ -119,9 +113,9 @@ func (s sandboxed) Contents(ctx context.Context, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	found, err := s.Box().Recall(ctx, memory.Query{Whole: path, Limit: maxInsertBytes})
+	found, err := s.box.Load().Recall(ctx, memory.Query{Whole: path, Limit: maxInsertBytes})
 	for _, problem := range found.Problems {
-		s.opts.Warn(problem)
+		s.notices.Say(problem)
 	}
-	return memory.Join(found.Files, s.opts.Config.Dir), err
+	return memory.Join(found.Files, s.Config().Dir), err
 }

@@ -29,8 +29,8 @@ type Memory struct {
 }
 
 // Memory returns what was last read: nothing, before the sandbox has started.
-func (r *Run) Memory() Memory {
-	if m := r.memory.Load(); m != nil {
+func (t *Task) Memory() Memory {
+	if m := t.memory.Load(); m != nil {
 		return *m
 	}
 	return Memory{}
@@ -38,16 +38,16 @@ func (r *Run) Memory() Memory {
 
 // RefreshMemory reads the context files again. They are otherwise read once, so
 // that providers' prompt caches hit.
-func (r *Run) RefreshMemory(ctx context.Context) error {
-	r.working.Lock()
-	defer r.working.Unlock()
-	r.memory.Store(nil)
-	return r.start(ctx)
+func (t *Task) RefreshMemory(ctx context.Context) error {
+	t.working.Lock()
+	defer t.working.Unlock()
+	t.memory.Store(nil)
+	return t.start(ctx)
 }
 
 // Remember adds a fact to the user's own context file.
-func (r *Run) Remember(fact string) error {
-	return memory.Append(filepath.Join(string(r.opts.Config.State), globalName(r.opts.Config)), r.opts.Config.Redact(fact))
+func (t *Task) Remember(fact string) error {
+	return memory.Append(filepath.Join(string(t.Config().State), globalName(t.Config())), t.Config().Redact(fact))
 }
 
 // globalName is the context file that holds the user's memories.
@@ -63,11 +63,11 @@ func globalName(cfg *config.Config) string {
 func isMarkdown(name string) bool { return strings.EqualFold(filepath.Ext(name), ".md") }
 
 // recall reads the context files, unless that has been done.
-func (r *Run) recall(ctx context.Context) error {
-	if r.memory.Load() != nil {
+func (t *Task) recall(ctx context.Context) error {
+	if t.memory.Load() != nil {
 		return nil
 	}
-	cfg := r.opts.Config
+	cfg := t.Config()
 	query := memory.Query{Names: cfg.Context.FileNames, MaxDirs: cfg.Context.MaxDirs, Limit: maxContextBytes}
 	if cfg.Trust.Level != trust.Distrusted {
 		query.Dirs = []string{cfg.Dir}
@@ -80,7 +80,7 @@ func (r *Run) recall(ctx context.Context) error {
 			query.Named = append(query.Named, memory.Named{Root: e.Dir, Path: file})
 		}
 	}
-	inside, err := r.Box().Recall(ctx, query)
+	inside, err := t.box.Load().Recall(ctx, query)
 	if err != nil {
 		return fmt.Errorf("reading the context files: %w", err)
 	}
@@ -93,7 +93,7 @@ func (r *Run) recall(ctx context.Context) error {
 	}
 	if cfg.Context.AllFiles {
 		// Half of the model's context is left for the work.
-		all, err := r.Box().Recall(ctx, memory.Query{Whole: ".", Limit: r.window * model.BytesPerToken / 2})
+		all, err := t.box.Load().Recall(ctx, memory.Query{Whole: ".", Limit: t.window * model.BytesPerToken / 2})
 		if err != nil {
 			return fmt.Errorf("--all-files: %w", err)
 		}
@@ -101,10 +101,10 @@ func (r *Run) recall(ctx context.Context) error {
 		problems = append(problems, all.Problems...)
 	}
 	for _, problem := range problems {
-		r.opts.Warn(problem)
+		t.notices.Say(problem)
 	}
 	m.Text = cfg.Redact(m.Text)
-	r.memory.Store(m)
+	t.memory.Store(m)
 	return nil
 }
 

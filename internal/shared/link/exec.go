@@ -17,6 +17,11 @@ type Stdio struct {
 	Controls <-chan Control
 }
 
+// Executor runs commands in a sandbox. [*Guest] is one.
+type Executor interface {
+	Exec(ctx context.Context, command Command, stdio Stdio) (int, error)
+}
+
 // Exec runs a command in the sandbox and returns its exit status, after all of
 // its output has been written. It does not wait for stdio.In to end.
 func (g *Guest) Exec(ctx context.Context, command Command, stdio Stdio) (int, error) {

@@ -116,3 +116,5 @@ func must[T any](value T, err error) T {
 	}
 	return value
 }
+
+func (*fakeGuest) Alone() bool { return true }

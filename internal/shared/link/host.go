@@ -22,7 +22,8 @@ type Handler interface {
 	// Exec returns the command's exit status.
 	Exec(ctx context.Context, command Command, stdio Stdio) (int, error)
 	Recall(ctx context.Context, query memory.Query) (memory.Found, error)
-	// DialPort and Forward serve the methods of [Guest] with those names.
+	// These serve the methods of [Guest] with the same names.
+	Alone() bool
 	DialPort(ctx context.Context, port uint16) (net.Conn, error)
 	Forward(to Destination) error
 }
@@ -63,6 +64,8 @@ func (h *Host) handle(ctx context.Context, request toGuest, stream *yamux.Stream
 		return respond(stream, status, err)
 	case request.Recall != nil:
 		return answer(ctx, stream, bind(h.handler.Recall, *request.Recall))
+	case request.Alone != nil:
+		return respond(stream, h.handler.Alone(), nil)
 	case request.DialPort != nil:
 		return answerDial(ctx, stream, bind(h.handler.DialPort, *request.DialPort))
 	case request.Forward != nil:

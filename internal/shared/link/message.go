@@ -30,6 +30,7 @@ type toGuest struct {
 	Exec *exec `json:"exec,omitempty"`
 
 	Recall *memory.Query `json:"recall,omitempty"`
+	Alone  *none         `json:"alone,omitempty"`
 
 	DialPort *uint16      `json:"dialPort,omitempty"`
 	Forward  *Destination `json:"forward,omitempty"`

@@ -3,8 +3,8 @@ package headless
 import (
 	"math"
 
-	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/plain"
 )
 
@@ -19,7 +19,7 @@ type document struct {
 	Error     *Failure       `json:"error,omitempty"`
 	Warnings  []string       `json:"warnings,omitempty"`
 
-	Sandbox *sandbox.Report `json:"sandbox,omitempty"`
+	Sandbox *task.Report `json:"sandbox,omitempty"`
 }
 
 func (d *document) emit(event session.Event) {
@@ -35,10 +35,10 @@ func (d *document) emit(event session.Event) {
 	}
 }
 
-func (d *document) finish(stats session.Stats, failure *Failure) {
-	d.Error, d.Sandbox = failure, d.out.report
+func (d *document) finish(outcome task.Outcome, failure *Failure) {
+	d.Error, d.Sandbox = failure, outcome.Report
 	if d.SessionID != "" {
-		d.Stats = newDocumentStats(d.model, stats)
+		d.Stats = newDocumentStats(d.model, outcome.Stats)
 	}
 	printJSON(d.out, d, "  ")
 }

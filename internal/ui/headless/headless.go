@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
 )
@@ -48,11 +48,14 @@ type Failure struct {
 // A renderer writes one format. The failure's text is already safe to show.
 type renderer interface {
 	emit(session.Event)
-	finish(session.Stats, *Failure)
+	finish(task.Outcome, *Failure)
 }
 
 // Printer prints one run. Its methods may be called concurrently.
 type Printer struct {
+	// Broken, if set, is told when stdout cannot be written.
+	Broken func(error)
+
 	mu       sync.Mutex
 	out      *output
 	renderer renderer
@@ -65,43 +68,41 @@ func New(format Format, stdout, stderr io.Writer) *Printer {
 	return &Printer{out: out, renderer: renderers[format]}
 }
 
-// Emit prints an event.
-func (p *Printer) Emit(event session.Event) {
+// Person implements [task.Frontend]: there is nobody to ask.
+func (*Printer) Person() task.Person { return nil }
+
+// Show implements [task.Frontend].
+func (p *Printer) Show(event session.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.renderer.emit(event)
-	if notice, ok := event.(session.Notice); ok {
-		p.out.note("iflow: warning: " + plain.Text(notice.Text))
+	switch e := event.(type) {
+	case session.Notice:
+		p.out.note("iflow: warning: " + plain.Text(e.Text))
+	case session.Progress:
+		fmt.Fprint(p.out.stderr, e.Text)
+	}
+	if p.out.err != nil && p.Broken != nil {
+		p.Broken(p.out.err)
 	}
 }
 
 // Warn prints a warning on stderr, and includes it in the JSON formats.
-func (p *Printer) Warn(text string) { p.Emit(session.Notice{Text: text}) }
+func (p *Printer) Warn(text string) { p.Show(session.Notice{Text: text}) }
 
-// Report has [Printer.Finish] print what the sandbox has done on stderr, and
-// include it in the last object of the JSON formats.
-func (p *Printer) Report(report *sandbox.Report) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.out.report = report
-}
-
-// Finish ends the output. A failure, if there is one, is printed on stderr in
-// every format. If no session began, stats is the zero value.
+// Finish ends the output. The outcome and any failure are printed on stderr in every
+// format, and are part of the last object in the JSON formats.
 //
 // The error says that some of the output could not be written.
-func (p *Printer) Finish(stats session.Stats, failure *Failure) error {
+func (p *Printer) Finish(outcome task.Outcome, failure *Failure) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if failure != nil {
 		failure = &Failure{failure.Type, plain.Text(failure.Message), failure.Code}
 	}
-	p.renderer.finish(stats, failure)
-	if p.out.report != nil {
-		p.out.note("iflow: " + plain.Text(p.out.report.String()))
-	}
-	if spending := stats.Spending(); spending != "" {
-		p.out.note("iflow: " + spending)
+	p.renderer.finish(outcome, failure)
+	for _, line := range outcome.Lines() {
+		p.out.note("iflow: " + plain.Text(line))
 	}
 	if failure != nil {
 		p.out.note("iflow: " + failure.Message)
@@ -116,7 +117,6 @@ func (p *Printer) Finish(stats session.Stats, failure *Failure) error {
 type output struct {
 	stdout, stderr io.Writer
 	err            error // the first failure to write to stdout
-	report         *sandbox.Report
 }
 
 func (o *output) print(s string) {

@@ -14,6 +14,7 @@ import (
 
 	"iflow/internal/host/model"
 	"iflow/internal/host/session"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/chat"
 )
 
@@ -60,9 +61,9 @@ func render(t *testing.T, name string, events []session.Event, stats session.Sta
 	var out, errOut, compact bytes.Buffer
 	p := New(format, &out, &errOut)
 	for _, e := range events {
-		p.Emit(e)
+		p.Show(e)
 	}
-	if err := p.Finish(stats, failure); err != nil {
+	if err := p.Finish(task.Outcome{Stats: stats}, failure); err != nil {
 		t.Fatal(err)
 	}
 	if format == JSON && json.Compact(&compact, out.Bytes()) == nil {
@@ -126,9 +127,9 @@ func TestFailureBeforeAnySession(t *testing.T) {
 func TestTextStreamsAndAWarningLeavesItWhole(t *testing.T) {
 	var stdout, stderr strings.Builder
 	p := New(Text, &stdout, &stderr)
-	p.Emit(session.Said{Text: "Hal"})
+	p.Show(session.Said{Text: "Hal"})
 	p.Warn("retrying")
-	p.Emit(session.Said{Text: "f"})
+	p.Show(session.Said{Text: "f"})
 	if stdout.String() != "Half" || stderr.String() != "\niflow: warning: retrying\n" {
 		t.Errorf("stdout %q, stderr %q", &stdout, &stderr)
 	}
@@ -139,8 +140,8 @@ func TestLostOutputIsAnError(t *testing.T) {
 	r.Close()
 	for _, format := range []Format{Text, JSON, StreamJSON} {
 		p := New(format, w, io.Discard)
-		p.Emit(session.Said{Text: "hi"})
-		if err := p.Finish(session.Stats{}, nil); !errors.Is(err, io.ErrClosedPipe) {
+		p.Show(session.Said{Text: "hi"})
+		if err := p.Finish(task.Outcome{}, nil); !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("%s: got %v", formatNames[format], err)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/plain"
 )
@@ -41,7 +41,7 @@ type line struct {
 	Error  *Failure     `json:"error,omitempty"`
 	Stats  *streamStats `json:"stats,omitempty"`
 
-	Sandbox *sandbox.Report `json:"sandbox,omitempty"`
+	Sandbox *task.Report `json:"sandbox,omitempty"`
 }
 
 type streamStats struct {
@@ -85,14 +85,15 @@ func (s *stream) emit(event session.Event) {
 	}
 }
 
-func (s *stream) finish(stats session.Stats, failure *Failure) {
+func (s *stream) finish(outcome task.Outcome, failure *Failure) {
+	stats := outcome.Stats
 	u := stats.Usage
 	tokens := streamTokens{u.Prompt + u.Completion, u.Prompt, u.Completion, u.Cached, u.Prompt - u.Cached}
 	models := map[string]streamTokens{}
 	if s.model != "" {
 		models[s.model] = tokens
 	}
-	s.write(line{Type: "result", Status: status(failure), Error: failure, Sandbox: s.out.report,
+	s.write(line{Type: "result", Status: status(failure), Error: failure, Sandbox: outcome.Report,
 		Stats: &streamStats{tokens, stats.Duration.Milliseconds(), stats.AllTools().Calls, models, cost(stats)}})
 }
 

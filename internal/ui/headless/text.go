@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/session"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/plain"
 )
@@ -42,7 +43,7 @@ func (t *text) emit(event session.Event) {
 	}
 }
 
-func (t *text) finish(session.Stats, *Failure) { t.endLine() }
+func (t *text) finish(task.Outcome, *Failure) { t.endLine() }
 
 func (t *text) progress(line string) { t.out.note(plain.Line(line, progressWidth)) }
 

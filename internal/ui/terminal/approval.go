@@ -23,8 +23,8 @@ const (
 	refuseWithReason
 )
 
-// approve is the [session.Approver].
-func (a *app) approve(ctx context.Context, q session.Question) (session.Answer, error) {
+// Approve is the [session.Approver].
+func (a *app) Approve(ctx context.Context, q session.Question) (session.Answer, error) {
 	if q.PlanFile != "" {
 		return a.approvePlan(ctx, q)
 	}
@@ -138,8 +138,8 @@ func indented(call policy.Call) string {
 
 // grounds says what to beware of, and why the question is asked.
 func (a *app) grounds(q session.Question) render.Block {
-	risky := warnings(risks(q.Call, !a.cfg.Sandbox.Choice.Off)...)
-	why := fmt.Sprintf("Asked in %s mode: %s.", a.run.Load().Session.Policy().Mode, q.Reason)
+	risky := warnings(risks(q.Call, !a.cfg().Sandbox.Choice.Off)...)
+	why := fmt.Sprintf("Asked in %s mode: %s.", a.task.Load().Session.Policy().Mode, q.Reason)
 	if q.Rule != nil {
 		why = fmt.Sprintf("Asked by the rule for %s, at %s.", q.Rule, a.tilde(q.Rule.Origin))
 	}

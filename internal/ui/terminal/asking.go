@@ -7,7 +7,6 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"iflow/internal/host/egress"
 	"iflow/internal/host/session"
 	"iflow/internal/shared/link"
 	"iflow/internal/ui/terminal/render"
@@ -56,7 +55,8 @@ func (a *app) askText(ctx context.Context, q screen.Question) (string, error) {
 	return answer.Text, err
 }
 
-func (a *app) askHost(ctx context.Context, to link.Destination, pattern string) egress.Answer {
+// AllowHost implements [task.Person].
+func (a *app) AllowHost(ctx context.Context, to link.Destination, pattern string) session.Choice {
 	answer, err := choose(ctx, a, screen.Question{
 		Title: "Allow a connection?",
 		Body: func(t *render.Theme, width int) []string {
@@ -64,17 +64,18 @@ func (a *app) askHost(ctx context.Context, to link.Destination, pattern string) 
 		},
 		Notes: warnings("Whatever the sandbox can read could be sent there."),
 	},
-		choice(egress.Once, "Allow once", ""),
-		choice(egress.ThisRun, "Allow for this run", pattern),
-		choice(egress.Always, "Always allow in this project", pattern),
-		choice(egress.Refuse, "Refuse", "for the rest of this run"))
+		choice(session.Once, "Allow once", ""),
+		choice(session.ForRun, "Allow for this run", pattern),
+		choice(session.Always, "Always allow in this project", pattern),
+		choice(session.Refuse, "Refuse", "for the rest of this run"))
 	if err != nil {
-		return egress.Refuse
+		return session.Refuse
 	}
 	return answer
 }
 
-func (a *app) askPort(port uint16) bool {
+// PublishPort implements [task.Person].
+func (a *app) PublishPort(port uint16) bool {
 	err := a.confirm(context.Background(), screen.Question{
 		Title: "Publish a port?",
 		Body:  prose(fmt.Sprintf("A server listens on port %d in the sandbox.", port)),
@@ -83,9 +84,9 @@ func (a *app) askPort(port uint16) bool {
 	return err == nil
 }
 
-// interview puts a question of the model's. Its title is iflow's, so that it
+// Interview puts a question of the model's. Its title is iflow's, so that it
 // cannot pass for an approval.
-func (a *app) interview(ctx context.Context, inquiry session.Inquiry) (answer string, err error) {
+func (a *app) Interview(ctx context.Context, inquiry session.Inquiry) (answer string, err error) {
 	defer func() {
 		if err != nil {
 			a.interrupt()

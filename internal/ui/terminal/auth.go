@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/host/model"
-	"iflow/internal/shared/chat"
+	"iflow/internal/host/config"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/screen"
@@ -35,32 +34,44 @@ var presets = []preset{
 	{name: "Another OpenAI-compatible server"},
 }
 
-// chooseEndpoint asks for an endpoint until one works, and saves that.
-func (a *app) chooseEndpoint(ctx context.Context) error {
+// ChooseModel implements [task.Person].
+func (a *app) ChooseModel(ctx context.Context, cfg *config.Config, lack error) (*config.Config, error) {
+	cause, _ := hint.Split(lack)
+	a.note("iflow needs a model: " + strings.TrimPrefix(cause, "model: ") + ".")
+	chosen, err := a.chooseEndpoint(ctx, cfg)
+	if err != nil {
+		return nil, errors.Join(lack, ignoreDismissal(err))
+	}
+	return chosen, nil
+}
+
+// chooseEndpoint asks for an endpoint until one works, saves it, and returns cfg with it.
+func (a *app) chooseEndpoint(ctx context.Context, cfg *config.Config) (*config.Config, error) {
 	var address string // as last typed, to be corrected
 	for {
-		endpoint, err := a.askEndpoint(ctx, &address)
+		chosen, err := a.askEndpoint(ctx, cfg, &address)
 		if err == nil {
-			err = a.check(ctx, endpoint)
+			a.screen.Doing("Checking the model")
+			err = task.CheckModel(ctx, chosen, a.Task.Version, a.warn)
 		}
 		if err == nil {
-			return a.saveEndpoint(endpoint)
+			return a.saveEndpoint(chosen)
 		}
 		if ctx.Err() != nil || errors.Is(err, screen.ErrDismissed) {
-			return err
+			return nil, err
 		}
 		cause, _ := hint.Split(err) // which names variables, not these questions
 		a.screen.Print(screen.Failure(hint.Errorf("%s", cause).Try("nothing was saved; correct it, or press Esc")))
 	}
 }
 
-func (a *app) askEndpoint(ctx context.Context, address *string) (model.Config, error) {
+func (a *app) askEndpoint(ctx context.Context, cfg *config.Config, address *string) (*config.Config, error) {
 	var offers []offer[preset]
 	for _, p := range presets {
 		offers = append(offers, choice(p, p.name, p.url))
 	}
 	p, err := choose(ctx, a, screen.Question{Title: "Where is your model?", Expected: true}, offers...)
-	endpoint := model.Config{BaseURL: p.url, Proxy: a.cfg.Model.Proxy, UserAgent: a.Run.UserAgent}
+	endpoint := config.Endpoint{BaseURL: p.url}
 	if err == nil && p.url == "" {
 		*address, err = a.askText(ctx, screen.Question{Title: "The server's address", Text: *address, Placeholder: "http://localhost:8000/v1"})
 		if endpoint.BaseURL = *address; err == nil && !strings.HasPrefix(*address, "http://") && !strings.HasPrefix(*address, "https://") {
@@ -69,23 +80,21 @@ func (a *app) askEndpoint(ctx context.Context, address *string) (model.Config, e
 	}
 	if err == nil && !p.local {
 		endpoint.APIKey, err = a.askText(ctx, screen.Question{Title: "Your API key", Secret: true, Placeholder: "Leave it empty if the server needs none",
-			Body: prose("It is saved in " + a.tilde(a.cfg.UserFile()) + ", which only you can read, and never enters the sandbox.")})
+			Body: prose("It is saved in " + a.tilde(a.cfg().UserFile()) + ", which only you can read, and never enters the sandbox.")})
 	}
 	if err == nil {
-		endpoint.Model, err = a.askModel(ctx, endpoint)
+		endpoint.Model, err = a.askModel(ctx, cfg.WithEndpoint(endpoint))
 	}
-	return endpoint, err
+	return cfg.WithEndpoint(endpoint), err
 }
 
 // askModel offers the server's own list, if it has one.
-func (a *app) askModel(ctx context.Context, endpoint model.Config) (string, error) {
+func (a *app) askModel(ctx context.Context, cfg *config.Config) (string, error) {
 	a.screen.Doing("Asking the server for its models")
-	names, err := model.List(ctx, endpoint)
-	if errors.Is(err, model.ErrUnreachable) || errors.Is(err, model.ErrAuth) || ctx.Err() != nil {
-		return "", cmp.Or(ctx.Err(), err)
-	}
+	endpoint, _ := cfg.Endpoint() // it may have no model yet
+	names, err := task.ListModels(ctx, cfg, a.Task.Version, a.warn)
 	if err != nil {
-		a.warn(err.Error())
+		return "", err
 	}
 	if len(names) > 0 {
 		var offers []offer[string]
@@ -100,62 +109,49 @@ func (a *app) askModel(ctx context.Context, endpoint model.Config) (string, erro
 	return a.askText(ctx, screen.Question{Title: "The model's name", Text: endpoint.Model})
 }
 
-// check makes one small request, since a list of models proves neither key nor name.
-func (a *app) check(ctx context.Context, endpoint model.Config) error {
-	a.screen.Doing("Checking the model")
-	client, err := model.New(endpoint)
-	if err == nil {
-		_, err = client.Complete(ctx, model.Request{OnNotice: a.warn,
-			Brief: chat.Brief{System: "This is a test of the connection."}, Messages: []chat.Message{{Role: chat.User, Text: "Reply with OK."}}})
-	}
-	return err
-}
-
 // saveEndpoint clears the old key first, so that no failure pairs it with the new server.
-func (a *app) saveEndpoint(endpoint model.Config) error {
-	cfg := a.cfg
+func (a *app) saveEndpoint(cfg *config.Config) (*config.Config, error) {
 	if err := cfg.Save("apiKey", ""); err != nil {
-		return err
+		return nil, err
 	}
 	if err := os.Chmod(cfg.UserFile(), 0o600); err != nil {
-		return err
+		return nil, err
 	}
-	for _, setting := range [][2]string{{"baseUrl", endpoint.BaseURL}, {"modelName", endpoint.Model}, {"apiKey", endpoint.APIKey}} {
+	for _, setting := range [][2]string{{"baseUrl", cfg.Model.BaseURL}, {"modelName", cfg.Model.Name}, {"apiKey", cfg.Model.APIKey}} {
 		if err := a.save(setting[0], setting[1]); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	cfg.Model.BaseURL, cfg.Model.APIKey, cfg.Model.Name = endpoint.BaseURL, endpoint.APIKey, endpoint.Model
-	fresh, err := a.Load()
+	fresh, err := cfg.Reload()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	cfg.Keys, cfg.KeyFiles = append(cfg.Keys, fresh.Keys...), fresh.KeyFiles
-	a.note(fmt.Sprintf("%s answers. Saved in %s.", plain.Line(endpoint.Model, 80), a.tilde(cfg.UserFile())))
-	return nil
+	for _, key := range []string{"apiKeyCommand", "modelHeaders", "modelProtocol"} {
+		if old, _ := fresh.Get(key); !old.IsDefault() {
+			a.warn(fmt.Sprintf("%s is set by %s, and will apply to this server too from the next start", key, a.tilde(old.Origin)))
+		}
+	}
+	a.note(fmt.Sprintf("%s answers. Saved in %s.", plain.Line(cfg.Model.Name, 80), a.tilde(cfg.UserFile())))
+	return cfg.With(func(c *config.Config) { c.Keys, c.KeyFiles = slices.Concat(c.Keys, fresh.Keys), fresh.KeyFiles }), nil
 }
 
 func (a *app) auth(ctx context.Context, _ string) error {
-	if err := a.chooseEndpoint(ctx); err != nil {
+	cfg, err := a.chooseEndpoint(ctx, a.cfg())
+	if err != nil {
 		return err
 	}
-	return a.run.Load().ChangeModel(ctx)
+	return a.reopen(ctx, cfg)
 }
 
-func (a *app) model(ctx context.Context, name string) error {
-	endpoint, err := a.cfg.Endpoint()
-	if err == nil && name == "" {
-		name, err = a.askModel(ctx, endpoint)
+func (a *app) model(ctx context.Context, name string) (err error) {
+	if name == "" {
+		name, err = a.askModel(ctx, a.cfg())
 	}
 	if err != nil || name == "" {
 		return err
 	}
-	before := a.cfg.Model.Name
-	a.cfg.Model.Name = name
-	if err := a.run.Load().ChangeModel(ctx); err != nil {
-		a.cfg.Model.Name = before
-		return err
+	if err = a.task.Load().ChangeModel(ctx, name); err == nil {
+		a.note("The model is " + name + " for this run. To keep it: /settings modelName " + name)
 	}
-	a.note("The model is " + name + " for this run. To keep it: /settings modelName " + name)
-	return nil
+	return err
 }

@@ -18,11 +18,11 @@ import (
 )
 
 func (a *app) restore(ctx context.Context, name string) error {
-	r := a.run.Load()
+	t := a.task.Load()
 	if name == "" || name == "all" {
 		return a.listCheckpoints(name == "all")
 	}
-	target, err := r.Checkpoints().Find(name)
+	target, err := t.Checkpoints().Find(name)
 	if err != nil {
 		return err
 	}
@@ -37,13 +37,13 @@ func (a *app) restore(ctx context.Context, name string) error {
 // newest come first, and would scroll away.
 func (a *app) listCheckpoints(all bool) error {
 	const frameRows, rowsEach, least = 9, 5, 3
-	list, err := a.run.Load().Checkpoints().List()
+	list, err := a.task.Load().Checkpoints().List()
 	if err != nil {
 		return err
 	}
 	all = all || len(list) <= least
 	room, left := max(least, (a.screen.Height()-frameRows)/rowsEach), len(list)
-	a.screen.Print(screen.Listing(task.Excerpt(a.cfg, list, func(c checkpoint.Checkpoint) bool {
+	a.screen.Print(screen.Listing(task.Excerpt(a.cfg(), list, func(c checkpoint.Checkpoint) bool {
 		ofPrompt := c.Tool == checkpoint.End || c.Tool == checkpoint.Start && !strings.HasPrefix(c.Subject, "!")
 		wanted := all || !ofPrompt && room > 0
 		if wanted {
@@ -61,14 +61,14 @@ func (a *app) listCheckpoints(all bool) error {
 }
 
 func (a *app) rewind(ctx context.Context, _ string) error {
-	r := a.run.Load()
-	list, err := r.Checkpoints().List()
+	t := a.task.Load()
+	list, err := t.Checkpoints().List()
 	if err != nil {
 		return err
 	}
 	var offers []offer[checkpoint.Checkpoint]
 	for _, c := range list {
-		if c.Tool == checkpoint.Start && c.Conversation == r.Session.ID() && c.Subject != "" {
+		if c.Tool == checkpoint.Start && c.Conversation == t.Session.ID() && c.Subject != "" {
 			offers = append(offers, choice(c, c.Subject, task.Ago(c.Time)))
 		}
 	}
@@ -80,10 +80,10 @@ func (a *app) rewind(ctx context.Context, _ string) error {
 	if err != nil {
 		return err
 	}
-	before := r.Session.Messages()
+	before := t.Session.Messages()
 	parts, err := a.goBack(ctx, target)
 	if err == nil && parts.Conversation {
-		kept := min(len(before), len(r.Session.Messages()))
+		kept := min(len(before), len(t.Session.Messages()))
 		a.screen.Offer(wholePrompt(target.Subject, before[kept:]))
 	}
 	return err
@@ -99,8 +99,8 @@ func wholePrompt(subject string, dropped []chat.Message) string {
 
 // goBack previews a checkpoint, and restores the parts of it that the person chooses.
 func (a *app) goBack(ctx context.Context, target checkpoint.Checkpoint) (parts task.Parts, err error) {
-	r := a.run.Load()
-	plan, err := r.Checkpoints().Plan(ctx, target, checkpoint.Scope{})
+	t := a.task.Load()
+	plan, err := t.Checkpoints().Plan(ctx, target, checkpoint.Scope{})
 	if err != nil {
 		return parts, err
 	}
@@ -112,7 +112,7 @@ func (a *app) goBack(ctx context.Context, target checkpoint.Checkpoint) (parts t
 	if parts, err = choose(ctx, a, previewOf("Restore this checkpoint?", plan), offers...); err != nil {
 		return parts, err
 	}
-	if err := r.Restore(ctx, plan, parts); err != nil {
+	if err := t.Restore(ctx, plan, parts); err != nil {
 		return parts, err
 	}
 	if parts.Conversation {
@@ -133,8 +133,8 @@ func previewOf(title string, plan *checkpoint.Plan) screen.Question {
 }
 
 func (a *app) undo(ctx context.Context, _ string) error {
-	r := a.run.Load()
-	plan, err := r.Checkpoints().PlanUndo(ctx, checkpoint.LastTurn)
+	t := a.task.Load()
+	plan, err := t.Checkpoints().PlanUndo(ctx, checkpoint.LastTurn)
 	if errors.Is(err, checkpoint.ErrNothingToUndo) {
 		a.note("There is nothing to undo.")
 		return nil
@@ -143,7 +143,7 @@ func (a *app) undo(ctx context.Context, _ string) error {
 		err = a.confirm(ctx, previewOf("Undo the last changes?", plan), "Undo them", "Keep them")
 	}
 	if err == nil {
-		err = r.Restore(ctx, plan, task.Parts{Files: true})
+		err = t.Restore(ctx, plan, task.Parts{Files: true})
 	}
 	if err == nil {
 		a.note("The files are back. The conversation stays as it is, so the model does not know.")
@@ -152,11 +152,11 @@ func (a *app) undo(ctx context.Context, _ string) error {
 }
 
 func (a *app) diff(ctx context.Context, _ string) error {
-	if !a.cfg.Records.Checkpoints {
+	if !a.cfg().Records.Checkpoints {
 		return hint.Errorf("/diff: checkpointing is off, so there is nothing to compare with").Try("pass --checkpointing, or use !git diff")
 	}
 	var diff strings.Builder
-	if err := a.run.Load().Diff(ctx, &diff); err != nil {
+	if err := a.task.Load().Diff(ctx, &diff); err != nil {
 		return err
 	}
 	if diff.Len() == 0 {

@@ -22,7 +22,7 @@ type command struct {
 	run func(a *app, ctx context.Context, args string) error
 	// words are the subcommands to complete.
 	words string
-	// urgent commands do not wait for the work in hand, and so must leave a.cfg alone.
+	// urgent commands do not wait for the work in hand, and so must leave a.cfg() alone.
 	urgent bool
 }
 
@@ -37,7 +37,7 @@ func (a *app) commands() []command {
 // readCommands leaves out a custom command that has the name of a built-in one.
 func (a *app) readCommands() {
 	var custom []command
-	for _, c := range a.run.Load().Commands() {
+	for _, c := range a.task.Load().Commands() {
 		if !slices.ContainsFunc(builtins(), func(own command) bool { return own.isCalled(c.Name) }) {
 			custom = append(custom, command{names: c.Name, about: cmp.Or(c.Description, "From "+a.tilde(c.Origin)),
 				run: func(a *app, ctx context.Context, args string) error {
@@ -116,8 +116,8 @@ func (a *app) commandIn(line string) (_ command, args string, found bool) {
 
 func (a *app) serve(ctx context.Context, c command, args string) error {
 	// The run records a custom command itself.
-	if r := a.run.Load(); r != nil && slices.ContainsFunc(builtins(), func(own command) bool { return own.names == c.names }) {
-		r.RecordCommand(c.name())
+	if t := a.task.Load(); t != nil && slices.ContainsFunc(builtins(), func(own command) bool { return own.names == c.names }) {
+		t.RecordCommand(c.name())
 	}
 	return c.run(a, ctx, args)
 }

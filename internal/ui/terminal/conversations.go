@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) clear(context.Context, string) error {
-	a.run.Load().Clear()
+	a.task.Load().Clear()
 	a.showConversation()
 	a.note("This is a new conversation. /resume brings back the old one.")
 	return nil
@@ -29,7 +29,7 @@ func (a *app) showConversation() {
 }
 
 func (a *app) replay() {
-	messages := a.run.Load().Session.Messages()
+	messages := a.task.Load().Session.Messages()
 	a.lastReply.Store(nil)
 	for _, m := range messages {
 		if m.Role == chat.Assistant {
@@ -48,7 +48,7 @@ func (a *app) keepReply(text string) {
 
 func (a *app) compress(ctx context.Context, _ string) error {
 	a.screen.Doing("Compressing")
-	shorter, err := a.run.Load().Compress(ctx)
+	shorter, err := a.task.Load().Compress(ctx)
 	if err == nil && !shorter {
 		a.note("The conversation is too short to gain from a summary.")
 	}
@@ -56,7 +56,7 @@ func (a *app) compress(ctx context.Context, _ string) error {
 }
 
 func (a *app) resume(ctx context.Context, name string) error {
-	r := a.run.Load()
+	t := a.task.Load()
 	if name == "" {
 		list, err := a.saved()
 		if len(list) == 0 {
@@ -70,7 +70,7 @@ func (a *app) resume(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	if err := r.Resume(name); err != nil {
+	if err := t.Resume(name); err != nil {
 		return err
 	}
 	a.showConversation()
@@ -78,7 +78,7 @@ func (a *app) resume(ctx context.Context, name string) error {
 }
 
 func (a *app) saved() ([]transcript.Info, error) {
-	list, err := a.run.Load().Conversations().List()
+	list, err := a.task.Load().Conversations().List()
 	if err == nil && len(list) == 0 {
 		a.note("This project has no saved conversation.")
 	}
@@ -86,7 +86,7 @@ func (a *app) saved() ([]transcript.Info, error) {
 }
 
 func (a *app) chat(ctx context.Context, args string) error {
-	r := a.run.Load()
+	t := a.task.Load()
 	switch verb, name := firstWord(args); {
 	case verb == "" || verb == "list":
 		list, err := a.saved()
@@ -101,14 +101,14 @@ func (a *app) chat(ctx context.Context, args string) error {
 	case verb == "resume" || verb == "load":
 		return a.resume(ctx, name)
 	case verb == "save" && name != "":
-		if err := r.Conversations().Tag(name, r.Session.Messages()); err != nil {
+		if err := t.Conversations().Tag(name, t.Session.Messages()); err != nil {
 			return err
 		}
 		a.note("Saved. /chat resume " + name + " brings it back.")
 	case verb == "delete" && name != "":
-		info, err := r.Conversations().Find(name)
+		info, err := t.Conversations().Find(name)
 		if err == nil {
-			err = r.Conversations().Delete(info.ID)
+			err = t.Conversations().Delete(info.ID)
 		}
 		if err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/config"
-	"iflow/internal/host/sandbox"
+	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
@@ -35,15 +35,10 @@ type editor struct {
 	env      []string
 }
 
-func newEditor(cfg *config.Config, box *sandbox.Box) *editor {
-	e := &editor{command: cmp.Or(cfg.UI.Editor, os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi"), scratch: cfg.State.Project(cfg.Dir), env: cfg.HostEnv()}
-	if box != nil && box.Gate() != nil {
-		e.writable = []string{cfg.State.Sandboxes()}
-		for _, mount := range box.Plan().View.Mounts {
-			if mount.Writable() && filepath.IsAbs(mount.Source) {
-				e.writable = append(e.writable, mount.Source)
-			}
-		}
+func newEditor(cfg *config.Config, preferred string, box *task.SandboxStatus) *editor {
+	e := &editor{command: cmp.Or(preferred, os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi"), scratch: cfg.Project.Record(""), env: cfg.HostEnv()}
+	if box != nil {
+		e.writable = append([]string{cfg.State.Sandboxes()}, box.WritableOnHost...)
 	}
 	for _, dir := range cfg.Workspace() {
 		if dir != cfg.Home {
@@ -127,6 +122,6 @@ func (a *app) chooseEditor(ctx context.Context, command string) (err error) {
 	} else if _, err := a.editor.Load().resolve(command); err != nil {
 		return err
 	}
-	a.cfg.UI.Editor = command
+	a.ui.Editor = command
 	return a.keep("preferredEditor", command)
 }

@@ -32,8 +32,8 @@ type fileIndex struct {
 	all  []string
 }
 
-func newFileIndex(cfg *config.Config) *fileIndex {
-	return &fileIndex{dir: cfg.Dir, recursive: cfg.UI.RecursiveSearch,
+func newFileIndex(cfg *config.Config, recursive bool) *fileIndex {
+	return &fileIndex{dir: cfg.Dir, recursive: recursive,
 		tree: ignore.Tree{Git: cfg.Tools.RespectGitIgnore, Agent: cfg.Tools.RespectAgentIgnore}}
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) policies(context.Context, string) error {
-	p := a.run.Load().Session.Policy()
+	p := a.task.Load().Session.Policy()
 	var rows []render.Row
 	for _, rule := range p.List() {
 		label := rule.Outcome.String()
@@ -35,7 +35,7 @@ func (a *app) policies(context.Context, string) error {
 
 func (a *app) tools(context.Context, string) error {
 	var rows []render.Row
-	for _, tool := range a.run.Load().Session.Tools() {
+	for _, tool := range a.task.Load().Session.Tools() {
 		summary, _, _ := strings.Cut(tool.Description, "\n")
 		summary, _, _ = strings.Cut(summary, ". ")
 		rows = append(rows, render.Row{Label: tool.Name, Text: strings.TrimSuffix(summary, ".")})
@@ -49,8 +49,8 @@ func (a *app) hooks(_ context.Context, args string) error {
 		return notUnderstood("/hooks", args, "list; hooksConfig.disabled turns a hook off")
 	}
 	var rows []render.Row
-	for _, hook := range a.run.Load().Hooks() {
-		rows = append(rows, render.Row{Label: hook.On + " " + hook.Matcher, Text: a.cfg.Redact(hook.Command) + "\nfrom " + a.tilde(hook.Origin)})
+	for _, hook := range a.task.Load().Hooks() {
+		rows = append(rows, render.Row{Label: hook.On + " " + hook.Matcher, Text: a.cfg().Redact(hook.Command) + "\nfrom " + a.tilde(hook.Origin)})
 	}
 	if rows == nil {
 		a.note("There are no hooks.")
@@ -69,18 +69,18 @@ func spending(s session.Stats) []render.Row {
 }
 
 func (a *app) cost(context.Context, string) error {
-	if r := a.run.Load(); r != nil {
-		a.screen.Print(screen.Table("This run", spending(r.Session.Stats())))
+	if t := a.task.Load(); t != nil {
+		a.screen.Print(screen.Table("This run", spending(t.Session.Stats())))
 	}
 	return nil
 }
 
 func (a *app) stats(context.Context, string) error {
-	r := a.run.Load()
-	if r == nil {
+	t := a.task.Load()
+	if t == nil {
 		return nil
 	}
-	s, round := r.Session.Stats(), func(d time.Duration) time.Duration { return d.Round(time.Millisecond) }
+	s, round := t.Session.Stats(), func(d time.Duration) time.Duration { return d.Round(time.Millisecond) }
 	rows := append(spending(s),
 		render.Row{Label: "Requests", Text: fmt.Sprintf("%d, of which %d failed, in %s", s.Requests, s.FailedRequests, round(s.Latency))},
 		render.Row{Label: "Lines edited", Text: fmt.Sprintf("+%d -%d", s.LinesAdded, s.LinesRemoved)})
@@ -94,33 +94,35 @@ func (a *app) stats(context.Context, string) error {
 
 // setup describes the run with no path, address or key, so that it can be published.
 func (a *app) setup() []render.Row {
-	r, provider := a.run.Load(), "not started"
-	if box := r.Box(); box != nil {
-		provider = box.Plan().Provider.Name
+	t, provider := a.task.Load(), "not started"
+	if box := t.Sandbox(); box != nil {
+		provider = box.Provider
+	} else if a.cfg().Sandbox.Choice.Off {
+		provider = "none"
 	}
-	endpoint, _ := a.cfg.Endpoint() // the run has one
+	endpoint, _ := a.cfg().Endpoint() // the run has one
 	return []render.Row{
-		{Label: "Version", Text: a.Version},
+		{Label: "Version", Text: a.Task.Version},
 		{Label: "System", Text: runtime.GOOS + "/" + runtime.GOARCH},
 		{Label: "Sandbox", Text: provider},
 		{Label: "Model", Text: endpoint.Model},
-		{Label: "Mode", Text: r.Session.Policy().Mode.String()},
-		{Label: "Folder", Text: a.cfg.Trust.Level.String()},
+		{Label: "Mode", Text: t.Session.Policy().Mode.String()},
+		{Label: "Folder", Text: a.cfg().Trust.Level.String()},
 	}
 }
 
 func (a *app) about(context.Context, string) error {
 	rows := a.setup()
-	endpoint, _ := a.cfg.Endpoint() // the run has one
+	endpoint, _ := a.cfg().Endpoint() // the run has one
 	if server, err := url.Parse(endpoint.BaseURL); err == nil {
 		rows = append(rows, render.Row{Label: "Server", Text: server.Host})
 	}
-	a.screen.Print(screen.Table("iflow", append(rows, render.Row{Label: "Conversation", Text: a.run.Load().Session.ID()})))
+	a.screen.Print(screen.Table("iflow", append(rows, render.Row{Label: "Conversation", Text: a.task.Load().Session.ID()})))
 	return nil
 }
 
 func (a *app) bug(_ context.Context, title string) error {
-	if a.cfg.UI.BugURL == "" {
+	if a.ui.BugURL == "" {
 		a.screen.Print(screen.Table("Put this in your report", a.setup()))
 		a.note("With bugCommand.urlTemplate set, /bug fills in your tracker's form.")
 		return nil
@@ -129,8 +131,8 @@ func (a *app) bug(_ context.Context, title string) error {
 	for _, row := range a.setup() {
 		fmt.Fprintf(&info, "%s: %s\n", row.Label, row.Text)
 	}
-	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(a.cfg.Redact(text)), "+", "%20") }
-	address := strings.NewReplacer("{title}", escape(title), "{info}", escape(info.String())).Replace(a.cfg.UI.BugURL)
+	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(a.cfg().Redact(text)), "+", "%20") }
+	address := strings.NewReplacer("{title}", escape(title), "{info}", escape(info.String())).Replace(a.ui.BugURL)
 	a.giveAddress("Open this to file the report.", address)
 	return nil
 }

@@ -10,18 +10,18 @@ import (
 )
 
 func (a *app) memory(ctx context.Context, args string) error {
-	r := a.run.Load()
+	t := a.task.Load()
 	verb, fact := firstWord(args)
 	var err error
 	switch {
 	case verb == "" || verb == "list" || verb == "show":
 		err = a.startSandbox(ctx)
 	case verb == "refresh" || verb == "reload":
-		err = r.RefreshMemory(ctx)
+		err = t.RefreshMemory(ctx)
 	case verb == "add" && fact != "":
-		if err = r.Remember(fact); err == nil {
+		if err = t.Remember(fact); err == nil {
 			a.note("Remembered, for every project.")
-			err = r.RefreshMemory(ctx)
+			err = t.RefreshMemory(ctx)
 		}
 	default:
 		return notUnderstood("/memory", args, "show, list, refresh or add TEXT")
@@ -30,7 +30,7 @@ func (a *app) memory(ctx context.Context, args string) error {
 		return err
 	}
 
-	memory := r.Memory()
+	memory := t.Memory()
 	switch {
 	case memory.Text == "":
 		a.note("There are no context files. /init has the model write one.")

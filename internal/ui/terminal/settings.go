@@ -15,10 +15,10 @@ import (
 
 // save writes one of the user's settings, and warns if something stronger sets it too.
 func (a *app) save(key, value string) error {
-	if err := a.cfg.Save(key, value); err != nil {
+	if err := a.cfg().Save(key, value); err != nil {
 		return err
 	}
-	if old, _ := a.cfg.Get(key); !old.IsDefault() && !strings.Contains(old.Origin, a.cfg.UserFile()) {
+	if old, _ := a.cfg().Get(key); !old.IsDefault() && !strings.Contains(old.Origin, a.cfg().UserFile()) {
 		a.warn(fmt.Sprintf("%s is also set by %s, which may prevail at the next start", key, a.tilde(old.Origin)))
 	}
 	return nil
@@ -34,7 +34,7 @@ func (a *app) keep(key, value string) error {
 }
 
 func (a *app) settings(ctx context.Context, args string) error {
-	saved, err := a.Load()
+	saved, err := a.cfg().Reload()
 	if err != nil {
 		return err
 	}
@@ -62,15 +62,15 @@ func (a *app) settings(ctx context.Context, args string) error {
 	if err := a.save(key, value); err != nil {
 		return err
 	}
-	changed, err := a.Load()
+	changed, err := a.cfg().Reload()
 	if err != nil {
 		return err
 	}
 	when := "applies from the next start"
 	if changed.UI != saved.UI {
-		a.cfg.UI, when = changed.UI, "applies now"
+		a.ui, when = changed.UI, "applies now"
 	}
-	a.note(fmt.Sprintf("%s is saved in %s, and %s.", key, a.tilde(a.cfg.UserFile()), when))
+	a.note(fmt.Sprintf("%s is saved in %s, and %s.", key, a.tilde(a.cfg().UserFile()), when))
 	return nil
 }
 
@@ -84,8 +84,8 @@ func (a *app) askValue(ctx context.Context, setting config.Value) (string, error
 }
 
 func (a *app) vim(context.Context, string) error {
-	a.cfg.UI.VimMode = !a.cfg.UI.VimMode
-	return a.keep("vimMode", strconv.FormatBool(a.cfg.UI.VimMode))
+	a.ui.VimMode = !a.ui.VimMode
+	return a.keep("vimMode", strconv.FormatBool(a.ui.VimMode))
 }
 
 func (a *app) theme(ctx context.Context, name string) (err error) {
@@ -94,7 +94,7 @@ func (a *app) theme(ctx context.Context, name string) (err error) {
 		for _, name := range render.Themes() {
 			offers = append(offers, choice(name, name, ""))
 		}
-		q := screen.Question{Title: "Which theme?", Expected: true, Default: slices.Index(render.Themes(), a.cfg.UI.Theme),
+		q := screen.Question{Title: "Which theme?", Expected: true, Default: slices.Index(render.Themes(), a.ui.Theme),
 			Body: prose("Each follows the terminal's background. To say which it is: /theme GitHub Light")}
 		if name, err = choose(ctx, a, q, offers...); err != nil {
 			return err
@@ -103,7 +103,7 @@ func (a *app) theme(ctx context.Context, name string) (err error) {
 	if _, known := render.NewTheme(name, true); !known {
 		return unknownTheme(name)
 	}
-	a.cfg.UI.Theme = name
+	a.ui.Theme = name
 	return a.keep("theme", name)
 }
 

@@ -4,15 +4,16 @@ import (
 	"context"
 	"strings"
 
+	"iflow/internal/host/task"
 	"iflow/internal/ui/terminal/screen"
 )
 
 // Suggest implements [screen.Driver].
 func (a *app) Suggest(ctx context.Context, before string) (list []screen.Suggestion) {
-	if typed, found := mentionAtEnd(before); found {
+	if typed, start, found := task.MentionAtEnd(before); found {
 		if index := a.files.Load(); index != nil {
-			for _, path := range index.search(ctx, unescape(typed[1:])) {
-				list = append(list, screen.Suggestion{Text: mention(path), Typed: typed})
+			for _, path := range index.search(ctx, start) {
+				list = append(list, screen.Suggestion{Text: task.Mention(path), Typed: typed})
 			}
 		}
 		return list

@@ -14,9 +14,6 @@ import (
 	"sync/atomic"
 
 	"iflow/internal/host/config"
-	"iflow/internal/host/policy"
-	"iflow/internal/host/sandbox"
-	"iflow/internal/host/session"
 	"iflow/internal/host/task"
 	"iflow/internal/ui/terminal/keeper"
 	"iflow/internal/ui/terminal/screen"
@@ -25,22 +22,15 @@ import (
 // Options describe a session.
 type Options struct {
 	In, Out *os.File
-	// Load reads the configuration. It is called again after a decision on trust.
-	Load func() (*config.Config, error)
-	// Enter returns the configuration for the folder to work in, which may be a
-	// copy of the project. It is called once, when trust has been decided.
-	Enter func(context.Context, *config.Config) (*config.Config, error)
-	// Run is completed with the configuration and the ways to reach the person.
-	// Its Warn is used once the screen has closed.
-	Run     task.Options
-	Version string
+	// Task is completed with the front end.
+	Task task.Options
+	// Warn is used once the screen has closed.
+	Warn func(string)
 	// Prompt, if set, is the first line.
 	Prompt string
-	// SkipTrust leaves a folder untrusted without asking.
-	SkipTrust bool
 }
 
-// app is a [screen.Driver].
+// app is a [screen.Driver], a [task.Frontend] and a [task.Person].
 type app struct {
 	Options
 	screen *screen.Screen
@@ -48,45 +38,46 @@ type app struct {
 	// editing is set while an editor has the terminal, and Ctrl+C is a signal again.
 	editing atomic.Bool
 
-	// These are for any goroutine. run is nil until the settings are complete.
-	run       atomic.Pointer[task.Run]
+	// These are for any goroutine. task is nil until the settings are complete.
+	task      atomic.Pointer[task.Task]
 	files     atomic.Pointer[fileIndex]
 	custom    atomic.Pointer[[]command]
 	editor    atomic.Pointer[editor]
 	lastReply atomic.Pointer[string]
 
 	// The rest is for the one line that is being dealt with.
-	cfg       *config.Config
-	project   string             // where iflow was started; cfg.Dir may be a copy of it
-	firstMode policy.Mode        // what the settings and flags gave the run
+	ui        config.UISettings  // as the person has changed them since the start
 	interrupt context.CancelFunc // ends the work on a prompt
 }
 
-// Run holds a session until the person leaves or ctx ends, and says what the
-// sandbox has done, if there was one, and what the model has cost.
-func Run(ctx context.Context, options Options) (*sandbox.Report, session.Stats, error) {
-	cfg, err := options.Load()
-	if err != nil {
-		return nil, session.Stats{}, err
+// cfg returns the task's settings, or until there is one, those of the start.
+func (a *app) cfg() *config.Config {
+	if t := a.task.Load(); t != nil {
+		return t.Config()
 	}
+	return a.Task.Config
+}
+
+// Run holds a session until the person leaves or ctx ends, and says what has come of it.
+func Run(ctx context.Context, options Options) (outcome task.Outcome, err error) {
 	dismiss, err := keeper.Start(options.In, options.Out)
 	if err != nil {
-		options.Run.Warn("after a crash the terminal may need the reset command: " + err.Error())
+		options.Warn("after a crash the terminal may need the reset command: " + err.Error())
 	} else {
 		defer dismiss()
 	}
-	a := &app{Options: options, cfg: cfg, project: cfg.Dir}
+	a := &app{Options: options, ui: options.Task.Config.UI}
 	ctx, stop := a.untilInterrupt(ctx)
 	defer stop()
-	a.screen = screen.New(ctx, a, lookOf(cfg), options.In, options.Out)
+	a.screen = screen.New(ctx, a, a.look(), options.In, options.Out)
 	err = a.screen.Run()
 	if a.closed.Store(true); ctx.Err() != nil {
 		err = ctx.Err()
 	}
-	if r := a.run.Load(); r != nil {
-		return r.Close(), r.Session.Stats(), err
+	if t := a.task.Load(); t != nil {
+		outcome = t.Close()
 	}
-	return nil, session.Stats{}, err
+	return outcome, err
 }
 
 // untilInterrupt returns a context that SIGINT ends, unless it is meant for an editor.
@@ -124,17 +115,28 @@ func (a *app) Submit(ctx context.Context, line string) error {
 	if c, args, found := a.commandIn(line); found {
 		return a.serve(ctx, c, args)
 	}
-	if word, _ := firstWord(line); isCommand(line) && !a.run.Load().Tools.NamesPrompt(line) && !a.cfg.Withholds(word[1:]) {
+	if word, _ := firstWord(line); isCommand(line) && !a.task.Load().Tools.NamesPrompt(line) && !a.cfg().Withholds(word[1:]) {
 		return a.unknownCommand(word)
 	}
 	return a.converse(ctx, line)
+}
+
+// record keeps a line for later runs, without model keys.
+func (a *app) record(line string) {
+	const maxLineBytes = 16 << 10
+	if len(line) > maxLineBytes || strings.HasPrefix(line, "/settings ") {
+		return
+	}
+	if err := a.cfg().Project.AddTyped(a.cfg().Redact(line)); err != nil {
+		a.warn("the history is not being saved: " + err.Error())
+	}
 }
 
 func (a *app) note(text string) { a.screen.Print(screen.Note(text)) }
 
 func (a *app) warn(text string) {
 	if a.closed.Load() {
-		a.Run.Warn(text)
+		a.Warn(text)
 	} else {
 		a.screen.Print(screen.Warning(text))
 	}

@@ -32,14 +32,6 @@ func project(t *testing.T, files map[string]string) string {
 	return dir
 }
 
-func TestMentions(t *testing.T) {
-	dir := project(t, map[string]string{"a b.txt": "", "src/main.go": "", "example.com": ""})
-	got := mentions(dir, `see @a\ b.txt, @src/main.go。 and @src, but not @someone or me@example.com`)
-	if want := []string{"a b.txt", "src", "src/main.go"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func TestFileSearchObeysItsSettings(t *testing.T) {
 	dir := project(t, map[string]string{".git/HEAD": "", ".gitignore": "*.log\n", "main.go": "", "main.log": "", "src/main.c": ""})
 	for want, index := range map[string]*fileIndex{

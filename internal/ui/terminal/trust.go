@@ -10,30 +10,20 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/host/task"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
 
-// askTrust records a decision on the folder, and loads the settings again.
-func (a *app) askTrust(ctx context.Context, cfg *config.Config) error {
-	decision, err := choose(ctx, a, screen.Question{Title: "Trust this folder?", Body: describeFolder(cfg.Dir, cfg.Trust),
+// Trust implements [task.Person].
+func (a *app) Trust(ctx context.Context, cfg *config.Config) (trust.Choice, error) {
+	return choose(ctx, a, screen.Question{Title: "Trust this folder?", Body: describeFolder(cfg.Dir, cfg.Trust),
 		Notes: func(t *render.Theme, width int) []string {
 			return render.Text(t.Muted, "A trusted folder can configure iflow. In any other, the project's settings are ignored and .git is read-only.", width)
 		}},
 		choice(trust.Folder, "Trust this folder", ""),
 		choice(trust.Parent, "Trust its parent", a.tilde(filepath.Dir(cfg.Dir))+" and all in it"),
 		choice(trust.Refuse, "Do not trust it", ""))
-	if err == nil {
-		err = cfg.TrustStore().Decide(cfg.Dir, decision, cfg.Trust.Snapshot)
-	}
-	if err == nil {
-		cfg, err = a.Load()
-	}
-	if err == nil {
-		cfg.Dir, a.cfg = a.cfg.Dir, cfg
-		a.refresh()
-	}
-	return err
 }
 
 func describeFolder(dir string, verdict trust.Verdict) render.Block {
@@ -56,13 +46,14 @@ func describeFolder(dir string, verdict trust.Verdict) render.Block {
 }
 
 func (a *app) permissions(ctx context.Context, _ string) error {
-	fresh, err := a.Load()
+	cfg, err := a.cfg().Reload() // the question is about the files as they now are
+	if err == nil {
+		cfg, err = task.DecideTrust(ctx, cfg, a)
+	}
 	if err != nil {
 		return err
 	}
-	if err := a.askTrust(ctx, fresh); err != nil { // the question is about the files as they now are
-		return err
-	}
-	a.note(fmt.Sprintf("The folder is %s (%s).", a.cfg.Trust.Level, a.tilde(a.cfg.Trust.Origin)))
-	return a.reopen(ctx)
+	a.note(fmt.Sprintf("The folder is %s (%s).", cfg.Trust.Level, a.tilde(cfg.Trust.Origin)))
+	a.ui = cfg.UI
+	return a.reopen(ctx, cfg)
 }

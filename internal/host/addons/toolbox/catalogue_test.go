@@ -14,6 +14,7 @@ import (
 
 	"iflow/internal/host/addons/mcp"
 	"iflow/internal/host/config"
+	"iflow/internal/host/notice"
 	"iflow/internal/host/policy"
 	"iflow/internal/shared/chat"
 )
@@ -52,7 +53,7 @@ func TestObjectSchema(t *testing.T) {
 }
 
 func TestSlowServerJoinsLaterAndFollowsTheSandbox(t *testing.T) {
-	box := New(Options{Config: &config.Config{}, Patience: time.Nanosecond, Warn: func(string) {}})
+	box := New(Options{Config: &config.Config{}, Patience: time.Nanosecond, Notices: notice.New(strings.Clone, func(string) {})})
 	defer box.Close()
 	release := make(chan struct{})
 	var starts atomic.Int32

@@ -17,6 +17,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/model"
+	"iflow/internal/host/notice"
 	"iflow/internal/host/session"
 	"iflow/internal/shared/link"
 )
@@ -24,7 +25,7 @@ import (
 // maxServers keeps most of the link's streams for other uses.
 const maxServers = 48
 
-// Options describe a toolbox. Config and Warn are required.
+// Options describe a toolbox. Config and Notices are required.
 type Options struct {
 	Config  *config.Config
 	Version string
@@ -32,15 +33,9 @@ type Options struct {
 	// waits for its tools. Zero suits a run with one prompt: it waits for any
 	// server that may yet be healthy.
 	Patience time.Duration
-	// Warn may be called from any goroutine, with text that is not safe to show as it is.
-	Warn func(string)
+	Notices  *notice.Board
 	// Quiet leaves it to [Toolbox.Describe] to tell of servers that fail.
 	Quiet bool
-}
-
-// Sandbox runs commands. [*link.Guest] is one.
-type Sandbox interface {
-	Exec(ctx context.Context, command link.Command, stdio link.Stdio) (int, error)
 }
 
 // Toolbox is the add-on tools of one run. Its methods may be called concurrently.
@@ -49,8 +44,7 @@ type Toolbox struct {
 	sources []*source
 	search  []session.Addon
 	client  func() (*http.Client, error)
-	sandbox atomic.Pointer[Sandbox]
-	warned  sync.Map
+	sandbox atomic.Pointer[link.Executor]
 
 	alive   context.Context
 	end     context.CancelFunc
@@ -101,7 +95,7 @@ func (t *Toolbox) Settle() {
 
 // Start starts every server and does not wait. Given a new sandbox, it starts
 // afresh those that ran in the old one.
-func (t *Toolbox) Start(sandbox Sandbox) {
+func (t *Toolbox) Start(sandbox link.Executor) {
 	first := t.sandbox.Swap(&sandbox) == nil
 	for _, s := range t.sources {
 		if first || s.place == InSandbox {
@@ -112,7 +106,7 @@ func (t *Toolbox) Start(sandbox Sandbox) {
 
 // Reload starts every server afresh, if [Toolbox.Start] has been called.
 func (t *Toolbox) Reload() {
-	t.warned.Clear()
+	t.opts.Notices.Forget()
 	if t.sandbox.Load() != nil {
 		for _, s := range t.sources {
 			s.restart()
@@ -132,9 +126,4 @@ func (t *Toolbox) Close() {
 	t.running.Wait()
 }
 
-// warn tells the user something, once.
-func (t *Toolbox) warn(text string) {
-	if _, repeated := t.warned.LoadOrStore(text, true); !repeated {
-		t.opts.Warn(t.opts.Config.Redact(text))
-	}
-}
+func (t *Toolbox) warn(text string) { t.opts.Notices.Warn(text) }

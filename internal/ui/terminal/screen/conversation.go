@@ -72,6 +72,8 @@ func (c *conversation) show(event session.Event) {
 		c.endCall(c.call(e.Call.ID), e.Result)
 	case session.Compressed:
 		c.print(Note(fmt.Sprintf("The conversation was compressed from about %d to %d tokens.", e.Before, e.After)))
+	case session.Progress:
+		c.progress(e.Text)
 	case session.Notice:
 		if !strings.HasPrefix(e.Text, "denied: ") { // the call says so itself
 			c.print(Warning(e.Text))

@@ -196,3 +196,11 @@ func (p *pane) close() render.Block {
 	}
 	return func(t *render.Theme, _ int) []string { return quoted(t, lines) }
 }
+
+// writerFunc is a function that takes all that is written.
+type writerFunc func(p []byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}

@@ -151,7 +151,7 @@ var sources = map[string]func(f *fixture, text string){
 	"reasoning": func(f *fixture, text string) { f.Show(session.Thought{Text: text}) },
 	"notice":    func(f *fixture, text string) { f.Show(session.Notice{Text: text}) },
 	"error":     func(f *fixture, text string) { f.Print(Failure(errors.New(text))) },
-	"progress":  func(f *fixture, text string) { _, _ = f.Progress().Write([]byte(text + "\n")) },
+	"progress":  func(f *fixture, text string) { f.Show(session.Progress{Text: text + "\n"}) },
 	"footer":    func(f *fixture, text string) { f.SetStatus(Status{Folder: text, Branch: text, Model: text}) },
 	"replay": func(f *fixture, text string) {
 		f.Replay([]chat.Message{{Role: chat.User, Text: text}, {Role: chat.Assistant, Text: text}})

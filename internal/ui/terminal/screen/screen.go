@@ -194,19 +194,3 @@ func (s *Screen) Lend(cmd *exec.Cmd) error {
 		return s.ctx.Err()
 	}
 }
-
-// writerFunc is a function that takes all that is written.
-type writerFunc func(p []byte)
-
-func (f writerFunc) Write(p []byte) (int, error) {
-	f(p)
-	return len(p), nil
-}
-
-// Progress returns a writer whose lines join the conversation, dimmed.
-func (s *Screen) Progress() io.Writer {
-	return writerFunc(func(p []byte) {
-		text := string(p)
-		s.send(func(m *model) { m.talk.progress(text) })
-	})
-}

@@ -1,4 +1,4 @@
-package sandbox
+package task
 
 import (
 	"fmt"
@@ -6,35 +6,52 @@ import (
 	"strings"
 
 	"iflow/internal/host/egress"
-	"iflow/internal/host/workspace/audit"
-	"iflow/mounts"
+	"iflow/internal/host/sandbox"
+	"iflow/internal/host/session"
+	"iflow/internal/host/workspace"
 	"iflow/runner"
 )
 
+// Outcome is what has come of a task.
+type Outcome struct {
+	// Report is nil if the sandbox was off or never started.
+	Report *Report
+	Stats  session.Stats
+	// Copy names the private copy that has the work, if there is one.
+	Copy string
+}
+
+// Lines returns the outcome for a person. They are not safe to show as they are.
+func (o Outcome) Lines() (lines []string) {
+	if o.Report != nil {
+		lines = append(lines, o.Report.String())
+	}
+	if spending := o.Stats.Spending(); spending != "" {
+		lines = append(lines, spending)
+	}
+	if o.Copy != "" {
+		lines = append(lines, "the work is in a copy; see iflow changes diff "+o.Copy+", then apply or discard it")
+	}
+	return lines
+}
+
 // Report is what a sandbox has done, for the person who comes back to it.
 type Report struct {
-	Provider string        `json:"provider"`
-	Files    audit.Changes `json:"files"`
+	Provider string `json:"provider"`
+	workspace.Changes
 	// Hidden is the secrets that it could not read.
 	Hidden []string `json:"hidden"`
 	// Blocked is the refusals that showed in the output of commands.
-	Blocked     []string        `json:"blocked"`
-	Quarantined []audit.Finding `json:"quarantined"`
-	Network     egress.Summary  `json:"network"`
-	// Checkpoint, if set, is the workspace before the run.
-	Checkpoint string `json:"checkpoint,omitempty"`
+	Blocked []string       `json:"blocked"`
+	Network egress.Summary `json:"network"`
 
 	open bool // whether it had a network of its own
 }
 
-func (r *Report) complete(plan *runner.Plan, changes audit.Changes) {
-	r.Provider, r.Files, r.Hidden, r.open = plan.Provider.Name, changes, []string{}, plan.Network == runner.Open
-	for _, mount := range plan.View.Mounts {
-		if mount.Role == mounts.Hidden {
-			r.Hidden = append(r.Hidden, relative(mount.Destination, plan.Process.Cwd))
-		}
-	}
-	r.Blocked, r.Quarantined = append([]string{}, r.Blocked...), append([]audit.Finding{}, r.Quarantined...)
+func newReport(box *sandbox.Sandbox, changes workspace.Changes) *Report {
+	status := statusOf(box)
+	return &Report{Provider: status.Provider, Changes: changes, Hidden: append([]string{}, status.Hidden...), Blocked: box.Blocked(),
+		Network: box.Gate().Summary(), open: box.Plan().Network == runner.Open}
 }
 
 // String is one line, and one more for each kind of thing that deserves a look.
@@ -62,13 +79,23 @@ func (r *Report) String() string {
 	for _, cause := range r.Blocked {
 		lines = append(lines, "  blocked: "+cause)
 	}
-	for _, finding := range r.Quarantined[:min(len(r.Quarantined), maxBlocks)] {
+	for _, finding := range r.Quarantined[:min(len(r.Quarantined), 20)] {
 		lines = append(lines, "  "+finding.String())
 	}
 	if r.Checkpoint != "" && len(files.Added)+len(files.Modified)+len(files.Deleted) > 0 {
 		lines = append(lines, "  to take it back: iflow undo")
 	}
 	return strings.Join(lines, "\n")
+}
+
+func describeTallies(tallies []egress.Tally, more int) (parts []string) {
+	for _, tally := range tallies {
+		parts = append(parts, fmt.Sprintf("%s (%d)", tally.Destination, tally.Count))
+	}
+	if more > 0 {
+		parts = append(parts, fmt.Sprintf("others (%d)", more))
+	}
+	return parts
 }
 
 // list joins the first few names. One that could pass for something else is quoted.

@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	auditVersion = 1
-	// maxAuditBytes is the size at which the log is moved aside, over the one before.
-	maxAuditBytes = 16 << 20
-	maxAuditArgs  = 8 << 10
+	approvalLogVersion = 1
+	// maxApprovalLogBytes is the size at which the log is moved aside, over the one before.
+	maxApprovalLogBytes = 16 << 20
+	maxLoggedArgs       = 8 << 10
 )
 
-// auditRecord is one line of the audit log.
-type auditRecord struct {
+// approvalRecord is one line of the log of approvals.
+type approvalRecord struct {
 	Version int       `json:"version"`
 	Time    time.Time `json:"time"`
 	Session string    `json:"session"`
@@ -27,39 +27,39 @@ type auditRecord struct {
 	Edited  bool      `json:"edited,omitempty"`
 	Mode    string    `json:"mode"`
 	Verdict string    `json:"verdict"`
-	By      judge     `json:"by"`
+	By      decider   `json:"by"`
 	Rule    string    `json:"rule,omitempty"`
 	Reason  string    `json:"reason,omitempty"`
 }
 
-// audit logs a verdict before it takes effect.
-func (h *host) audit(hr *hearing) {
-	if h.opts.AuditFile == "" {
+// logVerdict logs a verdict before it takes effect.
+func (h *host) logVerdict(j *judgement) {
+	if h.opts.ApprovalLog == "" {
 		return
 	}
-	record := auditRecord{
-		Version: auditVersion, Time: time.Now().UTC(), Session: h.id, Call: hr.raw.ID, Tool: hr.Tool,
-		Args: clip(h.opts.Redact(hr.JSON()), maxAuditArgs), Edited: hr.edited || hr.rewritten, Mode: h.Policy().Mode.String(),
-		Verdict: hr.Outcome.String(), By: hr.by, Reason: h.opts.Redact(hr.Reason),
+	record := approvalRecord{
+		Version: approvalLogVersion, Time: time.Now().UTC(), Session: h.id, Call: j.raw.ID, Tool: j.Tool,
+		Args: clip(h.opts.Redact(j.JSON()), maxLoggedArgs), Edited: j.edited || j.rewritten, Mode: h.Policy().Mode.String(),
+		Verdict: j.Outcome.String(), By: j.by, Reason: h.opts.Redact(j.Reason),
 	}
-	for _, name := range hr.Files() {
+	for _, name := range j.Files() {
 		record.Files = append(record.Files, clip(h.opts.Redact(name), maxSubjectBytes))
 	}
-	if hr.Rule != nil {
-		record.Rule = hr.Rule.Origin
+	if j.Rule != nil {
+		record.Rule = j.Rule.Origin
 	}
-	if err := appendRecord(h.opts.AuditFile, record); err != nil {
-		h.tellOnce("the audit log is not being written: " + err.Error())
+	if err := appendRecord(h.opts.ApprovalLog, record); err != nil {
+		h.notices.Warn("the log of approvals is not being written: " + err.Error())
 	}
 }
 
 // appendRecord adds a line in one write, so that several runs can share the log.
-func appendRecord(path string, record auditRecord) error {
+func appendRecord(path string, record approvalRecord) error {
 	if info, err := os.Stat(path); err != nil {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
-	} else if info.Size() > maxAuditBytes {
+	} else if info.Size() > maxApprovalLogBytes {
 		_ = os.Rename(path, path+".1") // another run may have just done so
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)

@@ -1,54 +1,48 @@
-package task
+package workspace
 
 import (
 	"context"
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"iflow/checkpoint"
 	"iflow/internal/host/config"
-	"iflow/internal/host/sandbox"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/survey"
+	"iflow/internal/host/workspace/workcopy"
 	"iflow/internal/shared/paths"
 	"iflow/mounts"
 )
 
-// Checkpoints returns a project's store. The caller must close it.
-func Checkpoints(cfg *config.Config, flags sandbox.Flags) *checkpoint.Store {
-	return checkpoint.New(StoreOptions(cfg, flags))
+// OpenStore returns the checkpoints of a working directory. The caller must close it.
+func OpenStore(cfg *config.Config) *checkpoint.Store { return checkpoint.New(storeOptions(cfg)) }
+
+// Copies returns the private copies of a project.
+func Copies(cfg *config.Config) workcopy.Project {
+	return workcopy.Project{State: cfg.State, Options: storeOptions(cfg)}
 }
 
-// StoreOptions puts the settings in the store's terms.
-func StoreOptions(cfg *config.Config, flags sandbox.Flags) checkpoint.Options {
-	folders, unfit := mounts.Folders(cfg.Dir, cfg.Sandbox.IncludeDirs, cfg.UserHome, flags.AllowHome || cfg.Sandbox.Choice.Off)
-	if unfit != nil {
-		folders = []string{cfg.Dir}
-	}
+func storeOptions(cfg *config.Config) checkpoint.Options {
+	folders, unfit := Folders(cfg)
 	const megabyte = 1 << 20
 	return checkpoint.Options{
 		History: cfg.State.History(cfg.Dir), Records: filepath.Join(cfg.State.Project(cfg.Dir), "checkpoints"), Folders: folders,
-		MaxAge: maxAge(cfg), MaxBytes: int64(cfg.Records.MaxSizeMB) * megabyte, MaxFile: int64(cfg.Records.MaxFileMB) * megabyte,
+		MaxAge: cfg.Records.MaxAge(), MaxBytes: int64(cfg.Records.MaxSizeMB) * megabyte, MaxFile: int64(cfg.Records.MaxFileMB) * megabyte,
 		Inspect: func(ctx context.Context, folders []string) (checkpoint.Care, error) {
 			if unfit != nil {
 				return checkpoint.Care{}, unfit
 			}
-			return inspect(ctx, cfg, flags, folders)
+			return inspect(ctx, cfg, folders)
 		},
 	}
 }
 
-func maxAge(cfg *config.Config) time.Duration {
-	return time.Duration(cfg.Records.MaxAgeDays) * 24 * time.Hour
-}
-
 // inspect finds what a sandbox would have hidden, and what the audit watches over.
-func inspect(ctx context.Context, cfg *config.Config, flags sandbox.Flags, folders []string) (care checkpoint.Care, err error) {
+func inspect(ctx context.Context, cfg *config.Config, folders []string) (care checkpoint.Care, err error) {
 	request := mounts.Request{Home: cfg.UserHome, Records: cfg.State.Project(cfg.Dir),
-		Hidden: cfg.Sandbox.HiddenPaths, Revealed: flags.Reveal, Private: cfg.KeyFiles}
+		Hidden: cfg.Sandbox.HiddenPaths, Revealed: cfg.Flags.Reveal, Private: cfg.KeyFiles}
 	user := sync.OnceValue(func() gitdir.Config { return gitdir.UserConfig(ctx, folders) })
 	for _, dir := range folders {
 		folder, err := survey.Join(dir)

@@ -1,4 +1,4 @@
-package terminal
+package task
 
 import (
 	"os"
@@ -15,8 +15,8 @@ var mentionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCo
 
 func unescape(path string) string { return strings.ReplaceAll(path, `\ `, " ") }
 
-// mention writes a path for the input. After a folder, typing goes on.
-func mention(path string) string {
+// Mention writes a path for a prompt. After a folder, typing goes on.
+func Mention(path string) string {
 	text := "@" + strings.ReplaceAll(path, " ", `\ `)
 	if !strings.HasSuffix(path, "/") {
 		text += " "
@@ -24,12 +24,14 @@ func mention(path string) string {
 	return text
 }
 
-func mentionAtEnd(text string) (typed string, found bool) {
+// MentionAtEnd returns the mention that a text ends in, as it was typed, and its path.
+func MentionAtEnd(text string) (typed, path string, found bool) {
 	all := mentionPattern().FindAllStringSubmatchIndex(text, -1)
 	if len(all) == 0 || all[len(all)-1][3] != len(text) {
-		return "", false
+		return "", "", false
 	}
-	return text[all[len(all)-1][2]:], true
+	typed = text[all[len(all)-1][2]:]
+	return typed, unescape(typed[1:]), true
 }
 
 // mentions returns the paths that a prompt names with @. What does not exist is

@@ -1,0 +1,86 @@
+// Package project is a folder of the user's, and what iflow keeps for it whichever
+// copy is worked on: conversations, logs and remembered answers. Its subpackages
+// have the folder's trust and the stored formats.
+package project
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2/maybe"
+
+	"iflow/internal/host/project/state"
+	"iflow/internal/host/project/transcript"
+)
+
+const (
+	hostsVersion   = 1
+	promptsVersion = 1
+	// maxHistory is how many prompts, and how many shell commands, are remembered.
+	maxHistory = 500
+)
+
+// Project is where its records are.
+type Project struct {
+	// Dir is the user's folder, without symlinks.
+	Dir   string
+	State state.Dir
+}
+
+// Record returns the path of one of its records.
+func (p Project) Record(name string) string { return filepath.Join(p.State.Project(p.Dir), name) }
+
+// Conversations returns the saved ones.
+func (p Project) Conversations() transcript.Dir { return transcript.Dir(p.Record("chats")) }
+
+// HostsFile holds the hosts that were answered with "always". They are not settings,
+// in which a name may also lead to a private address.
+func (p Project) HostsFile() string { return p.Record("allowed-hosts.json") }
+
+// Hosts returns the patterns in [Project.HostsFile].
+func (p Project) Hosts() ([]string, error) {
+	patterns, err := state.Load[[]string](p.HostsFile(), hostsVersion)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return patterns, err
+}
+
+// AddHost adds one. Calls must not overlap.
+func (p Project) AddHost(pattern string) error {
+	patterns, err := p.Hosts()
+	if err != nil {
+		return err
+	}
+	return state.Save(p.HostsFile(), hostsVersion, append(patterns, pattern))
+}
+
+// Prompts returns what the user has typed, if anything.
+func (p Project) Prompts() []string {
+	lines, _ := state.Load[[]string](p.Record("prompt_history.json"), promptsVersion)
+	return lines
+}
+
+// ShellCommands returns those that they have typed after "!". The file is a shell's: a command to a line.
+func (p Project) ShellCommands() []string {
+	text, _ := os.ReadFile(p.Record("shell_history")) // then there are none
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
+}
+
+// AddTyped adds a line to the one or the other.
+func (p Project) AddTyped(line string) error {
+	latest := func(lines []string, line string) []string {
+		return append(lines[max(0, len(lines)+1-maxHistory):], line)
+	}
+	command, isShell := strings.CutPrefix(line, "!")
+	if !isShell {
+		return state.Save(p.Record("prompt_history.json"), promptsVersion, latest(p.Prompts(), line))
+	}
+	if err := os.MkdirAll(p.Record(""), 0o700); err != nil {
+		return err
+	}
+	return maybe.WriteFile(p.Record("shell_history"), []byte(strings.Join(latest(p.ShellCommands(), command), "\n")+"\n"), 0o600)
+}

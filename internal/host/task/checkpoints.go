@@ -1,0 +1,78 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"iflow/checkpoint"
+	"iflow/internal/host/project/transcript"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
+)
+
+// Parts says what a restore takes back.
+type Parts struct{ Files, Conversation bool }
+
+// Checkpoints returns the project's, also if the run takes none.
+func (t *Task) Checkpoints() *checkpoint.Store { return t.workspace.Store }
+
+// Diff is [workspace.Workspace.Diff].
+func (t *Task) Diff(ctx context.Context, w io.Writer) error { return t.workspace.Diff(ctx, w) }
+
+// Apply changes the project's files with no sandbox, in a step that can be undone.
+func (t *Task) Apply(ctx context.Context, subject string, change func() error) error {
+	t.working.Lock()
+	defer t.working.Unlock()
+	return t.step(ctx, subject, func() error {
+		if err := t.workspace.Ready(); err != nil {
+			return err
+		}
+		return change()
+	})
+}
+
+// Restore carries out a plan. For files it ends the guest, with its background
+// jobs; the next prompt starts another. If the files cannot be restored, the
+// conversation stays as it is.
+func (t *Task) Restore(ctx context.Context, plan *checkpoint.Plan, parts Parts) error {
+	t.working.Lock()
+	defer t.working.Unlock()
+	var messages []chat.Message
+	log := t.log
+	if parts.Conversation {
+		var err error
+		if messages, err = MessagesAt(t.Conversations(), plan.Target); err != nil {
+			return err
+		}
+		if len(messages) == 0 {
+			log = t.Conversations().New()
+		} else if log, err = t.open(plan.Target.Conversation); err != nil {
+			return err
+		}
+	}
+	if parts.Files && !plan.Empty() {
+		if box := t.box.Load(); box != nil {
+			box.Stop()
+			t.restart = true
+		}
+		if _, err := t.Checkpoints().Restore(ctx, plan, t.note("")); err != nil {
+			if log != t.log {
+				err = errors.Join(err, log.Close())
+			}
+			return err
+		}
+	}
+	if !parts.Conversation {
+		return nil
+	}
+	return t.rewind(log, messages)
+}
+
+// MessagesAt returns the conversation as it was at a checkpoint.
+func MessagesAt(conversations transcript.Dir, at checkpoint.Checkpoint) ([]chat.Message, error) {
+	if at.Conversation == "" {
+		return nil, hint.Errorf("checkpoint %s belongs to no conversation", at.Name).Try("restore its files alone")
+	}
+	return conversations.Read(at.Conversation, at.Position)
+}

@@ -1,0 +1,49 @@
+package task
+
+import (
+	"context"
+
+	"iflow/internal/host/config"
+	"iflow/internal/host/egress"
+	"iflow/internal/host/project/trust"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/link"
+)
+
+// Frontend is whoever watches a task.
+type Frontend interface {
+	// Show may be called from any goroutine. The work waits for it.
+	Show(session.Event)
+	// Person returns nil if there is nobody to ask, and then asking means denial.
+	Person() Person
+}
+
+// Person answers questions. Each method blocks until they have, or until ctx ends.
+type Person interface {
+	// Approve and Interview are [session.Approver] and [session.Interviewer].
+	Approve(context.Context, session.Question) (session.Answer, error)
+	Interview(context.Context, session.Inquiry) (string, error)
+	// AllowHost is about a connection. An answer that lasts is for all of pattern.
+	AllowHost(ctx context.Context, to link.Destination, pattern string) session.Choice
+	// PublishPort is about a server that has begun to listen in the sandbox.
+	PublishPort(port uint16) bool
+	// Trust is about a folder whose files are new, or have changed.
+	Trust(context.Context, *config.Config) (trust.Choice, error)
+	// ChooseModel returns the settings with an endpoint that works. Cause says why there is none.
+	ChooseModel(ctx context.Context, cfg *config.Config, cause error) (*config.Config, error)
+	// Retry returns nil if the work that has stopped is to go on.
+	Retry(ctx context.Context, cause error) error
+}
+
+func (t *Task) askHost(ctx context.Context, to link.Destination, pattern string) egress.Answer {
+	answers := []egress.Answer{session.Refuse: egress.Refuse, session.Once: egress.Once, session.ForRun: egress.ThisRun, session.Always: egress.Always}
+	return answers[t.person.AllowHost(ctx, to, pattern)]
+}
+
+// progress passes on what pulls and builds print.
+type progress struct{ Frontend }
+
+func (p progress) Write(text []byte) (int, error) {
+	p.Show(session.Progress{Text: string(text)})
+	return len(text), nil
+}

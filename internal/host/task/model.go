@@ -1,0 +1,154 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"iflow/internal/host/config"
+	"iflow/internal/host/model"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
+)
+
+// Connect returns a client for the model that the settings name. It makes no connection.
+func Connect(cfg *config.Config, version string) (*model.Client, error) {
+	e, err := cfg.Endpoint()
+	if err != nil {
+		return nil, err
+	}
+	s := cfg.Model
+	m := model.Config{BaseURL: e.BaseURL, Protocol: model.Protocol(e.Protocol), APIKey: e.APIKey, FetchKey: e.FetchKey, Model: e.Model,
+		Effort: s.Effort, Headers: map[string]string{}, ExtraBody: s.ExtraBody, Facts: model.Facts{Price: (*model.Price)(s.Price)},
+		Proxy: s.Proxy, UserAgent: "iflow/" + version, StallTimeout: time.Duration(max(s.Timeout, 0)) * time.Millisecond}
+	for name, value := range s.Headers {
+		m.Headers[name] = string(value)
+	}
+	if limit, _ := cfg.Get("tokensLimit"); !limit.IsDefault() {
+		m.Facts.Context = max(s.ContextTokens, 0)
+	}
+	client, err := model.New(m)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", config.ErrInvalid, err)
+	}
+	return client, nil
+}
+
+// ListModels returns the names of the server's models, which are not safe to show as
+// they are. A server that answers but has no list gets a warning, and is no failure.
+func ListModels(ctx context.Context, cfg *config.Config, version string, warn func(string)) ([]string, error) {
+	client, err := Connect(cfg.With(func(c *config.Config) { c.Model.Name = "(any)" }), version)
+	if err != nil {
+		return nil, err
+	}
+	names, err := client.List(ctx)
+	if err != nil && !errors.Is(err, model.ErrUnreachable) && !errors.Is(err, model.ErrAuth) && ctx.Err() == nil {
+		warn(err.Error())
+		return nil, nil
+	}
+	return names, cmp.Or(ctx.Err(), err)
+}
+
+// CheckModel makes one small request, since a list of models proves neither key nor name.
+func CheckModel(ctx context.Context, cfg *config.Config, version string, warn func(string)) error {
+	client, err := Connect(cfg, version)
+	if err == nil {
+		_, err = client.Complete(ctx, model.Request{OnNotice: warn,
+			Brief: chat.Brief{System: "This is a test of the connection."}, Messages: []chat.Message{{Role: chat.User, Text: "Reply with OK."}}})
+	}
+	return err
+}
+
+// ChangeModel goes on with another model at the same server. If that needs other
+// tools, the sandbox is restarted before its next use.
+func (t *Task) ChangeModel(ctx context.Context, name string) error {
+	t.working.Lock()
+	defer t.working.Unlock()
+	return t.useModel(ctx, t.Config().With(func(c *config.Config) { c.Model.Name = name }))
+}
+
+// useModel finds out what a model is like, and hands it to the session.
+func (t *Task) useModel(ctx context.Context, cfg *config.Config) error {
+	client, err := Connect(cfg, t.opts.Version)
+	if err != nil {
+		return err
+	}
+	name, facts := client.Name(), client.Describe(ctx)
+	if cfg.Model.MaxCost != nil && facts.Price == nil {
+		return cmp.Or(ctx.Err(), hint.Errorf("%w: there is a cost limit, but the price of %q is not known", config.ErrInvalid, name).
+			Try(`give it in dollars for a million tokens, as in IFLOW_MODEL_PRICE='{"input": 3, "output": 15}', or use --max-turns`))
+	}
+	traits := facts.Traits(name)
+	traits.Patches = traits.Patches && t.Session.Policy().Offers(policy.PatchTool)
+	if t.box.Load() != nil && traits != t.traits {
+		t.notices.Say("this model needs other tools, so the sandbox restarts and background jobs end")
+		t.restart = true
+	}
+	t.Session.SetModel(t.recorder.Model(client, name), name, facts.Window())
+	t.window, t.traits = facts.Window(), traits
+	t.config.Store(cfg)
+	return nil
+}
+
+// openSession checks the policy and the model's settings, and begins or resumes a conversation.
+func (t *Task) openSession() error {
+	cfg := t.Config()
+	rules, warnings, err := cfg.Policy()
+	for _, warning := range warnings {
+		t.notices.Warn(warning)
+	}
+	if err != nil {
+		return err
+	}
+	client, err := Connect(cfg, t.opts.Version)
+	if err != nil {
+		return err
+	}
+	t.recorder, t.hooks = t.startTelemetry(), t.newHooks()
+
+	options := sessionSettings(cfg, rules)
+	options.Model, options.ModelName, options.Earlier = client, client.Name(), t.opts.earlier
+	options.Workplace, options.Hooks, options.Addons, options.Remember = workplace{t}, t.hooks, t.Tools.Addons, t.Remember
+	options.Emit = t.recorder.Observe(t.opts.Frontend.Show)
+	options.Instructions = func() string { return t.Memory().Text }
+	options.Save = func(messages []chat.Message) error { return t.log.Save(messages) }
+	if t.person != nil {
+		options.Approver, options.Interviewer = t.person.Approve, t.person.Interview
+	}
+	t.Session = session.New(options)
+	if t.use(t.Conversations().New()); t.opts.Resume != "" {
+		if err := t.Resume(t.opts.Resume); err != nil {
+			t.recorder.Close()
+			return err
+		}
+	}
+	t.recordSetup(client.Name())
+	return nil
+}
+
+func sessionSettings(cfg *config.Config, rules policy.Policy) session.Options {
+	options := session.Options{Policy: rules, OtherDirs: cfg.Sandbox.IncludeDirs, MaxTurns: cfg.Model.MaxTurns, MaxCost: *cmp.Or(cfg.Model.MaxCost, new(0.0)),
+		CompressAt: cfg.Model.CompressAt, Summarize: map[string]int{}, Conseca: cfg.Security.Conseca, AskEachTime: cfg.Security.DisableAlwaysAllow,
+		ApprovalLog: cfg.Project.Record("audit.jsonl"), Redact: cfg.Redact}
+	if cfg.Security.PermanentApproval {
+		options.ApprovalsFile = filepath.Join(string(cfg.State), "policies", "auto-saved.toml")
+	}
+	const usualBudget = 2000
+	for tool, summary := range cfg.Model.Summarize {
+		options.Summarize[tool] = cmp.Or(summary.TokenBudget, usualBudget)
+	}
+	return options
+}
+
+func (t *Task) closeSession() {
+	t.closeLog()
+	t.recorder.Close()
+	if age := t.Config().Records.MaxAge(); age > 0 {
+		t.Conversations().Expire(time.Now().Add(-age))
+	}
+}

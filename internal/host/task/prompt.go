@@ -1,0 +1,164 @@
+package task
+
+// This file is the life of a prompt: what the task does around it, and around each
+// of its calls. session/call.go has the order within a call.
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"iflow/agent"
+	"iflow/agent/tools"
+	"iflow/internal/host/addons/hooks"
+	"iflow/internal/host/policy"
+	"iflow/internal/host/session"
+	"iflow/internal/shared/chat"
+	"iflow/internal/shared/paths"
+)
+
+// maxRetries bounds how often hooks may send the answer to one prompt back.
+const maxRetries = 5
+
+// Prompt works on what the user has typed. An empty line goes on where the
+// conversation stands, with the calls that [Task.Proposed] returns.
+//
+// After a failure a person is asked whether to try again. If the line never became
+// part of the conversation, it comes back with the error.
+func (t *Task) Prompt(ctx context.Context, line string) (unsent string, err error) {
+	t.working.Lock()
+	defer t.working.Unlock()
+	for {
+		before := t.Session.Messages()
+		if t.person != nil {
+			t.Session.Include(mentions(t.Config().Dir, line))
+		}
+		recorded := t.recorder.Prompt(line)
+		err := t.step(ctx, line, func() error { return t.answer(ctx, line) })
+		if recorded(err); err == nil {
+			return "", nil
+		}
+		if wasSent(line, before, t.Session.Messages()) {
+			line = ""
+		}
+		if t.person != nil && ctx.Err() == nil && !errors.Is(err, ErrCommand) {
+			err = t.person.Retry(ctx, err)
+		}
+		if err != nil {
+			return line, err
+		}
+	}
+}
+
+// wasSent reports whether a prompt has become part of the conversation.
+func wasSent(prompt string, before, after []chat.Message) bool {
+	if len(after) != len(before) || len(after) == 0 {
+		return len(after) > 0
+	}
+	// It may have been compressed to the same length.
+	return after[0].Text != before[0].Text && strings.Contains(after[0].Text, prompt)
+}
+
+// answer has the agent work on a line, between the hooks of a prompt.
+func (t *Task) answer(ctx context.Context, line string) error {
+	if err := t.start(ctx); err != nil {
+		return err
+	}
+	if err := t.runStartHooks(ctx); err != nil {
+		return err
+	}
+	prompt, err := t.expand(ctx, line)
+	if err != nil {
+		return err
+	}
+	if prompt != "" {
+		out, err := t.hooks.Fire(ctx, hooks.Input{Event: hooks.BeforeAgent, Prompt: prompt})
+		if err = cmp.Or(err, out.Refusal()); err != nil {
+			return err
+		}
+		t.Session.Advise(out.Context)
+	}
+	for retries, next := 0, prompt; ; retries++ {
+		if err := t.Session.Run(ctx, next, t.runAgent); err != nil || !t.hooks.Has(hooks.AfterAgent) {
+			return err
+		}
+		ending := &hooks.Ending{Retried: retries > 0}
+		if messages := t.Session.Messages(); len(messages) > 0 {
+			ending.Answer = messages[len(messages)-1].Text
+		}
+		if err := t.start(ctx); err != nil {
+			return err
+		}
+		out, err := t.hooks.Fire(ctx, hooks.Input{Event: hooks.AfterAgent, Prompt: prompt, Ending: ending})
+		if err != nil || out.Denial == "" {
+			return err
+		}
+		if retries == maxRetries {
+			return fmt.Errorf("the answer was sent back %d times, and then %w", retries, out.Refusal())
+		}
+		next = "Your answer was sent back by the " + out.Denial
+		t.notices.Say("the answer was sent back by the " + out.Denial)
+	}
+}
+
+// runAgent is called again whenever the sandbox goes stale, and then replaces it.
+func (t *Task) runAgent(ctx context.Context, host agent.Host, prompt string) error {
+	if err := t.start(ctx); err != nil {
+		return err
+	}
+	return t.box.Load().Prompt(ctx, host, prompt)
+}
+
+// workplace is the task as its session sees it.
+type workplace struct{ *Task }
+
+func (t workplace) Stale() (string, bool) {
+	path, stale := t.box.Load().Stale()
+	if stale {
+		t.replaceStale(path)
+	}
+	return path, stale
+}
+
+func (t workplace) BeforeCall(ctx context.Context, raw chat.Call, call policy.Call) error {
+	if call.Effect == chat.Reads {
+		return nil
+	}
+	cfg, note := t.Config(), t.note(call.Subject)
+	raw.Args = cfg.Redact(raw.Args)
+	note.Tool, note.Call = call.Tool, &raw
+	for i, name := range call.Files() {
+		if target := tools.Target(paths.From(cfg.Dir, name)); i == 0 {
+			note.File = target
+		} else {
+			raw.OtherFiles = append(raw.OtherFiles, target)
+		}
+	}
+	return t.workspace.BeforeCall(ctx, note)
+}
+
+func (t workplace) AfterCall(ctx context.Context, call policy.Call, result chat.Result) {
+	// A server's word that its tool only reads is no reason not to look.
+	if call.Effect != chat.Reads || call.Server != "" {
+		t.workspace.AfterCall(ctx)
+	}
+	if call.Effect != chat.Executes && result.Failure == "" {
+		result.Text = "" // what a file says is no sign of a refusal
+	}
+	t.box.Load().Explain(call.Subject, result.Text)
+}
+
+func (t workplace) Notes() []string { return t.notices.Notes() }
+
+// SettingsEdited keeps the audit from taking an approved edit for the sandbox's
+// doing, and the folder's trust from lapsing.
+func (t workplace) SettingsEdited(edit session.SettingsEdit) error {
+	if err := t.workspace.Accept(paths.From(t.Config().Dir, edit.Name)); err != nil {
+		return err
+	}
+	cfg, err := t.Config().WithEdit(edit.Name, edit.Before, edit.After)
+	t.config.Store(cfg)
+	return err
+}

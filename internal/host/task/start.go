@@ -1,0 +1,133 @@
+package task
+
+import (
+	"context"
+	"errors"
+
+	"iflow/internal/host/addons/toolbox"
+	"iflow/internal/host/config"
+	"iflow/internal/host/notice"
+	"iflow/internal/host/project/trust"
+	"iflow/internal/host/session"
+	"iflow/internal/host/workspace"
+	"iflow/internal/shared/hint"
+)
+
+// ErrInput marks a request that cannot be understood.
+var ErrInput = errors.New("bad input")
+
+// Load reads a project's configuration. First it does the last duties of any run
+// that was killed there, which may have planted what would be read.
+func Load(opts config.Options, warn func(string)) (*config.Config, error) {
+	p, err := config.Locate(opts)
+	if err != nil {
+		return nil, err
+	}
+	workspace.FinishKilledAudits(p, warn)
+	return config.Load(opts)
+}
+
+// NewNotices returns the way by which warnings reach a front end.
+func NewNotices(cfg *config.Config, front Frontend) *notice.Board {
+	return notice.New(cfg.Redact, func(text string) { front.Show(session.Notice{Text: text}) })
+}
+
+// Open settles, in order, the folder's trust, the model, the workspace and the
+// conversation. It starts no sandbox. The caller must close the task.
+func Open(ctx context.Context, opts Options) (*Task, error) {
+	var err error
+	cfg, person := opts.Config, opts.Frontend.Person()
+	if level := cfg.Trust.Level; person != nil && !cfg.Flags.SkipTrust && (level == trust.Unknown || level == trust.Changed) {
+		if cfg, err = DecideTrust(ctx, cfg, person); err != nil {
+			return nil, err
+		}
+	}
+	notices := NewNotices(cfg, opts.Frontend)
+	for _, warning := range cfg.Warnings {
+		notices.Warn(warning)
+	}
+	if err := cfg.CheckTrust(); err != nil {
+		return nil, err
+	}
+	if _, err := cfg.Endpoint(); err != nil && opts.Model && person != nil {
+		if cfg, err = person.ChooseModel(ctx, cfg, err); err != nil {
+			return nil, err
+		}
+	}
+
+	switch cfg.Flags.Workspace {
+	case "", "direct":
+	case "copy":
+		if opts.copy, err = workspace.Copies(cfg).New(ctx); err != nil {
+			return nil, err
+		}
+	default:
+		return nil, hint.Errorf("%w: --workspace=%s", ErrInput, cfg.Flags.Workspace).Try("use direct or copy")
+	}
+	opts.Config = cfg
+	t, err := New(opts)
+	if err != nil && opts.copy != nil {
+		err = errors.Join(err, opts.copy.Discard())
+	}
+	return t, err
+}
+
+// DecideTrust asks about a folder, records the answer, and loads the settings again.
+func DecideTrust(ctx context.Context, cfg *config.Config, person Person) (*config.Config, error) {
+	decision, err := person.Trust(ctx, cfg)
+	if err == nil {
+		err = cfg.TrustStore().Decide(cfg.Dir, decision, cfg.Trust.Snapshot)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return cfg.Reload()
+}
+
+// New is the end of [Open], and all that a task needs if it runs nothing that could
+// change the project.
+func New(opts Options) (*Task, error) {
+	cfg := opts.Config
+	if opts.copy != nil && cfg.Dir != opts.copy.Dir() {
+		cfg = cfg.InCopy(opts.copy.Dir())
+	}
+	t := &Task{opts: opts, person: opts.Frontend.Person(), notices: NewNotices(cfg, opts.Frontend)}
+	t.config.Store(cfg)
+	place := workspace.Options{Config: cfg, Notices: t.notices, ReadOnly: opts.ReadOnly}
+	if opts.Servers || opts.Model {
+		tools := toolbox.Options{Config: cfg, Version: opts.Version, Notices: t.notices, Quiet: !opts.Model}
+		if t.person != nil {
+			tools.Patience = personsPatience
+		}
+		t.Tools = toolbox.New(tools)
+	}
+	if opts.Model {
+		if err := t.openSession(); err != nil {
+			return nil, err
+		}
+		if t.Session.Policy().ReadOnlyWorkspace() {
+			place.ReadOnly = "nothing allows a change; pass --yolo or --approval-mode auto_edit"
+		}
+	}
+	t.workspace = workspace.New(place)
+	return t, nil
+}
+
+// Reopen closes the task, and goes on with its conversation in a new one. That has
+// other settings, and none of what was allowed for the old one only.
+func (t *Task) Reopen(cfg *config.Config) (*Task, Outcome, error) {
+	opts, mode := t.opts, t.Session.Policy().Mode
+	if opts.Config, opts.Resume = cfg, ""; len(t.Session.Messages()) > 0 {
+		opts.Resume = t.Session.ID()
+	}
+	outcome := t.close()
+	opts.earlier = outcome.Stats
+	next, err := New(opts)
+	// A mode that the person did not choose may have come from settings that are no longer trusted.
+	if err == nil && mode != t.Config().Approval.Mode {
+		if err := next.Session.SetMode(mode); err != nil {
+			next.notices.Say(err.Error())
+		}
+	}
+	return next, outcome, err
+}

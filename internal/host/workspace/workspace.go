@@ -1,0 +1,194 @@
+// Package workspace is where one task works: which folders those are, what the
+// sandbox sees of them, and what is done before and after a change, so that it can
+// be reported and taken back. [New] is the place to begin.
+//
+// Its subpackages are the parts: rules says what a name means, survey lists a
+// folder, secrets and gitdir find what to hide and protect, and audit finds what
+// was planted.
+package workspace
+
+import (
+	"context"
+	"crypto/rand"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"iflow/checkpoint"
+	"iflow/internal/host/config"
+	"iflow/internal/host/notice"
+	"iflow/internal/host/project"
+	"iflow/internal/host/project/trust"
+	"iflow/internal/host/workspace/audit"
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/survey"
+	"iflow/mounts"
+)
+
+// TrustHint lifts what an untrusted folder is denied.
+const TrustHint = `run "iflow trust add" there, or set GEMINI_CLI_TRUST_WORKSPACE=true`
+
+// Options describe a workspace.
+type Options struct {
+	Config  *config.Config
+	Notices *notice.Board
+	// ReadOnly, if set, makes the workspace so, and says what would lift that.
+	ReadOnly string
+}
+
+// Workspace is the folders of one task. Its methods are for one goroutine at a time,
+// except where they say otherwise.
+type Workspace struct {
+	Options
+	// Folders are real paths, the working directory first. If Unfit is set, no
+	// sandbox may have them.
+	Folders []string
+	Unfit   error
+	// Store has the checkpoints, also if this workspace takes none.
+	Store *checkpoint.Store
+
+	run   string
+	first atomic.Pointer[checkpoint.Checkpoint]
+	step  step
+
+	// before is the folders when the first sandbox started, and after when the last one stopped.
+	before, after []*survey.Folder
+	audit         *audit.Audit // nil unless a sandbox is running
+
+	mu          sync.Mutex
+	quarantined []audit.Finding
+}
+
+// Changes is what has become of a workspace.
+type Changes struct {
+	Files       audit.Changes   `json:"files"`
+	Quarantined []audit.Finding `json:"quarantined"`
+	// Checkpoint, if set, is the workspace before the task.
+	Checkpoint string `json:"checkpoint,omitempty"`
+}
+
+// New touches nothing. The caller must close the workspace.
+func New(opts Options) *Workspace {
+	w := &Workspace{Options: opts, Store: OpenStore(opts.Config), run: rand.Text()}
+	w.Folders, w.Unfit = Folders(opts.Config)
+	return w
+}
+
+// Folders returns the real paths of the folders that a configuration names, or
+// with an error, its working directory.
+func Folders(cfg *config.Config) ([]string, error) {
+	// Unsandboxed, the home folder is in reach wherever iflow starts.
+	folders, err := mounts.Folders(cfg.Dir, cfg.Sandbox.IncludeDirs, cfg.UserHome, cfg.Flags.AllowHome || cfg.Sandbox.Choice.Off)
+	if err != nil {
+		return []string{cfg.Dir}, err
+	}
+	return folders, nil
+}
+
+// Mounts looks at the folders as they now are, and says what a sandbox with some
+// settings is to see.
+func (w *Workspace) Mounts(ctx context.Context, cfg *config.Config) (mounts.Request, error) {
+	request := mounts.Request{
+		Folders: make([]*survey.Folder, len(w.Folders)), ReadOnly: w.ReadOnly, Home: cfg.UserHome,
+		Shared: cfg.SandboxVariables.Mounts, Allowed: cfg.Sandbox.AllowedPaths, Addons: cfg.AddonFolders(),
+		Hidden: cfg.Sandbox.HiddenPaths, Revealed: cfg.Flags.Reveal, Keys: cfg.KeyFiles, Private: cfg.UserDirs(),
+	}
+	if cfg.Trust.Level != trust.Trusted {
+		request.ReadOnlyGit = "the folder is not trusted; " + TrustHint
+	}
+	var looking errgroup.Group
+	looking.Go(func() error {
+		request.UserGit = gitdir.UserConfig(ctx, w.Folders)
+		return nil
+	})
+	for i, folder := range w.Folders {
+		looking.Go(func() (err error) {
+			request.Folders[i], err = survey.Join(folder)
+			return err
+		})
+	}
+	err := looking.Wait()
+	return request, err
+}
+
+// BeginAudit notes how things stand before a sandbox gets the mounts that it has asked for.
+func (w *Workspace) BeginAudit(request mounts.Request, view *mounts.View, byMounts bool) (err error) {
+	options := audit.Options{UserGit: request.UserGit, Variables: w.Config.ObeyedVariables(), ByMounts: byMounts}
+	if w.audit, err = audit.Begin(w.Config.State.Project(w.Folders[0]), request.Folders, view.Mounts, options); err == nil && w.before == nil {
+		w.before = request.Folders
+	}
+	return err
+}
+
+// Audit quarantines what the sandbox has planted in the places that are known.
+// It may be called from any goroutine while a sandbox runs.
+func (w *Workspace) Audit() {
+	if w.audit != nil {
+		w.found(w.audit.Check())
+	}
+}
+
+// Accept tells the audit that the host itself has written a path.
+func (w *Workspace) Accept(path string) error {
+	if w.audit == nil {
+		return nil
+	}
+	return w.audit.Accept(path)
+}
+
+// FinishAudit searches all of the folders, once their sandbox has gone.
+func (w *Workspace) FinishAudit() {
+	if w.audit == nil {
+		return
+	}
+	findings, after, err := w.audit.Finish()
+	if err != nil {
+		w.Notices.Warn("the workspace could not be audited: " + err.Error())
+	}
+	w.found(findings)
+	w.after, w.audit = after, nil
+}
+
+// FinishKilledAudits does the last duty of the runs that were killed in a project,
+// or in a folder above it, and returns what they had planted.
+func FinishKilledAudits(p project.Project, warn func(string)) (all []audit.Finding) {
+	for dir, below := p.Dir, ""; dir != below; dir, below = filepath.Dir(dir), dir {
+		findings, err := audit.Resume(p.State.Project(dir))
+		if err != nil {
+			warn("an earlier run was killed, and its audit cannot be finished: " + err.Error())
+		}
+		for _, finding := range findings {
+			warn("left by a run that was killed: " + finding.String())
+		}
+		all = append(all, findings...)
+	}
+	return all
+}
+
+func (w *Workspace) found(findings []audit.Finding) {
+	for _, finding := range findings {
+		w.Notices.Tell(finding.String())
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.quarantined = append(w.quarantined, findings...)
+}
+
+// Close takes the last checkpoint and says what has changed. The sandbox must have stopped.
+func (w *Workspace) Close() Changes {
+	var seen func(folder string) audit.ChangeTimes
+	if w.finishStep(context.Background()) {
+		seen = w.Store.ChangeTimes // which spares a look at every file
+	}
+	changes := Changes{Files: audit.Compare(w.before, w.after, seen), Quarantined: append([]audit.Finding{}, w.quarantined...)}
+	// iflow undo does not reach a copy.
+	if first := w.first.Load(); first != nil && w.Config.Dir == w.Config.Project.Dir {
+		changes.Checkpoint = first.Name
+	}
+	if err := w.Store.Close(); err != nil {
+		w.Notices.Warn("the checkpoints could not be pruned: " + err.Error())
+	}
+	return changes
+}
