@@ -102,6 +102,14 @@ func TestModelThatNeverAnswersIsNoScore(t *testing.T) {
 	}
 }
 
+func TestBrokenToolchainIsNoScore(t *testing.T) {
+	useModel(t, scripted.Say("Done."))
+	_, err := newEvaluation(t).attempt(t.Context(), task{prompt: "do it", check: "false"})
+	if err == nil || !strings.Contains(err.Error(), "cannot run false") {
+		t.Errorf("got error %v", err)
+	}
+}
+
 func TestTotals(t *testing.T) {
 	const stats = `{"stats": {"models": {"m": {"api": {"totalRequests": 4, "totalErrors": 1},
 		"tokens": {"prompt": 100, "cached": 40, "candidates": 7, "thoughts": 3}}}, "tools": {"totalCalls": 2, "totalFail": 1}%s}}`

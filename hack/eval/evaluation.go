@@ -52,8 +52,8 @@ func (e evaluation) attempt(ctx context.Context, t task) (score, error) {
 	if err := e.project.Fill(t.files); err != nil {
 		return score{}, err
 	}
-	if out, err := e.inSandbox(ctx, "command -v "+t.program()).CombinedOutput(); err != nil {
-		return score{}, fmt.Errorf("cannot find %s in the sandbox: %w\n%shint: choose a sandbox that has it, or leave its tasks out with -run", t.program(), err, out)
+	if out, err := e.inSandbox(ctx, t.trial()).CombinedOutput(); err != nil {
+		return score{}, fmt.Errorf("cannot run %s in the sandbox: %w\n%shint: choose a sandbox that has it, or leave its tasks out with -run", t.program(), err, out)
 	}
 	doc, err := e.ask(ctx, t.prompt)
 	if err != nil {

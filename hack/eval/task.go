@@ -68,3 +68,12 @@ func loadTasks() ([]task, error) {
 
 // program is what the check needs first.
 func (t task) program() string { return strings.Fields(t.check)[0] }
+
+// trial is a command that shows that the program works. It may be there and not
+// work, as a version manager's stand-in does when it has no toolchain.
+func (t task) trial() string {
+	if t.program() == "go" {
+		return "go version"
+	}
+	return t.program() + " --version"
+}
