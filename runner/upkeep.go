@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"iflow/images"
 	"iflow/internal/guest/native"
+	"iflow/internal/host/disk"
 	"iflow/internal/shared/hint"
 )
 
@@ -59,7 +58,7 @@ func Prune(ctx context.Context, options Options, all bool, report func(string)) 
 	}
 	for _, folder := range folders {
 		if _, absent := os.Stat(folder); absent == nil {
-			if failure := removeAll(folder); failure != nil {
+			if failure := disk.RemoveAll(folder); failure != nil {
 				err = errors.Join(err, failure)
 			} else {
 				report(folder)
@@ -67,15 +66,4 @@ func Prune(ctx context.Context, options Options, all bool, report func(string)) 
 		}
 	}
 	return err
-}
-
-// removeAll also removes read-only folders, of which Go's module cache is made.
-func removeAll(dir string) error {
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // if it fails, so will the removal
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

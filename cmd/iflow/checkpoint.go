@@ -57,6 +57,9 @@ func newCheckpointCommand(a *app) *cobra.Command {
 }
 
 func (s stored) create(ctx context.Context, label []string) error {
+	if err := s.cfg.Project.Claim(); err != nil {
+		return err
+	}
 	c, err := s.store.Create(ctx, checkpoint.Note{Tool: checkpoint.Manual, Subject: strings.Join(label, " ")})
 	if err != nil {
 		return err

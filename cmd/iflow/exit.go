@@ -49,6 +49,7 @@ var failures = []struct {
 	{sandbox.ErrStart, "FatalSandboxError", 44},
 	{session.ErrTurnLimit, "FatalTurnLimitedError", 53},
 	{session.ErrCostLimit, "FatalCostLimitedError", 53},
+	{sandbox.ErrFillsDisk, "FatalToolExecutionError", 54},
 	{session.ErrDiskFull, "FatalToolExecutionError", 54},
 	{config.ErrUntrusted, "FatalUntrustedWorkspaceError", 55},
 }

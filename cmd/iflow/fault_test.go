@@ -90,7 +90,7 @@ func TestFaultForkBomb(t *testing.T) {
 // smallDisk puts a file system of a few megabytes on a folder, with what it holds.
 func (w *world) smallDisk(dir string) {
 	w.setenv("DISK=" + dir)
-	if exec.Command("sh", "-c", `cp -a "$0" "$0.was" && mount -t tmpfs -o size=4m small "$0"`, dir).Run() != nil {
+	if exec.Command("sh", "-c", `cp -a "$0" "$0.was" && mount -t tmpfs -o size=4m,uid=$1 small "$0"`, dir, fmt.Sprint(w.uid)).Run() != nil {
 		skipMissing(w.t, "the right to mount")
 	}
 	w.t.Cleanup(func() { must(w.t, syscall.Unmount(dir, syscall.MNT_DETACH)) })

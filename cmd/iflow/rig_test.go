@@ -38,7 +38,11 @@ func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "iflow-bin-")
 	if err == nil {
 		binary = filepath.Join(dir, "iflow")
-		err = errors.Join(os.Chmod(dir, 0o755), build(binary, "CGO_ENABLED=0"))
+		env := []string{"CGO_ENABLED=0"}
+		if os.Getenv("IFLOW_TEST_RACE") != "" { // a race then makes it exit with status 66
+			env = []string{"CGO_ENABLED=1", "GOFLAGS=-race"}
+		}
+		err = errors.Join(os.Chmod(dir, 0o755), build(binary, env...))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -2,7 +2,9 @@
 package layering
 
 import (
+	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -25,9 +27,9 @@ var rules = []rule{
 	{folders: "internal/host", may: guestSide + "internal/host runner images mounts checkpoint ."},
 	{folders: "internal/host/session internal/host/policy internal/host/model", may: "internal/shared agent internal/host/session internal/host/policy " +
 		"internal/host/model internal/host/addons/hooks internal/host/program internal/host/notice internal/host/workspace/rules"},
-	{folders: "runner images mounts checkpoint", may: "internal/shared internal/guest/native internal/host/workspace internal/host/project internal/host/program " +
+	{folders: "runner images mounts checkpoint", may: "internal/shared internal/guest/native internal/host/workspace internal/host/project internal/host/program internal/host/disk " +
 		"runner images mounts checkpoint profiles ."},
-	{folders: "internal/host/config", may: "internal/shared agent mounts internal/host/config internal/host/project internal/host/workspace internal/host/program " +
+	{folders: "internal/host/config", may: "internal/shared agent mounts internal/host/config internal/host/project internal/host/workspace internal/host/program internal/host/disk " +
 		"internal/host/policy internal/host/addons/commands internal/host/addons/extension internal/host/addons/hooks"},
 	{folders: "internal/host/workspace/rules", may: "internal/shared"},
 	// Front ends call task. Of the rest they have only the types that it hands them.
@@ -64,12 +66,20 @@ func TestImports(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	page, err := os.ReadFile("../../docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
 	var packages []string
 	for line := range strings.Lines(string(out)) {
 		fields := strings.Split(line, ";")
 		pkg := fields[0]
 		if packages = append(packages, pkg); within(pkg, "internal") && !within(pkg, "internal/guest internal/host internal/shared internal/ui") {
 			t.Errorf("%s is on no side of the sandbox", pkg)
+		}
+		private := pkg == "iflow" || within(pkg, "hack") || strings.Contains(strings.TrimPrefix(pkg, "iflow/"), "/internal/")
+		if !private && !strings.Contains(string(page), path.Base(pkg)+"`") {
+			t.Errorf("docs/architecture.md does not say what %s is for", pkg)
 		}
 		if forbidden := violations(pkg, strings.Fields(fields[1]), strings.Fields(fields[2])); forbidden != nil {
 			t.Errorf("%s imports %s", pkg, strings.Join(forbidden, ", "))

@@ -139,7 +139,7 @@ func locate(opts Options) (c *Config, err error) {
 	}
 	c.UserHome, c.Home = paths.Real(paths.From(c.Dir, own)), paths.Real(paths.From(c.Dir, cmp.Or(e.either("CLI_HOME"), own)))
 	c.State = state.Dir(filepath.Join(c.Home, ".iflow"))
-	c.Project = project.Project{Dir: c.Dir, State: c.State}
+	c.Project = project.Find(c.Dir, c.State)
 	return c, nil
 }
 

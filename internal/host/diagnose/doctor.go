@@ -173,7 +173,7 @@ func (d doctor) store(ctx context.Context) {
 		d.skip("checkpoints are switched off", "store")
 		return
 	}
-	store, history := workspace.OpenStore(d.Config), d.Config.State.History(d.Config.Dir)
+	store, history := workspace.OpenStore(d.Config), d.Config.Project.History()
 	err := store.Check(ctx)
 	if unfinished := store.Unfinished(); err == nil && unfinished != "" {
 		err = errors.New(unfinished)

@@ -5,6 +5,7 @@ package notice
 import (
 	"slices"
 	"sync"
+	"time"
 )
 
 // maxNotes bounds what waits for the model.
@@ -15,6 +16,8 @@ const maxNotes = 10
 type Board struct {
 	redact func(string) string
 	show   func(string)
+	// Progress, if set, gets a line now and then while something takes long.
+	Progress func(string)
 
 	mu    sync.Mutex
 	shown map[string]bool
@@ -64,3 +67,24 @@ func (b *Board) Notes() (notes []string) {
 	notes, b.notes = b.notes, nil
 	return notes
 }
+
+// Waiting says what is going on, if that lasts over a second, and then every five.
+// It asks for the words each time. The caller calls done at the end.
+func (b *Board) Waiting(what func() string) (done func()) {
+	ended, gone := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(gone)
+		for wait := time.Second; b.Progress != nil; wait = 5 * time.Second {
+			select {
+			case <-ended:
+				return
+			case <-time.After(wait):
+				b.Progress(what())
+			}
+		}
+	}()
+	return func() { close(ended); <-gone }
+}
+
+// Doing is [Board.Waiting] for words that stay the same.
+func (b *Board) Doing(what string) (done func()) { return b.Waiting(func() string { return what }) }

@@ -28,10 +28,20 @@ type Project struct {
 	// Dir is the user's folder, without symlinks.
 	Dir   string
 	State state.Dir
+
+	// key is what its records are filed under, and identity is that of Dir.
+	key, identity string
+	claimed       bool
 }
 
+// History is the repository of its checkpoints.
+func (p Project) History() string { return p.State.History(p.key) }
+
+// Copies holds its private copies.
+func (p Project) Copies() string { return p.State.Copies(p.key) }
+
 // Record returns the path of one of its records.
-func (p Project) Record(name string) string { return filepath.Join(p.State.Project(p.Dir), name) }
+func (p Project) Record(name string) string { return filepath.Join(p.State.Project(p.key), name) }
 
 // Conversations returns the saved ones.
 func (p Project) Conversations() transcript.Dir { return transcript.Dir(p.Record("chats")) }

@@ -71,6 +71,9 @@ func (b *Sandbox) Exec(ctx context.Context, command link.Command, stdio link.Std
 	go b.watchMounts(watching, b.plan.View.Slipped)
 
 	status, err := b.guest.Exec(ctx, command, stdio)
+	if full := b.CheckDisk(); full != nil {
+		return 0, fmt.Errorf("%w: %w", ErrStopped, full)
+	}
 	b.Workspace.Audit()
 	b.Explain(strings.Join(command.Argv, " "), complaints.Lines(200))
 	if status == statusKilled {

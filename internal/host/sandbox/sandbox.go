@@ -4,6 +4,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,6 +63,8 @@ type instance struct {
 	plan    *runner.Plan
 	process *runner.Sandbox
 	guest   *link.Guest
+	disk    *diskWatch // nil with the sandbox off
+	unwatch context.CancelFunc
 	ended   bool
 }
 
@@ -107,8 +110,10 @@ func (b *Sandbox) start(ctx context.Context) (err error) {
 		return err
 	}
 	clock.lap("survey")
-	in := new(instance)
+	watching, unwatch := context.WithCancel(context.Background())
+	in := &instance{unwatch: unwatch}
 	if in.plan, err = runner.Prepare(ctx, options); err != nil {
+		unwatch()
 		return err
 	}
 	defer func() {
@@ -129,8 +134,12 @@ func (b *Sandbox) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	defer b.Notices.Doing("starting the " + in.plan.Provider.Name + " sandbox")()
 	if in.process, err = in.plan.Start(ctx); err != nil {
 		return err
+	}
+	if in.plan.Provider.Confines {
+		in.disk = watchDisk(watching, b.Config.State.Sandbox(b.Workspace.Folders[0]), in.process.Close)
 	}
 	var conn io.ReadWriteCloser = in.process
 	if in.plan.Provider.ExposesLink {
@@ -165,9 +174,18 @@ func (b *Sandbox) warnOfGaps(plan *runner.Plan) {
 // explain replaces the news that the link is down with the reason why.
 func (in *instance) explain(err error) error {
 	if errors.Is(err, link.ErrClosed) {
-		return fmt.Errorf("%s: %w", in.plan.Provider.Name, in.process.Failure())
+		return cmp.Or(in.CheckDisk(), fmt.Errorf("%s: %w", in.plan.Provider.Name, in.process.Failure()))
 	}
 	return err
+}
+
+// CheckDisk returns [ErrFillsDisk] if the guest has been stopped for that. It looks
+// by itself too, but a disk can be filled at a stroke.
+func (in *instance) CheckDisk() error {
+	if in.disk == nil {
+		return nil
+	}
+	return in.disk.check()
 }
 
 // stop ends a guest, and has what it has left audited.
@@ -176,6 +194,7 @@ func (b *Sandbox) stop(in *instance) {
 		return
 	}
 	in.ended = true
+	in.unwatch()
 	clock := newStopwatch(b.debug)
 	if in.guest != nil {
 		in.guest.Close()
@@ -189,12 +208,16 @@ func (b *Sandbox) stop(in *instance) {
 	clock.lap("audit")
 }
 
-// Stale returns a hidden or protected path that has lost its mount, if there is one.
+// Stale returns a path that should be hidden or protected and is not: its mount has
+// been lost, or it is new. It may not return the same one again.
 func (b *Sandbox) Stale() (path string, stale bool) {
 	if b.plan.View == nil {
 		return "", false
 	}
-	return b.plan.View.Slipped()
+	if path, stale = b.plan.View.Slipped(); stale {
+		return path, true
+	}
+	return b.Workspace.NewSecret()
 }
 
 // Restart replaces the guest with one that has the present mounts, and perhaps other

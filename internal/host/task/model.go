@@ -78,7 +78,9 @@ func (t *Task) useModel(ctx context.Context, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
+	done := t.notices.Doing("waiting for the model server to describe the model")
 	name, facts := client.Name(), client.Describe(ctx)
+	done()
 	if cfg.Model.MaxCost != nil && facts.Price == nil {
 		return cmp.Or(ctx.Err(), hint.Errorf("%w: there is a cost limit, but the price of %q is not known", config.ErrInvalid, name).
 			Try(`give it in dollars for a million tokens, as in IFLOW_MODEL_PRICE='{"input": 3, "output": 15}', or use --max-turns`))

@@ -140,6 +140,7 @@ func (t workplace) BeforeCall(ctx context.Context, raw chat.Call, call policy.Ca
 }
 
 func (t workplace) AfterCall(ctx context.Context, call policy.Call, result chat.Result) {
+	_ = t.box.Load().CheckDisk() // the prompt ends with the same error
 	// A server's word that its tool only reads is no reason not to look.
 	if call.Effect != chat.Reads || call.Server != "" {
 		t.workspace.AfterCall(ctx)

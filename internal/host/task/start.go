@@ -29,7 +29,9 @@ func Load(opts config.Options, warn func(string)) (*config.Config, error) {
 
 // NewNotices returns the way by which warnings reach a front end.
 func NewNotices(cfg *config.Config, front Frontend) *notice.Board {
-	return notice.New(cfg.Redact, func(text string) { front.Show(session.Notice{Text: text}) })
+	board := notice.New(cfg.Redact, func(text string) { front.Show(session.Notice{Text: text}) })
+	board.Progress = func(text string) { front.Show(session.Progress{Text: "iflow: " + text + "…\n"}) }
+	return board
 }
 
 // Open settles, in order, the folder's trust, the model, the workspace and the
@@ -58,7 +60,9 @@ func Open(ctx context.Context, opts Options) (*Task, error) {
 	switch cfg.Flags.Workspace {
 	case "", "direct":
 	case "copy":
-		if opts.copy, err = workspace.Copies(cfg).New(ctx); err != nil {
+		done := notices.Doing("copying the project")
+		opts.copy, err = workspace.Copies(cfg).New(ctx)
+		if done(); err != nil {
 			return nil, err
 		}
 	default:
@@ -91,6 +95,7 @@ func New(opts Options) (*Task, error) {
 	if opts.copy != nil && cfg.Dir != opts.copy.Dir() {
 		cfg = cfg.InCopy(opts.copy.Dir())
 	}
+	_ = cfg.Project.Claim() // if nothing can be written there, the first record says so
 	t := &Task{opts: opts, person: opts.Frontend.Person(), notices: NewNotices(cfg, opts.Frontend)}
 	t.config.Store(cfg)
 	place := workspace.Options{Config: cfg, Notices: t.notices, ReadOnly: opts.ReadOnly}

@@ -132,7 +132,7 @@ func (t *Task) startSandbox(ctx context.Context) (err error) {
 }
 
 func (t *Task) replaceStale(path string) {
-	t.notices.Tell(fmt.Sprintf("%q changed on the host, so the sandbox was restarted to protect it again; background jobs have ended", path))
+	t.notices.Tell(fmt.Sprintf("%q changed on the host, so the sandbox was restarted to protect it; background jobs have ended", path))
 	t.restart = true
 }
 

@@ -231,3 +231,28 @@ func TestEachDefaultModelHasAPrice(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretThatTheUserMakesIsHiddenBeforeTheNextCall(t *testing.T) {
+	const read = "cat .env config/deep/key.pem notes.txt"
+	opts := testproject.New(t, nil, playing(t,
+		scripted.Shell("echo EXAMPLE > .env; mkdir config"), scripted.Shell(read), scripted.Say("{{result}}"), scripted.Shell(read), scripted.Say("{{result}}"))...)
+	w := &watcher{attended: true}
+	task := open(t, opts, w)
+	defer task.Close()
+	answer := func() string {
+		mustPrompt(t, task, "go")
+		messages := task.Session.Messages()
+		return messages[len(messages)-1].Text
+	}
+	if got := answer(); !strings.Contains(got, "EXAMPLE") || strings.Contains(got, "restarted") {
+		t.Errorf("the agent cannot read its own file: %q", got)
+	}
+	w.meanwhile = func() {
+		for name, content := range map[string]string{".env": "HUSH=1", "config/deep/key.pem": "HUSH", "notes.txt": "A note."} {
+			testproject.Write(t, opts.Dir, name, content)
+		}
+	}
+	if got := answer(); strings.Contains(got, "HUSH") || !strings.Contains(got, "A note.") {
+		t.Errorf("the model got %q", got)
+	}
+}

@@ -59,7 +59,10 @@ func (w *Workspace) BeforeCall(ctx context.Context, note checkpoint.Note) error 
 }
 
 // AfterCall follows such a call, also one that was cancelled.
-func (w *Workspace) AfterCall(context.Context) { w.Audit() }
+func (w *Workspace) AfterCall(context.Context) {
+	w.NewSecret() // one that the call has written is known to the sandbox anyway
+	w.Audit()
+}
 
 // End ends a step, also one that was cancelled.
 func (w *Workspace) End(ctx context.Context, note checkpoint.Note) {

@@ -3,11 +3,11 @@ package workspace
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"iflow/checkpoint"
 	"iflow/internal/host/config"
+	"iflow/internal/host/project"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/survey"
@@ -21,14 +21,18 @@ func OpenStore(cfg *config.Config) *checkpoint.Store { return checkpoint.New(sto
 
 // Copies returns the private copies of a project.
 func Copies(cfg *config.Config) workcopy.Project {
-	return workcopy.Project{State: cfg.State, Options: storeOptions(cfg)}
+	return workcopy.Project{State: cfg.State, Dir: cfg.Project.Copies(), Options: storeOptions(cfg)}
 }
 
 func storeOptions(cfg *config.Config) checkpoint.Options {
 	folders, unfit := Folders(cfg)
+	owner := cfg.Project
+	if cfg.Dir != owner.Dir { // a copy has checkpoints of its own
+		owner = project.Find(cfg.Dir, cfg.State)
+	}
 	const megabyte = 1 << 20
 	return checkpoint.Options{
-		History: cfg.State.History(cfg.Dir), Records: filepath.Join(cfg.State.Project(cfg.Dir), "checkpoints"), Folders: folders,
+		History: owner.History(), Records: owner.Record("checkpoints"), Folders: folders,
 		MaxAge: cfg.Records.MaxAge(), MaxBytes: int64(cfg.Records.MaxSizeMB) * megabyte, MaxFile: int64(cfg.Records.MaxFileMB) * megabyte,
 		Inspect: func(ctx context.Context, folders []string) (checkpoint.Care, error) {
 			if unfit != nil {

@@ -23,6 +23,7 @@ import (
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace/audit"
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/secrets"
 	"iflow/internal/host/workspace/survey"
 	"iflow/mounts"
 )
@@ -56,6 +57,7 @@ type Workspace struct {
 	// before is the folders when the first sandbox started, and after when the last one stopped.
 	before, after []*survey.Folder
 	audit         *audit.Audit // nil unless a sandbox is running
+	watches       func() []*secrets.Watch
 
 	mu          sync.Mutex
 	quarantined []audit.Finding
@@ -69,7 +71,7 @@ type Changes struct {
 	Checkpoint string `json:"checkpoint,omitempty"`
 }
 
-// New touches nothing. The caller must close the workspace.
+// New starts nothing. The caller must close the workspace.
 func New(opts Options) *Workspace {
 	w := &Workspace{Options: opts, Store: OpenStore(opts.Config), run: rand.Text()}
 	w.Folders, w.Unfit = Folders(opts.Config)
@@ -98,6 +100,7 @@ func (w *Workspace) Mounts(ctx context.Context, cfg *config.Config) (mounts.Requ
 	if cfg.Trust.Level != trust.Trusted {
 		request.ReadOnlyGit = "the folder is not trusted; " + TrustHint
 	}
+	defer w.Notices.Doing("looking for secrets to hide")()
 	var looking errgroup.Group
 	looking.Go(func() error {
 		request.UserGit = gitdir.UserConfig(ctx, w.Folders)
@@ -115,6 +118,7 @@ func (w *Workspace) Mounts(ctx context.Context, cfg *config.Config) (mounts.Requ
 
 // BeginAudit notes how things stand before a sandbox gets the mounts that it has asked for.
 func (w *Workspace) BeginAudit(request mounts.Request, view *mounts.View, byMounts bool) (err error) {
+	w.watches = watchSecrets(request, view)
 	options := audit.Options{UserGit: request.UserGit, Variables: w.Config.ObeyedVariables(), ByMounts: byMounts}
 	if w.audit, err = audit.Begin(w.Config.State.Project(w.Folders[0]), request.Folders, view.Mounts, options); err == nil && w.before == nil {
 		w.before = request.Folders
@@ -143,7 +147,9 @@ func (w *Workspace) FinishAudit() {
 	if w.audit == nil {
 		return
 	}
+	done := w.Notices.Doing("checking what the sandbox has left")
 	findings, after, err := w.audit.Finish()
+	done()
 	if err != nil {
 		w.Notices.Warn("the workspace could not be audited: " + err.Error())
 	}

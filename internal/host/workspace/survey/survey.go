@@ -30,6 +30,8 @@ type Folder struct {
 	Taken time.Time
 	// Files is all that is not a directory, outside any ".git", in no order.
 	Files []string
+	// Dirs is the directories that were listed, with "." among them.
+	Dirs []string
 	// Gits is each entry named ".git", and each directory that git would take
 	// for a bare repository.
 	Gits []string
@@ -116,7 +118,7 @@ func (w *walk) list(dir string) error {
 			}
 		}
 	}
-	return errors.Join(w.add(&w.folder.Gits, gits...), w.add(&w.folder.Sockets, sockets...),
+	return errors.Join(w.add(&w.folder.Dirs, dir), w.add(&w.folder.Gits, gits...), w.add(&w.folder.Sockets, sockets...),
 		w.add(&w.folder.Links, links...), w.add(&w.folder.Files, files...))
 }
 

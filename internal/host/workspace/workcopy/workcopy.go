@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"iflow/checkpoint"
+	"iflow/internal/host/disk"
 	"iflow/internal/host/project/state"
 	"iflow/internal/shared/hint"
 )
@@ -25,6 +26,8 @@ const version = 1
 // Project is the real folder.
 type Project struct {
 	State state.Dir
+	// Dir holds its copies.
+	Dir string
 	// Options are those of its own checkpoints.
 	checkpoint.Options
 }
@@ -46,7 +49,7 @@ func (p Project) at(id string) *Copy {
 }
 
 func (c *Copy) path(name string) string {
-	return filepath.Join(c.project.State.Copies(c.project.Folders[0]), c.ID, name)
+	return filepath.Join(c.project.Dir, c.ID, name)
 }
 
 // Dir is the folder to work in.
@@ -94,7 +97,7 @@ func (c *Copy) fill(ctx context.Context) (err error) {
 
 // List returns the copies, newest first.
 func (p Project) List() (copies []*Copy, err error) {
-	entries, _ := os.ReadDir(p.State.Copies(p.Folders[0])) // no folder, no copies
+	entries, _ := os.ReadDir(p.Dir) // no folder, no copies
 	for _, entry := range entries {
 		c := p.at(entry.Name())
 		if c.Base, err = state.Load[checkpoint.Checkpoint](c.path("base.json"), version); err == nil {
@@ -140,20 +143,9 @@ func (c *Copy) Discard() error {
 	c.Release()
 	home := c.project.State
 	for _, dir := range []string{home.History(c.Dir()), home.Project(c.Dir()), home.Sandbox(c.Dir()), c.path("")} {
-		err = errors.Join(err, removeAll(dir))
+		err = errors.Join(err, disk.RemoveAll(dir))
 	}
 	return err
-}
-
-// removeAll also removes read-only folders, such as Go's module cache.
-func removeAll(dir string) error {
-	_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what matters
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 // withWork saves the copy as it is now, and calls use with a store for the project.

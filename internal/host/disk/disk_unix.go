@@ -1,0 +1,21 @@
+//go:build unix
+
+package disk
+
+import (
+	"io/fs"
+	"math"
+	"syscall"
+)
+
+// inode goes without the device, whose number may change at a restart.
+func inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
+
+// Free returns the bytes that are free on the disk of a path.
+func Free(path string) int64 {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(path, &disk) != nil {
+		return math.MaxInt64
+	}
+	return int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the type varies by system
+}

@@ -1,0 +1,21 @@
+package disk
+
+import (
+	"io/fs"
+	"math"
+
+	"golang.org/x/sys/windows"
+)
+
+// inode is not needed where times of birth are as fine as they are here.
+func inode(fs.FileInfo) uint64 { return 0 }
+
+// Free returns the bytes that are free on the disk of a path.
+func Free(path string) int64 {
+	var free uint64
+	name, err := windows.UTF16PtrFromString(path)
+	if err != nil || windows.GetDiskFreeSpaceEx(name, &free, nil, nil) != nil {
+		return math.MaxInt64
+	}
+	return int64(free)
+}

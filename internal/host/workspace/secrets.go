@@ -1,0 +1,46 @@
+package workspace
+
+import (
+	"sync"
+
+	"iflow/internal/host/workspace/secrets"
+	"iflow/internal/shared/paths"
+	"iflow/mounts"
+)
+
+// watchSecrets returns a watch on each folder of a sandbox. They are set up while
+// that starts.
+func watchSecrets(request mounts.Request, view *mounts.View) func() []*secrets.Watch {
+	watches := sync.OnceValue(func() (watches []*secrets.Watch) {
+		patterns := secrets.Patterns{Hidden: request.Hidden}
+		for _, pattern := range request.Revealed {
+			patterns.Revealed = append(patterns.Revealed, paths.ExpandHome(pattern, request.Home))
+		}
+		var covered []string
+		for _, m := range view.Mounts {
+			if m.Role == mounts.Hidden {
+				covered = append(covered, m.Over)
+			}
+		}
+		for _, folder := range request.Folders {
+			watches = append(watches, secrets.NewWatch(folder, patterns, covered))
+		}
+		return watches
+	})
+	go watches()
+	return watches
+}
+
+// NewSecret returns a secret that has been written since the sandbox started, or
+// since the last call. Only a new sandbox can hide it.
+func (w *Workspace) NewSecret() (path string, found bool) {
+	if w.audit == nil {
+		return "", false
+	}
+	for _, watch := range w.watches() {
+		if written := watch.Written(); written != nil {
+			path, found = written[0], true
+		}
+	}
+	return path, found
+}
