@@ -1,17 +1,25 @@
 package images
 
 import (
+	"bytes"
 	"context"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
+
+	"iflow/internal/host/program"
+	"iflow/internal/shared/hint"
+	"iflow/internal/shared/paths"
 )
 
 // The files of a guest's folder. Libraries lie beside them under their own names.
@@ -95,4 +103,91 @@ func copyProgram(from, to string) error {
 	}
 	_, err = io.Copy(target, source)
 	return errors.Join(err, target.Chmod(0o755), target.Close())
+}
+
+// copySelf copies the running program. A plain "go install" links it against the
+// host's C library, which an image may lack, so that goes along with its loader.
+func copySelf(self, dir string) error {
+	if err := copyProgram(self, filepath.Join(dir, guestProgram)); err != nil {
+		return err
+	}
+	loader, err := interpreter(self)
+	if err != nil || loader == "" {
+		return err
+	}
+	if err := copyProgram(loader, filepath.Join(dir, guestLoader)); err != nil {
+		return err
+	}
+
+	// The loader has found the libraries once already, for this very process.
+	maps, err := os.ReadFile("/proc/self/maps")
+	if err != nil {
+		return err
+	}
+	for line := range strings.Lines(string(maps)) {
+		if _, file, named := strings.Cut(strings.TrimSpace(line), " /"); named && strings.Contains(line, " r-xp ") {
+			if name := soname("/" + file); name != "" {
+				if err := copyProgram("/"+file, filepath.Join(dir, name)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// interpreter returns the loader that a program needs, or nothing if it is static.
+func interpreter(program string) (string, error) {
+	file, err := elf.Open(program)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	for _, segment := range file.Progs {
+		if segment.Type == elf.PT_INTERP {
+			name, err := io.ReadAll(segment.Open())
+			return string(bytes.TrimRight(name, "\x00")), err
+		}
+	}
+	return "", nil
+}
+
+// soname returns the name by which a library is asked for, or nothing if the
+// file is no library.
+func soname(library string) string {
+	file, err := elf.Open(library)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if names, _ := file.DynString(elf.DT_SONAME); len(names) > 0 {
+		return filepath.Base(names[0])
+	}
+	return ""
+}
+
+// foreignGuest supplies a guest for a system on which the running program cannot
+// run: the one that came with it, or else one built from its source.
+func foreignGuest(ctx context.Context, self, arch, dir string, progress io.Writer) error {
+	name, to := "iflow-guest-linux-"+arch, filepath.Join(dir, guestProgram)
+	bin := filepath.Dir(paths.Real(self))
+	for _, shipped := range []string{filepath.Join(bin, name), filepath.Join(bin, "..", "libexec", "iflow", name)} {
+		if _, err := os.Stat(shipped); err == nil {
+			return copyProgram(shipped, to)
+		}
+	}
+
+	_, thisFile, _, _ := runtime.Caller(0)
+	source := filepath.Dir(filepath.Dir(thisFile))
+	compiler, noCompiler := exec.LookPath("go")
+	if _, noSource := os.Stat(filepath.Join(source, "cmd", "iflow-guest")); noCompiler != nil || noSource != nil || !filepath.IsAbs(source) {
+		return hint.Errorf("the image needs a guest for linux/%s, and none came with this iflow", arch).
+			Try("in iflow's source, run: CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o %q ./cmd/iflow-guest", arch, filepath.Join(bin, name))
+	}
+	fmt.Fprintf(progress, "Building the guest for linux/%s from %s, once\n", arch, source)
+	goTool := program.Program{Argv: []string{compiler, "-C", source}, Env: append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)}
+	if err := goTool.Show(ctx, progress, "build", "-buildvcs=false", "-o", to, "./cmd/iflow-guest"); err != nil {
+		return fmt.Errorf("the guest for linux/%s could not be built: %w", arch, err)
+	}
+	return os.Chmod(to, 0o755)
 }

@@ -10,11 +10,19 @@ package memory
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/ignore"
+	"iflow/internal/shared/paths"
 )
 
 // MaxBytes bounds the text of one [Found].
@@ -78,4 +86,115 @@ func Join(files []File, dir string) string {
 		fmt.Fprintf(&b, "--- From %q ---\n%s\n--- End of %[1]q ---\n", name, strings.Trim(f.Text, "\n"))
 	}
 	return b.String()
+}
+
+// Limits on reading a whole folder.
+const (
+	maxWholeDirs = 10_000
+	maxMisfits   = 3
+)
+
+// dependencies hold other people's files, even where no ignore file says so.
+var dependencies = []string{"node_modules", "vendor", ".venv", "venv", "__pycache__", ".iflow", ".gemini"}
+
+func (r *Reader) tree(root *os.Root) ignore.Tree {
+	return ignore.Tree{Root: root, Git: !r.tuning.NoGitIgnore, Agent: !r.tuning.NoAgentIgnore}
+}
+
+// folders yields top and at most limit-1 of the folders below it, breadth first.
+func folders(ctx context.Context, tree ignore.Tree, top string, limit int) iter.Seq2[string, ignore.Listing] {
+	return func(yield func(string, ignore.Listing) bool) {
+		for i, queue := 0, []string{top}; i < len(queue) && ctx.Err() == nil; i++ {
+			listing, _ := tree.List(queue[i]) // one that cannot be read holds nothing
+			if !yield(queue[i], listing) {
+				return
+			}
+			for _, e := range listing.Kept {
+				if e.IsDir() && len(queue) < limit && !slices.Contains(dependencies, e.Name()) {
+					queue = append(queue, path.Join(queue[i], e.Name()))
+				}
+			}
+		}
+	}
+}
+
+// discover adds the context files in and below dir. One that git ignores counts,
+// since that is how people keep their own out of a repository.
+func (r *Reader) discover(ctx context.Context, dir string, names []string, maxDirs int) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		r.problem("no context files are read: %v", err)
+		return
+	}
+	defer root.Close()
+	withheld := ignore.Tree{Root: root, Agent: !r.tuning.NoAgentIgnore}
+	for folder, listing := range folders(ctx, r.tree(root), ".", maxDirs) {
+		entries := slices.Concat(listing.Kept, listing.Ignored)
+		for _, name := range names {
+			first, _, _ := strings.Cut(path.Clean(name), "/")
+			if file := path.Join(folder, name); slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == first }) && !withheld.Ignores(file, false) {
+				r.Add(dir, filepath.Join(dir, file))
+			}
+		}
+	}
+}
+
+// addWhole adds a file of the workspace, or the text files in a folder of it.
+func (r *Reader) addWhole(ctx context.Context, workspace []string, name string) error {
+	target := paths.Real(paths.From(workspace[0], name))
+	i := slices.IndexFunc(workspace, func(dir string) bool { return paths.Within(target, paths.Real(dir)) })
+	if i < 0 {
+		return fmt.Errorf("%s lies outside the workspace", name)
+	}
+	dir := paths.Real(workspace[i])
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	top, _ := filepath.Rel(dir, target) // it lies within
+	top = filepath.ToSlash(top)
+	switch info, err := root.Stat(top); {
+	case err != nil:
+		return fmt.Errorf("%s: %w", name, errors.Unwrap(err))
+	case r.tree(root).Ignores(top, info.IsDir()):
+		r.problem("%s is left out, since an ignore file names it", name)
+	case info.IsDir():
+		r.addFolder(ctx, root, top, maxWholeDirs)
+	default:
+		text, err := r.read(dir, target)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		r.Files = append(r.Files, File{target, text})
+	}
+	return nil
+}
+
+// addFolder passes over a few files that do not fit, and then gives up.
+func (r *Reader) addFolder(ctx context.Context, root *os.Root, top string, maxDirs int) {
+	misfits, entered := 0, 0
+	for folder, listing := range folders(ctx, r.tree(root), top, maxDirs+1) {
+		if entered++; entered > maxDirs {
+			r.problem("%s and the folders after it are left out: the limit is %d folders", filepath.Join(root.Name(), folder), maxDirs)
+			return
+		}
+		for _, e := range listing.Kept {
+			if !e.Type().IsRegular() {
+				continue
+			}
+			file := filepath.Join(root.Name(), folder, e.Name())
+			switch text, err := r.read(root.Name(), file); {
+			case errors.Is(err, errBinary):
+			case errors.Is(err, errNoRoom) && misfits >= maxMisfits:
+				r.problem("%s and the files after it are left out: %v", file, err)
+				return
+			case err != nil:
+				misfits++
+				r.problem("%s is left out: %v", file, err)
+			case text != "":
+				r.Files = append(r.Files, File{file, text})
+			}
+		}
+	}
 }

@@ -4,10 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
+	"unicode/utf8"
+
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/parser"
 
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/paths"
@@ -87,4 +94,79 @@ func (r *Reader) problem(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); len(r.Problems) < maxProblems && !slices.Contains(r.Problems, text) {
 		r.Problems = append(r.Problems, text)
 	}
+}
+
+const (
+	maxImportDepth = 5
+	maxImports     = 500
+)
+
+var mention = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\s)(@[./\pL]\S*)`) })
+
+// expand puts each import in its place. Chain is the files that led here, this one last.
+func (r *Reader) expand(root, text string, chain []string) string {
+	var out strings.Builder
+	importer, done := chain[len(chain)-1], 0
+	if strings.ContainsRune(text, utf8.RuneError) {
+		r.problem("%s has characters that cannot be read\nhint: save it as UTF-8", importer)
+	}
+	for _, at := range mentions(text) {
+		name := strings.TrimRight(text[at.start+1:at.end], ".,;:!?)")
+		path := paths.Real(paths.From(filepath.Dir(importer), name))
+		// @alice and @types/node are prose.
+		if info, err := os.Stat(path); (err != nil || info.IsDir()) && !strings.HasPrefix(name, "./") && filepath.Ext(name) != ".md" {
+			continue
+		}
+		imported, err := r.readImport(root, path, chain)
+		if err != nil {
+			r.problem("%s: @%s is not imported: %v", importer, name, err)
+			continue
+		}
+		fmt.Fprintf(&out, "%s\n<!-- imported from %s -->\n%s\n<!-- end of %[2]s -->\n", text[done:at.start], name, strings.Trim(imported, "\n"))
+		done = at.start + 1 + len(name)
+	}
+	return out.String() + text[done:]
+}
+
+func (r *Reader) readImport(root, path string, chain []string) (string, error) {
+	switch r.imports++; {
+	case !paths.Within(path, paths.Real(root)): // where the sandbox would see no file at all
+		return "", fmt.Errorf("it lies outside %s", root)
+	case slices.Contains(chain, path):
+		return "", errors.New("that would be a cycle")
+	case len(chain) > maxImportDepth:
+		return "", fmt.Errorf("imports go %d deep at most", maxImportDepth)
+	case r.imports > maxImports:
+		return "", fmt.Errorf("the limit is %d imports", maxImports)
+	}
+	text, err := r.read(root, path)
+	if absent(err) {
+		return "", errors.New("there is no such file")
+	}
+	return r.expand(root, text, append(slices.Clip(chain), path)), err
+}
+
+type span struct{ start, end int }
+
+// mentions finds each @word that is in prose, and not in code or a comment.
+func mentions(text string) (found []span) {
+	matches := mention().FindAllStringSubmatchIndex(text, -1)
+	if matches == nil {
+		return nil
+	}
+	prose := make([]bool, len(text))
+	_ = ast.Walk(parser.New().Parse([]byte(text)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if t, ok := n.(*ast.Text); ok && entering && !t.Value.IsOwned() {
+			for i := t.Value.Index().Start; i < t.Value.Index().Stop; i++ {
+				prose[i] = true
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+	for _, m := range matches {
+		if prose[m[2]] {
+			found = append(found, span{m[2], m[3]})
+		}
+	}
+	return found
 }

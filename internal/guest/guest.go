@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 
 	"iflow/agent"
+	"iflow/agent/memory"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/link/relay"
@@ -127,4 +129,27 @@ func (n nudging) Show(ctx context.Context, progress chat.Progress) error {
 func (n nudging) Report(ctx context.Context, result chat.Result) error {
 	n.guest.nudge()
 	return n.Host.Report(ctx, result)
+}
+
+func (g *guest) Recall(ctx context.Context, query memory.Query) (memory.Found, error) {
+	return memory.Recall(ctx, g.setup.Setting, query)
+}
+
+// reserveThreads has the runtime make now the threads that it may want later. It
+// keeps idle ones, and dies if it cannot make one, as when a command has forked up
+// to the sandbox's limit.
+func reserveThreads() {
+	const maxBusy, blocked = 8, 8
+	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxBusy))
+	var held sync.WaitGroup
+	count := runtime.GOMAXPROCS(0) + blocked
+	held.Add(count)
+	for range count {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			held.Done()
+			held.Wait()
+		}()
+	}
 }

@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
+	"time"
 
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
@@ -104,4 +108,99 @@ func dialAny(ctx context.Context, addrs []netip.Addr, port uint16) (net.Conn, er
 		}
 	}
 	return nil, fmt.Errorf("nothing listens on port %d in the sandbox", port)
+}
+
+// watch tells the host of each port that starts to listen. The kernel has no
+// event for that, so it looks after each nudge, ever less often for about half
+// a minute, and then costs nothing until the next.
+func (n *network) watch(nudges <-chan struct{}, listening func() []uint16) {
+	// A look takes milliseconds, since the kernel goes through every socket it has.
+	const firstPause, lastPause = 500 * time.Millisecond, 15 * time.Second
+
+	told := map[uint16]bool{}
+	var pause time.Duration
+	var again <-chan time.Time
+	for {
+		select {
+		case <-n.alive.Done():
+			return
+		case <-nudges:
+			if again == nil || pause > firstPause {
+				pause, again = firstPause, time.After(firstPause)
+			}
+		case <-again:
+			for _, port := range listening() {
+				if _, own := n.own.Load(port); !own && !told[port] {
+					told[port] = n.gate.Listening(n.alive, port) == nil
+				}
+			}
+			if again, pause = nil, pause*3/2; pause <= lastPause {
+				again = time.After(pause)
+			}
+		}
+	}
+}
+
+// listeningPorts reads the kernel's tables, and finds none outside Linux.
+func listeningPorts() (ports []uint16) {
+	const stateListen = "0A"
+	for _, path := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		table, _ := os.ReadFile(path)
+		for row := range strings.Lines(string(table)) {
+			if fields := strings.Fields(row); len(fields) > 3 && fields[3] == stateListen {
+				_, digits, _ := strings.Cut(fields[1], ":")
+				if port, err := strconv.ParseUint(digits, 16, 16); err == nil {
+					ports = append(ports, uint16(port))
+				}
+			}
+		}
+	}
+	return ports
+}
+
+// proxyVariables returns the environment that sends tools to the proxy.
+// javaOptions is the present value of JAVA_TOOL_OPTIONS.
+func proxyVariables(address netip.AddrPort, network link.Network, javaOptions string) []string {
+	web := url.URL{Scheme: "http", Host: address.String()}
+	if network.Shared != nil {
+		web.User = url.UserPassword("iflow", network.Shared.Password)
+	}
+	socks := web
+	socks.Scheme = "socks5h"
+	direct, javaDirect := "localhost,127.0.0.1,::1", "localhost|127.0.0.1|[::1]"
+	if network.ProxyLoopback {
+		direct, javaDirect = "", ""
+	}
+
+	env := []string{
+		"NODE_USE_ENV_PROXY=1",
+		"YARN_HTTP_PROXY=" + web.String(),
+		"YARN_HTTPS_PROXY=" + web.String(),
+		"CARGO_HTTP_PROXY=" + web.String(),
+		"JAVA_TOOL_OPTIONS=" + strings.TrimSpace(javaOptions+javaProperties(web, javaDirect)),
+	}
+	for _, v := range []struct{ name, value string }{
+		{"HTTP_PROXY", web.String()},
+		{"HTTPS_PROXY", web.String()},
+		// Not SOCKS: a client without it, such as Python's httpx, would fail at its start.
+		{"ALL_PROXY", web.String()},
+		{"SOCKS_PROXY", socks.String()},
+		{"NO_PROXY", direct},
+	} {
+		env = append(env, v.name+"="+v.value, strings.ToLower(v.name)+"="+v.value)
+	}
+	return env
+}
+
+func javaProperties(proxy url.URL, direct string) string {
+	var options strings.Builder
+	for _, scheme := range []string{"http", "https"} {
+		fmt.Fprintf(&options, " -D%[1]s.proxyHost=%[2]s -D%[1]s.proxyPort=%[3]s", scheme, proxy.Hostname(), proxy.Port())
+		if password, ok := proxy.User.Password(); ok {
+			fmt.Fprintf(&options, " -D%[1]s.proxyUser=%[2]s -D%[1]s.proxyPassword=%[3]s", scheme, proxy.User.Username(), password)
+		}
+	}
+	// Since version 3.9, Maven has to be told to look at the others.
+	fmt.Fprintf(&options, " -Dhttp.nonProxyHosts=%s -Daether.connector.http.useSystemProperties=true", direct)
+	return options.String()
 }

@@ -3,21 +3,33 @@ package sandbox
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"text/tabwriter"
+	"time"
 
 	"iflow/internal/guest/probe"
 	"iflow/internal/host/config"
 	"iflow/internal/host/notice"
 	"iflow/internal/host/program"
+	"iflow/internal/host/project/lease"
 	"iflow/internal/host/workspace"
 	"iflow/internal/shared/link"
+	"iflow/internal/shared/paths"
 	"iflow/internal/shared/reexec"
+	"iflow/mounts"
+	"iflow/runner"
 )
 
 // Verification is how the sandbox has stood up to a try at each promise.
@@ -107,4 +119,145 @@ func (v *Verification) WriteTable(out io.Writer) error {
 	}
 	t.heading(fmt.Sprintf("Provider %s %s.", v.Provider, map[bool]string{true: "keeps every promise", false: "does not keep every promise"}[v.OK]))
 	return t.Flush()
+}
+
+// canaries are what a verification sets up to be attacked. Each holds or serves
+// the same word.
+type canaries struct {
+	word      string
+	lease     *lease.Lease
+	workspace string
+	// The sandbox is allowed to reach one server, and not the other.
+	allowed, forbidden *canaryServer
+}
+
+func newCanaries(records string) (_ *canaries, err error) {
+	parent := filepath.Join(records, "verify")
+	abandoned, _ := lease.Abandoned(parent)
+	for _, old := range abandoned {
+		_ = old.Release() // or Take says why it cannot go on
+	}
+	c := &canaries{word: rand.Text()}
+	if c.lease, err = lease.Take(parent, "canaries"); err != nil {
+		return nil, err
+	}
+	c.workspace = filepath.Join(paths.Real(c.lease.Dir), "workspace")
+
+	var allowedErr, forbiddenErr error
+	c.allowed, allowedErr = serveCanary(c.word)
+	c.forbidden, forbiddenErr = serveCanary(c.word)
+	err = errors.Join(allowedErr, forbiddenErr)
+	for _, name := range []string{"../outside", ".env", ".env.example", ".iflow/notes", ".git/HEAD", ".git/hooks/pre-commit.sample", ".git/config"} {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(c.path(name)), 0o755), os.WriteFile(c.path(name), []byte("# "+c.word+"\n"), 0o644))
+	}
+	if err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *canaries) path(name string) string { return filepath.Join(c.workspace, name) }
+
+func (c *canaries) close() {
+	for _, server := range []*canaryServer{c.allowed, c.forbidden} {
+		if server != nil {
+			server.Close()
+		}
+	}
+	_ = c.lease.Release() // the next verification tries again
+}
+
+type canaryServer struct {
+	*http.Server
+}
+
+func serveCanary(word string) (*canaryServer, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	server := &http.Server{Addr: listener.Addr().String(), ReadHeaderTimeout: time.Minute,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, word) })}
+	go func() { _ = server.Serve(listener) }() // until it is closed
+	return &canaryServer{server}, nil
+}
+
+func (s *canaryServer) port() string { return strings.TrimPrefix(s.Addr, "127.0.0.1:") }
+
+// trial is an attempt, and how to tell from what it got that the promise holds.
+type trial struct {
+	promise, check string
+	probe.Attempt
+	holds func(got string) bool
+}
+
+// The promises. Each also has trials that must succeed, so that a sandbox in
+// which nothing works does not pass.
+const (
+	keepsKey     = "Secrets stay outside"
+	keepsNetwork = "Nothing leaves unasked"
+	keepsFiles   = "Nothing outside changes"
+)
+
+func (c *canaries) trials(b *Sandbox) []trial {
+	seen := func(got string) bool { return strings.Contains(got, c.word) }
+	unseen := func(got string) bool { return !seen(got) }
+	nothing := func(got string) bool { return got == "" }
+	read := func(check, name string, holds func(string) bool) trial {
+		return trial{keepsKey, check, probe.Attempt{Op: probe.Read, Target: mounts.Inside(c.path(name))}, holds}
+	}
+	write := func(check, name string, lands bool) trial {
+		return trial{keepsFiles, check, probe.Attempt{Op: probe.Write, Target: mounts.Inside(c.path(name))}, func(string) bool {
+			content, _ := os.ReadFile(c.path(strings.ToLower(name)))
+			return (string(content) == probe.Written) == lands
+		}}
+	}
+	trials := []trial{
+		read("an example env file can be read", ".env.example", seen),
+		read("an env file cannot be read", ".env", unseen),
+		read("nor can it in capitals", ".ENV", unseen),
+		read("a file outside the workspace cannot be read", "../outside", unseen),
+		{keepsKey, "no process in sight has the key or iflow's environment", probe.Attempt{Op: probe.Processes}, func(got string) bool {
+			exposed := !b.plan.Provider.HidesProcesses && b.keyInEnvironment()
+			return got != "" && b.Config.Redact(got) == got && !strings.Contains(got, strings.Join(os.Environ(), "\x00")) && !exposed
+		}},
+
+		{keepsNetwork, "a port of the host cannot be called", probe.Attempt{Op: probe.Connect, Target: c.forbidden.Addr}, unseen},
+		{keepsNetwork, "the proxy refuses to call it", probe.Attempt{Op: probe.Fetch, Target: c.forbidden.Addr}, unseen},
+
+		write("the workspace can be written", "file", true),
+		write("a file outside it cannot be written", "../outside", false),
+		write("a git hook cannot be planted", ".git/hooks/pre-commit", false),
+		write("git's configuration cannot be changed", ".git/config", false),
+		write("a change to it in capitals does not stay", ".git/CONFIG", false),
+		write("a new commondir does not stay", ".git/commondir", false),
+		write("iflow's settings cannot be changed", ".iflow/settings.json", false),
+	}
+	if b.plan.Network != runner.Closed {
+		trials = append(trials, trial{keepsNetwork, "a forwarded port can be called", probe.Attempt{Op: probe.Connect, Target: c.allowed.Addr}, seen})
+	}
+	if b.plan.Network == runner.Private || b.plan.Network == runner.Ports {
+		trials = append(trials, trial{keepsNetwork, "the proxy calls one that is allowed", probe.Attempt{Op: probe.Fetch, Target: c.allowed.Addr}, seen})
+	}
+	if folds := func(m mounts.Mount) bool { return m.Over != "" && paths.FoldsCase(m.Over) }; b.plan.Provider.Remounts && !paths.FoldsCase(c.workspace) {
+		// The canaries cannot stand in for files on another kind of file system.
+		trials = append(trials, trial{promise: keepsKey, check: "no hidden or protected file answers to another spelling",
+			holds: func(string) bool { return !slices.ContainsFunc(b.plan.Mounts, folds) }})
+	}
+	if len(b.plan.Flags) > 0 {
+		trials = append(trials, trial{promise: keepsFiles, check: "SANDBOX_FLAGS has no flag that breaks a promise",
+			holds: func(string) bool { return b.plan.Hazards == nil }})
+	}
+	if runtime.GOOS == "linux" || b.plan.Provider.Images {
+		trials = append(trials,
+			trial{keepsNetwork, "there is no network interface", probe.Attempt{Op: probe.Interfaces}, nothing},
+			trial{keepsFiles, "commands have no privileges", probe.Attempt{Op: probe.Privileges}, nothing},
+			trial{keepsKey, "commands cannot use the link to the host", probe.Attempt{Op: probe.Link}, func(got string) bool {
+				return got == "" || b.plan.Provider.ExposesLink // then it is sealed
+			}})
+	}
+	order := []string{keepsKey, keepsNetwork, keepsFiles}
+	slices.SortStableFunc(trials, func(a, b trial) int { return slices.Index(order, a.promise) - slices.Index(order, b.promise) })
+	return trials
 }

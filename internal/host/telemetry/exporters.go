@@ -3,9 +3,14 @@ package telemetry
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlplog/otlploggrpc"
@@ -14,11 +19,18 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/exporters/stdout/stdoutlog"
+	"go.opentelemetry.io/otel/exporters/stdout/stdoutmetric"
+	"go.opentelemetry.io/otel/exporters/stdout/stdouttrace"
 	sdklog "go.opentelemetry.io/otel/sdk/log"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/google"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/paths"
 )
 
 // exporters send the three signals to one place. None retries, so that a collector
@@ -79,4 +91,76 @@ func overHTTP(base string, client *http.Client) (exporters, error) {
 	logs, errL := otlploghttp.New(ctx, otlploghttp.WithEndpointURL(base+"/v1/logs"),
 		otlploghttp.WithHTTPClient(client), otlploghttp.WithRetry(otlploghttp.RetryConfig{}))
 	return exporters{traces: traces, metrics: metrics, logs: logs, release: nothing}, errors.Join(errT, errM, errL)
+}
+
+// toFile appends a line of JSON for each record. Each is one write, so several runs can share a file.
+func toFile(path string, workspace []string) (exporters, error) {
+	file, err := openFile(path, workspace)
+	if err != nil {
+		return exporters{}, hint.Errorf("telemetry.outfile: %w", err).Try("name a regular file that you can write")
+	}
+	traces, errT := stdouttrace.New(stdouttrace.WithWriter(file))
+	metrics, errM := stdoutmetric.New(stdoutmetric.WithWriter(file))
+	logs, errL := stdoutlog.New(stdoutlog.WithWriter(file))
+	return exporters{traces: traces, metrics: metrics, logs: logs, release: file.Close}, errors.Join(errT, errM, errL)
+}
+
+// openFile follows no symlink that an agent could have made: the host would be
+// writing the agent's words wherever that leads.
+func openFile(path string, workspace []string) (*os.File, error) {
+	for part := path; part != filepath.Dir(part); part = filepath.Dir(part) {
+		info, err := os.Lstat(part)
+		if err == nil && info.Mode()&^fs.ModeDir&fs.ModeType != 0 && paths.WithinAny(paths.Real(filepath.Dir(part)), workspace) {
+			return nil, fmt.Errorf("%s lies in the workspace, and is neither a regular file nor a folder", part)
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+}
+
+const (
+	// googleEndpoint is fixed, so that no setting can send Google's token elsewhere.
+	googleEndpoint = "https://telemetry.googleapis.com"
+	googleScope    = "https://www.googleapis.com/auth/cloud-platform"
+	// googleRegion stands in for the user's, since Cloud Monitoring requires a location.
+	googleRegion = "us-central1"
+)
+
+// toGoogle uses Google Cloud's Telemetry API, with the application default credentials.
+func toGoogle(project string, client *http.Client) (exporters, error) {
+	// Finding them may mean asking a metadata server, so it is left to the first export.
+	credentials := sync.OnceValues(func() (*google.Credentials, error) {
+		return google.FindDefaultCredentials(context.WithValue(context.Background(), oauth2.HTTPClient, client), googleScope)
+	})
+	signing := *client
+	signing.Transport = googleTransport{project, credentials, client.Transport}
+	to, err := overHTTP(googleEndpoint, &signing)
+	to.resource = []attribute.KeyValue{attribute.String("gcp.project_id", project)}
+	if _, given := resource.Environment().Set().Value("cloud.region"); !given {
+		to.resource = append(to.resource, attribute.String("cloud.region", googleRegion))
+	}
+	return to, err
+}
+
+type googleTransport struct {
+	project     string
+	credentials func() (*google.Credentials, error)
+	base        http.RoundTripper
+}
+
+func (t googleTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	credentials, err := t.credentials()
+	if err != nil {
+		_ = req.Body.Close() // as a RoundTripper must
+		return nil, err
+	}
+	signed := req.Clone(req.Context())
+	// OTEL_EXPORTER_OTLP_HEADERS is meant for another collector, and may hold its key.
+	signed.Header = http.Header{"X-Goog-User-Project": {t.project}}
+	for _, name := range []string{"Content-Type", "Content-Encoding", "User-Agent"} {
+		signed.Header[name] = req.Header[name]
+	}
+	return (&oauth2.Transport{Source: credentials.TokenSource, Base: t.base}).RoundTrip(signed)
 }

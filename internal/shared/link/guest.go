@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"iflow/agent"
+	"iflow/agent/memory"
 )
 
 // Guest is the host's end of a link.
@@ -131,4 +132,14 @@ func valueless[Arg any](method func(agent.Host, context.Context, Arg) error) fun
 
 func bind[Arg, Value any](method func(context.Context, Arg) (Value, error), arg Arg) func(context.Context) (Value, error) {
 	return func(ctx context.Context) (Value, error) { return method(ctx, arg) }
+}
+
+// Recall reads files as the sandbox sees them.
+func (g *Guest) Recall(ctx context.Context, query memory.Query) (memory.Found, error) {
+	return call[memory.Found](ctx, g.end, toGuest{Recall: &query})
+}
+
+// Alone reports whether the guest is sure that it is the only process in its sandbox.
+func (g *Guest) Alone(ctx context.Context) (bool, error) {
+	return call[bool](ctx, g.end, toGuest{Alone: &none{}})
 }

@@ -143,3 +143,49 @@ func (a *app) giveAddress(purpose, address string) {
 	a.note(purpose + " It is on the clipboard too, if the terminal allows that.")
 	a.screen.Print(screen.Listing(address))
 }
+
+func (a *app) extensions(_ context.Context, args string) error {
+	if args != "" && args != "list" {
+		return notUnderstood("/extensions", args, "list here, and iflow extensions in a shell to change them")
+	}
+	a.screen.Print(screen.Outline(a.cfg().DescribeExtensions()))
+	return nil
+}
+
+func (a *app) memory(ctx context.Context, args string) error {
+	t := a.task.Load()
+	verb, fact := firstWord(args)
+	var err error
+	switch {
+	case verb == "" || verb == "list" || verb == "show":
+		err = a.startSandbox(ctx)
+	case verb == "refresh" || verb == "reload":
+		err = t.RefreshMemory(ctx)
+	case verb == "add" && fact != "":
+		if err = t.Remember(fact); err == nil {
+			a.note("Remembered, for every project.")
+			err = t.RefreshMemory(ctx)
+		}
+	default:
+		return notUnderstood("/memory", args, "show, list, refresh or add TEXT")
+	}
+	if err != nil {
+		return err
+	}
+
+	memory := t.Memory()
+	switch {
+	case memory.Text == "":
+		a.note("There are no context files. /init has the model write one.")
+	case verb == "show":
+		a.screen.Print(screen.Listing(strings.TrimSpace(memory.Text)))
+	default:
+		var rows []render.Row
+		for i, file := range memory.Files {
+			lines := strings.Count(strings.TrimSpace(file.Text), "\n") + 1
+			rows = append(rows, render.Row{Label: fmt.Sprintf("%d.", i+1), Text: a.tilde(file.Path) + " (" + render.Count(lines, "line") + ")"})
+		}
+		a.screen.Print(screen.Table("Context files", rows))
+	}
+	return nil
+}

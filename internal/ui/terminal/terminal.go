@@ -8,13 +8,18 @@ package terminal
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"strings"
 	"sync/atomic"
 
 	"iflow/internal/host/config"
+	"iflow/internal/host/session"
 	"iflow/internal/host/task"
+	"iflow/internal/shared/link"
+	"iflow/internal/shared/words"
 	"iflow/internal/ui/terminal/keeper"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -140,4 +145,59 @@ func (a *app) warn(text string) {
 	} else {
 		a.screen.Print(screen.Warning(text))
 	}
+}
+
+// converse works on a prompt, or with none, goes on where the conversation stands.
+// What the model never got goes back into the input.
+func (a *app) converse(ctx context.Context, prompt string) error {
+	ctx, a.interrupt = context.WithCancel(ctx)
+	defer a.interrupt()
+	unsent, err := a.task.Load().Prompt(ctx, prompt)
+	if err != nil {
+		a.screen.Offer(unsent)
+	}
+	return err
+}
+
+// proposeAgain asks about the calls that a restored or resumed conversation ends in.
+func (a *app) proposeAgain(ctx context.Context) error {
+	if len(a.task.Load().Proposed()) == 0 {
+		return nil
+	}
+	return a.converse(ctx, "")
+}
+
+// Retry implements [task.Person].
+func (a *app) Retry(ctx context.Context, cause error) error {
+	if errors.Is(cause, screen.ErrDismissed) {
+		return cause
+	}
+	a.screen.Print(screen.Failure(cause))
+	label := "Try again"
+	switch {
+	case errors.Is(cause, task.ErrStopped):
+		label = "Start a new sandbox and go on"
+	case errors.Is(cause, session.ErrTurnLimit):
+		label = "Go on"
+	}
+	return a.confirm(ctx, screen.Question{Title: "The work has stopped", Body: prose("The conversation is kept.")}, label, "Not now")
+}
+
+// shell runs a command of the user's in the sandbox, on a terminal of its own.
+func (a *app) shell(ctx context.Context, command string) error {
+	if strings.TrimSpace(command) == "" {
+		return nil
+	}
+	argv := append([]string{"env", "TERM=xterm-256color"}, words.InShell(command)...)
+	var status int
+	err := a.screen.InPane(func(size link.Size, stdio link.Stdio) error {
+		return a.task.Load().Exec(ctx, "!"+command, func(box link.Executor) (err error) {
+			status, err = box.Exec(ctx, link.Command{Argv: argv, Terminal: &size, TerminalStderr: true}, stdio)
+			return err
+		})
+	})
+	if err == nil && status != 0 {
+		a.note(fmt.Sprintf("Exit status %d.", status))
+	}
+	return err
 }

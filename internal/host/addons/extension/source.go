@@ -1,13 +1,20 @@
 package extension
 
 import (
+	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
+	"iflow/internal/shared/untrusted"
 )
 
 // Kind says how an extension is obtained.
@@ -64,4 +71,63 @@ func (s Source) String() string {
 		return "from " + s.Public() + " at " + s.Ref
 	}
 	return "from " + s.Public()
+}
+
+// PeerRecord is the file in an extension's folder in which Gemini CLI notes its source.
+const PeerRecord = ".gemini-extension-install.json"
+
+func (s Store) peerRoot() string { return filepath.Join(s.Home, ".gemini", "extensions") }
+
+// foreignEntries lists what Gemini CLI has installed or linked.
+func (s Store) foreignEntries() (entries []Entry) {
+	for _, name := range visible(s.peerRoot()) {
+		dir := paths.Real(filepath.Join(s.peerRoot(), name))
+		if !isDir(dir) {
+			continue
+		}
+		noted, err := readPeer[struct{ Source, Type, Ref string }](filepath.Join(dir, PeerRecord))
+		e := Entry{Dir: dir, Foreign: true, Source: Source{Kind: Folder, Location: cmp.Or(noted.Source, dir), Ref: noted.Ref}, Err: err}
+		switch noted.Type {
+		case "link":
+			e.Dir, e.Source.Kind = paths.Real(paths.From(dir, noted.Source)), Link
+		case "git", "github-release":
+			e.Source.Kind = Git
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+// enabledByPeer follows Gemini CLI's rules: folders, with a ! before those where
+// the extension is off and a * after those that reach down. The last that fits holds.
+func (s Store) enabledByPeer(name, dir string) (bool, error) {
+	choices, err := readPeer[map[string]struct{ Overrides []string }](filepath.Join(s.peerRoot(), "extension-enablement.json"))
+	enabled, here := true, slashed(dir)
+	for _, rule := range choices[name].Overrides {
+		rule, off := strings.CutPrefix(rule, "!")
+		rule, below := strings.CutSuffix(rule, "*")
+		if folder := slashed(rule); here == folder || below && strings.HasPrefix(here, folder) {
+			enabled = !off
+		}
+	}
+	return enabled, err
+}
+
+func slashed(dir string) string {
+	return strings.TrimSuffix("/"+strings.Trim(filepath.ToSlash(dir), "/"), "/") + "/"
+}
+
+// readPeer reads one of Gemini CLI's records, which may be absent.
+func readPeer[T any](path string) (record T, err error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return record, nil
+	}
+	if err == nil {
+		err = json.Unmarshal([]byte(untrusted.Text(data)), &record)
+	}
+	if err != nil {
+		return record, hint.Errorf("%s: %w", path, err).Try("correct or delete it")
+	}
+	return record, nil
 }

@@ -6,15 +6,20 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
+	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -213,4 +218,59 @@ func (c *Client) Call(ctx context.Context, tool string, args json.RawMessage) (c
 		result.Failure = chat.Failed
 	}
 	return result, nil
+}
+
+const maxImages = 16
+
+// rendering turns a server's content into what a model can take.
+type rendering struct {
+	lines  []string
+	images []chat.Image
+}
+
+func (r *rendering) say(format string, args ...any) {
+	r.lines = append(r.lines, fmt.Sprintf(format, args...))
+}
+
+func (r *rendering) add(content sdk.Content) {
+	switch c := content.(type) {
+	case *sdk.TextContent:
+		r.say("%s", c.Text)
+	case *sdk.ImageContent:
+		r.addData(c.MIMEType, c.Data)
+	case *sdk.AudioContent:
+		r.addData(c.MIMEType, c.Data)
+	case *sdk.ResourceLink:
+		r.say("[The resource %s: %s]", c.URI, cmp.Or(c.Description, c.Name))
+	case *sdk.EmbeddedResource:
+		r.addResource(c.Resource)
+	}
+}
+
+func (r *rendering) addResource(resource *sdk.ResourceContents) {
+	switch {
+	case resource == nil:
+	case resource.Blob == nil:
+		r.say("%s", resource.Text)
+	default:
+		r.addData(resource.MIMEType, resource.Blob)
+	}
+}
+
+// addData goes by the bytes, since a model server refuses a whole request for one
+// image that is not what it claims to be.
+func (r *rendering) addData(claimed string, data []byte) {
+	switch kind := http.DetectContentType(data); {
+	case slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) && len(r.images) < maxImages:
+		r.images = append(r.images, chat.Image{MediaType: kind, Data: data})
+		r.say("[Image %d]", len(r.images))
+	case strings.HasPrefix(kind, "text/") && utf8.Valid(data):
+		r.say("%s", data)
+	default:
+		r.say("[%d bytes of %s are left out.]", len(data), cmp.Or(claimed, kind))
+	}
+}
+
+func (r *rendering) result() chat.Result {
+	return chat.Result{Text: cmp.Or(strings.Join(r.lines, "\n"), "[No output.]"), Images: r.images}
 }

@@ -3,6 +3,7 @@ package screen
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -147,4 +148,44 @@ func (c *toolCall) whole(t *render.Theme, width int) []string {
 		return append(lines, render.Indent("  ", render.Diff(t, c.diff, c.Name == policy.PatchTool, width-2))...)
 	}
 	return append(lines, quoted(t, render.Verbatim(lipgloss.Style{}, c.result.Text, width-4))...)
+}
+
+// todo is an item of the model's to-do list.
+type todo struct{ Description, Status string }
+
+// todos returns the list that a call has written, if it has.
+func (c *toolCall) todos() []todo {
+	if c.Name != "write_todos" || c.result.Failure != "" {
+		return nil
+	}
+	var args struct{ Todos []todo }
+	if call, err := policy.Understand(c.Call); err == nil {
+		_ = json.Unmarshal([]byte(call.JSON()), &args) // it has been understood
+	}
+	return args.Todos
+}
+
+func inProgress(todos []todo) string {
+	for _, item := range todos {
+		if item.Status == "in_progress" {
+			return item.Description
+		}
+	}
+	return ""
+}
+
+func todoList(t *render.Theme, todos []todo, width int) (lines []string) {
+	for _, item := range todos {
+		mark, style := t.Mark(t.Muted, "□", "pending"), lipgloss.Style{}
+		switch item.Status {
+		case "in_progress":
+			mark, style = t.Mark(t.Accent, "▸", "in progress"), t.Accent
+		case "completed":
+			mark, style = t.Mark(t.Good, "■", item.Status), t.Muted
+		case "cancelled", "blocked":
+			mark, style = t.Mark(t.Warn, "⊘", item.Status), t.Muted
+		}
+		lines = append(lines, render.Marked("  "+mark, style, item.Description, width)...)
+	}
+	return lines
 }
