@@ -10,23 +10,23 @@
 //	// show plan
 //	present, err := store.Restore(ctx, plan)
 //
-// The stored formats are in docs/checkpoints.md.
+// What git ignores is left out. The stored formats are in docs/checkpoints.md.
 //
 // Other modules can use all of it, except that the Call of a [Note] is for iflow alone to set.
 package checkpoint
 
 import (
-	"errors"
 	"time"
 
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/chat"
 )
 
 var (
 	// ErrUnknown means that a name fits no checkpoint, or several.
-	ErrUnknown = errors.New("no such checkpoint")
+	ErrUnknown = store.ErrUnknown
 	// ErrNothingToUndo means that no run on record has changed anything.
-	ErrNothingToUndo = errors.New("there is nothing to undo")
+	ErrNothingToUndo = store.ErrNothingToUndo
 )
 
 // These stand in the place of a tool, for a checkpoint that precedes no call.
@@ -53,17 +53,6 @@ type Note struct {
 	// Conversation and Position point into a saved conversation.
 	Conversation string `json:"conversation,omitempty"`
 	Position     int64  `json:"position,omitempty"`
-}
-
-// files returns all the paths that an edit is about to change.
-func (n Note) files() (paths []string) {
-	if n.File != "" {
-		paths = append(paths, n.File)
-	}
-	if n.Call != nil {
-		paths = append(paths, n.Call.OtherFiles...)
-	}
-	return paths
 }
 
 // Checkpoint is a saved state of the workspace.
@@ -129,4 +118,36 @@ type RefChange struct {
 	Name, From, To string
 	// Conflict is set if the ref has moved since [Scope.Since].
 	Conflict bool
+}
+
+// Plan is what a restore would do.
+type Plan struct {
+	Target  Checkpoint
+	Scope   Scope
+	Changes []Change
+	Refs    []RefChange
+	// Kept differs from the checkpoint, and will be left as it is.
+	Kept []Omission
+	// GitFiles counts the changes inside git directories: refs, logs, index and objects.
+	GitFiles int
+
+	inner *store.Plan
+}
+
+// Empty reports whether there is nothing to do.
+func (p *Plan) Empty() bool { return p.inner == nil || p.inner.Empty() }
+
+// String is the preview. Names that could do harm on a terminal are quoted.
+func (p *Plan) String() string {
+	return (&store.Plan{Changes: each(p.Changes, Change.inner), Refs: each(p.Refs, RefChange.inner), Kept: each(p.Kept, Omission.inner), GitFiles: p.GitFiles}).String()
+}
+
+func (c Change) String() string    { return c.inner().String() }
+func (r RefChange) String() string { return r.inner().String() }
+func (o Omission) String() string  { return o.inner().String() }
+
+// Pruned is the outcome of [Store.Prune].
+type Pruned struct {
+	Removed, Kept           int
+	BytesBefore, BytesAfter int64
 }

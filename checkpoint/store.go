@@ -2,21 +2,11 @@ package checkpoint
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"sync"
+	"io"
 	"time"
 
-	"github.com/gofrs/flock"
-
-	"iflow/checkpoint/internal/objects"
-	"iflow/checkpoint/internal/scan"
-	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/rules"
+	"iflow/internal/host/workspace/store"
 )
 
 // Options say what is saved, and where. The paths are absolute and hold no symlinks.
@@ -46,90 +36,96 @@ type Care struct {
 
 // Store is the checkpoints of one project. Its methods may be called concurrently,
 // and several processes may share it.
-type Store struct {
-	opts Options
-
-	mu       sync.Mutex // with lock, guards the rest
-	lock     *flock.Flock
-	db       *objects.DB
-	scanner  *scan.Scanner
-	opened   bool
-	last     time.Time // of the newest checkpoint that this store knows of
-	care     *Care
-	outposts []string               // the git directories outside the folders
-	indexes  map[string]fs.FileInfo // of the repositories, when they were last read
-}
+type Store struct{ inner *store.Store }
 
 // New returns a store, and touches no file. The caller must close it.
-func New(opts Options) *Store {
-	if opts.MaxFile <= 0 {
-		opts.MaxFile = 2 << 30
-	}
-	s := &Store{opts: opts, db: objects.New(filepath.Join(opts.History, "objects", "pack")), scanner: scan.New(opts.MaxFile),
-		lock: flock.New(filepath.Join(opts.History, "iflow-lock")), indexes: map[string]fs.FileInfo{}}
-	s.opts.Folders = nil
-	s.adopt(opts.Folders...)
-	return s
-}
-
-// adopt adds folders to the workspace.
-func (s *Store) adopt(folders ...string) {
-	for _, folder := range folders {
-		if slices.Contains(s.opts.Folders, folder) {
-			continue
-		}
-		s.opts.Folders, s.care = append(s.opts.Folders, folder), nil
-		// This is settled now, since a sandbox could point .git elsewhere later.
-		if repo, ok := gitdir.Open(filepath.Join(folder, ".git")); ok && repo.Claims(folder) {
-			s.outposts = append(s.outposts, repo.Dir, repo.Common)
-		}
-	}
-}
-
-func (s *Store) path(name string) string {
-	return filepath.Join(s.opts.History, filepath.FromSlash(name))
-}
-
-// locked does some work while no other goroutine or process is in the store.
-func (s *Store) locked(ctx context.Context, work func() error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := os.MkdirAll(s.path("objects/pack"), 0o700); err != nil {
-		return err
-	}
-	if _, err := s.lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("waiting for another iflow to finish with %s: %w", s.opts.History, err)
-	}
-	defer s.lock.Close()
-	defer s.db.Rest()
-	if err := s.initialize(); err != nil {
-		return err
-	}
-	lost, err := s.db.Refresh()
-	if err != nil {
-		return err
-	}
-	if !s.opened {
-		s.scanner.Load(s.path(cacheFile))
-	}
-	if s.opened = true; lost {
-		s.scanner.Distrust()
-	}
-	return work()
-}
+func New(opts Options) *Store { return &Store{store.New(opts.inner())} }
 
 // Close packs and prunes the store, if that is due.
-func (s *Store) Close() error {
-	s.mu.Lock()
-	opened := s.opened
-	s.mu.Unlock()
-	if !opened {
-		return nil
+func (s *Store) Close() error { return s.inner.Close() }
+
+// Create saves the workspace as it is. After an error nothing has been recorded.
+func (s *Store) Create(ctx context.Context, note Note) (Checkpoint, error) {
+	c, err := s.inner.Create(ctx, note.inner())
+	return checkpointOf(c), err
+}
+
+// List returns the checkpoints, newest first.
+func (s *Store) List() ([]Checkpoint, error) {
+	list, err := s.inner.List()
+	return each(list, checkpointOf), err
+}
+
+// Find takes a name, a unique part of one, or a number in the list.
+func (s *Store) Find(name string) (Checkpoint, error) {
+	c, err := s.inner.Find(name)
+	return checkpointOf(c), err
+}
+
+// Diff writes a unified diff of the files from a checkpoint to another, or with nil,
+// to the present. The text is not safe to show as it is.
+func (s *Store) Diff(ctx context.Context, w io.Writer, from Checkpoint, to *Checkpoint) error {
+	return s.inner.Diff(ctx, w, from.inner(), optional(to, Checkpoint.inner))
+}
+
+// Plan works out a restore, and changes nothing in the workspace.
+func (s *Store) Plan(ctx context.Context, target Checkpoint, scope Scope) (*Plan, error) {
+	plan, err := s.inner.Plan(ctx, target.inner(), scope.inner())
+	return planOf(plan), err
+}
+
+// PlanUndo works out how to take back the last run or turn that changed anything.
+// Files that it did not change are left alone. If it was killed, nobody knows
+// which those are, and all go back. Later work that would be lost is marked as a conflict.
+func (s *Store) PlanUndo(ctx context.Context, span Span) (*Plan, error) {
+	plan, err := s.inner.PlanUndo(ctx, store.Undo{Span: store.Span(span), Force: true})
+	return planOf(plan), err
+}
+
+// Restore carries out a plan, and returns the checkpoint that it first makes of the
+// present. Nothing may write to the workspace meanwhile. The plan is worked out
+// again, so whatever has changed since it was shown is saved too.
+//
+// Missing or damaged data is found before any file is touched. The other files are
+// then restored, and the error names the rest.
+func (s *Store) Restore(ctx context.Context, plan *Plan, note Note) (saved Checkpoint, err error) {
+	request := &store.Plan{Target: plan.Target.inner(), Scope: plan.Scope.inner()}
+	if made := plan.inner; made != nil && made.Target.Name == plan.Target.Name && (made.Scope.Since == nil) == (plan.Scope.Since == nil) {
+		same := *made
+		same.Scope, request = request.Scope, &same
 	}
-	ctx := context.Background()
-	return s.locked(ctx, func() error {
-		s.scanner.Close()
-		s.scanner.Distrust()
-		return errors.Join(s.scanner.Save(s.path(cacheFile)), s.pruneIfDue(ctx))
-	})
+	c, err := s.inner.Restore(ctx, request, note.inner())
+	return checkpointOf(c), err
+}
+
+// Unfinished returns a warning if the last thing to happen was a restore that did not end.
+func (s *Store) Unfinished() (warning string) { return s.inner.Unfinished() }
+
+// Export writes a checkpoint's project, with its history, into an empty folder.
+func (s *Store) Export(ctx context.Context, c Checkpoint, dir string) error {
+	return s.inner.Export(ctx, c.inner(), dir)
+}
+
+// Branch gives the project a new branch at what was HEAD in a checkpoint. It adds
+// the objects that the project lacks, and changes no file that exists.
+func (s *Store) Branch(ctx context.Context, c Checkpoint, name string) error {
+	return s.inner.Branch(ctx, c.inner(), name)
+}
+
+// Prune drops the oldest checkpoints until the rest are within [Options.MaxAge] and
+// about [Options.MaxBytes]. Those of the last run always stay.
+func (s *Store) Prune(ctx context.Context) (Pruned, error) {
+	pruned, err := s.inner.Prune(ctx)
+	return Pruned(pruned), err
+}
+
+// Check reports whether the store can be written to, whether its files fit their
+// checksums, and whether it has all that the newest checkpoint needs.
+func (s *Store) Check(ctx context.Context) error { return s.inner.Check(ctx) }
+
+// ChangeTimes returns what the last checkpoint saw of one of the folders, or nil. For
+// a slash-separated name, the function gives when the file last changed, or zero if
+// that is not known, and false for one that is ignored, hidden or absent.
+func (s *Store) ChangeTimes(folder string) func(name string) (time.Time, bool) {
+	return s.inner.ChangeTimes(folder)
 }
