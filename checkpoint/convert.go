@@ -31,7 +31,7 @@ func (o Options) inner() store.Options {
 	if o.Inspect != nil {
 		inner.Inspect = func(ctx context.Context, folders []string) (store.Care, error) {
 			care, err := o.Inspect(ctx, folders)
-			return store.Care{Hidden: care.Hidden, Obeyed: care.Obeyed, Variables: care.Variables}, err
+			return store.Care{Hidden: care.Hidden, Obeyed: care.Obeyed}, err
 		}
 	}
 	return inner

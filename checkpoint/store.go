@@ -5,7 +5,6 @@ import (
 	"io"
 	"time"
 
-	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/store"
 )
 
@@ -30,8 +29,6 @@ type Care struct {
 	Hidden []string
 	// Obeyed is run or obeyed by the host, and is restored only if [Scope.Paths] names it.
 	Obeyed []string
-	// Variables, which is for iflow alone, makes an env file that sets one of them obeyed too.
-	Variables rules.Variables
 }
 
 // Store is the checkpoints of one project. Its methods may be called concurrently,

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"iflow/checkpoint"
 	"iflow/internal/host/config"
 	"iflow/internal/host/task"
 	"iflow/internal/host/workspace"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/host/workspace/workcopy"
 	"iflow/internal/shared/hint"
 )
@@ -73,9 +73,9 @@ func (a *app) bringWork(ctx context.Context, c *workcopy.Copy, options applyOpti
 		}
 		return err
 	}
-	return c.Apply(ctx, func(plan *checkpoint.Plan) error {
+	return c.Apply(ctx, func(plan *store.Plan) error {
 		a.say("Changes from copy %s:\n%s", c.ID, strings.TrimSuffix(plan.String(), "\n"))
-		if !options.force && slices.ContainsFunc(plan.Changes, func(c checkpoint.Change) bool { return c.Conflict }) {
+		if !options.force && slices.ContainsFunc(plan.Changes, func(c store.Change) bool { return c.Conflict }) {
 			return hint.Errorf("nothing was applied: the marked files conflict with your own changes").
 				Try("pass --branch NAME and merge with git, or --force to overwrite them")
 		}

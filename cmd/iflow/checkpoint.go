@@ -11,10 +11,10 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"iflow/checkpoint"
 	"iflow/internal/host/config"
 	"iflow/internal/host/task"
 	"iflow/internal/host/workspace"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/plain"
 )
 
@@ -22,18 +22,23 @@ import (
 type stored struct {
 	*app
 	cfg   *config.Config
-	store *checkpoint.Store
+	store *store.Store
 }
 
 // onStore returns a command that needs the project's checkpoints.
 func (a *app) onStore(use, short string, check cobra.PositionalArgs, work func(s stored, ctx context.Context, args []string) error) (cmd *cobra.Command) {
 	return a.configured(use, short, check, func(cfg *config.Config, args []string) error {
-		store := workspace.OpenStore(cfg)
-		if warning := store.Unfinished(); warning != "" {
+		opened := workspace.OpenStore(cfg)
+		if warning := opened.Unfinished(); warning != "" && cmd.Name() != "undo" { // which finishes it
 			a.warn(warning)
 		}
-		return errors.Join(work(stored{a, cfg, store}, cmd.Context(), args), store.Close())
+		return errors.Join(work(stored{a, cfg, opened}, cmd.Context(), args), opened.Close())
 	})
+}
+
+// waiting shows how far the store is, if it takes a while.
+func (s stored) waiting(doing string) (done func()) {
+	return task.NewNotices(s.cfg, s.app).Waiting(s.store.Progress(doing))
 }
 
 func newCheckpointCommand(a *app) *cobra.Command {
@@ -53,6 +58,7 @@ func newCheckpointCommand(a *app) *cobra.Command {
 	return newGroup("checkpoint", "Save, compare and restore the workspace", list, newRestoreCommand(a),
 		a.onStore("create [LABEL]", "Save the workspace, and print the checkpoint's name", cobra.ArbitraryArgs, stored.create),
 		a.onStore("diff NAME [NAME]", "Show the changes from a checkpoint to another, or to the present", cobra.RangeArgs(1, 2), stored.diff),
+		a.onStore("verify", "Check the saved data, and mend it from the workspace where possible", cobra.NoArgs, stored.verify),
 		a.onStore("prune", "Drop the checkpoints beyond the limits of age and size", cobra.NoArgs, stored.prune))
 }
 
@@ -60,7 +66,9 @@ func (s stored) create(ctx context.Context, label []string) error {
 	if err := s.cfg.Project.Claim(); err != nil {
 		return err
 	}
-	c, err := s.store.Create(ctx, checkpoint.Note{Tool: checkpoint.Manual, Subject: strings.Join(label, " ")})
+	done := s.waiting("saving a checkpoint")
+	c, err := s.store.Create(ctx, store.Note{Tool: store.Manual, Subject: strings.Join(label, " ")})
+	done()
 	if err != nil {
 		return err
 	}
@@ -72,7 +80,7 @@ func (s stored) create(ctx context.Context, label []string) error {
 }
 
 func (s stored) diff(ctx context.Context, names []string) error {
-	var ends [2]*checkpoint.Checkpoint
+	var ends [2]*store.Checkpoint
 	for i, name := range names {
 		c, err := s.store.Find(name)
 		if err != nil {
@@ -84,12 +92,25 @@ func (s stored) diff(ctx context.Context, names []string) error {
 }
 
 func (s stored) prune(ctx context.Context, _ []string) error {
+	done := s.waiting("pruning the checkpoints")
 	pruned, err := s.store.Prune(ctx)
+	done()
 	if err == nil {
 		s.say("Checkpoints removed: %d. Kept: %d. The store went from %s to %s.", pruned.Removed, pruned.Kept,
 			units.HumanSize(float64(pruned.BytesBefore)), units.HumanSize(float64(pruned.BytesAfter)))
 	}
 	return err
+}
+
+func (s stored) verify(ctx context.Context, _ []string) error {
+	done := s.waiting("checking the checkpoints")
+	verified, err := s.store.Verify(ctx)
+	done()
+	if err != nil {
+		return err
+	}
+	s.say("Checkpoints checked: %d. Damaged packs: %d. Paths healed from the workspace: %d.", verified.Checkpoints, verified.Damaged, verified.Healed)
+	return verified.Err()
 }
 
 // diffOutput is exact for a file, and harmless for anything that may end on a terminal.

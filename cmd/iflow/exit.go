@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"syscall"
 
-	"iflow/checkpoint"
 	"iflow/internal/host/config"
 	"iflow/internal/host/egress"
 	"iflow/internal/host/model"
@@ -14,6 +13,7 @@ import (
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
 	"iflow/internal/host/task"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/plain"
 	"iflow/internal/ui/headless"
 )
@@ -41,11 +41,13 @@ var failures = []struct {
 	{config.ErrNoEndpoint, "FatalAuthenticationError", 41},
 	{model.ErrAuth, "FatalAuthenticationError", 41},
 	{task.ErrInput, "FatalInputError", 42},
-	{checkpoint.ErrUnknown, "FatalInputError", 42},
+	{store.ErrUnknown, "FatalInputError", 42},
 	{transcript.ErrUnknown, "FatalInputError", 42},
 	{task.ErrCommand, "FatalInputError", 42},
 	{config.ErrInvalid, "FatalConfigError", 52},
 	{egress.ErrInvalid, "FatalConfigError", 52},
+	{syscall.ENOSPC, "FatalToolExecutionError", 54},
+	{syscall.EDQUOT, "FatalToolExecutionError", 54},
 	{sandbox.ErrStart, "FatalSandboxError", 44},
 	{session.ErrTurnLimit, "FatalTurnLimitedError", 53},
 	{session.ErrCostLimit, "FatalCostLimitedError", 53},

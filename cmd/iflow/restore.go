@@ -1,13 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
-	"iflow/checkpoint"
 	"iflow/internal/host/task"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
@@ -26,19 +27,43 @@ func (o *restoreOptions) addFlags(cmd *cobra.Command) *cobra.Command {
 
 func newUndoCommand(a *app) *cobra.Command {
 	var options restoreOptions
-	return options.addFlags(a.onStore("undo", "Take back all that the last run did", cobra.NoArgs, func(s stored, ctx context.Context, _ []string) error {
-		plan, err := s.store.PlanUndo(ctx, checkpoint.LastRun)
-		if errors.Is(err, checkpoint.ErrNothingToUndo) {
-			return hint.Errorf("%w: no run on record has changed this folder", err).Try("see iflow checkpoint list")
+	var undo store.Undo
+	var cmd *cobra.Command
+	cmd = a.onStore("undo", "Take back all that the last run did", cobra.NoArgs, func(s stored, ctx context.Context, _ []string) error {
+		if undo.KeepGit = options.keepGit; undo.Back < 1 && cmd.Flags().Changed("run") {
+			return hint.Errorf("%w: --run=%d", task.ErrInput, undo.Back).Try("count from 1, which is the last run that changed anything")
 		}
-		if err == nil && options.keepGit {
-			plan, err = s.store.Plan(ctx, plan.Target, checkpoint.Scope{Since: plan.Scope.Since, KeepGit: true})
+		return s.undo(ctx, undo, options.yes)
+	})
+	cmd.Flags().BoolVar(&undo.Force, "force", false, "Also take back your own later work where it overlaps.")
+	cmd.Flags().IntVar(&undo.Back, "run", 0, "Take back the `N`th last run that changed anything.")
+	return options.addFlags(cmd)
+}
+
+func (s stored) undo(ctx context.Context, undo store.Undo, yes bool) error {
+	done := s.waiting("reading the workspace")
+	plan, err := s.store.PlanUndo(ctx, undo)
+	done()
+	if errors.Is(err, store.ErrNothingToUndo) && undo.Back <= 1 {
+		return hint.Errorf("%w: no run on record has changed this folder", err).Try("see iflow checkpoint list")
+	} else if err != nil {
+		return err
+	}
+	for _, note := range plan.Notes() {
+		s.say("%s", note)
+	}
+	if plan.Empty() && !plan.Run.Unfinished {
+		s.say("%s would change nothing.\n%s", plan.Title(), plan)
+		if len(plan.Lost) > 0 {
+			return hint.Errorf("nothing was undone: what that run changed was never saved").Try("iflow undo --run %d takes the run before it", max(undo.Back, 1)+1)
 		}
-		if err != nil {
-			return err
-		}
-		return s.restoreFiles(ctx, plan, options.yes)
-	}))
+		return cmp.Or(plan.Blocked(), plan.Damage())
+	}
+	s.say("%s will:\n%s", plan.Title(), plan)
+	if err := plan.Blocked(); err != nil {
+		return err
+	}
+	return s.carryOut(ctx, plan, yes)
 }
 
 func newRestoreCommand(a *app) *cobra.Command {
@@ -62,11 +87,13 @@ func (s stored) restore(ctx context.Context, name string, named []string, option
 	if options.only == "conversation" {
 		return s.restoreConversation(target)
 	}
-	scope := checkpoint.Scope{KeepGit: options.keepGit}
+	scope := store.Scope{KeepGit: options.keepGit}
 	for _, path := range named {
 		scope.Paths = append(scope.Paths, paths.From(s.cfg.Dir, path))
 	}
+	done := s.waiting("reading the workspace")
 	plan, err := s.store.Plan(ctx, target, scope)
+	done()
 	if err == nil {
 		err = s.restoreFiles(ctx, plan, options.yes)
 	}
@@ -79,12 +106,16 @@ func (s stored) restore(ctx context.Context, name string, named []string, option
 	return nil
 }
 
-func (s stored) restoreFiles(ctx context.Context, plan *checkpoint.Plan, yes bool) error {
+func (s stored) restoreFiles(ctx context.Context, plan *store.Plan, yes bool) error {
 	if plan.Empty() {
 		s.say("%sThere is nothing to restore from %s.", plan, plan.Target.Name)
-		return nil
+		return plan.Damage()
 	}
 	s.say("Restoring %s will:\n%s", plan.Target.Name, plan)
+	return s.carryOut(ctx, plan, yes)
+}
+
+func (s stored) carryOut(ctx context.Context, plan *store.Plan, yes bool) error {
 	if !yes {
 		if !isTerminal(s.in) {
 			return hint.Errorf("%w: nothing was restored, since there is nobody to ask", task.ErrInput).Try("pass --yes")
@@ -93,7 +124,9 @@ func (s stored) restoreFiles(ctx context.Context, plan *checkpoint.Plan, yes boo
 			return errors.New("nothing was restored")
 		}
 	}
-	saved, err := s.store.Restore(ctx, plan, checkpoint.Note{})
+	done := s.waiting("restoring")
+	saved, err := s.store.Restore(ctx, plan, store.Note{})
+	done()
 	if err == nil {
 		s.say("Restored. What it replaced is in %s, and iflow undo brings that back.", saved.Name)
 	}
@@ -101,7 +134,7 @@ func (s stored) restoreFiles(ctx context.Context, plan *checkpoint.Plan, yes boo
 }
 
 // restoreConversation saves it as a new one, so that the later part is not lost.
-func (s stored) restoreConversation(target checkpoint.Checkpoint) error {
+func (s stored) restoreConversation(target store.Checkpoint) error {
 	saved := s.cfg.Project.Conversations()
 	messages, err := task.MessagesAt(saved, target)
 	if err != nil {

@@ -38,8 +38,8 @@ func storedWorld(t *testing.T) *world {
 	return w
 }
 
-// store does everything that leaves a record.
-func store(t *testing.T, archive string) {
+// makeFixture does everything that leaves a record.
+func makeFixture(t *testing.T, archive string) {
 	w := storedWorld(t)
 	w.write(".env", "TOKEN=secret\n")
 	w.write(".iflow/settings.json", `{"shellTimeout": 54321}`)
@@ -72,7 +72,7 @@ func TestStoredByEarlierReleases(t *testing.T) {
 	dir, err := filepath.Abs("testdata/stored")
 	must(t, err)
 	if *storeAs != "" {
-		t.Run("store", func(t *testing.T) { store(t, filepath.Join(dir, *storeAs+".tar.gz")) })
+		t.Run("store", func(t *testing.T) { makeFixture(t, filepath.Join(dir, *storeAs+".tar.gz")) })
 	}
 	archives, err := os.ReadDir(dir)
 	must(t, err)

@@ -195,10 +195,11 @@ type UISettings struct {
 
 // RecordSettings say what is kept of a run.
 type RecordSettings struct {
-	Checkpoints bool `key:"checkpointing.enabled,checkpointing,general.checkpointing.enabled,general.checkpointing" flag:"checkpointing" default:"true" grants:"sets" doc:"Save the project before each change."`
-	MaxAgeDays  int  `key:"checkpointing.maxAgeDays,general.checkpointing.maxAgeDays" default:"30" grants:"sets" doc:"How long checkpoints and conversations are kept; 0 for ever."`
-	MaxSizeMB   int  `key:"checkpointing.maxSizeMB,general.checkpointing.maxSizeMB" default:"4096" grants:"sets" doc:"The size above which a project's oldest checkpoints go; 0 for no limit."`
-	MaxFileMB   int  `key:"checkpointing.maxFileMB,general.checkpointing.maxFileMB" default:"2048" grants:"sets" doc:"The size above which a file is left out of checkpoints."`
+	Checkpoints  bool `key:"checkpointing.enabled,checkpointing,general.checkpointing.enabled,general.checkpointing" flag:"checkpointing" default:"true" grants:"sets" doc:"Save the project before each change."`
+	MaxAgeDays   int  `key:"checkpointing.maxAgeDays,general.checkpointing.maxAgeDays" default:"30" grants:"sets" doc:"How long checkpoints and conversations are kept; 0 for ever."`
+	MaxSizeMB    int  `key:"checkpointing.maxSizeMB,general.checkpointing.maxSizeMB" default:"4096" grants:"sets" doc:"The size above which a project's oldest checkpoints go; 0 for no limit."`
+	MaxIgnoredMB int  `key:"checkpointing.maxIgnoredMB" default:"1024" grants:"sets" doc:"How much of ignored files and LFS objects is saved in checkpoints, smallest first. Folders that a tool can rebuild are never saved."`
+	MaxFileMB    int  `key:"checkpointing.maxFileMB,general.checkpointing.maxFileMB" default:"2048" grants:"sets" doc:"The size above which a file is left out of checkpoints."`
 
 	Telemetry       bool   `key:"telemetry.enabled,telemetry" env:"GEMINI_TELEMETRY_ENABLED" flag:"telemetry" grants:"redirects" doc:"Export traces, metrics and logs."`
 	NoTelemetry     bool   `key:"disableTelemetry" merge:"lock" is:"strict" doc:"Export nothing, whatever else says so."`

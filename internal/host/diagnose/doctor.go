@@ -182,7 +182,7 @@ func (d doctor) store(ctx context.Context) {
 		err = closing
 	}
 	if err != nil {
-		d.fail("store", err, "see that "+history+" is yours and its disk has room; if data is missing, iflow checkpoint create saves the present afresh")
+		d.fail("store", err, "see that "+history+" is yours and its disk has room; if data is damaged, iflow checkpoint verify mends what it can")
 		return
 	}
 	d.pass("store", "checkpoints can be saved in "+history)

@@ -19,6 +19,13 @@ func (s *Session) Advise(text string) {
 	}
 }
 
+// Inform adds iflow's own word to the next prompt. It waits for Run.
+func (s *Session) Inform(text string) {
+	s.running.Lock()
+	defer s.running.Unlock()
+	s.advice += "\n\n[sandbox] " + text
+}
+
 // hookCall lets the hooks forbid a call or change its arguments, before the
 // policy has judged it.
 func (h *host) hookCall(ctx context.Context, j *judgement) (hooks.Outcome, error) {

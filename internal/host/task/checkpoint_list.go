@@ -8,20 +8,20 @@ import (
 
 	"github.com/docker/go-units"
 
-	"iflow/checkpoint"
 	"iflow/internal/host/config"
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/plain"
 	"iflow/internal/shared/untrusted"
 )
 
 // Listing returns a list of checkpoints as text that is safe to show.
-func Listing(cfg *config.Config, list []checkpoint.Checkpoint) string {
-	return Excerpt(cfg, list, func(checkpoint.Checkpoint) bool { return true })
+func Listing(cfg *config.Config, list []store.Checkpoint) string {
+	return Excerpt(cfg, list, func(store.Checkpoint) bool { return true })
 }
 
 // Excerpt is a [Listing] of the wanted checkpoints, which keep their numbers.
-func Excerpt(cfg *config.Config, list []checkpoint.Checkpoint, wanted func(checkpoint.Checkpoint) bool) string {
+func Excerpt(cfg *config.Config, list []store.Checkpoint, wanted func(store.Checkpoint) bool) string {
 	const width = 200
 	project := plain.Line(filepath.Base(cfg.Dir), width)
 	switch {
@@ -51,13 +51,13 @@ func Excerpt(cfg *config.Config, list []checkpoint.Checkpoint, wanted func(check
 	return b.String()
 }
 
-func subjectLabel(c checkpoint.Checkpoint) string {
+func subjectLabel(c store.Checkpoint) string {
 	switch {
 	case c.File != "":
 		return "Modified"
 	case c.Call != nil:
 		return "Command"
-	case c.Tool == checkpoint.Manual:
+	case c.Tool == store.Manual:
 		return "Label"
 	}
 	return "Before"

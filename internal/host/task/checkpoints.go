@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io"
 
-	"iflow/checkpoint"
 	"iflow/internal/host/project/transcript"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/hint"
 )
@@ -15,7 +15,7 @@ import (
 type Parts struct{ Files, Conversation bool }
 
 // Checkpoints returns the project's, also if the run takes none.
-func (t *Task) Checkpoints() *checkpoint.Store { return t.workspace.Store }
+func (t *Task) Checkpoints() *store.Store { return t.workspace.Store }
 
 // Diff is [workspace.Workspace.Diff].
 func (t *Task) Diff(ctx context.Context, w io.Writer) error { return t.workspace.Diff(ctx, w) }
@@ -35,7 +35,7 @@ func (t *Task) Apply(ctx context.Context, subject string, change func() error) e
 // Restore carries out a plan. For files it ends the guest, with its background
 // jobs; the next prompt starts another. If the files cannot be restored, the
 // conversation stays as it is.
-func (t *Task) Restore(ctx context.Context, plan *checkpoint.Plan, parts Parts) error {
+func (t *Task) Restore(ctx context.Context, plan *store.Plan, parts Parts) error {
 	t.working.Lock()
 	defer t.working.Unlock()
 	var messages []chat.Message
@@ -56,6 +56,7 @@ func (t *Task) Restore(ctx context.Context, plan *checkpoint.Plan, parts Parts) 
 			box.Stop()
 			t.restart = true
 		}
+		defer t.notices.Waiting(t.Checkpoints().Progress("restoring"))()
 		if _, err := t.Checkpoints().Restore(ctx, plan, t.note("")); err != nil {
 			if log != t.log {
 				err = errors.Join(err, log.Close())
@@ -69,8 +70,22 @@ func (t *Task) Restore(ctx context.Context, plan *checkpoint.Plan, parts Parts) 
 	return t.rewind(log, messages)
 }
 
+// tellOfRestores tells the model what has been taken back since its last turn, here or by iflow undo.
+func (t *Task) tellOfRestores(ctx context.Context) {
+	if len(t.Session.Messages()) == 0 {
+		return
+	}
+	changed, err := t.Checkpoints().RestoredSince(ctx, t.log.ID())
+	if err != nil {
+		t.notices.Warn("the model cannot be told what was undone: " + err.Error())
+	} else if changed != nil {
+		t.Session.Inform("Since your last turn the user has undone or restored changes to: " + list(changed) +
+			". Do not rely on what you wrote or read there; look again.")
+	}
+}
+
 // MessagesAt returns the conversation as it was at a checkpoint.
-func MessagesAt(conversations transcript.Dir, at checkpoint.Checkpoint) ([]chat.Message, error) {
+func MessagesAt(conversations transcript.Dir, at store.Checkpoint) ([]chat.Message, error) {
 	if at.Conversation == "" {
 		return nil, hint.Errorf("checkpoint %s belongs to no conversation", at.Name).Try("restore its files alone")
 	}

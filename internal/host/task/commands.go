@@ -97,7 +97,7 @@ func (s sandboxed) Output(ctx context.Context, script string) (string, error) {
 		defer cancel()
 	}
 	output := program.Head{Limit: maxInsertBytes}
-	status, err := s.box.Load().Exec(ctx, link.Command{Argv: words.InShell(script)}, link.Stdio{Out: &output, Err: &output})
+	status, err := s.execForTask(ctx, link.Command{Argv: words.InShell(script)}, link.Stdio{Out: &output, Err: &output})
 	if err != nil {
 		return "", fmt.Errorf("%q: %w", script, err)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"iflow/internal/host/addons/hooks"
-	"iflow/internal/shared/link"
 )
 
 // Hooks returns the hooks that run, in order.
@@ -23,9 +22,7 @@ func (t *Task) newHooks() *hooks.Set {
 	}
 	return &hooks.Set{Hooks: list, Dir: cfg.Inside(cfg.Dir), Home: cfg.Inside(cfg.Home), Session: func() string { return t.Session.ID() },
 		Ready: func() error { return t.workspace.Ready() }, Redact: cfg.Redact, Tell: t.notices.Say,
-		Exec: func(ctx context.Context, command link.Command, stdio link.Stdio) (int, error) {
-			return t.box.Load().Exec(ctx, command, stdio)
-		}}
+		Exec: t.execForTask}
 }
 
 // runStartHooks runs the hooks for the start of a conversation, unless it has had them.

@@ -36,7 +36,11 @@ func (t *Task) Prompt(ctx context.Context, line string) (unsent string, err erro
 			t.Session.Include(mentions(t.Config().Dir, line))
 		}
 		recorded := t.recorder.Prompt(line)
-		err := t.step(ctx, line, func() error { return t.answer(ctx, line) })
+		if line != "" {
+			t.tellOfRestores(ctx)
+		}
+		t.workspace.BeginPrompt(ctx, t.note(line))
+		err := t.endStep(ctx, t.answer(ctx, line))
 		if recorded(err); err == nil {
 			return "", nil
 		}
@@ -141,9 +145,10 @@ func (t workplace) BeforeCall(ctx context.Context, raw chat.Call, call policy.Ca
 
 func (t workplace) AfterCall(ctx context.Context, call policy.Call, result chat.Result) {
 	_ = t.box.Load().CheckDisk() // the prompt ends with the same error
-	// A server's word that its tool only reads is no reason not to look.
-	if call.Effect != chat.Reads || call.Server != "" {
+	if call.Effect != chat.Reads {
 		t.workspace.AfterCall(ctx)
+	} else if call.Server != "" { // its word that its tool only reads is no reason not to look
+		t.workspace.Audit()
 	}
 	if call.Effect != chat.Executes && result.Failure == "" {
 		result.Text = "" // what a file says is no sign of a refusal

@@ -9,6 +9,7 @@ import (
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
 	"iflow/internal/host/workspace"
+	"iflow/internal/host/workspace/store"
 	"iflow/runner"
 )
 
@@ -57,7 +58,12 @@ func newReport(box *sandbox.Sandbox, changes workspace.Changes) *Report {
 // String is one line, and one more for each kind of thing that deserves a look.
 func (r *Report) String() string {
 	files := r.Files
-	summary := []string{count(len(files.Added)+len(files.Modified)+len(files.Deleted), "file") + " changed"}
+	summary := []string{count(files.Count()+r.Ignored.Count(), "file") + " changed"}
+	if len(r.Refs) > 0 {
+		summary = append(summary, count(len(r.Refs), "git ref")+" changed")
+	} else if len(r.Git) > 0 {
+		summary = append(summary, "git's own files changed")
+	}
 	if len(r.Hidden) > 0 {
 		summary = append(summary, count(len(r.Hidden), "secret")+" hidden")
 	}
@@ -73,6 +79,29 @@ func (r *Report) String() string {
 	add("added", files.Added)
 	add("modified", files.Modified)
 	add("deleted", files.Deleted)
+	add("added, and git will not show it", r.Ignored.Shown(r.Ignored.Added))
+	add("modified, and git will not show it", r.Ignored.Shown(r.Ignored.Modified))
+	add("deleted, and git will not show it", r.Ignored.Shown(r.Ignored.Deleted))
+	const maxRefs = 12
+	for _, ref := range r.Refs[:min(len(r.Refs), maxRefs)] {
+		lines = append(lines, "  "+describeRef(ref))
+	}
+	if len(r.Refs) > maxRefs {
+		lines = append(lines, fmt.Sprintf("  and %d more refs", len(r.Refs)-maxRefs))
+	}
+	add("changed in git", r.Git)
+	add("changed between calls, by a background job or by you", r.Uncertain)
+	var reasons []string
+	lost := map[string][]string{}
+	for _, o := range r.CannotBeUndone {
+		if lost[o.Why] == nil {
+			reasons = append(reasons, o.Why)
+		}
+		lost[o.Why] = append(lost[o.Why], o.Path)
+	}
+	for _, why := range reasons {
+		lines = append(lines, fmt.Sprintf("  cannot be undone: %s (%s)", list(lost[why]), why))
+	}
 	add("may run on your machine, so read first", files.RunOnHost)
 	add("reached", describeTallies(r.Network.Reached, r.Network.MoreReached))
 	add("refused", describeTallies(r.Network.Refused, r.Network.MoreRefused))
@@ -82,10 +111,32 @@ func (r *Report) String() string {
 	for _, finding := range r.Quarantined[:min(len(r.Quarantined), 20)] {
 		lines = append(lines, "  "+finding.String())
 	}
-	if r.Checkpoint != "" && len(files.Added)+len(files.Modified)+len(files.Deleted) > 0 {
-		lines = append(lines, "  to take it back: iflow undo")
+	if r.Undo != "" && len(r.CannotBeUndone) > 0 {
+		lines = append(lines, "  to take the rest back: "+r.Undo)
+	} else if r.Undo != "" {
+		lines = append(lines, "  to take it back: "+r.Undo)
 	}
 	return strings.Join(lines, "\n")
+}
+
+func describeRef(ref store.RefChange) string {
+	text := ref.Summary()
+	describe := func(label string, commits []store.Commit) {
+		const shown = 5
+		var subjects []string
+		for _, commit := range commits[:min(len(commits), shown)] {
+			subjects = append(subjects, strconv.Quote(commit.Subject))
+		}
+		if len(commits) > shown {
+			subjects = append(subjects, "and more")
+		}
+		if subjects != nil {
+			text += "; " + label + ": " + strings.Join(subjects, ", ")
+		}
+	}
+	describe("new commits", ref.Added)
+	describe("dropped", ref.Dropped)
+	return text
 }
 
 func describeTallies(tallies []egress.Tally, more int) (parts []string) {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"iflow/checkpoint"
 	"iflow/internal/host/addons/toolbox"
+	"iflow/internal/host/workspace/store"
 )
 
 // personsPatience is how long after a server's start a person's prompt still waits
@@ -24,12 +24,19 @@ func (t *Task) startServers(ctx context.Context) {
 		if t.workspace.Step() == 0 {
 			defer t.stepUntilServing(ctx)()
 		}
-		if err := t.workspace.Ready(); err != nil {
+		started, err := t.workspace.Serve(ctx)
+		if err != nil {
 			if !errors.Is(err, context.Canceled) {
 				t.notices.Warn("no MCP server is started, since what it changed could not be undone: " + err.Error())
 			}
 			return
 		}
+		defer func() {
+			go func() {
+				t.Tools.Settle()
+				started()
+			}()
+		}()
 	}
 	t.Tools.Start(guest)
 	t.served = guest
@@ -38,15 +45,15 @@ func (t *Task) startServers(ctx context.Context) {
 // stepUntilServing gives the servers a step of their own. Once they have been
 // started, it ends when they are up, and holds up no prompt.
 func (t *Task) stepUntilServing(ctx context.Context) (started func()) {
-	step := t.workspace.Begin(ctx, checkpoint.Note{Subject: "the start of the MCP servers"})
-	t.workspace.EndAtClose(checkpoint.Note{})
+	step := t.workspace.Begin(ctx, store.Note{Subject: "the start of the MCP servers"})
+	t.workspace.EndAtClose(store.Note{})
 	return func() {
 		go func() {
 			t.Tools.Settle()
 			t.working.Lock()
 			defer t.working.Unlock()
 			if t.workspace.Step() == step {
-				t.workspace.End(ctx, checkpoint.Note{})
+				t.workspace.End(ctx, store.Note{})
 			}
 		}()
 	}

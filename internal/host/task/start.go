@@ -114,6 +114,7 @@ func New(opts Options) (*Task, error) {
 			place.ReadOnly = "nothing allows a change; pass --yolo or --approval-mode auto_edit"
 		}
 	}
+	place.Busy = t.busy
 	t.workspace = workspace.New(place)
 	return t, nil
 }

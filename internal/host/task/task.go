@@ -16,7 +16,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"iflow/checkpoint"
 	"iflow/internal/host/addons/hooks"
 	"iflow/internal/host/addons/toolbox"
 	"iflow/internal/host/config"
@@ -26,6 +25,7 @@ import (
 	"iflow/internal/host/session"
 	"iflow/internal/host/telemetry"
 	"iflow/internal/host/workspace"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/host/workspace/workcopy"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/link"
@@ -139,19 +139,42 @@ func (t *Task) replaceStale(path string) {
 // step does some work between two checkpoints. The caller holds t.working.
 func (t *Task) step(ctx context.Context, subject string, work func() error) error {
 	t.workspace.Begin(ctx, t.note(subject))
-	err := work()
+	return t.endStep(ctx, work())
+}
+
+// endStep follows the work of a step, which has returned err.
+func (t *Task) endStep(ctx context.Context, err error) error {
 	t.restart = t.restart || errors.Is(err, sandbox.ErrStopped) || errors.Is(err, link.ErrProtocol)
 	if t.opts.Once {
 		t.workspace.EndAtClose(t.note(""))
 	} else {
 		t.workspace.End(ctx, t.note(""))
 	}
+	if unsaved := t.workspace.Unsaved(); err == nil && t.opts.Once {
+		return unsaved
+	}
 	return err
 }
 
+// busy is [sandbox.Sandbox.Busy] for whichever sandbox the task has.
+func (t *Task) busy(ctx context.Context) bool {
+	box := t.box.Load()
+	return box != nil && box.Busy(ctx)
+}
+
+// execForTask runs a hook's or a custom command's program, whose changes are the task's.
+func (t *Task) execForTask(ctx context.Context, command link.Command, stdio link.Stdio) (int, error) {
+	done, err := t.workspace.Act(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer done()
+	return t.box.Load().Exec(ctx, command, stdio)
+}
+
 // note points to the conversation as it now is.
-func (t *Task) note(subject string) checkpoint.Note {
-	note := checkpoint.Note{Subject: t.Config().Redact(subject)}
+func (t *Task) note(subject string) store.Note {
+	note := store.Note{Subject: t.Config().Redact(subject)}
 	if t.log != nil {
 		note.Conversation, note.Position = t.log.ID(), t.log.Position()
 	}

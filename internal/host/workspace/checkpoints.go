@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"iflow/checkpoint"
+	"iflow/internal/host/workspace/store"
 )
 
 // step is the work on one prompt, or one command of the user's. It lies between two
@@ -15,15 +15,27 @@ type step struct {
 	begun  chan struct{} // closed when its first checkpoint is taken, or has failed
 	failed error
 	// ending is the note for its last checkpoint, once that is due.
-	ending *checkpoint.Note
+	ending *store.Note
 }
 
-// Begin starts a step, and returns its number. Its checkpoint is taken while the
-// sandbox starts and the model thinks.
-func (w *Workspace) Begin(ctx context.Context, note checkpoint.Note) int {
+// Begin starts a step all of whose changes are the task's, such as a command, and returns
+// its number. Its checkpoint is taken while the sandbox starts.
+func (w *Workspace) Begin(ctx context.Context, note store.Note) int { return w.begin(ctx, note, true) }
+
+// BeginPrompt starts a step in which only what runs between [Workspace.BeforeCall] and
+// [Workspace.AfterCall], or under [Workspace.Act], is the task's doing.
+func (w *Workspace) BeginPrompt(ctx context.Context, note store.Note) { w.begin(ctx, note, false) }
+
+func (w *Workspace) begin(ctx context.Context, note store.Note, whole bool) int {
 	w.finishStep(ctx)
-	w.step, note.Tool = step{number: w.step.number + 1, open: true, begun: make(chan struct{})}, checkpoint.Start
+	w.owner.Lock() // until the checkpoint is taken
+	w.step, note.Tool = step{number: w.step.number + 1, open: true, begun: make(chan struct{})}, store.Start
+	w.owner.whole, w.owner.acted = whole, whole
+	if note.Then = w.owner.is; whole {
+		note.Then = store.ByRun
+	}
 	go func() {
+		defer w.owner.Unlock()
 		defer close(w.step.begun)
 		if w.saves() && w.step.number == 1 {
 			if warning := w.Store.Unfinished(); warning != "" {
@@ -51,59 +63,90 @@ func (w *Workspace) Ready() error {
 
 // BeforeCall takes the checkpoint for a call that can change files, which must not
 // run after an error.
-func (w *Workspace) BeforeCall(ctx context.Context, note checkpoint.Note) error {
+func (w *Workspace) BeforeCall(ctx context.Context, note store.Note) error {
 	if err := w.Ready(); err != nil {
 		return err
 	}
-	return w.save(ctx, note)
+	w.owner.Lock()
+	defer w.owner.Unlock()
+	note.Then = store.ByRun
+	if err := w.save(ctx, note); err != nil {
+		return err
+	}
+	w.owner.calls++
+	w.owner.acted = true
+	return nil
 }
 
 // AfterCall follows such a call, also one that was cancelled.
-func (w *Workspace) AfterCall(context.Context) {
+func (w *Workspace) AfterCall(ctx context.Context) {
 	w.NewSecret() // one that the call has written is known to the sandbox anyway
-	w.Audit()
+	w.owner.Lock()
+	defer w.owner.Unlock()
+	w.owner.calls = max(0, w.owner.calls-1)
+	w.settle(ctx)
 }
 
 // End ends a step, also one that was cancelled.
-func (w *Workspace) End(ctx context.Context, note checkpoint.Note) {
+func (w *Workspace) End(ctx context.Context, note store.Note) {
 	w.EndAtClose(note)
 	w.finishStep(ctx)
 }
 
 // EndAtClose ends the last step once the sandbox has gone, so that an undo also
 // covers what its background jobs do until then.
-func (w *Workspace) EndAtClose(note checkpoint.Note) {
-	note.Tool, w.step.ending = checkpoint.End, &note
+func (w *Workspace) EndAtClose(note store.Note) {
+	note.Tool, w.step.ending = store.End, &note
 }
 
-// finishStep takes the checkpoint that is due, and reports whether there was one.
-func (w *Workspace) finishStep(ctx context.Context) bool {
+// finishStep takes the checkpoint that is due, if there is one.
+func (w *Workspace) finishStep(ctx context.Context) {
 	note := w.step.ending
-	if w.step.ending, w.step.open = nil, false; note == nil || w.Ready() != nil {
-		return false // after a failure, nothing has been allowed to change
+	if w.step.ending, w.step.open = nil, false; note == nil {
+		return
 	}
-	err := w.save(context.WithoutCancel(ctx), *note)
-	if err != nil {
+	ctx = context.WithoutCancel(ctx)
+	w.owner.Lock()
+	defer w.owner.Unlock()
+	if w.owner.whole, w.owner.calls = false, 0; w.step.failed != nil {
+		return // nothing has been allowed to change
+	}
+	// What only the look at everything finds is a call's doing: a write through a new
+	// hard link, or into an unsaved folder.
+	if w.owner.acted {
+		_ = w.handTo(ctx, store.ByRun) // the checkpoint meets the same error
+	}
+	note.Then = w.idle(ctx)
+	w.auditOwnWork()
+	if err := w.save(ctx, *note); err != nil {
 		w.Notices.Say(err.Error())
 	}
-	return w.saves() && err == nil
 }
 
 func (w *Workspace) saves() bool { return w.Config.Records.Checkpoints && w.ReadOnly == "" }
 
-func (w *Workspace) save(ctx context.Context, note checkpoint.Note) error {
+// save takes a checkpoint, from which note.Then owns the changes. The caller holds w.owner.
+func (w *Workspace) save(ctx context.Context, note store.Note) error {
 	if !w.saves() {
-		return nil
+		return w.handedTo(ctx, note.Then, nil)
 	}
 	note.Run, note.Turn = w.run, w.step.number
+	done := w.Notices.Waiting(w.Store.Progress("saving a checkpoint"))
 	c, err := w.Store.Create(ctx, note)
-	if err != nil {
+	done()
+	if err := w.handedTo(ctx, note.Then, err); err != nil {
 		return err
 	}
 	w.first.CompareAndSwap(nil, &c)
 	const maxNamed = 10
 	for _, skipped := range c.Skipped[:min(len(c.Skipped), maxNamed)] {
 		w.Notices.Warn("checkpoints leave out " + skipped.String())
+	}
+	if len(c.Skipped) > maxNamed {
+		w.Notices.Warn("checkpoints leave out more; iflow checkpoint list --json names them")
+	}
+	if w.Store.Unwatched() {
+		w.Notices.Warn("inotify has no watches left, so each call waits for a look at every file; raise fs.inotify.max_user_watches and max_user_instances with sysctl")
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func watchSecrets(request mounts.Request, view *mounts.View) func() []*secrets.W
 // NewSecret returns a secret that has been written since the sandbox started, or
 // since the last call. Only a new sandbox can hide it.
 func (w *Workspace) NewSecret() (path string, found bool) {
-	if w.audit == nil {
+	if w.audit.Load() == nil {
 		return "", false
 	}
 	for _, watch := range w.watches() {

@@ -3,13 +3,15 @@ package workspace
 import (
 	"context"
 	"os"
+	"slices"
 	"sync"
 
-	"iflow/checkpoint"
 	"iflow/internal/host/config"
 	"iflow/internal/host/project"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/rules"
+	"iflow/internal/host/workspace/secrets"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/host/workspace/workcopy"
 	"iflow/internal/shared/paths"
@@ -17,36 +19,38 @@ import (
 )
 
 // OpenStore returns the checkpoints of a working directory. The caller must close it.
-func OpenStore(cfg *config.Config) *checkpoint.Store { return checkpoint.New(storeOptions(cfg)) }
+func OpenStore(cfg *config.Config) *store.Store { return store.New(storeOptions(cfg, nil)) }
 
 // Copies returns the private copies of a project.
 func Copies(cfg *config.Config) workcopy.Project {
-	return workcopy.Project{State: cfg.State, Dir: cfg.Project.Copies(), Options: storeOptions(cfg)}
+	return workcopy.Project{State: cfg.State, Dir: cfg.Project.Copies(), Options: storeOptions(cfg, cfg.Flags.Reveal)}
 }
 
-func storeOptions(cfg *config.Config) checkpoint.Options {
+// storeOptions treats the secrets that are revealed as ordinary files, which only a copy needs.
+func storeOptions(cfg *config.Config, revealed []string) store.Options {
 	folders, unfit := Folders(cfg)
 	owner := cfg.Project
 	if cfg.Dir != owner.Dir { // a copy has checkpoints of its own
 		owner = project.Find(cfg.Dir, cfg.State)
 	}
 	const megabyte = 1 << 20
-	return checkpoint.Options{
+	return store.Options{
 		History: owner.History(), Records: owner.Record("checkpoints"), Folders: folders,
 		MaxAge: cfg.Records.MaxAge(), MaxBytes: int64(cfg.Records.MaxSizeMB) * megabyte, MaxFile: int64(cfg.Records.MaxFileMB) * megabyte,
-		Inspect: func(ctx context.Context, folders []string) (checkpoint.Care, error) {
+		MaxIgnored: int64(cfg.Records.MaxIgnoredMB) * megabyte,
+		Inspect: func(ctx context.Context, folders []string) (store.Care, error) {
 			if unfit != nil {
-				return checkpoint.Care{}, unfit
+				return store.Care{}, unfit
 			}
-			return inspect(ctx, cfg, folders)
+			return inspect(ctx, cfg, folders, revealed)
 		},
 	}
 }
 
 // inspect finds what a sandbox would have hidden, and what the audit watches over.
-func inspect(ctx context.Context, cfg *config.Config, folders []string) (care checkpoint.Care, err error) {
+func inspect(ctx context.Context, cfg *config.Config, folders, revealed []string) (care store.Care, err error) {
 	request := mounts.Request{Home: cfg.UserHome, Records: cfg.State.Project(cfg.Dir),
-		Hidden: cfg.Sandbox.HiddenPaths, Revealed: cfg.Flags.Reveal, Private: cfg.KeyFiles}
+		Hidden: cfg.Sandbox.HiddenPaths, Revealed: revealed, Private: cfg.KeyFiles}
 	user := sync.OnceValue(func() gitdir.Config { return gitdir.UserConfig(ctx, folders) })
 	for _, dir := range folders {
 		folder, err := survey.Join(dir)
@@ -65,6 +69,10 @@ func inspect(ctx context.Context, cfg *config.Config, folders []string) (care ch
 		}
 	}
 	care.Variables = cfg.ObeyedVariables()
+	patterns := secrets.Patterns{Hidden: cfg.Sandbox.HiddenPaths}
+	care.Secret = func(path string) bool {
+		return slices.ContainsFunc(folders, func(dir string) bool { return paths.Within(path, dir) && patterns.Hide(dir, path) })
+	}
 	care.Hidden, err = mounts.Secrets(request)
 	return care, err
 }

@@ -3,8 +3,8 @@
 // be reported and taken back. [New] is the place to begin.
 //
 // Its subpackages are the parts: rules says what a name means, survey lists a
-// folder, secrets and gitdir find what to hide and protect, and audit finds what
-// was planted.
+// folder, secrets and gitdir find what to hide and protect, audit finds what was
+// planted, and store has the checkpoints.
 package workspace
 
 import (
@@ -16,7 +16,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"iflow/checkpoint"
 	"iflow/internal/host/config"
 	"iflow/internal/host/notice"
 	"iflow/internal/host/project"
@@ -24,6 +23,7 @@ import (
 	"iflow/internal/host/workspace/audit"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/secrets"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/host/workspace/survey"
 	"iflow/mounts"
 )
@@ -37,6 +37,8 @@ type Options struct {
 	Notices *notice.Board
 	// ReadOnly, if set, makes the workspace so, and says what would lift that.
 	ReadOnly string
+	// Busy reports whether any process but the guest may be alive in the sandbox.
+	Busy func(context.Context) bool
 }
 
 // Workspace is the folders of one task. Its methods are for one goroutine at a time,
@@ -48,32 +50,25 @@ type Workspace struct {
 	Folders []string
 	Unfit   error
 	// Store has the checkpoints, also if this workspace takes none.
-	Store *checkpoint.Store
+	Store *store.Store
 
 	run   string
-	first atomic.Pointer[checkpoint.Checkpoint]
+	first atomic.Pointer[store.Checkpoint]
 	step  step
+	owner owner
 
 	// before is the folders when the first sandbox started, and after when the last one stopped.
 	before, after []*survey.Folder
-	audit         *audit.Audit // nil unless a sandbox is running
+	audit         atomic.Pointer[audit.Audit] // nil unless a sandbox is running
 	watches       func() []*secrets.Watch
 
 	mu          sync.Mutex
 	quarantined []audit.Finding
 }
 
-// Changes is what has become of a workspace.
-type Changes struct {
-	Files       audit.Changes   `json:"files"`
-	Quarantined []audit.Finding `json:"quarantined"`
-	// Checkpoint, if set, is the workspace before the task.
-	Checkpoint string `json:"checkpoint,omitempty"`
-}
-
-// New starts nothing. The caller must close the workspace.
+// New touches nothing. The caller must close the workspace.
 func New(opts Options) *Workspace {
-	w := &Workspace{Options: opts, Store: OpenStore(opts.Config), run: rand.Text()}
+	w := &Workspace{Options: opts, Store: OpenStore(opts.Config), run: rand.Text(), owner: owner{is: store.ByUser}}
 	w.Folders, w.Unfit = Folders(opts.Config)
 	return w
 }
@@ -117,10 +112,10 @@ func (w *Workspace) Mounts(ctx context.Context, cfg *config.Config) (mounts.Requ
 }
 
 // BeginAudit notes how things stand before a sandbox gets the mounts that it has asked for.
-func (w *Workspace) BeginAudit(request mounts.Request, view *mounts.View, byMounts bool) (err error) {
-	w.watches = watchSecrets(request, view)
+func (w *Workspace) BeginAudit(request mounts.Request, view *mounts.View, byMounts bool) error {
 	options := audit.Options{UserGit: request.UserGit, Variables: w.Config.ObeyedVariables(), ByMounts: byMounts}
-	if w.audit, err = audit.Begin(w.Config.State.Project(w.Folders[0]), request.Folders, view.Mounts, options); err == nil && w.before == nil {
+	begun, err := audit.Begin(w.Config.State.Project(w.Folders[0]), request.Folders, view.Mounts, options)
+	if w.audit.Store(begun); err == nil && w.before == nil {
 		w.before = request.Folders
 	}
 	return err
@@ -129,32 +124,33 @@ func (w *Workspace) BeginAudit(request mounts.Request, view *mounts.View, byMoun
 // Audit quarantines what the sandbox has planted in the places that are known.
 // It may be called from any goroutine while a sandbox runs.
 func (w *Workspace) Audit() {
-	if w.audit != nil {
-		w.found(w.audit.Check())
+	if running := w.audit.Load(); running != nil {
+		w.found(running.Check())
 	}
 }
 
 // Accept tells the audit that the host itself has written a path.
 func (w *Workspace) Accept(path string) error {
-	if w.audit == nil {
-		return nil
+	if running := w.audit.Load(); running != nil {
+		return running.Accept(path)
 	}
-	return w.audit.Accept(path)
+	return nil
 }
 
 // FinishAudit searches all of the folders, once their sandbox has gone.
 func (w *Workspace) FinishAudit() {
-	if w.audit == nil {
+	running := w.audit.Load()
+	if running == nil {
 		return
 	}
-	done := w.Notices.Doing("checking what the sandbox has left")
-	findings, after, err := w.audit.Finish()
-	done()
+	defer w.afterSandbox()()
+	findings, after, err := running.Finish()
 	if err != nil {
 		w.Notices.Warn("the workspace could not be audited: " + err.Error())
 	}
 	w.found(findings)
-	w.after, w.audit = after, nil
+	w.after = after
+	w.audit.Store(nil)
 }
 
 // FinishKilledAudits does the last duty of the runs that were killed in a project,
@@ -184,15 +180,13 @@ func (w *Workspace) found(findings []audit.Finding) {
 
 // Close takes the last checkpoint and says what has changed. The sandbox must have stopped.
 func (w *Workspace) Close() Changes {
-	var seen func(folder string) audit.ChangeTimes
-	if w.finishStep(context.Background()) {
-		seen = w.Store.ChangeTimes // which spares a look at every file
-	}
-	changes := Changes{Files: audit.Compare(w.before, w.after, seen), Quarantined: append([]audit.Finding{}, w.quarantined...)}
-	// iflow undo does not reach a copy.
-	if first := w.first.Load(); first != nil && w.Config.Dir == w.Config.Project.Dir {
-		changes.Checkpoint = first.Name
-	}
+	ctx := context.Background()
+	w.finishStep(ctx)
+	w.owner.Lock()
+	defer w.owner.Unlock()
+	w.owner.closed = true
+	defer w.Notices.Doing("comparing and packing the checkpoints")()
+	changes := w.changes(ctx)
 	if err := w.Store.Close(); err != nil {
 		w.Notices.Warn("the checkpoints could not be pruned: " + err.Error())
 	}

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"testing"
 
-	"iflow/checkpoint"
 	"iflow/hack/testproject"
 	"iflow/internal/host/config"
 	"iflow/internal/host/notice"
+	"iflow/internal/host/workspace/store"
 	"iflow/mounts"
 )
 
@@ -36,15 +36,15 @@ func audited(t *testing.T, cfg *config.Config, readOnly string) *Workspace {
 func TestACallLiesBetweenCheckpointsAndIsAudited(t *testing.T) {
 	cfg := testproject.Load(t, testproject.New(t, nil))
 	w := audited(t, cfg, "")
-	w.Begin(t.Context(), checkpoint.Note{Subject: "go"})
-	must(t, w.BeforeCall(t.Context(), checkpoint.Note{Tool: "run_shell_command"}))
+	w.Begin(t.Context(), store.Note{Subject: "go"})
+	must(t, w.BeforeCall(t.Context(), store.Note{Tool: "run_shell_command"}))
 	testproject.Write(t, cfg.Dir, "made", "")
 	testproject.Write(t, cfg.Dir, ".gemini/settings.json", "{}")
 	w.AfterCall(t.Context())
 	if _, err := os.Stat(filepath.Join(cfg.Dir, ".gemini")); err == nil || len(w.Notices.Notes()) != 1 {
 		t.Error("the settings were not quarantined with a word to the model")
 	}
-	w.EndAtClose(checkpoint.Note{})
+	w.EndAtClose(store.Note{})
 	w.FinishAudit()
 	if changes := w.Close(); !slices.Equal(changes.Files.Added, []string{"made"}) || len(changes.Quarantined) != 1 || changes.Checkpoint == "" {
 		t.Errorf("got %+v", changes)
@@ -53,8 +53,8 @@ func TestACallLiesBetweenCheckpointsAndIsAudited(t *testing.T) {
 
 func TestAReadOnlyWorkspaceTakesNoCheckpoint(t *testing.T) {
 	w := audited(t, testproject.Load(t, testproject.New(t, nil)), "it only looks")
-	w.Begin(t.Context(), checkpoint.Note{})
-	w.End(t.Context(), checkpoint.Note{})
+	w.Begin(t.Context(), store.Note{})
+	w.End(t.Context(), store.Note{})
 	w.FinishAudit()
 	if list, err := w.Store.List(); w.Close().Checkpoint != "" || len(list) != 0 || err != nil {
 		t.Errorf("got %+v, %v", list, err)

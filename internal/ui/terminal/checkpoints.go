@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,9 +9,9 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"iflow/checkpoint"
 	"iflow/internal/host/session"
 	"iflow/internal/host/task"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/hint"
 	"iflow/internal/ui/terminal/render"
@@ -43,8 +44,8 @@ func (a *app) listCheckpoints(all bool) error {
 	}
 	all = all || len(list) <= least
 	room, left := max(least, (a.screen.Height()-frameRows)/rowsEach), len(list)
-	a.screen.Print(screen.Listing(task.Excerpt(a.cfg(), list, func(c checkpoint.Checkpoint) bool {
-		ofPrompt := c.Tool == checkpoint.End || c.Tool == checkpoint.Start && !strings.HasPrefix(c.Subject, "!")
+	a.screen.Print(screen.Listing(task.Excerpt(a.cfg(), list, func(c store.Checkpoint) bool {
+		ofPrompt := c.Tool == store.End || c.Tool == store.Start && !strings.HasPrefix(c.Subject, "!")
 		wanted := all || !ofPrompt && room > 0
 		if wanted {
 			room, left = room-1, left-1
@@ -66,9 +67,9 @@ func (a *app) rewind(ctx context.Context, _ string) error {
 	if err != nil {
 		return err
 	}
-	var offers []offer[checkpoint.Checkpoint]
+	var offers []offer[store.Checkpoint]
 	for _, c := range list {
-		if c.Tool == checkpoint.Start && c.Conversation == t.Session.ID() && c.Subject != "" {
+		if c.Tool == store.Start && c.Conversation == t.Session.ID() && c.Subject != "" {
 			offers = append(offers, choice(c, c.Subject, task.Ago(c.Time)))
 		}
 	}
@@ -98,9 +99,9 @@ func wholePrompt(subject string, dropped []chat.Message) string {
 }
 
 // goBack previews a checkpoint, and restores the parts of it that the person chooses.
-func (a *app) goBack(ctx context.Context, target checkpoint.Checkpoint) (parts task.Parts, err error) {
+func (a *app) goBack(ctx context.Context, target store.Checkpoint) (parts task.Parts, err error) {
 	t := a.task.Load()
-	plan, err := t.Checkpoints().Plan(ctx, target, checkpoint.Scope{})
+	plan, err := t.Checkpoints().Plan(ctx, target, store.Scope{})
 	if err != nil {
 		return parts, err
 	}
@@ -122,31 +123,46 @@ func (a *app) goBack(ctx context.Context, target checkpoint.Checkpoint) (parts t
 	return parts, nil
 }
 
-func previewOf(title string, plan *checkpoint.Plan) screen.Question {
+func previewOf(title string, plan *store.Plan) screen.Question {
+	preview := plan.String()
+	if plan.Run != nil {
+		preview = strings.Join(append(plan.Notes(), plan.Title()+" will:", preview), "\n")
+	}
 	return screen.Question{Title: title,
 		Body: func(_ *render.Theme, width int) []string {
-			return render.Verbatim(lipgloss.Style{}, plan.String(), width)
+			return render.Verbatim(lipgloss.Style{}, preview, width)
 		},
 		Notes: func(t *render.Theme, width int) []string {
 			return render.Text(t.Muted, "The files as they now are get a checkpoint first. Background jobs end.", width)
 		}}
 }
 
-func (a *app) undo(ctx context.Context, _ string) error {
+func (a *app) undo(ctx context.Context, flag string) error {
+	if flag != "" && flag != "--force" {
+		return hint.Errorf("/undo: %q is not known", flag).Try("use /undo, or /undo --force")
+	}
 	t := a.task.Load()
-	plan, err := t.Checkpoints().PlanUndo(ctx, checkpoint.LastTurn)
-	if errors.Is(err, checkpoint.ErrNothingToUndo) {
+	plan, err := t.Checkpoints().PlanUndo(ctx, store.Undo{Span: store.LastTurn, Force: flag != ""})
+	if errors.Is(err, store.ErrNothingToUndo) {
 		a.note("There is nothing to undo.")
 		return nil
 	}
-	if err == nil {
-		err = a.confirm(ctx, previewOf("Undo the last changes?", plan), "Undo them", "Keep them")
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = t.Restore(ctx, plan, task.Parts{Files: true})
+	if plan.Empty() && !plan.Run.Unfinished {
+		a.note(plan.Title() + " would change nothing.\n" + plan.String())
+		return cmp.Or(plan.Blocked(), plan.Damage())
 	}
-	if err == nil {
-		a.note("The files are back. The conversation stays as it is, so the model does not know.")
+	// A background job that has a database open ends before the undo, which looks again.
+	if err := plan.Overlaps(); err != nil {
+		return err
+	}
+	if err := a.confirm(ctx, previewOf("Undo the last changes?", plan), "Undo them", "Keep them"); err != nil {
+		return err
+	}
+	if err = t.Restore(ctx, plan, task.Parts{Files: true}); err == nil {
+		a.note("The files are back. The model is told with your next prompt.")
 	}
 	return err
 }

@@ -131,7 +131,7 @@ func TestCompare(t *testing.T) {
 		Added: []string{".github/workflows/ci.yml", "new"}, Modified: []string{"edited", "package.json"}, Deleted: []string{"gone"},
 		RunOnHost: []string{".envrc", ".github/workflows/ci.yml", "package.json"},
 	}
-	if diff := cmp.Diff(want, Compare(before, after, nil)); diff != "" {
+	if diff := cmp.Diff(want, Compare(before, after)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -142,7 +142,7 @@ func TestIgnoringDoesNotHideAChange(t *testing.T) {
 		awaitTick(t, dir, before[0].Taken)
 		scratch.Run(t, dir, "echo x | tee a forced; rm b; "+hide)
 		_, after, _ := a.Finish()
-		if got := Compare(before, after, nil); !slices.Contains(got.Modified, "a") || !slices.Contains(got.Modified, "forced") || !slices.Contains(got.Deleted, "b") {
+		if got := Compare(before, after); !slices.Contains(got.Modified, "a") || !slices.Contains(got.Modified, "forced") || !slices.Contains(got.Deleted, "b") {
 			t.Errorf("%s: got %+v", hide, got)
 		}
 	}

@@ -30,6 +30,9 @@ type Changes struct {
 	RunOnHost []string `json:"runOnHost"`
 }
 
+// Count returns the number of files.
+func (c Changes) Count() int { return len(c.Added) + len(c.Modified) + len(c.Deleted) }
+
 // What is installed changes by the thousand, and none of it is to be trusted.
 var installed = []string{"node_modules", ".venv", "site-packages"}
 
@@ -40,14 +43,14 @@ func inFolder(name string, folders []string) bool {
 	})
 }
 
-// ChangeTimes tells when a file last changed, or zero if that is not known. It
+// changeTimes tells when a file last changed, or zero if that is not known. It
 // reports false for a file that git ignores.
-type ChangeTimes = func(name string) (time.Time, bool)
+type changeTimes = func(name string) (time.Time, bool)
 
 // Compare lists the differences between two sets of surveys. Paths in the first
-// folder are relative, and those in others are absolute. It looks at every file
-// of a folder for which known, which may be nil, has nothing.
-func Compare(before, after []*survey.Folder, known func(folder string) ChangeTimes) Changes {
+// folder are relative, and those in others are absolute. It goes by times, and is for
+// when there are no checkpoints to compare.
+func Compare(before, after []*survey.Folder) Changes {
 	c := Changes{Added: []string{}, Modified: []string{}, Deleted: []string{}, RunOnHost: []string{}}
 	for i, old := range before {
 		if j := slices.IndexFunc(after, func(f *survey.Folder) bool { return f.Path == old.Path }); j >= 0 {
@@ -55,11 +58,7 @@ func Compare(before, after []*survey.Folder, known func(folder string) ChangeTim
 			if i == 0 {
 				show = filepath.FromSlash
 			}
-			var changed ChangeTimes
-			if known != nil {
-				changed = known(old.Path)
-			}
-			c.compare(old, after[j], changed, show)
+			c.compare(old, after[j], show)
 		}
 	}
 	for _, list := range []*[]string{&c.Added, &c.Modified, &c.Deleted, &c.RunOnHost} {
@@ -69,16 +68,14 @@ func Compare(before, after []*survey.Folder, known func(folder string) ChangeTim
 	return c
 }
 
-func (c *Changes) compare(before, after *survey.Folder, changed ChangeTimes, show func(string) string) {
+func (c *Changes) compare(before, after *survey.Folder, show func(string) string) {
 	root, err := os.OpenRoot(after.Path)
 	if err != nil {
 		return
 	}
 	defer root.Close()
 	tree := ignore.Tree{Root: root, Git: true}
-	if changed == nil {
-		changed = readChangeTimes(tree)
-	}
+	changed := readChangeTimes(tree)
 
 	touched := func(name string) bool {
 		info, err := root.Lstat(name)
@@ -143,7 +140,7 @@ func newUnignorable(folder *survey.Folder, touched func(name string) bool) func(
 	}
 }
 
-func readChangeTimes(tree ignore.Tree) ChangeTimes {
+func readChangeTimes(tree ignore.Tree) changeTimes {
 	var mu sync.Mutex
 	kept := map[string]time.Time{}
 	_ = tree.Walk(context.Background(), ".", func(entry ignore.Entry, err error) error { // the visitor never fails

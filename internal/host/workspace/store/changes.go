@@ -25,8 +25,8 @@ type Changes struct {
 	Lost []Omission
 	// Undoable is set if an undo has anything to take back.
 	Undoable bool
-	// Latest is set if this run is the one that an undo would take now.
-	Latest bool
+	// Back is the [Undo.Back] that would now take this run.
+	Back int
 }
 
 // FileChange is a file, an empty or unsaved folder, or a folder's permissions.
@@ -51,19 +51,24 @@ func (c *Changes) Empty() bool {
 func (s *Store) Changes(ctx context.Context, id string) (changes *Changes, err error) {
 	changes = new(Changes)
 	err = s.locked(ctx, func() error {
-		list, err := s.listFrom(id)
+		list, err := s.listBackTo(func(c Checkpoint) bool { return c.Run == id && c.Tool == Start && c.Turn <= 1 })
 		if err != nil {
 			return err
 		}
-		latest := true
+		later, overtaken := 0, false
 		for _, run := range runs(list, LastRun) {
 			own := run.checkpoints[0].Run == id
 			found, err := s.changesOf(run)
 			if !own {
-				latest = latest && err == nil && found.Empty() && !run.Killed
+				counts := err != nil || run.counts(found)
+				if overtaken = overtaken || counts; counts && !run.Restore {
+					later++
+				}
 				continue
 			} else if err == nil {
-				changes, found.Latest = found, latest
+				if changes = found; overtaken {
+					changes.Back = later + 1
+				}
 				s.markIgnored(changes.Files)
 			}
 			return err
@@ -73,15 +78,79 @@ func (s *Store) Changes(ctx context.Context, id string) (changes *Changes, err e
 	return changes, err
 }
 
-// listFrom is [Store.List] as far back as the start of a run, since records are many.
-func (s *Store) listFrom(run string) (list []Checkpoint, err error) {
+// Appeared returns the absolute paths of the files and repositories that were made
+// between the last two states that this store has saved.
+func (s *Store) Appeared(ctx context.Context) (paths []string, err error) {
+	s.mu.Lock()
+	commits := []string{s.earlier, s.current.latest().Commit}
+	s.mu.Unlock()
+	if commits[0] == "" || commits[0] == commits[1] {
+		return nil, nil
+	}
+	err = s.locked(ctx, func() error {
+		before, errBefore := s.stateAt(commits[0])
+		after, errAfter := s.stateAt(commits[1])
+		if err := cmp.Or(errBefore, errAfter); err != nil {
+			return err
+		}
+		l := &lister{Store: s}
+		for _, root := range keysOf(after) {
+			if isGit(root) && before[root].Kind == tree.Absent {
+				paths = append(paths, s.absolute(root, top))
+			} else if !isGit(root) {
+				err = errors.Join(err, l.path(place{root, top}, []edit{{before: before[root], after: after[root]}}))
+			}
+		}
+		for _, file := range l.Files {
+			if file.Action == Create {
+				paths = append(paths, s.absolute(file.at.root, file.at.name))
+			}
+		}
+		return err
+	})
+	return paths, err
+}
+
+// RestoredSince returns what restores and undos have changed since a conversation's last turn began.
+func (s *Store) RestoredSince(ctx context.Context, conversation string) (changed []string, err error) {
+	list, err := s.listBackTo(func(c Checkpoint) bool { return c.Tool == Start && c.Conversation == conversation })
+	if !slices.ContainsFunc(list, func(c Checkpoint) bool { return c.Tool == BeforeRestore }) || list[len(list)-1].Conversation != conversation {
+		return nil, err
+	}
+	err = s.locked(ctx, func() error {
+		var intervals []interval
+		for _, run := range slices.Backward(runs(list, LastRun)) {
+			if run.Restore {
+				more, err := s.intervals(run, nil)
+				if intervals = append(intervals, more...); err != nil {
+					return err
+				}
+			}
+		}
+		changes, err := s.changesIn(intervals)
+		if err != nil {
+			return err
+		}
+		for _, file := range slices.Concat(changes.Files, changes.Git) {
+			changed = append(changed, file.Path)
+		}
+		for _, ref := range changes.Refs {
+			changed = append(changed, ref.Name)
+		}
+		return nil
+	})
+	return changed, err
+}
+
+// listBackTo is [Store.List] as far as it is needed, since records are many.
+func (s *Store) listBackTo(oldest func(Checkpoint) bool) (list []Checkpoint, err error) {
 	names, err := s.names()
 	for _, name := range slices.Backward(names) {
 		r, err := s.read(name)
 		if err != nil {
 			continue // pruned just now, or named by an undo
 		}
-		if list = append(list, r.Checkpoint); r.Run == run && r.Tool == Start && r.Turn <= 1 {
+		if list = append(list, r.Checkpoint); oldest(r.Checkpoint) {
 			break
 		}
 	}
@@ -182,7 +251,7 @@ func canBeSaved(n tree.Node) bool {
 }
 
 func (l *lister) repository(root string, edits []edit) error {
-	_, own := sift(edits)
+	all, own := sift(edits)
 	if len(own) == 0 {
 		return nil
 	}
@@ -204,7 +273,7 @@ func (l *lister) repository(root string, edits []edit) error {
 		return nil
 	}
 
-	refs, err := l.refEdits(own)
+	refs, err := l.refEdits(all)
 	if err != nil {
 		return err
 	}
@@ -218,6 +287,11 @@ func (l *lister) repository(root string, edits []edit) error {
 		before[name], after[name] = moves[0].before, moves[len(moves)-1].after
 	}
 	moved := l.refChanges(root, before, after, func(name string) bool { return refs[name] != nil })
+	for name, moves := range refs {
+		if i := slices.IndexFunc(moved, func(c RefChange) bool { return c.Name == l.refLabel(root, name) }); i >= 0 {
+			moved[i].Uncertain = slices.ContainsFunc(moves, func(m move) bool { return m.owner == Uncertain })
+		}
+	}
 	listed := len(l.Git)
 	for _, change := range inside.Files {
 		part, _, _ := strings.Cut(change.at.name, "/")

@@ -59,8 +59,8 @@ func runs(list []Checkpoint, span Span) (all []*Run) {
 		if i := slices.IndexFunc(group, func(c Checkpoint) bool { return c.Tool == Start && c.Subject != "" && c.Conversation != "" }); i >= 0 {
 			run.Subject = group[i].Subject // rather than the start of the servers
 		}
-		run.Unfinished = last.Tool == BeforeRestore && last.After != ""
-		run.Killed = last.Tool != End && last.Then != ByUser
+		run.Unfinished = last.Tool == BeforeRestore && last.Marks != nil
+		run.Killed = last.Tool != End && last.latest().Then != ByUser
 		if i := slices.IndexFunc(list, func(c Checkpoint) bool { return c.Name == last.Name }); i > 0 {
 			run.next = &list[i-1]
 		}
@@ -78,11 +78,8 @@ type interval struct {
 // stretch says whose doing an interval's changes are.
 type stretch struct {
 	owner Owner
-	// between is set if no call or command was running.
-	between bool
-	// late is set if a call came earlier in the turn. The fingerprints of unsaved folders
-	// are not renewed after each call, so a change to one that shows now may be that call's.
-	late bool
+	// widened is set if it ends in a checkpoint that may save an ignored file for the first time.
+	widened bool
 }
 
 // intervals cuts a run up. One that was killed lasts until the next checkpoint of
@@ -95,23 +92,22 @@ func (s *Store) intervals(run *Run, present state) (all []interval, err error) {
 		}
 		return states[commit]
 	}
-	late := false
-	for i, c := range run.checkpoints {
-		now := at(c, c.Commit)
-		late = late && c.Tool != Start && c.Tool != End || c.Call != nil || c.After != "" && !run.Restore
-		if c.After != "" {
-			all = append(all, interval{now, at(c, c.After), stretch{owner: ByRun}})
-			now = at(c, c.After)
+	var now state
+	var owner Owner
+	for _, c := range run.checkpoints {
+		for i, mark := range c.states() {
+			next := at(c, mark.Commit)
+			if now != nil {
+				all = append(all, interval{now, next, stretch{owner, i == 0 && c.files() != nil}})
+			}
+			now, owner = next, mark.Then
 		}
-		rest := stretch{c.Then, c.Then != ByRun, late}
-		switch {
-		case i+1 < len(run.checkpoints):
-			all = append(all, interval{now, at(run.checkpoints[i+1], run.checkpoints[i+1].Commit), rest})
-		case run.Killed && run.next != nil && run.next.Problem == "":
-			all = append(all, interval{now, at(*run.next, run.next.Commit), stretch{owner: Uncertain}})
-		case run.Killed && present != nil:
-			all = append(all, interval{now, present, stretch{owner: Uncertain}})
-		}
+	}
+	switch {
+	case run.Killed && run.next != nil && run.next.Problem == "":
+		all = append(all, interval{now, at(*run.next, run.next.Commit), stretch{owner: Uncertain}})
+	case run.Killed && present != nil:
+		all = append(all, interval{now, present, stretch{owner: Uncertain}})
 	}
 	return all, err
 }
@@ -122,7 +118,7 @@ type edit struct {
 	stretch
 }
 
-// editsOf returns what became of a root.
+// editsOf returns what the run did to a root, or may have done.
 func editsOf(root string, intervals []interval) (edits []edit) {
 	for _, i := range intervals {
 		e := edit{i.before[root], i.after[root], i.stretch}
@@ -132,7 +128,7 @@ func editsOf(root string, intervals []interval) (edits []edit) {
 			}
 			e.after.Perm = e.before.Perm
 		}
-		if e.before != e.after && (e.owner != ByUser || e.late) {
+		if e.before != e.after && e.owner != ByUser {
 			edits = append(edits, e)
 		}
 	}
@@ -177,17 +173,11 @@ func (s *Store) beneath(edits []edit) (map[string][]edit, error) {
 	return entries, nil
 }
 
-// sift prepares the edits of one path. All may still lead to something of the run's beneath
-// it. Own are those that the run made or may have made, joined where nobody came between.
-func sift(edits []edit) (all, own []edit) {
+// sift prepares the edits of one path. Net has them joined where nobody came between.
+// All keeps them apart, for what is beneath the path.
+func sift(edits []edit) (all, net []edit) {
 	for _, e := range edits {
-		unsaved := e.before.Kind == tree.LeftOut && e.after.Kind == tree.LeftOut
-		switch {
-		case e.owner == ByUser && unsaved && e.before.Folder && e.after.Folder && e.before.Why != tree.Secret:
-			e.owner = ByRun
-		case e.owner == ByUser && (e.before.Kind != tree.Dir || e.after.Kind != tree.Dir):
-			continue
-		case len(own) == 0 && e.before.Kind == tree.LeftOut && e.after.Saved() && (e.between || e.before.Why == 0):
+		if len(net) == 0 && e.before.Kind == tree.LeftOut && e.after.Saved() && (e.widened || e.before.Why == 0) {
 			continue // it came to be saved, which is no change
 		}
 		if last := len(all) - 1; last >= 0 && all[last].after == e.before && e.before.Kind == tree.LeftOut {
@@ -195,11 +185,9 @@ func sift(edits []edit) (all, own []edit) {
 		} else {
 			all = append(all, e)
 		}
-		if e.owner != ByUser {
-			own = joined(own, e)
-		}
+		net = joined(net, e)
 	}
-	return all, own
+	return all, net
 }
 
 // joined adds an edit, as a part of the last one if it goes on from there.

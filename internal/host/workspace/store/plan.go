@@ -30,8 +30,8 @@ type Plan struct {
 	Run *Run
 	// Lost is what the run changed or removed, and no checkpoint holds.
 	Lost []Omission
-	// Conflicts stop the undo, unless it is forced.
-	Conflicts []Omission
+	// These stop the undo, unless it is forced.
+	conflicts, inUse []Omission
 
 	undo    Undo
 	steps   []step
@@ -106,7 +106,7 @@ func (s *Store) plan(ctx context.Context, request *Plan, thorough bool) (*Plan, 
 	}
 	p.steps, p.Kept, p.damaged = c.steps, slices.Concat(r.kept, c.kept, r.damaged, c.damaged), slices.Concat(r.damaged, c.damaged)
 	if p.Run != nil {
-		p.Conflicts = slices.Concat(r.conflicts, c.inUse)
+		p.conflicts, p.inUse = r.conflicts, c.inUse
 	}
 	return p, s.describe(p, to, r)
 }

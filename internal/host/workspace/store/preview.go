@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -51,4 +52,35 @@ func quote(name string) string {
 		return quoted
 	}
 	return name
+}
+
+// Title says what an undo takes back.
+func (p *Plan) Title() string {
+	run := p.Run
+	when := run.Time.Local().Format("2006-01-02 15:04:05")
+	title := "Undoing the run of " + when
+	switch {
+	case run.Unfinished:
+		title = "Finishing the interrupted restore or undo of " + when
+	case run.Restore:
+		title = "Redoing what the restore or undo of " + when + " took back"
+	case run.Subject != "":
+		subject, _, _ := strings.Cut(run.Subject, "\n")
+		if subject = clip(subject, 80); subject != run.Subject {
+			subject += "…"
+		}
+		title += ", " + strconv.Quote(subject) + ","
+	}
+	return title
+}
+
+// Notes returns what else should be known before an undo, in whole sentences.
+func (p *Plan) Notes() (notes []string) {
+	if p.Run.Passed > 0 {
+		notes = append(notes, "This is not the last run: it passes over "+count(p.Run.Passed, "later run")+" that changed nothing.")
+	}
+	if p.Run.Killed {
+		notes = append(notes, "The run was killed or is still going, so your own changes since then cannot be told from its.")
+	}
+	return notes
 }

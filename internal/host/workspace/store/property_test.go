@@ -110,19 +110,18 @@ func (f *fixture) randomRun(random *mathrand.Rand) *Changes {
 		}
 	}
 	run := rand.Text()
-	take := func(note Note) Checkpoint {
+	take := func(note Note) {
 		note.Run, note.Turn, note.Then = run, 1, ByUser
 		if note.Call != nil {
 			note.Then = ByRun
 		}
-		c, err := f.Create(f.Context(), note)
+		_, err := f.Create(f.Context(), note)
 		f.must(err)
-		return c
 	}
 	take(Note{Tool: Start})
 	for range 1 + random.IntN(5) {
 		user()
-		c := take(callNote)
+		take(callNote)
 		for range 1 + random.IntN(2) {
 			set, do := variables(), destruction[random.IntN(len(destruction))]
 			f.Logf("agent: %s%s", set[strings.Index(set, "\n")+1:], do)
@@ -134,9 +133,10 @@ func (f *fixture) randomRun(random *mathrand.Rand) *Changes {
 			}
 			f.sh(set + "(" + do + ") > /dev/null 2>&1 || true")
 		}
-		f.must(f.Finish(f.Context(), c, ByUser))
+		f.must(f.Mark(f.Context(), ByUser))
 	}
 	user()
+	f.must(f.Mark(f.Context(), ByRun))
 	take(Note{Tool: End})
 	changes, err := f.Changes(f.Context(), run)
 	f.must(err)

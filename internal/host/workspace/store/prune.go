@@ -77,7 +77,7 @@ func (s *Store) prune(ctx context.Context) (Pruned, error) {
 		if i >= always && (s.expired(c.Time) || s.opts.MaxBytes > 0 && m.bytes > s.opts.MaxBytes) {
 			break
 		}
-		if err := errors.Join(ctx.Err(), m.markBackTo(plumbing.NewHash(c.After)), m.markBackTo(plumbing.NewHash(c.Commit))); err != nil {
+		if err := errors.Join(ctx.Err(), m.markBackTo(plumbing.NewHash(c.Commit))); err != nil {
 			return pruned, err
 		}
 		pruned.Kept++

@@ -104,6 +104,23 @@ func (r RefChange) String() string {
 	return line
 }
 
+// Summary says in a few words what became of the ref.
+func (r RefChange) Summary() string {
+	name := r.Name
+	for prefix, kind := range map[string]string{"refs/heads/": "branch ", "refs/tags/": "tag ", "refs/remotes/": "remote branch "} {
+		if rest, ok := strings.CutPrefix(r.Name, prefix); ok {
+			name = kind + rest
+		}
+	}
+	switch {
+	case r.From == "":
+		return quote(name) + " created"
+	case r.To == "":
+		return quote(name) + " deleted, at " + short(r.From)
+	}
+	return quote(name) + " moved from " + short(r.From) + " to " + short(r.To)
+}
+
 func short(value string) string {
 	if plumbing.IsHash(value) {
 		return value[:8]

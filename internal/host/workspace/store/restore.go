@@ -22,7 +22,7 @@ import (
 // All data is checked before any file is touched. If some is damaged, the rest is
 // restored, and the error is [ErrDamaged].
 func (s *Store) Restore(ctx context.Context, plan *Plan, note Note) (saved Checkpoint, err error) {
-	note.Tool, note.Subject, note.Run, note.Then = BeforeRestore, plan.Target.Name, rand.Text(), ByUser
+	note.Tool, note.Subject, note.Run, note.Then = BeforeRestore, plan.Target.Name, rand.Text(), ByRun
 	if plan.Run != nil && plan.Run.Unfinished {
 		note.Subject, note.Run, note.Turn = plan.Target.Subject, plan.Target.Run, plan.Target.Turn
 	}
@@ -32,7 +32,7 @@ func (s *Store) Restore(ctx context.Context, plan *Plan, note Note) (saved Check
 				return err
 			}
 			if fresh.Empty() && fresh.damaged != nil {
-				return damage(fresh.damaged)
+				return fresh.Damage()
 			}
 			if saved, err = s.announce(fresh, note); err != nil {
 				return err
@@ -40,9 +40,9 @@ func (s *Store) Restore(ctx context.Context, plan *Plan, note Note) (saved Check
 			if err := s.apply(fresh.steps, s.locate); err != nil {
 				return hint.Errorf("the restore stopped part of the way: %w", err).Try("%s", howToRecover(saved))
 			}
-			note.Tool, note.Subject = End, ""
+			note.Tool, note.Subject, note.Then = End, "", ByUser
 			_, err = s.create(context.WithoutCancel(ctx), note)
-			return errors.Join(err, damage(fresh.damaged))
+			return errors.Join(err, fresh.Damage())
 		})
 	})
 	return saved, err
@@ -50,14 +50,25 @@ func (s *Store) Restore(ctx context.Context, plan *Plan, note Note) (saved Check
 
 // Blocked returns why an undo cannot go ahead, or nil.
 func (p *Plan) Blocked() error {
-	if len(p.Conflicts) == 0 || p.undo.Force {
-		return nil
+	if err := p.Overlaps(); err != nil || p.undo.Force || len(p.inUse) == 0 {
+		return err
 	}
-	return hint.Errorf("%w, since it would take back more than the run's own work:%s", ErrConflict, lines(p.Conflicts)).
-		Try("iflow undo --force saves the present and goes ahead, but leaves a database that is open")
+	return hint.Errorf("%w, since that would corrupt a database:%s", ErrConflict, lines(p.inUse)).
+		Try("stop that process first; with --force, the rest is undone and the database is left")
 }
 
-func damage(list []Omission) error {
+// Overlaps is [Plan.Blocked] for the user's later work alone.
+func (p *Plan) Overlaps() error {
+	if len(p.conflicts) == 0 || p.undo.Force {
+		return nil
+	}
+	return hint.Errorf("%w, since later work would go too:%s", ErrConflict, lines(p.conflicts)).
+		Try("with --force, the undo saves the present and goes ahead")
+}
+
+// Damage names what the plan leaves as it is because its saved data is damaged, or is nil.
+func (p *Plan) Damage() error {
+	list := p.damaged
 	if list == nil {
 		return nil
 	}
@@ -100,7 +111,7 @@ func (s *Store) announce(p *Plan, note Note) (c Checkpoint, err error) {
 	if err == nil {
 		id, err = s.commit(batch, id, "after "+c.Name)
 	}
-	if c.Commit, c.After = before.String(), id.String(); err == nil {
+	if c.Commit, c.Marks = before.String(), []Mark{{id.String(), ByUser}}; err == nil {
 		err = s.db.Sync()
 	}
 	if err == nil {
@@ -152,7 +163,7 @@ func (s *Store) Unfinished() (warning string) {
 
 func howToRecover(saved Checkpoint) string {
 	finish := "iflow undo"
-	if saved.After == "" { // an earlier release did not record what it meant to do
+	if saved.Marks == nil { // an earlier release did not record what it meant to do
 		finish = "iflow checkpoint restore " + saved.Subject
 	}
 	return fmt.Sprintf("finish it with %s, or go back with iflow checkpoint restore %s", finish, saved.Name)

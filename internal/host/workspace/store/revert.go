@@ -69,11 +69,8 @@ func (r *reverter) prepare(ctx context.Context, p *Plan) (intervals []interval, 
 	}
 	last := run.checkpoints[len(run.checkpoints)-1]
 	r.undoing, r.resuming = last.Run != "", run.Unfinished
-	for _, commit := range []string{last.Commit, last.After} {
-		if last.Commit = commit; commit == "" {
-			continue
-		}
-		left, err := r.stateOf(last)
+	for _, commit := range slices.Compact([]string{last.Commit, last.latest().Commit}) {
+		left, err := r.stateAt(commit)
 		if r.dropLostRoots(left); err == nil {
 			err = r.cover(left)
 		}
@@ -96,10 +93,10 @@ func (s *Store) between(first, last Checkpoint) (*Run, error) {
 	list, err := s.List()
 	list = slices.DeleteFunc(list, func(c Checkpoint) bool { return c.Run != first.Run || c.Name < first.Name || c.Name > last.Name })
 	if first.Run == "" || first.Run != last.Run || len(list) < 2 {
-		first.After, first.Then, last.Run = "", ByRun, ""
+		first.Marks, first.Then, last.Run = nil, ByRun, ""
 		list = []Checkpoint{last, first}
 	}
-	list[0].After = ""
+	list[0].Marks = nil
 	slices.Reverse(list)
 	return &Run{checkpoints: list}, err
 }
@@ -340,7 +337,7 @@ func (r *reverter) revertDatabases(at place, listing tree.Listing, edits []edit,
 		for _, e := range edits {
 			before, _ := tree.Read(r.db, e.before) // both have just been read
 			after, _ := tree.Read(r.db, e.after)
-			if e.owner == ByUser || same(in(before), in(after)) {
+			if same(in(before), in(after)) {
 				continue
 			} else if !changed {
 				first = in(before)

@@ -119,7 +119,10 @@ func (r *reverter) revertUnit(at place, now tree.Node, own []edit) tree.Node {
 }
 
 // move is a change of a ref's value, or of an entry of the index.
-type move struct{ before, after string }
+type move struct {
+	before, after string
+	owner         Owner
+}
 
 // moves compares the two sides of each edit, as read by values, and joins the
 // moves of one name where nobody came between.
@@ -132,12 +135,12 @@ func moves(edits []edit, values func(tree.Node) (map[string]string, error)) (map
 			return nil, err
 		}
 		for _, name := range keysOf(before, after) {
-			m, list := move{before[name], after[name]}, all[name]
+			m, list := move{before[name], after[name], e.owner}, all[name]
 			if m.before == m.after {
 				continue
 			}
 			if last := len(list) - 1; last >= 0 && list[last].after == m.before {
-				m.before, list = list[last].before, list[:last]
+				m.before, m.owner, list = list[last].before, max(m.owner, list[last].owner), list[:last]
 			}
 			if m.before != m.after {
 				list = append(list, m)

@@ -24,11 +24,11 @@ const maxSkipped = 50
 // The first checkpoint of a run decides what the rest of them cover.
 func (s *Store) Create(ctx context.Context, note Note) (c Checkpoint, err error) {
 	err = s.locked(ctx, func() (err error) {
-		if note.Call == nil && (note.Run == "" || note.Run != s.run) {
+		if note.Call == nil && (note.Run == "" || note.Run != s.current.Run) {
 			s.scanner.Reconsider()
 		}
 		if c, err = s.create(ctx, note); err == nil {
-			s.run = note.Run
+			s.current, s.earlier = c, s.current.latest().Commit
 			_ = s.db.Merge() // each pack slows the next checkpoint; Close reports a failure
 		}
 		return err
@@ -46,18 +46,27 @@ func explain(ctx context.Context, err error) error {
 
 func (s *Store) create(ctx context.Context, note Note) (Checkpoint, error) {
 	c := Checkpoint{Note: note}
+	if err := s.inspect(ctx); err != nil {
+		return c, err
+	}
+	// The agent may write a file of settings, for the user to put a key in.
+	edited := slices.DeleteFunc(note.files(), func(file string) bool { return s.care.Secret != nil && s.care.Secret(file) })
 	// The kernel does not report a write through a mapping that is still open, or
 	// through a new hard link. Those checkpoints that an undo rests on do not take its word.
 	if note.Call == nil {
-		s.scanner.Distrust()
+		s.scanner.LookAtAll()
 	}
-	if slices.ContainsFunc(note.files(), s.scanner.Opens) {
-		// The folder's fingerprint is about to give way to those of its entries.
-		if _, err := s.create(ctx, Note{Tool: note.Tool, Subject: note.Subject, Run: note.Run, Turn: note.Turn, Then: ByUser}); err != nil {
+	if then := s.current.latest().Then; s.current.Run == note.Run && note.Run != "" && slices.ContainsFunc(edited, s.scanner.Opens) {
+		// The folder's fingerprint is about to give way to those of its entries, so it is renewed first.
+		err := s.mark(ctx, ByRun)
+		if s.scanner.LookAtAll(); err == nil {
+			err = s.mark(ctx, then)
+		}
+		if err != nil {
 			return c, err
 		}
 	}
-	for _, file := range note.files() {
+	for _, file := range edited {
 		s.scanner.Force(file)
 	}
 	err := s.snapshot(ctx, func(batch *objects.Batch, top plumbing.Hash, skips []scan.Skip) error {
@@ -76,20 +85,36 @@ func (s *Store) create(ctx context.Context, note Note) (Checkpoint, error) {
 	return c, err
 }
 
-// Finish saves what the call after a checkpoint has left, and says whose doing the
-// changes from now on are.
-func (s *Store) Finish(ctx context.Context, c Checkpoint, then Owner) error {
-	return explain(ctx, s.locked(ctx, func() error {
-		err := s.snapshot(ctx, func(batch *objects.Batch, top plumbing.Hash, _ []scan.Skip) error {
-			id, err := s.commit(batch, top, "after "+c.Name)
-			c.After, c.Then = id.String(), then
-			return err
-		})
-		if err != nil {
-			return err
+// Mark saves the workspace with no new record, and says whose doing the changes from
+// now on are. It follows a checkpoint of this store's.
+//
+// Like the checkpoint before a call, it does not look into unsaved folders, and takes the
+// kernel's word for what has changed. What it misses shows at the end of the turn.
+func (s *Store) Mark(ctx context.Context, then Owner) error {
+	return explain(ctx, s.locked(ctx, func() error { return s.mark(ctx, then) }))
+}
+
+func (s *Store) mark(ctx context.Context, then Owner) error {
+	c, earlier := s.current, s.current.latest().Commit
+	err := s.snapshot(ctx, func(batch *objects.Batch, top plumbing.Hash, _ []scan.Skip) error {
+		id, err := s.commit(batch, top, "after "+c.Name)
+		switch c.Marks = slices.Clone(c.Marks); {
+		case id.String() != earlier:
+			c.Marks = append(c.Marks, Mark{id.String(), then})
+		case c.Marks != nil:
+			c.Marks[len(c.Marks)-1].Then = then
+		default:
+			c.Then = then
 		}
-		return s.record(c)
-	}))
+		return err
+	})
+	if err == nil && c.latest() != s.current.latest() {
+		err = s.record(c)
+	}
+	if err == nil {
+		s.current, s.earlier = c, earlier
+	}
+	return err
 }
 
 // omissions puts the skips in words. The files that are past the budget in one
@@ -162,7 +187,7 @@ func (s *Store) ChangeTimes(folder string) func(name string) (time.Time, bool) {
 
 // present stores the workspace without making a checkpoint of it.
 func (s *Store) present(ctx context.Context) (now state, err error) {
-	s.scanner.Distrust()
+	s.scanner.LookAtAll()
 	err = s.snapshot(ctx, func(batch *objects.Batch, top plumbing.Hash, _ []scan.Skip) (err error) {
 		if err = batch.Commit(); err == nil {
 			now, err = s.split(top)

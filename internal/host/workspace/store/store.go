@@ -11,8 +11,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/docker/go-units"
 	"github.com/gofrs/flock"
 
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/store/internal/objects"
@@ -60,7 +62,9 @@ type Store struct {
 	db     *objects.DB
 	opened bool
 	last   time.Time // of the newest checkpoint that this store knows of
-	run    string    // for which it was last decided what is covered
+	// current is the last checkpoint that was asked for, and earlier the state before its latest.
+	current Checkpoint
+	earlier string
 	view
 	outposts []string // the git directories that a scan would not find
 }
@@ -88,13 +92,20 @@ func New(opts Options) *Store {
 
 // limits lets ignored files take half of what is free on the disk, at most.
 func (s *Store) limits(budget int64) scan.Limits {
-	return scan.Limits{MaxFile: s.opts.MaxFile, Budget: budget, Room: func() int64 { return scan.FreeSpace(s.opts.History) / 2 }}
+	return scan.Limits{MaxFile: s.opts.MaxFile, Budget: budget, Room: func() int64 { return disk.Free(s.opts.History) / 2 }}
 }
 
-// Progress returns the files and bytes that the store has saved, checked or restored
-// since it was opened. It never waits.
-func (s *Store) Progress() (files, bytes int64) {
-	return s.progress.Files.Load(), s.progress.Bytes.Load()
+// Progress returns a function that says how far the store has come from now on with
+// what it is doing. That never waits, and may be called from any goroutine.
+func (s *Store) Progress(doing string) func() string {
+	files, bytes := s.progress.Files.Load(), s.progress.Bytes.Load()
+	return func() string {
+		done := s.progress.Bytes.Load() - bytes
+		if done == 0 {
+			return doing
+		}
+		return fmt.Sprintf("%s: %s, %s", doing, count(int(s.progress.Files.Load()-files), "file"), units.HumanSize(float64(done)))
+	}
 }
 
 // Unwatched reports whether checkpoints are slow because inotify has no watches left.

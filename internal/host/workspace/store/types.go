@@ -68,8 +68,7 @@ type Note struct {
 	// Conversation and Position point into a saved conversation.
 	Conversation string `json:"conversation,omitempty"`
 	Position     int64  `json:"position,omitempty"`
-	// Then owns what changes until the run's next checkpoint: from [Checkpoint.After], if
-	// there is one, or else from this checkpoint.
+	// Then owns what changes until the first mark, or the run's next checkpoint.
 	Then Owner `json:"then,omitempty"`
 }
 
@@ -91,13 +90,26 @@ type Checkpoint struct {
 	Note
 	// Commit is in the store's repository.
 	Commit string `json:"commitHash"`
-	// After is the commit of what the call or restore that came next left behind.
-	After string `json:"after,omitempty"`
+	// Marks are the moments until the run's next checkpoint at which the owner changed.
+	// That of a restore is what it set out to leave.
+	Marks []Mark `json:"marks,omitempty"`
 	// Skipped is the first of the files that could not be saved.
 	Skipped []Omission `json:"skipped,omitempty"`
 	// Problem says why the record cannot be read, if it cannot.
 	Problem string `json:"problem,omitempty"`
 }
+
+// Mark is a saved state that has no name, such as the one that a call left behind.
+type Mark struct {
+	Commit string `json:"commitHash"`
+	Then   Owner  `json:"then,omitempty"`
+}
+
+// states returns the checkpoint's own, and then its marks.
+func (c Checkpoint) states() []Mark { return append([]Mark{{c.Commit, c.Then}}, c.Marks...) }
+
+// latest returns the last of [Checkpoint.states].
+func (c Checkpoint) latest() Mark { return c.states()[len(c.Marks)] }
 
 // Omission is a path that is left alone, and the reason.
 type Omission struct {
@@ -156,12 +168,17 @@ type Change struct {
 	Uncertain bool
 }
 
-// RefChange is HEAD, a branch or a tag of the project that a restore moves. From
+// RefChange is HEAD, a branch or a tag of the project that a run or a restore moves. From
 // or To is empty where it does not exist.
 type RefChange struct {
-	Name, From, To string
+	Name string `json:"name"`
+	From string `json:"from"`
+	To   string `json:"to"`
 	// Conflict is set if the ref has moved since [Scope.Since].
-	Conflict bool
+	Conflict bool `json:"-"`
+	// Uncertain is set if it moved between calls, beside a background job or a server.
+	Uncertain bool `json:"-"`
 	// Added and Dropped are the newest of the commits that only To, or only From, leads to.
-	Added, Dropped []Commit
+	Added   []Commit `json:"added,omitempty"`
+	Dropped []Commit `json:"dropped,omitempty"`
 }

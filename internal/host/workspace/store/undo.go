@@ -45,7 +45,7 @@ func (s *Store) choose(undo Undo) (*Run, error) {
 		if err != nil {
 			return nil, err
 		}
-		if changes.Empty() && (!run.Killed || run.next != nil) {
+		if !run.counts(changes) {
 			passed++
 		} else if counted++; counted >= undo.Back {
 			run.Passed = passed
@@ -57,6 +57,9 @@ func (s *Store) choose(undo Undo) (*Run, error) {
 	}
 	return nil, ErrNothingToUndo
 }
+
+// counts reports whether a run has changed anything, or may have.
+func (r *Run) counts(changes *Changes) bool { return !changes.Empty() || r.Killed && r.next == nil }
 
 func count(n int, thing string) string {
 	if n != 1 {

@@ -117,11 +117,8 @@ func (s *Store) missing(list []Checkpoint) (missing []Omission) {
 		}
 	}
 	for _, c := range list {
-		for i, commit := range []string{c.Commit, c.After} {
-			if c.Commit = commit; i > 0 && commit == "" {
-				continue
-			}
-			roots, err := s.stateOf(c)
+		for _, mark := range c.states() {
+			roots, err := s.stateAt(mark.Commit)
 			if err != nil {
 				missing = append(missing, Omission{c.Name, "the checkpoint cannot be read at all"})
 				break

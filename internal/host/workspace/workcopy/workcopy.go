@@ -15,9 +15,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"iflow/checkpoint"
 	"iflow/internal/host/disk"
 	"iflow/internal/host/project/state"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/hint"
 )
 
@@ -29,14 +29,14 @@ type Project struct {
 	// Dir holds its copies.
 	Dir string
 	// Options are those of its own checkpoints.
-	checkpoint.Options
+	store.Options
 }
 
 // Copy is one private copy.
 type Copy struct {
 	ID string
 	// Base is the project when it was copied.
-	Base checkpoint.Checkpoint
+	Base store.Checkpoint
 
 	project Project
 	lock    *flock.Flock
@@ -58,11 +58,11 @@ func (c *Copy) Dir() string {
 }
 
 // store looks at the copy or the project, and keeps what it sees with the copy.
-func (c *Copy) store(folder string) *checkpoint.Store {
+func (c *Copy) store(folder string) *store.Store {
 	options := c.project.Options
 	options.History, options.Records, options.Folders = c.path("history"), c.path("checkpoints"), []string{folder}
-	options.MaxAge, options.MaxBytes = 0, 0
-	return checkpoint.New(options)
+	options.MaxAge, options.MaxBytes, options.MaxIgnored = 0, 0, 0
+	return store.New(options)
 }
 
 // New makes a copy, which is in use until it is released.
@@ -84,12 +84,12 @@ func (c *Copy) fill(ctx context.Context) (err error) {
 	if err := c.Claim(); err != nil {
 		return err
 	}
-	store := c.store(c.project.Folders[0])
-	defer func() { err = errors.Join(err, store.Close()) }()
-	if c.Base, err = store.Create(ctx, checkpoint.Note{Tool: checkpoint.Start}); err != nil {
+	project := c.store(c.project.Folders[0])
+	defer func() { err = errors.Join(err, project.Close()) }()
+	if c.Base, err = project.Create(ctx, store.Note{Tool: store.Start}); err != nil {
 		return err
 	}
-	if err := store.Export(ctx, c.Base, c.Dir()); err != nil {
+	if err := project.Export(ctx, c.Base, c.Dir()); err != nil {
 		return err
 	}
 	return state.Save(c.path("base.json"), version, c.Base)
@@ -100,7 +100,7 @@ func (p Project) List() (copies []*Copy, err error) {
 	entries, _ := os.ReadDir(p.Dir) // no folder, no copies
 	for _, entry := range entries {
 		c := p.at(entry.Name())
-		if c.Base, err = state.Load[checkpoint.Checkpoint](c.path("base.json"), version); err == nil {
+		if c.Base, err = state.Load[store.Checkpoint](c.path("base.json"), version); err == nil {
 			copies = append(copies, c)
 		} else if !os.IsNotExist(err) { // or it is being made
 			return nil, err
@@ -149,9 +149,9 @@ func (c *Copy) Discard() error {
 }
 
 // withWork saves the copy as it is now, and calls use with a store for the project.
-func (c *Copy) withWork(ctx context.Context, use func(project *checkpoint.Store, work checkpoint.Checkpoint) error) error {
+func (c *Copy) withWork(ctx context.Context, use func(project *store.Store, work store.Checkpoint) error) error {
 	own, project := c.store(c.Dir()), c.store(c.project.Folders[0])
-	work, err := own.Create(ctx, checkpoint.Note{Tool: checkpoint.End})
+	work, err := own.Create(ctx, store.Note{Tool: store.End})
 	if err = errors.Join(err, own.Close()); err != nil {
 		return err
 	}
@@ -160,20 +160,20 @@ func (c *Copy) withWork(ctx context.Context, use func(project *checkpoint.Store,
 
 // Diff writes what has changed in the copy.
 func (c *Copy) Diff(ctx context.Context, w io.Writer) error {
-	return c.withWork(ctx, func(project *checkpoint.Store, work checkpoint.Checkpoint) error {
+	return c.withWork(ctx, func(project *store.Store, work store.Checkpoint) error {
 		return project.Diff(ctx, w, c.Base, &work)
 	})
 }
 
 // Apply makes the copy's changes to the project's files, if approve lets it.
-func (c *Copy) Apply(ctx context.Context, approve func(*checkpoint.Plan) error) error {
-	return c.withWork(ctx, func(project *checkpoint.Store, work checkpoint.Checkpoint) error {
-		plan, err := project.Plan(ctx, work, checkpoint.Scope{Since: &c.Base, KeepGit: true})
+func (c *Copy) Apply(ctx context.Context, approve func(*store.Plan) error) error {
+	return c.withWork(ctx, func(project *store.Store, work store.Checkpoint) error {
+		plan, err := project.Plan(ctx, work, store.Scope{Since: &c.Base, KeepGit: true})
 		if err == nil {
 			err = approve(plan)
 		}
 		if err == nil {
-			_, err = project.Restore(ctx, plan, checkpoint.Note{})
+			_, err = project.Restore(ctx, plan, store.Note{})
 		}
 		return err
 	})
@@ -181,7 +181,7 @@ func (c *Copy) Apply(ctx context.Context, approve func(*checkpoint.Plan) error) 
 
 // Branch gives the project a branch with the copy's commits.
 func (c *Copy) Branch(ctx context.Context, name string) error {
-	return c.withWork(ctx, func(project *checkpoint.Store, work checkpoint.Checkpoint) error {
+	return c.withWork(ctx, func(project *store.Store, work store.Checkpoint) error {
 		return project.Branch(ctx, work, name)
 	})
 }

@@ -192,7 +192,7 @@ func (p *pass) remember(path string, why tree.Reason) tree.Reason {
 }
 
 // leaveOut notes a path with a fingerprint. A folder's takes a walk, so it is
-// renewed only by a scan that looks at everything.
+// renewed only after [Scanner.LookAtAll].
 func (p *pass) leaveOut(at place, info fs.FileInfo, why tree.Reason, before *entry) *entry {
 	e := &entry{Node: tree.Node{Kind: tree.LeftOut, Why: why, Folder: info.IsDir()}}
 	if why == tree.Rebuildable || why == tree.TooLarge || why == tree.OverBudget && info.IsDir() {
@@ -207,7 +207,7 @@ func (p *pass) leaveOut(at place, info fs.FileInfo, why tree.Reason, before *ent
 		e.Node.Hash = fingerprint("", info)
 	case why == tree.Secret: // small, and its owner may change it between calls
 		e.Node.Hash, e.linked = p.summarize(at.Root, info).hash, true
-	case !p.stale && before.Node.Why == why && before.Stamp.ID == identify(info):
+	case !p.renew && before.Node.Why == why && before.Stamp.ID == identify(info):
 		return before
 	default:
 		e.Node.Hash, e.Stamp.ID = p.summarize(at.Root, info).hash, identify(info)

@@ -73,6 +73,7 @@ type Scanner struct {
 	// set, when any may have.
 	dirty  map[string]bool
 	stale  bool
+	renew  bool
 	seen   atomic.Int64 // entries, in all scans
 	hashed atomic.Int64 // bytes, with an allowance for opening each file
 	// Progress counts the files and bytes that are read.
@@ -124,6 +125,9 @@ func (s *Scanner) touch(dir string) {
 // still stored.
 func (s *Scanner) Distrust() { s.stale = true }
 
+// LookAtAll is [Scanner.Distrust], and also renews the fingerprints of the folders that are left out.
+func (s *Scanner) LookAtAll() { s.stale, s.renew = true, true }
+
 // Skip is a path that could not be saved.
 type Skip struct {
 	Path string
@@ -168,7 +172,7 @@ func (s *Scanner) Scan(ctx context.Context, batch *objects.Batch, folders []Root
 			s.waiting = nil
 			return found, err
 		}
-		s.roots, s.stale = dirs, false
+		s.roots, s.stale, s.renew = dirs, false, false
 		clear(s.dirty)
 		// Only now is it known which of the ignored files are the smallest.
 		if p.again = s.admit(); !p.again {

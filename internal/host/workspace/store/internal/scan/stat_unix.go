@@ -4,7 +4,6 @@ package scan
 
 import (
 	"io/fs"
-	"math"
 	"syscall"
 )
 
@@ -14,12 +13,3 @@ func identify(info fs.FileInfo) identity {
 }
 
 func hasOtherNames(info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink > 1 }
-
-// FreeSpace returns the bytes that are free on the disk of a path.
-func FreeSpace(path string) int64 {
-	var disk syscall.Statfs_t
-	if syscall.Statfs(path, &disk) != nil {
-		return math.MaxInt64
-	}
-	return int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the type varies by system
-}

@@ -1,0 +1,36 @@
+package audit
+
+import (
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"iflow/internal/host/workspace/rules"
+)
+
+// AcceptAll takes the known places as they now are, and some new paths, for the user's own
+// doing. Nothing but the guest may have been alive in the sandbox since the last [Audit.Check].
+func (a *Audit) AcceptAll(made []string) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, path := range made {
+		name, _ := filepath.Rel(a.baseline.top(path), path)
+		_, inSettings := rules.SettingsFolder(filepath.ToSlash(name))
+		switch {
+		case filepath.Base(path) == ".git" && !slices.Contains(a.gits, path):
+			a.gits = append(a.gits, path)
+		case inSettings || rules.IsEnvFile(filepath.Base(path)):
+			a.settings = append(a.settings, path)
+		}
+	}
+	changed := false
+	for path, now := range a.read() {
+		if !reflect.DeepEqual(now, a.baseline.Fingerprints[path]) {
+			a.baseline.Fingerprints[path], changed = now, true
+		}
+	}
+	if !changed {
+		return nil
+	}
+	return a.save()
+}

@@ -1,0 +1,131 @@
+package workspace
+
+import (
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"iflow/internal/host/workspace/audit"
+	"iflow/internal/host/workspace/rules"
+	"iflow/internal/host/workspace/store"
+	"iflow/internal/shared/paths"
+)
+
+// Changes is what a task has done to a workspace. Paths in the first folder are
+// relative, and that of a folder ends in a slash. No list is nil.
+type Changes struct {
+	Files audit.Changes `json:"files"`
+	// Ignored is the changes that git will not show.
+	Ignored Ignored           `json:"ignored"`
+	Refs    []store.RefChange `json:"refs"`
+	// Git is the other parts of repositories that changed, and whole repositories.
+	Git []string `json:"git"`
+	// Uncertain is those of the paths that changed between calls, beside a background job or a server.
+	Uncertain      []string         `json:"uncertain"`
+	CannotBeUndone []store.Omission `json:"cannotBeUndone"`
+	Quarantined    []audit.Finding  `json:"quarantined"`
+	// Checkpoint, if set, is the workspace before the task.
+	Checkpoint string `json:"checkpoint,omitempty"`
+	// Undo is the command that would take the task back, if there is anything to take.
+	Undo string `json:"undo,omitempty"`
+}
+
+// Ignored is changes to paths that git ignores.
+type Ignored struct {
+	Added    []string `json:"added"`
+	Modified []string `json:"modified"`
+	Deleted  []string `json:"deleted"`
+
+	folders map[string]string // the outermost ignored part of each path
+}
+
+// Count returns the number of paths.
+func (i Ignored) Count() int { return len(i.Added) + len(i.Modified) + len(i.Deleted) }
+
+// Shown shortens one of the lists: many paths in one ignored folder become the folder.
+func (i Ignored) Shown(names []string) (shown []string) {
+	const few = 3
+	counts := map[string]int{}
+	for _, name := range names {
+		counts[i.folders[name]]++
+	}
+	for _, name := range names {
+		if folder := i.folders[name]; counts[folder] > few {
+			name = folder + " (" + strconv.Itoa(counts[folder]) + " files)"
+		}
+		shown = append(shown, name)
+	}
+	return slices.Compact(shown)
+}
+
+// changes goes by the checkpoints. Without them, it goes by the files' times.
+func (w *Workspace) changes(ctx context.Context) Changes {
+	c := Changes{
+		Files:   audit.Changes{Added: []string{}, Modified: []string{}, Deleted: []string{}, RunOnHost: []string{}},
+		Ignored: Ignored{[]string{}, []string{}, []string{}, map[string]string{}},
+		Refs:    []store.RefChange{}, Git: []string{}, Uncertain: []string{}, CannotBeUndone: []store.Omission{},
+		Quarantined: append([]audit.Finding{}, w.quarantined...),
+	}
+	first := w.first.Load()
+	if first == nil {
+		c.Files = audit.Compare(w.before, w.after)
+		return c
+	}
+	found, err := w.Store.Changes(ctx, w.run)
+	if err != nil {
+		w.Notices.Warn("the checkpoints cannot be compared, so the report goes by the files' times: " + err.Error())
+	}
+	if err != nil || w.owner.unsaved != nil {
+		c.Files, found = audit.Compare(w.before, w.after), &store.Changes{Lost: found.Lost}
+		found.Undoable = c.Files.Count() > 0
+	}
+	c.add(found, w.Folders[0])
+	if w.Config.Dir != w.Config.Project.Dir { // iflow undo does not reach a copy
+		c.CannotBeUndone = c.CannotBeUndone[:0]
+		return c
+	}
+	if c.Checkpoint = first.Name; found.Undoable && found.Back > 0 {
+		c.Undo = "iflow undo --run " + strconv.Itoa(found.Back)
+	} else if found.Undoable {
+		c.Undo = "iflow undo"
+	}
+	return c
+}
+
+func (c *Changes) add(found *store.Changes, project string) {
+	for _, file := range found.Files {
+		lists := map[store.Action]*[]string{store.Create: &c.Files.Added, store.Replace: &c.Files.Modified, store.Delete: &c.Files.Deleted}
+		if file.Ignored != "" {
+			lists = map[store.Action]*[]string{store.Create: &c.Ignored.Added, store.Replace: &c.Ignored.Modified, store.Delete: &c.Ignored.Deleted}
+			c.Ignored.folders[file.Path] = file.Ignored
+		}
+		*lists[file.Action] = append(*lists[file.Action], file.Path)
+		if file.Action != store.Delete && rules.RunByHost(file.Path) && !strings.HasSuffix(file.Path, "/") {
+			c.Files.RunOnHost = append(c.Files.RunOnHost, file.Path)
+		}
+	}
+	for _, part := range found.Git {
+		c.Git = append(c.Git, part.Path)
+		// "git rebase --continue" runs the exec lines of an unfinished rebase.
+		if todo := path.Join(part.Path, "git-rebase-todo"); path.Base(part.Path) == "rebase-merge" {
+			if _, err := os.Lstat(paths.From(project, filepath.FromSlash(todo))); err == nil {
+				c.Files.RunOnHost = append(c.Files.RunOnHost, todo)
+			}
+		}
+	}
+	for _, change := range slices.Concat(found.Files, found.Git) {
+		if change.Uncertain {
+			c.Uncertain = append(c.Uncertain, change.Path)
+		}
+	}
+	for _, ref := range found.Refs {
+		if ref.Uncertain {
+			c.Uncertain = append(c.Uncertain, ref.Name)
+		}
+	}
+	c.Refs, c.CannotBeUndone = append(c.Refs, found.Refs...), append(c.CannotBeUndone, found.Lost...)
+}
