@@ -40,7 +40,7 @@ const (
 	userIsAnyone
 )
 
-func (e *engine) furnish(ctx context.Context, p *Plan) error {
+func (e *engine) complete(ctx context.Context, p *Plan) error {
 	if err := p.readFlags(); err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (e *engine) furnish(ctx context.Context, p *Plan) error {
 	if e.ids == userIsRoot && ownsFiles {
 		p.Process.User.UID, p.Process.User.GID = 0, 0
 	}
-	return p.furnishMachine(ownsFiles)
+	return p.addMachine(ownsFiles)
 }
 
 // imageError is an [errImage] that reads as its cause.

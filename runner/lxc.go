@@ -106,7 +106,7 @@ func mapUser(user specs.User, idMap string) *specs.User {
 	return nil
 }
 
-func (l *lxc) furnish(ctx context.Context, p *Plan) (err error) {
+func (l *lxc) complete(ctx context.Context, p *Plan) (err error) {
 	p.Name, p.Image = l.container, l.container
 	if l.guest, err = p.addGuest(ctx, runtime.GOARCH); err != nil {
 		return err
@@ -116,7 +116,7 @@ func (l *lxc) furnish(ctx context.Context, p *Plan) (err error) {
 	}
 	p.addSystem()
 	p.setEnv("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
-	return p.furnishMachine(!p.user.chosen)
+	return p.addMachine(!p.user.chosen)
 }
 
 func (l *lxc) render(p *Plan) launch {

@@ -25,9 +25,9 @@ const (
 	hostname = "sandbox"
 )
 
-// furnishMachine adds what makes a Linux file system fit to live in. If the
+// addMachine adds what makes a Linux file system fit to live in. If the
 // guest will not own the user's files, it cannot own a lasting home either.
-func (p *Plan) furnishMachine(ownsFiles bool) error {
+func (p *Plan) addMachine(ownsFiles bool) error {
 	p.mount(tmpfs("/tmp", "private to this run"), tmpfs("/var/tmp", "private to this run"))
 	steps := []func() error{p.addAccounts, p.addTimeZone}
 	if ownsFiles {

@@ -29,7 +29,7 @@ func openNative(context.Context, *Options) (driver, error) {
 	return namespaces{self}, err
 }
 
-func (n namespaces) furnish(_ context.Context, p *Plan) error {
+func (n namespaces) complete(_ context.Context, p *Plan) error {
 	guest := path.Join(guestDir, "iflow")
 	p.Process.Args = []string{guest, reexec.Guest}
 	p.mount(mounts.Bind(mounts.System, n.self, guest, false, "iflow itself"))
@@ -38,7 +38,7 @@ func (n namespaces) furnish(_ context.Context, p *Plan) error {
 	for _, gap := range native.Gaps(os.Getuid()) {
 		p.options.Warn(gap)
 	}
-	return p.furnishMachine(true)
+	return p.addMachine(true)
 }
 
 // addSystem shows the programs of the machine that the stage runs on.

@@ -12,7 +12,7 @@ type plain struct{}
 
 func openOff(context.Context, *Options) (driver, error) { return plain{}, nil }
 
-func (plain) furnish(_ context.Context, p *Plan) error {
+func (plain) complete(_ context.Context, p *Plan) error {
 	self, err := os.Executable()
 	p.Process.Args, p.Process.Cwd, p.Process.User = []string{self, reexec.Guest}, p.project(), ownUser()
 	p.Home, p.Network = p.options.Mounts.Home, Open

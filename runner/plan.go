@@ -100,7 +100,7 @@ func (p Plan) with(ctx context.Context, provider Provider) (*Plan, error) {
 		return nil, err
 	}
 	p.Provider, p.Name, p.Process.User = provider, provider.Name, p.user.User
-	if err := d.furnish(ctx, &p); err != nil {
+	if err := d.complete(ctx, &p); err != nil {
 		return nil, err
 	}
 	if provider.Confines {

@@ -47,9 +47,9 @@ type Capabilities struct {
 
 // A driver is a provider that has been found usable.
 type driver interface {
-	// furnish adds to a plan what the provider needs: the guest, the user, and
+	// complete adds to a plan what the provider needs: the guest, the user, and
 	// the rest of the file system.
-	furnish(ctx context.Context, plan *Plan) error
+	complete(ctx context.Context, plan *Plan) error
 	// render is pure.
 	render(plan *Plan) launch
 }

@@ -51,7 +51,7 @@ func newSeatbelt(o *Options) (*seatbelt, error) {
 		Try("the built-in ones are %s", strings.Join(profiles.SeatbeltNames(), ", "))
 }
 
-func (s *seatbelt) furnish(_ context.Context, p *Plan) error {
+func (s *seatbelt) complete(_ context.Context, p *Plan) error {
 	self, selfErr := os.Executable()
 	home, homeErr := p.kept("home")
 	temp := filepath.Join(p.lease.Dir, "tmp")
