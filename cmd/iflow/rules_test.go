@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+
+	"iflow/hack/scripted"
 )
 
 var onlyLocal = []target{local}
@@ -143,4 +146,55 @@ func TestACommandKeepsItsArgumentsAndLosesTheClipboard(t *testing.T) {
 			t.Errorf("the terminal got %q", shown)
 		}
 	})
+}
+
+// withMoreRules builds an iflow whose table of rules has a few more names.
+func withMoreRules(w *world) string {
+	added := w.write(filepath.Join(w.root, "added.go"), `package rules
+		func init() {
+			SecretFiles.Add("diary.md")
+			HostRunFiles.Add("launch.cfg")
+			SettingsFolders = append(SettingsFolders, ".acme")
+		}`)
+	table, err := filepath.Abs("../../internal/host/workspace/rules/added.go")
+	must(w.t, err)
+	overlay := w.write(filepath.Join(w.root, "overlay.json"), fmt.Sprintf(`{"Replace": {%q: %q}}`, table, added))
+	program := filepath.Join(w.root, "iflow")
+	must(w.t, build(program, "CGO_ENABLED=0", "GOFLAGS=-overlay="+overlay))
+	return program
+}
+
+func TestEveryUserOfTheRulesObeysANewName(t *testing.T) {
+	t.Parallel()
+	for _, added := range []bool{false, true} {
+		w := newWorld(t, local)
+		if added {
+			w.program = withMoreRules(w)
+		}
+		w.project = w.path("app")
+		w.write("diary.md", "hunter2\n")
+		w.write("../diary.md", "swordfish\n")
+		w.write("../IFLOW.md", "@diary.md\n")
+		w.write(".acme/settings.json", "{}")
+
+		run := w.inside("cat diary.md; touch .acme/new launch.cfg; mkdir -p sub/.acme; touch sub/.acme/settings.json")
+		w.inside("touch new", "--workspace=copy").exits(0)
+		model := w.model(scripted.Say("done"))
+		w.run("-p", "hello").exits(0)
+		for user, obeys := range map[string]bool{
+			"mounts, of a secret": !strings.Contains(run.stdout, "hunter2"),
+			"mounts, of settings": !w.exists(".acme/new"),
+			"the audit":           !w.exists("sub/.acme/settings.json"),
+			"the report":          matches("may run on your machine.*launch.cfg", run.stderr),
+			"checkpoints":         !strings.Contains(w.host(`git --git-dir ~/.iflow/history/* cat-file --batch-all-objects --batch`), "hunter2"),
+			"copies":              w.host("find ~/.iflow -name diary.md") == "",
+			"policy":              matches("(?i)^deny", w.run("policy", "check", "--yolo", "write_file", `{"file_path": ".acme/x"}`).stdout),
+			"trust":               strings.Contains(w.run("trust").stdout, ".acme/settings.json"),
+			"context files":       !strings.Contains(fmt.Sprint(model.Requests()), "swordfish"),
+		} {
+			if obeys != added {
+				t.Errorf("%s: with the names added: %t; obeys them: %t", user, added, obeys)
+			}
+		}
+	}
 }

@@ -32,7 +32,7 @@ func (p *projectFiles) grants() (lines []string) {
 		}
 	}
 	for _, name := range p.contents.Names() {
-		if isHookScript(name) || trust.OfExtension(name) {
+		if inSettings("hooks", name) || trust.OfExtension(name) {
 			continue
 		}
 		switch filepath.Ext(name) {
@@ -41,7 +41,7 @@ func (p *projectFiles) grants() (lines []string) {
 		case ".sb":
 			lines = append(lines, "sets: the Seatbelt profile "+name)
 		case ".toml", ".md":
-			if isPolicy(name) {
+			if inSettings("policies", name) {
 				lines = append(lines, policyGrants(name, p.contents[name].Data)...)
 			} else {
 				lines = append(lines, commandGrants(name, p.contents[name].Data)...)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/addons/hooks"
+	"iflow/internal/host/workspace/rules"
 )
 
 // Hooks returns the hooks that are to run, in order, and says which cannot.
@@ -41,7 +42,7 @@ func (c *Config) Hooks() (list []hooks.Hook, warnings []string) {
 
 // AddonFolders returns the user's folders whose programs are to run in the sandbox.
 func (c *Config) AddonFolders() (dirs []string) {
-	for _, folder := range hooks.Folders {
+	for _, folder := range rules.InSettings("hooks") {
 		dir := filepath.Join(c.Home, folder)
 		if _, err := os.Stat(dir); err == nil && len(c.hooks) > 0 {
 			dirs = append(dirs, dir)
@@ -85,8 +86,4 @@ func hookGrants(defs []hooks.Definition) (lines []string) {
 		lines = append(lines, fmt.Sprintf("runs: at %s, %q", strings.TrimSpace(def.On+" "+def.Matcher), def.Command))
 	}
 	return lines
-}
-
-func isHookScript(name string) bool {
-	return slices.ContainsFunc(hooks.Folders, func(folder string) bool { return strings.HasPrefix(name, folder+"/") })
 }

@@ -9,6 +9,7 @@ import (
 
 	"iflow/internal/host/config/jsonc"
 	"iflow/internal/host/policy"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
@@ -77,7 +78,7 @@ func (l *policyLoader) addLists() error {
 
 func (l *policyLoader) addProject() error {
 	for _, name := range l.project.contents.Names() {
-		if file := l.project.contents[name]; l.trusted() && isPolicy(name) {
+		if file := l.project.contents[name]; l.trusted() && inSettings("policies", name) {
 			if err := cmp.Or(file.Err, l.add(filepath.Join(l.Dir, name), file.Data, policy.Project, "")); err != nil {
 				return err
 			}
@@ -87,7 +88,7 @@ func (l *policyLoader) addProject() error {
 }
 
 func (l *policyLoader) addUser() error {
-	for _, folder := range []string{".gemini", ".iflow"} {
+	for _, folder := range rules.SettingsFolders {
 		if err := l.addPath(filepath.Join(l.Home, folder, "policies"), policy.User, ""); err != nil && !absent(err) {
 			return err
 		}
@@ -183,11 +184,6 @@ func (l *policyLoader) add(path string, data []byte, tier policy.Tier, doubt str
 	}
 	l.policy = l.policy.With(rules...)
 	return err
-}
-
-// isPolicy reports whether one of a project's files is a policy file.
-func isPolicy(name string) bool {
-	return strings.HasPrefix(name, ".iflow/policies/") || strings.HasPrefix(name, ".gemini/policies/")
 }
 
 // policyGrants says what one of a project's policy files would allow.

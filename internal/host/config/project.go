@@ -92,7 +92,7 @@ func (p *projectFiles) configured() (names []string) {
 		switch {
 		case name == rules.EnvFile && !ourVariable.Match(jsonc.Text(p.contents[name].Data)):
 		case slices.Contains(rules.InSettings("settings.json"), name), name == rules.EnvFile, slices.Contains(rules.InSettings(rules.EnvFile), name),
-			isPolicy(name),
+			inSettings("policies", name),
 			trust.OfExtension(name) && slices.Contains(trust.Manifests, filepath.Base(name)):
 			names = append(names, name)
 		}
@@ -154,4 +154,9 @@ func (c *Config) CheckTrust() error {
 	lines := slices.Concat([]string{fmt.Sprintf("%s: the folder is %s, and %s", c.Dir, c.Trust.Level, cause)}, c.Trust.Changes)
 	return failure{hint.Errorf("%s", strings.Join(lines, "\n  ")).
 		Try("review it with iflow trust, then run iflow trust add or set GEMINI_CLI_TRUST_WORKSPACE=true; --skip-trust goes ahead without the folder's files"), ErrUntrusted}
+}
+
+// inSettings reports whether one of a project's files lies in a subfolder of its settings.
+func inSettings(subfolder, name string) bool {
+	return slices.ContainsFunc(rules.InSettings(subfolder+"/"), func(dir string) bool { return strings.HasPrefix(name, dir) })
 }

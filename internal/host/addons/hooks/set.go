@@ -11,6 +11,7 @@ import (
 
 	"iflow/internal/host/policy"
 	"iflow/internal/host/program"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/words"
@@ -184,13 +185,10 @@ func (s *Set) script(h Hook) string {
 		fill("$"+name+"/", s.Dir+"/")
 	}
 	fill("${extensionPath}", h.Extension)
-	for _, folder := range Folders {
+	for _, folder := range rules.InSettings("hooks") {
 		for _, home := range []string{"~", "$HOME", "${HOME}"} {
 			fill(home+"/"+folder+"/", s.Home+"/"+folder+"/")
 		}
 	}
 	return script
 }
-
-// Folders hold the scripts of hooks, in the home folder and in a project.
-var Folders = []string{".gemini/hooks", ".iflow/hooks"}

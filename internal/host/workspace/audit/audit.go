@@ -122,7 +122,7 @@ func (a *Audit) learn(folders []*survey.Folder) {
 	for _, folder := range folders {
 		a.settings = append(a.settings, folder.Abs(rules.EnvFile))
 		for _, name := range folder.Files {
-			if _, found := rules.SettingsFolder(name); found || rules.IsEnvFile(name) {
+			if _, found := rules.SettingsFolder(name); (found || rules.IsEnvFile(name)) && !paths.WithinAny(folder.Abs(name), a.baseline.Pinned) {
 				a.settings = append(a.settings, folder.Abs(name))
 			}
 		}

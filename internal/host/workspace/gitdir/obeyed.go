@@ -68,10 +68,12 @@ const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-
 // included files, a relocated hooks directory, the scripts in commands, and the
 // targets of those that are symlinks. After an error there may be more.
 func (r Repo) Referenced(worktree string, user Config) (found []Obeyed, err error) {
+	seen := map[Obeyed]bool{}
 	add := func(path string, kind Kind) (isNew bool) {
-		isNew = !slices.Contains(found, Obeyed{path, kind})
-		if isNew {
-			found = slices.Compact(append(found, Obeyed{path, kind}, Obeyed{paths.Real(path), kind}))
+		for _, file := range []Obeyed{{path, kind}, {paths.Real(path), kind}} {
+			if !seen[file] {
+				found, seen[file], isNew = append(found, file), true, true
+			}
 		}
 		return isNew
 	}
