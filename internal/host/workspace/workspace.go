@@ -113,6 +113,7 @@ func (w *Workspace) Mounts(ctx context.Context, cfg *config.Config) (mounts.Requ
 
 // BeginAudit notes how things stand before a sandbox gets the mounts that it has asked for.
 func (w *Workspace) BeginAudit(request mounts.Request, view *mounts.View, byMounts bool) error {
+	w.watches = watchSecrets(request, view)
 	options := audit.Options{UserGit: request.UserGit, Variables: w.Config.ObeyedVariables(), ByMounts: byMounts}
 	begun, err := audit.Begin(w.Config.State.Project(w.Folders[0]), request.Folders, view.Mounts, options)
 	if w.audit.Store(begun); err == nil && w.before == nil {
@@ -144,7 +145,9 @@ func (w *Workspace) FinishAudit() {
 		return
 	}
 	defer w.afterSandbox()()
+	done := w.Notices.Doing("checking what the sandbox has left")
 	findings, after, err := running.Finish()
+	done()
 	if err != nil {
 		w.Notices.Warn("the workspace could not be audited: " + err.Error())
 	}
