@@ -1,6 +1,7 @@
 package tools_test
 
 import (
+	"strings"
 	"testing"
 	"unicode/utf16"
 )
@@ -76,7 +77,7 @@ func TestReplaceCountsOccurrences(t *testing.T) {
 	p.fails("replace", call, "expected_replacements is 3")
 	p.holds("f", "a\nb\na\n")
 	call["expected_replacements"] = "2"
-	p.gives("replace", call, "f: replaced 2 occurrences (at line 1, 3).")
+	p.gives("replace", call, "f: replaced 2 occurrences (at line 1, 3). Lines 1-2 are now:\nx\nb\n")
 	p.ok("replace", args{"file_path": "f", "old_string": "x", "new_string": "xx", "allow_multiple": true})
 	p.holds("f", "xx\nb\nxx\n")
 }
@@ -117,4 +118,31 @@ func TestPlaceholdersDoNotReplaceCode(t *testing.T) {
 	p.holds("f", source)
 	p.ok("write_file", args{"file_path": "f", "content": "// rest of the code is in b.go\nf(...rest)\n"})
 	p.ok("write_file", args{"file_path": "new", "content": "// ... rest of the code ...\n"})
+}
+
+func TestAMissingFileIsAnsweredWithTheNearest(t *testing.T) {
+	p := newProject(t, files{"src/config.go": "a", "config_test.go": "a", "a": "", "b": "", "c": "", "d": "", "old/config.go": "a", ".iflowignore": "old"})
+	const want = "no such file or directory. The files with the nearest names are:\nsrc/config.go\nconfig_test.go\n"
+	p.fails("replace", swap("Config.go", "a", "b"), want)
+	p.fails("read_file", args{"file_path": "Config.go"}, want)
+}
+
+func TestReplaceShowsWhatItProduced(t *testing.T) {
+	p := newProject(t, files{"f": "1\n2\n3\n4\n5\n", "g": "1"})
+	p.gives("replace", swap("f", "3", "x\ny"), "f: replaced 1 occurrence (at line 3). Lines 2-5 are now:\n2\nx\ny\n4\n")
+	p.gives("replace", swap("f", "x\ny\n", ""), "f: replaced 1 occurrence (at line 3). Lines 2-3 are now:\n2\n4\n")
+	p.gives("replace", swap("f", "1", strings.Repeat("z\n", 99)), "f: replaced 1 occurrence (at line 1). Lines 1-12 are now:\n"+strings.Repeat("z\n", 12))
+	p.gives("replace", swap("g", "1", ""), "g: replaced 1 occurrence (at line 1).")
+}
+
+func TestARepeatedReplaceSaysSo(t *testing.T) {
+	p := newProject(t, files{"f": "a < b\nsort()\n"})
+	for _, call := range []args{swap("f", "a < b", "a > b"), swap("f", "sort()", "sort()\nprint()")} {
+		p.ok("replace", call)
+		p.fails("replace", call, "already")
+	}
+	p.holds("f", "a > b\nsort()\nprint()\n")
+	p.ok("replace", swap("f", "sort()\nprint()", "sort()\nprint()\nprint()"))
+	p.ok("replace", swap("f", "a > b", "print()"))
+	p.holds("f", "print()\nsort()\nprint()\nprint()\n")
 }

@@ -3,6 +3,7 @@
 package tools_test
 
 import (
+	"crypto/rand"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,7 +20,7 @@ func reaching(dir string) map[string]args {
 	return map[string]args{
 		"read_file":         {"file_path": dir + "/f"},
 		"write_file":        {"file_path": dir + "/new/file", "content": "x"},
-		"replace":           swap(dir+"/f", "text", "text!"),
+		"replace":           swap(dir+"/f", "text", "text"+rand.Text()),
 		"list_directory":    {"dir_path": dir},
 		"glob":              {"pattern": "*", "dir_path": dir},
 		"grep_search":       {"pattern": "text", "dir_path": dir},

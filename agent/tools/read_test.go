@@ -17,7 +17,7 @@ func TestReadFileRanges(t *testing.T) {
 	p.gives("read_file", args{"file_path": "f", "start_line": 4, "end_line": 99}, "4\n[Lines 4-4 of 4.]")
 	p.gives("read_file", args{"file_path": "empty"}, "[The file is empty.]")
 	p.fails("read_file", args{"file_path": "f", "start_line": 5}, "f: has only 4 lines")
-	p.fails("read_file", args{"file_path": "nosuch"}, "nosuch: ", "glob")
+	p.fails("read_file", args{"file_path": "nosuch"}, "nosuch: ", "nearest names")
 	p.fails("read_file", args{"file_path": "."}, "list_directory")
 }
 

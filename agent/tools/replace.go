@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"iflow/agent/tools/internal/text"
 	"iflow/internal/shared/chat"
@@ -16,6 +17,8 @@ const (
 	maxHintLines = 40
 	// maxPlaces is how many occurrences a message gives the lines of.
 	maxPlaces = 10
+	// maxShownLines is how much of the file a replacement shows once it is made.
+	maxShownLines = 12
 )
 
 type replace struct {
@@ -48,7 +51,7 @@ func (r replace) apply(before text.File, exists bool) (text.File, string, error)
 	case r.Old == "":
 		return before, "", errors.New("an empty old_string creates a file, but this one exists; give the text to replace, or use write_file")
 	case !exists:
-		return before, "", errors.New("no such file; find it with glob, or create it with write_file")
+		return before, "", syscall.ENOENT
 	}
 	matches := before.Find(r.Old, r.New)
 	if err := errors.Join(r.checkMatches(before, matches), checkComplete(r.Old, r.New)); err != nil {
@@ -58,13 +61,41 @@ func (r replace) apply(before text.File, exists bool) (text.File, string, error)
 	if matches[0].Loose {
 		summary += " The whitespace of old_string differed from the file's, so new_string was indented to suit."
 	}
-	return before.Replace(matches), summary, nil
+	after := before.Replace(matches)
+	return after, summary + excerpt(after, matches[0].Line, len(text.Lines(r.New))), nil
+}
+
+// excerpt shows n lines of an edited file, with one more on each side, so that the
+// model sees what it has really done.
+func excerpt(file text.File, first, n int) string {
+	lines := text.Lines(file.Text())
+	from := max(0, first-2)
+	to := min(len(lines), first+n, from+maxShownLines)
+	if from >= to {
+		return ""
+	}
+	return fmt.Sprintf(" Lines %d-%d are now:\n%s", from+1, to, clipLines(lines[from:to]))
+}
+
+func clipLines(lines []string) (clipped string) {
+	for _, line := range lines {
+		clipped += clipLine(line)
+	}
+	return clipped
 }
 
 func (r replace) checkMatches(file text.File, matches []text.Match) error {
+	var made []text.Match // where the edit's result is already
+	if strings.TrimSpace(r.New) != "" {
+		made = file.Find(r.New, r.New)
+	}
 	switch {
+	case len(matches) == 0 && made != nil:
+		return fmt.Errorf("old_string is not in it, but new_string is (at line %s), so this edit may have been made already. %s", lineNumbers(made), nearest(file, r.Old))
 	case len(matches) == 0:
 		return errors.New("old_string is not in it; copy the text exactly. " + nearest(file, r.Old))
+	case made != nil && !made[0].Loose && len(made)*strings.Count(r.New, r.Old) == len(matches):
+		return fmt.Errorf("new_string is already there (at line %s), so this edit has been made; if you mean to double it, put all of that text in old_string", lineNumbers(made))
 	case r.All:
 		return nil
 	case r.Expected > 1 && len(matches) != r.Expected:
@@ -82,10 +113,7 @@ func nearest(file text.File, sought string) string {
 	if len(lines) == 0 {
 		return "Nothing comes close, so read the file again"
 	}
-	for i, line := range lines {
-		lines[i] = clipLine(line)
-	}
-	return fmt.Sprintf("The nearest, from line %d, is:\n%s", first, strings.Join(lines, ""))
+	return fmt.Sprintf("The nearest, from line %d, is:\n%s", first, clipLines(lines))
 }
 
 // occurrences writes, for example, "2 occurrences (at line 4, 9)".

@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"sync"
 	"syscall"
@@ -117,6 +118,9 @@ func (j *Job) Run(ctx context.Context) chat.Result {
 		result, err = command.runShowing(ctx, j.set, j.Show)
 	} else if err == nil {
 		result, err = j.request.run(ctx, j.set)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w%s", err, j.set.nearestFiles(ctx, j.Action.Subject))
 	}
 	return j.conclude(result, err)
 }

@@ -118,8 +118,5 @@ func (p *Path) explain(err error) error {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		err = errno
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s: %w; glob and list_directory show what exists", p.Name, err)
-	}
 	return fmt.Errorf("%s: %w", p.Name, err)
 }
