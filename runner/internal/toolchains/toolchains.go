@@ -72,7 +72,7 @@ func Find(host Host) Found {
 		}
 	}
 	for _, name := range passed {
-		if value := host.Getenv(name); filepath.IsAbs(value) && f.visible(value) {
+		if value := host.Getenv(name); filepath.IsAbs(value) && f.visible(value) && !slices.Contains(f.Env, name+"="+value) {
 			f.Env = append(f.Env, name+"="+value)
 		}
 	}
@@ -125,7 +125,12 @@ func (f *finder) follow(dir string) {
 		if named := f.Getenv(m.variable); filepath.IsAbs(named) {
 			root = named
 		}
-		if (paths.Within(dir, filepath.Join(f.Home, m.shims)) || paths.Within(dir, root)) && !f.visible(root) && f.show(root) && m.variable != "" {
+		used := paths.Within(dir, filepath.Join(f.Home, m.shims)) || paths.Within(dir, root)
+		if m.variable == "RUSTUP_HOME" { // its shims lie apart from its root, and can be anywhere
+			_, err := os.Stat(filepath.Join(dir, "rustup"))
+			used = used || err == nil
+		}
+		if used && !f.visible(root) && f.show(root) && m.variable != "" {
 			f.Env = append(f.Env, m.variable+"="+root)
 		}
 	}

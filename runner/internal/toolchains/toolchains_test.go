@@ -29,3 +29,16 @@ func TestFind(t *testing.T) {
 	check(found.Env, "RUSTUP_HOME=~/.rustup PYENV_ROOT=~/.pyenv GOROOT=~/sdk/go "+
 		"PATH=/usr/bin:~/.cargo/bin:~/.nvm/v20/bin:~/sdk/go/bin:~/.pyenv/shims:~/.local/bin:~/project/bin:/usr/local/bin:/bin")
 }
+
+func TestRustOutsideTheHomeFolder(t *testing.T) {
+	opt := scratch.Dir(t, `mkdir -p cargo/bin rustup other/bin; touch cargo/bin/rustup cargo/credentials.toml`)
+	for bin, want := range map[string]string{
+		"/cargo/bin": "/cargo/bin /rustup RUSTUP_HOME=/rustup PATH=/cargo/bin",
+		"/other/bin": "/other/bin PATH=/other/bin",
+	} {
+		found := Find(Host{Path: opt + bin, Home: t.TempDir(), Getenv: func(name string) string { return map[string]string{"RUSTUP_HOME": opt + "/rustup"}[name] }})
+		if got := strings.ReplaceAll(strings.Join(append(found.Dirs, found.Env...), " "), opt, ""); got != want+":/usr/local/bin:/usr/bin:/bin" {
+			t.Errorf(" got %s\nwant %s", got, want)
+		}
+	}
+}
