@@ -36,7 +36,7 @@ func Identity(dir string) string {
 	if err != nil || timeErr != nil || !born.HasBirthTime() {
 		return ""
 	}
-	return fmt.Sprintf("%d-%d", inode(info), born.BirthTime().UnixNano())
+	return fmt.Sprintf("%d-%d", Inode(info), born.BirthTime().UnixNano())
 }
 
 // RemoveAll also removes read-only folders, such as Go's module cache.

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// inode goes without the device, whose number may change at a restart.
-func inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
+// Inode goes without the device, whose number may change at a restart.
+func Inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
 
 // Free returns the bytes that are free on the disk of a path.
 func Free(path string) int64 {

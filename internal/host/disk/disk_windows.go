@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// inode is not needed where times of birth are as fine as they are here.
-func inode(fs.FileInfo) uint64 { return 0 }
+// Inode is not needed where times of birth are as fine as they are here.
+func Inode(fs.FileInfo) uint64 { return 0 }
 
 // Free returns the bytes that are free on the disk of a path.
 func Free(path string) int64 {

@@ -10,8 +10,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/store/internal/objects"
-	"iflow/internal/host/workspace/store/internal/scan"
 	"iflow/internal/host/workspace/store/internal/tree"
 )
 
@@ -308,8 +308,8 @@ func (r *reverter) revertUnsaved(at place, now tree.Node, own []edit) tree.Node 
 func (r *reverter) revertDatabases(at place, listing tree.Listing, edits []edit, entries map[string][]edit) {
 	databases := map[string]bool{}
 	for _, name := range keysOf(entries) {
-		database, isJournal := scan.DatabaseOf(name)
-		isJournal = isJournal || slices.ContainsFunc(scan.Journals, func(ending string) bool { return listing[name+ending].Kind != tree.Absent })
+		database, isJournal := disk.DatabaseOf(name)
+		isJournal = isJournal || slices.ContainsFunc(disk.Journals, func(ending string) bool { return listing[name+ending].Kind != tree.Absent })
 		nodes := []tree.Node{listing[database]}
 		for _, e := range entries[database] {
 			nodes = append(nodes, e.before)
@@ -322,7 +322,7 @@ func (r *reverter) revertDatabases(at place, listing tree.Listing, edits []edit,
 		// The last file is an index, whose changes mean nothing.
 		type files [5]tree.Node
 		names := []string{database}
-		for _, ending := range scan.Journals {
+		for _, ending := range disk.Journals {
 			names = append(names, database+ending)
 		}
 		in := func(listing tree.Listing) (nodes files) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/host/workspace/store/internal/scan"
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/store/internal/tree"
 )
 
@@ -75,7 +75,7 @@ func (c *comparison) keepRepositoriesReadable() {
 func (c *comparison) keepDatabasesWhole() {
 	databases := map[string]bool{} // by label
 	for _, st := range c.steps {
-		database, isJournal := scan.DatabaseOf(st.name)
+		database, isJournal := disk.DatabaseOf(st.name)
 		if !isGit(st.root) && st.from.Kind != tree.Dir && st.to.Kind != tree.Dir && (isJournal || c.isDatabase(st.from)) {
 			databases[c.label(st.root, database)] = true
 		}
@@ -85,20 +85,20 @@ func (c *comparison) keepDatabasesWhole() {
 	}
 	held := map[string]bool{}
 	for _, o := range slices.Concat(c.kept, c.damaged) {
-		if database, _ := scan.DatabaseOf(o.Path); databases[database] && !held[database] {
+		if database, _ := disk.DatabaseOf(o.Path); databases[database] && !held[database] {
 			held[database] = true
 			c.kept = append(c.kept, Omission{database, "a database comes back with its journal or not at all"})
 		}
 	}
-	open := openFiles()
+	open := disk.OpenFiles()
 	for _, database := range keysOf(databases) {
-		if user := open.user(c.locate(folderPrefix + database).Path()); user != "" && !held[database] {
+		if user := open.User(c.locate(folderPrefix + database).Path()); user != "" && !held[database] {
 			o := Omission{database, user + " has the database open"}
 			held[database], c.kept, c.inUse = true, append(c.kept, o), append(c.inUse, o)
 		}
 	}
 	c.steps = slices.DeleteFunc(c.steps, func(st step) bool {
-		database, _ := scan.DatabaseOf(c.label(st.root, st.name))
+		database, _ := disk.DatabaseOf(c.label(st.root, st.name))
 		return held[database]
 	})
 }
@@ -111,5 +111,5 @@ func (s *Store) isDatabase(n tree.Node) bool {
 	if err != nil {
 		return false
 	}
-	return scan.IsDatabase(s.db.Start(blobs[0], 16))
+	return disk.IsDatabase(s.db.Start(blobs[0], 16))
 }

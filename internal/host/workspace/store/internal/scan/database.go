@@ -1,46 +1,26 @@
 package scan
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"strings"
 
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/store/internal/tree"
 )
-
-// Journals are the endings of the files that SQLite and DuckDB keep beside a database.
-// The last is an index, which a mere reader changes.
-var Journals = []string{"-wal", "-journal", ".wal", "-shm"}
-
-// IsDatabase reports whether a file that begins so is SQLite's or DuckDB's.
-func IsDatabase(start []byte) bool {
-	return bytes.HasPrefix(start, []byte("SQLite format 3\x00")) || len(start) >= 12 && string(start[8:12]) == "DUCK"
-}
-
-// DatabaseOf returns the file whose journal a name would be.
-func DatabaseOf(name string) (database string, isJournal bool) {
-	for _, ending := range Journals {
-		if database, ok := strings.CutSuffix(name, ending); ok && database != "" {
-			return database, true
-		}
-	}
-	return name, false
-}
 
 // steadyDatabases makes sure that each database and its journals were read in one
 // state, or else leaves them all out.
 func (p *pass) steadyDatabases(at place, entries map[string]*entry) {
 	var databases []string
 	for name := range entries {
-		if database, ok := DatabaseOf(name); ok && entries[database] != nil && entries[database].Dir == nil && entries[name].Dir == nil {
+		if database, ok := disk.DatabaseOf(name); ok && entries[database] != nil && entries[database].Dir == nil && entries[name].Dir == nil {
 			databases = append(databases, database)
 		}
 	}
 	for _, database := range databases {
 		files := []string{database}
-		for _, ending := range Journals[:len(Journals)-1] {
+		for _, ending := range disk.Journals[:len(disk.Journals)-1] {
 			files = append(files, database+ending)
 		}
 		steady := false

@@ -14,6 +14,7 @@ import (
 	"github.com/djherbis/times"
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/store/internal/tree"
 )
 
@@ -109,7 +110,7 @@ func (p *pass) content(dir *os.Root, info fs.FileInfo) (id plumbing.Hash, err er
 		if _, err := chunk.ReadFrom(io.LimitReader(file, min(left, tree.ChunkSize))); err != nil || p.ctx.Err() != nil {
 			return id, cmp.Or(err, p.ctx.Err())
 		}
-		database = database || chunks == nil && IsDatabase(chunk.Bytes())
+		database = database || chunks == nil && disk.IsDatabase(chunk.Bytes())
 		chunks = append(chunks, p.put(chunk.Bytes()))
 	}
 	// What was read of a log that has only grown is a state that it had. That is not so of a database.

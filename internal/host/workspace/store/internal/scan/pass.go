@@ -68,7 +68,7 @@ func (p *pass) root(root Root) (*dir, fs.FileMode, error) {
 func (p *pass) dir(at place, before *dir) (*dir, error) {
 	// Setting up and closing a watcher costs more than looking at a small tree.
 	const worthWatching = 2000
-	d := &dir{watched: p.seen.Load() > worthWatching && p.watcher.add(at.Root, at.path)}
+	d := &dir{watched: p.seen.Load() > worthWatching && p.watcher.Add(at.Root, at.path)}
 	children, scope, err := at.scope.Read(at.Root)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ import (
 	"syscall"
 	"time"
 
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/store/internal/objects"
 	"iflow/internal/host/workspace/store/internal/tree"
 )
@@ -68,7 +69,7 @@ type Scanner struct {
 	secret    func(path string) bool
 	coverage
 	roots   map[string]*dir
-	watcher watcher
+	watcher disk.Watcher
 	// dirty is the folders that have changed and all above them, unless stale is
 	// set, when any may have.
 	dirty  map[string]bool
@@ -97,10 +98,10 @@ func (s *Scanner) Fork(limits Limits) *Scanner {
 }
 
 // Unwatched reports whether scans are slow because the system has no watches left.
-func (s *Scanner) Unwatched() bool { return s.watcher.exhausted }
+func (s *Scanner) Unwatched() bool { return s.watcher.Exhausted() }
 
 // Close stops watching.
-func (s *Scanner) Close() { s.watcher.close() }
+func (s *Scanner) Close() { s.watcher.Close() }
 
 // Hide keeps paths out of every scan, also once a folder above has been renamed.
 // A change to a secret is noticed, and one to the store's own paths is not. Later,
@@ -155,9 +156,11 @@ type Repository struct {
 // gits gives for the repositories in them. If the batch is not committed, the caller
 // must call [Scanner.Distrust].
 func (s *Scanner) Scan(ctx context.Context, batch *objects.Batch, folders []Root, gits func([]Repository) []Root) (Found, error) {
-	if complete := s.watcher.drain(s.touch); !complete {
-		s.stale = true
-	}
+	complete := s.watcher.Drain(func(dir, name string) {
+		s.touch(dir)
+		s.stale = s.stale || name == ".gitignore" || name == ".git" || name == "exclude" // which change what is ignored
+	})
+	s.stale = s.stale || !complete
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	p := &pass{Scanner: s, ctx: ctx, fail: fail, batch: batch, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}

@@ -1,24 +1,23 @@
 //go:build unix
 
-package store
+package disk
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"iflow/internal/host/workspace/store/internal/scan"
 )
 
-// opened is the folder in /proc of a process that has each file open.
-type opened map[string]string
+// Opened is the folder in /proc of a process that has each file open.
+type Opened map[string]string
 
-// openFiles finds nothing where there is no /proc, and nothing of other users' processes.
-func openFiles() opened {
-	found := opened{}
+// OpenFiles finds nothing where there is no /proc, and nothing of other users' processes.
+func OpenFiles() Opened {
+	found := Opened{}
 	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*") // the pattern is valid
 	for _, descriptor := range descriptors {
 		if path, err := os.Readlink(descriptor); err == nil {
@@ -28,14 +27,14 @@ func openFiles() opened {
 	return found
 }
 
-// user names a process that has a database open or locked, if there is one.
-func (o opened) user(database string) string {
-	for _, ending := range append([]string{""}, scan.Journals...) {
+// User names a process that has a database open or locked, if there is one.
+func (o Opened) User(database string) string {
+	for _, ending := range append([]string{""}, Journals...) {
 		// One that still works on a deleted database would take the new journal for its own.
 		for _, path := range []string{database + ending, database + ending + " (deleted)"} {
 			if process := o[path]; process != "" {
 				name, _ := os.ReadFile(process + "/comm")
-				return fmt.Sprintf("process %s (%s)", filepath.Base(process), quote(strings.TrimSpace(string(name))))
+				return fmt.Sprintf("process %s (%s)", filepath.Base(process), strings.Trim(strconv.Quote(strings.TrimSpace(string(name))), `"`))
 			}
 		}
 		if locked(database + ending) {

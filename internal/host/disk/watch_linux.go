@@ -1,4 +1,4 @@
-package scan
+package disk
 
 import (
 	"bytes"
@@ -18,19 +18,18 @@ const changes = unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE | unix.IN_
 // local is the file systems that only this kernel writes to.
 var local = []uint32{unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC}
 
-// watcher reads inotify's queue on demand. An event is queued before the call that
+// Watcher reads inotify's queue on demand. An event is queued before the call that
 // causes it returns, so an empty queue means no change; a library that delivers
 // events from a goroutine cannot promise that.
-type watcher struct {
-	mu sync.Mutex
-	fd int
-	// exhausted is whether the user's limit on watches was reached.
+type Watcher struct {
+	mu        sync.Mutex
+	fd        int
 	exhausted bool
 	paths     map[int32]string // nil until there is a descriptor
 }
 
-// add reports whether changes to the entries of a folder will be seen.
-func (w *watcher) add(dir *os.Root, path string) bool {
+// Add reports whether changes to the entries of a folder will be seen.
+func (w *Watcher) Add(dir *os.Root, path string) bool {
 	file, err := dir.OpenFile(".", os.O_RDONLY|unix.O_NONBLOCK, 0) // the flag spares four system calls
 	if err != nil {
 		return false
@@ -57,9 +56,12 @@ func (w *watcher) add(dir *os.Root, path string) bool {
 	return err == nil
 }
 
-// drain calls changed for each folder that has, and reports whether that is the
-// whole story: no event was lost, and no ignore rule has changed.
-func (w *watcher) drain(changed func(dir string)) (complete bool) {
+// Exhausted reports whether the user's limit on watches was reached.
+func (w *Watcher) Exhausted() bool { return w.exhausted }
+
+// Drain calls changed for each entry that has, with an empty name for the folder itself.
+// It reports whether no event was lost.
+func (w *Watcher) Drain(changed func(dir, name string)) (complete bool) {
 	if w.paths == nil {
 		return true
 	}
@@ -74,11 +76,11 @@ func (w *watcher) drain(changed func(dir string)) (complete bool) {
 			size, _ := binary.Decode(events, binary.NativeEndian, &event) // the kernel sends whole events
 			name := string(bytes.TrimRight(events[size:][:event.Len], "\x00"))
 			events = events[size+int(event.Len):]
-			if event.Mask&(unix.IN_Q_OVERFLOW|unix.IN_UNMOUNT) != 0 || name == ".gitignore" || name == ".git" || name == "exclude" {
+			if event.Mask&(unix.IN_Q_OVERFLOW|unix.IN_UNMOUNT) != 0 {
 				complete = false
 			}
 			if path, known := w.paths[event.Wd]; known {
-				changed(path)
+				changed(path, name)
 			}
 			if event.Mask&unix.IN_IGNORED != 0 {
 				delete(w.paths, event.Wd)
@@ -87,7 +89,8 @@ func (w *watcher) drain(changed func(dir string)) (complete bool) {
 	}
 }
 
-func (w *watcher) close() {
+// Close stops watching.
+func (w *Watcher) Close() {
 	if w.paths != nil {
 		unix.Close(w.fd)
 		w.paths = nil
