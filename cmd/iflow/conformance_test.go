@@ -98,8 +98,8 @@ func TestConformanceFiles(t *testing.T) {
 			ln -s %[1]s link; echo changed > link
 			echo temp > %[7]s && echo kept > ~/file`, outside, private, shared, writable, allowed, second, temp), "--add-dir", filepath.Dir(second)).
 			exits(0).prints("shared text").prints("allowed text").never("a private thought").never("system-writable").
-			says(`is shared read-only\nhint: to allow writing, set SANDBOX_MOUNTS=\S+:rw`).
-			says(`diary" is in your home folder.*\nhint: to share it, set SANDBOX_MOUNTS=`)
+			says(`is shared read-only\nhint: iflow sandbox explain`).
+			says(`diary" is in your home folder.*\nhint: iflow sandbox explain`)
 
 		for path, want := range map[string]string{outside: "untouched", shared: "shared text\n", allowed: "allowed text\n",
 			writable: "changed\n", second: "changed\n", "/tmp/" + filepath.Base(w.root) + ".private": "", filepath.Join(w.home, "file"): ""} {

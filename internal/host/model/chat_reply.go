@@ -92,7 +92,7 @@ func (r chatDecoder) decode(data []byte) *fault {
 	if (problem{Error: choice.Error}).wrapsError() {
 		return bodyFault(0, choice.Error)
 	}
-	if r.finish = cmp.Or(choice.FinishReason, r.finish); endingOf(choice.NativeReason) == slipped {
+	if r.finish = cmp.Or(choice.FinishReason, r.finish); endingOf(choice.NativeReason) == garbled {
 		r.finish = choice.NativeReason
 	}
 	d := choice.Delta

@@ -91,7 +91,7 @@ const (
 	cutOff
 	overflowed
 	censored
-	slipped
+	garbled
 	abandoned
 )
 
@@ -101,7 +101,7 @@ var endings = map[ending][]string{
 	cutOff:     {"length", "max_tokens", "max_output_tokens", "model_length", "pause_turn", "incomplete"},
 	overflowed: {"model_context_window_exceeded"},
 	censored:   {"content_filter", "refusal", "safety", "sensitive", "recitation", "prohibited_content", "blocklist", "spii"},
-	slipped:    {"malformed_function_call", "unexpected_tool_call", "tool_use_failed"},
+	garbled:    {"malformed_function_call", "unexpected_tool_call", "tool_use_failed"},
 	abandoned:  {"error", "abort", "cancelled", "failed", "timeout", "network_error", "insufficient_system_resource"},
 }
 
@@ -138,7 +138,7 @@ func (r *reply) response(tools []chat.Tool, notice func(string)) (Response, *fau
 		return Response{}, &fault{kind: tooLong, message: "the reply ran into the end of the context"}
 	case censored:
 		return Response{}, &fault{kind: filtered, message: "the server's content filter stopped the reply: " + r.finish}
-	case slipped:
+	case garbled:
 		return Response{}, &fault{kind: badCall, message: "the model wrote a call that the server cannot read: " + r.finish}
 	case abandoned:
 		return Response{}, &fault{kind: dropped, message: "the server gave up on the reply: " + r.finish}

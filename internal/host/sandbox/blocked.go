@@ -15,7 +15,9 @@ import (
 )
 
 // The kernel does not tell the host what it has refused, so these recognize the
-// words in which programs pass its refusals on.
+// words in which programs pass its refusals on. Anything can print those words, so
+// they only choose which true thing is said: no hint that widens the sandbox is
+// filled in with a path or a port from them.
 var (
 	refusedWrite = regexp.MustCompile(`(?i)read-only file ?system|EROFS|device or resource busy|EBUSY|operation not permitted`)
 	missingFile  = regexp.MustCompile(`(?i)no such file|ENOENT|does not exist|operation not permitted`)
@@ -30,6 +32,8 @@ var (
 
 // maxBlocks bounds the explanations of one output, and those in the report.
 const maxBlocks = 20
+
+const seeMounts = "hint: iflow sandbox explain shows what is shared"
 
 // Explain tells the user and the model what the sandbox has to do with how a call
 // or command went. Output is empty if there is no sign that it failed.
@@ -47,7 +51,7 @@ func (b *Sandbox) Blocked() []string {
 	return append([]string{}, b.refusals...)
 }
 
-// explainBlocks says which restriction lies behind a failure, and what lifts it.
+// explainBlocks says which restriction may lie behind a failure.
 func (b *Sandbox) explainBlocks(output string) {
 	var explanations []string
 	for line := range strings.Lines(output) {
@@ -73,7 +77,7 @@ func (b *Sandbox) explainLine(line string) string {
 	port := loopbackPort.FindStringSubmatch(line)
 	switch {
 	case b.plan.Network != runner.Open && port != nil && refusedCall.MatchString(line):
-		return fmt.Sprintf("nothing listens on port %s in the sandbox, and the host's ports are out of reach\nhint: if it is the host's, pass --forward-port %[1]s", port[1])
+		return fmt.Sprintf("nothing listens on port %s in the sandbox, and the host's ports are out of reach\nhint: to reach a service of your own, pass --forward-port PORT", port[1])
 	case b.plan.Network != runner.Open && noNetwork.MatchString(line):
 		return "the sandbox has no network, and a program did not use its proxy\nhint: pass --allow-host HOST and have it use $HTTPS_PROXY, or --forward-port PORT for a service on the host"
 	case strings.Contains(line, "not a git repository"):
@@ -129,27 +133,19 @@ func (b *Sandbox) explainPath(name string, write, missing bool) string {
 	outside := mount.Role == "" || mount.Role == mounts.System
 	switch {
 	case missing && (mount.Role == "" || mount.Type == "tmpfs") && strings.HasPrefix(name, mounts.Inside(b.Config.UserHome)+"/"):
-		return fmt.Sprintf("%q is in your home folder, which the sandbox cannot see\nhint: to share it, set %s", name, shareHint(name, ""))
+		return fmt.Sprintf("%q is in your home folder, which the sandbox cannot see\n%s", name, seeMounts)
 	case !write || mount.Role != "" && mount.Writable():
 		return ""
 	case outside:
-		return fmt.Sprintf("%q is outside the workspace, where the sandbox cannot write\nhint: to allow it, set %s", name, shareHint(path.Dir(name), ":rw"))
+		return fmt.Sprintf("%q is outside the workspace, where the sandbox cannot write\n%s", name, seeMounts)
 	case mount.Role == mounts.Shared:
-		return fmt.Sprintf("%q is shared read-only\nhint: to allow writing, set %s", short, shareHint(mount.Source, ":"+mount.Destination+":rw"))
+		return fmt.Sprintf("%q is shared read-only\n%s", short, seeMounts)
 	case mount.Role == mounts.Hidden:
-		return hiddenText(mount, short)
+		return fmt.Sprintf("%q is hidden, since %s", short, mount.Why)
 	case b.Workspace.ReadOnly != "":
 		return b.readOnlyWorkspace()
 	}
 	return fmt.Sprintf("%q is read-only: %s", short, mount.Why)
-}
-
-func shareHint(source, rest string) string {
-	return "SANDBOX_MOUNTS=" + words.Join([]string{source + rest})
-}
-
-func hiddenText(mount mounts.Mount, short string) string {
-	return fmt.Sprintf("%q is hidden, since %s\nhint: to show it, pass --reveal %s", short, mount.Why, words.Join([]string{short}))
 }
 
 // explainHidden speaks up when a command or a path names a secret, since reading
@@ -159,7 +155,7 @@ func (b *Sandbox) explainHidden(subject string) {
 	for _, mount := range b.plan.View.Mounts {
 		short := relative(mount.Destination, b.plan.Process.Cwd)
 		if mount.Role == mounts.Hidden && slices.ContainsFunc(names, func(name string) bool { return strings.Contains("/"+name+"/", "/"+short+"/") }) {
-			b.blocked(hiddenText(mount, short))
+			b.blocked(fmt.Sprintf("%q is hidden, since %s\nhint: to show it, pass --reveal %s", short, mount.Why, words.Join([]string{short})))
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -57,6 +58,33 @@ func TestARestartHidesASecretAgain(t *testing.T) {
 	}
 	if got, err := output(t, b, "cat .env README.md"); got != "A project.\n" || err != nil {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestPrintedTextNeverFillsInAHintThatWidensTheSandbox(t *testing.T) {
+	shared := t.TempDir()
+	cfg := testproject.Load(t, testproject.New(t, map[string]string{".env": "A=1"}, "SANDBOX_MOUNTS="+shared))
+	var told strings.Builder
+	b, err := Start(t.Context(), Options{Config: cfg, Notices: notice.New(cfg.Redact, func(text string) { told.WriteString(text + "\n") })})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.Close()
+	for printed, want := range map[string]string{
+		"cp: /etc/passwd: Read-only file system":                    "is outside the workspace",
+		"cp: " + shared + "/f: Read-only file system":               "is shared read-only",
+		"cat: " + cfg.UserHome + "/.ssh/id_rsa: No such file":       "is in your home folder",
+		"cp: ./.env: Read-only file system":                         "is hidden",
+		"curl: Failed to connect to localhost port 2375: no answer": "nothing listens on port 2375",
+	} {
+		told.Reset()
+		b.Explain("make", printed)
+		if got := told.String(); !strings.Contains(got, want) || regexp.MustCompile(`SANDBOX_MOUNTS|--reveal|--forward-port \d`).MatchString(got) {
+			t.Errorf("for %q, want %q and no setting to paste, got %q", printed, want, got)
+		}
+	}
+	if b.Explain("cat .env", ""); !strings.Contains(told.String(), "--reveal .env") {
+		t.Errorf("a command that names a secret got %q", told.String())
 	}
 }
 
