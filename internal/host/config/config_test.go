@@ -188,6 +188,23 @@ func TestAKeyInAHeaderIsAKey(t *testing.T) {
 	}
 }
 
+func TestAKeyInAHeaderMustBeSet(t *testing.T) {
+	m := newMachine(t, userFile, `{"baseUrl": "http://localhost", "modelName": "m", "modelHeaders": {"Authorization": "Bearer $TOKEN"}}`)
+	if _, err := m.load().Endpoint(); err == nil || !strings.Contains(err.Error(), "refers to $TOKEN, which is not set") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := m.load("TOKEN=a-token").Endpoint(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAChoiceMayBeInAnyCase(t *testing.T) {
+	m := newMachine(t, userFile, `{"modelProtocol": " Anthropic"}`)
+	c := m.load("IFLOW_REASONING_EFFORT=HIGH")
+	m.has(c, "modelProtocol", "anthropic")
+	m.has(c, "reasoningEffort", "high")
+}
+
 func TestKeysStayOnTheHost(t *testing.T) {
 	m := newMachine(t, userFile, `{"apiKey": "$TOKEN"}`, projectFile, `{"searchApiKey": "key-in-a-file"}`,
 		"project/.gemini/.env", "GEMINI_API_KEY=key-of-gemini\nCOPY=Bearer key-by-reference\nNODE_ENV=test", "project/.env", "DATABASE=own")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -122,6 +123,8 @@ func (c *Config) Endpoint() (Endpoint, error) {
 	default:
 		c.selectVendor(&m)
 	}
+	headerKeys := keysIn(reflect.ValueOf(s.Headers))
+	unset := slices.IndexFunc(headerKeys, wholeReference)
 	var cause string
 	switch {
 	case m.BaseURL == "" && m.FetchKey != nil:
@@ -134,6 +137,8 @@ func (c *Config) Endpoint() (Endpoint, error) {
 		cause = fmt.Sprintf("apiKey in %s refers to %s, which is not set", c.origin("apiKey"), m.APIKey)
 	case wholeReference(m.BaseURL):
 		cause = fmt.Sprintf("baseUrl in %s refers to %s, which is not set", c.origin("baseUrl"), m.BaseURL)
+	case unset >= 0:
+		cause = fmt.Sprintf("modelHeaders in %s refers to %s, which is not set", c.origin("modelHeaders"), headerKeys[unset])
 	case m.Model == "":
 		cause = "no model is named"
 	default:

@@ -113,8 +113,10 @@ func defaults() *layer {
 func (e entry) read(d decoder) (reflect.Value, error) {
 	v := reflect.New(e.field.Type).Elem()
 	err := d.decode(e.value, v)
-	if enum := e.list("enum"); err == nil && v.Kind() == reflect.String && len(enum) > 0 && !slices.Contains(enum, v.String()) {
-		err = fmt.Errorf("expected one of %s", strings.Join(enum, ", "))
+	if enum := e.list("enum"); err == nil && v.Kind() == reflect.String && len(enum) > 0 {
+		if v.SetString(strings.ToLower(strings.TrimSpace(v.String()))); !slices.Contains(enum, v.String()) {
+			err = fmt.Errorf("expected one of %s", strings.Join(enum, ", "))
+		}
 	}
 	if number := reflect.Indirect(v); err == nil && number.CanFloat() {
 		switch n := number.Float(); {

@@ -17,6 +17,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,6 +42,8 @@ type Config struct {
 	// Headers are added to each request. In a value, "{key}" stands for the key,
 	// which is then sent in no other way.
 	Headers map[string]string
+	// Secrets are kept out of messages like the key, since a server may quote a header.
+	Secrets []string
 	// ExtraBody sets fields of each request. A null removes one.
 	ExtraBody map[string]json.RawMessage
 	// Facts are what the user has stated, which overrules the server and the catalogue.
@@ -118,7 +121,7 @@ func New(config Config) (*Client, error) {
 	if field := c.codec.historyField(); config.ExtraBody[field] != nil {
 		return nil, hint.Errorf("modelExtraBody: %q is the conversation itself", field).Try("remove it")
 	}
-	c.key.fetch = config.FetchKey
+	c.key.fetch, c.key.others = config.FetchKey, slices.Clone(config.Secrets)
 	if err := cmp.Or(c.key.set(config.APIKey), checkHeaders(config.Headers)); err != nil {
 		return nil, err
 	}

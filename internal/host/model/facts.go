@@ -48,8 +48,12 @@ func (f Facts) Traits(name string) chat.ModelTraits {
 
 // Describe returns the facts of the model: the user's, then the server's, then the
 // catalogue's. A service that the catalogue lists with this model is not asked,
-// which would delay every start. Later costs are reckoned by the result.
-func (c *Client) Describe(ctx context.Context) Facts {
+// which would delay every start. Later costs are reckoned by the result. It fails only
+// if the key cannot be fetched.
+func (c *Client) Describe(ctx context.Context) (Facts, error) {
+	if _, err := c.key.get(ctx); err != nil { // which may take a person longer than a question may
+		return Facts{}, err
+	}
 	listed, forHost := lookUp(c.base.Hostname(), c.config.Model)
 	facts := c.config.Facts
 	if !forHost && (facts.Context == 0 || facts.Price == nil) {
@@ -58,7 +62,7 @@ func (c *Client) Describe(ctx context.Context) Facts {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.facts = facts.or(listed)
-	return c.facts
+	return c.facts, nil
 }
 
 // catalogue is made by hack/catalogue. It is searched as it is, never parsed whole.

@@ -13,6 +13,15 @@ import (
 	"iflow/internal/shared/chat"
 )
 
+func (p *probe) mustDescribe(t *testing.T) Facts {
+	t.Helper()
+	facts, err := p.Describe(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return facts
+}
+
 func TestFactsFromTheServer(t *testing.T) {
 	list := func(fields string) string { return `{"data":[{"id":"other"},{` + fields + `}]}` }
 	for name, tt := range map[string]struct {
@@ -34,7 +43,7 @@ func TestFactsFromTheServer(t *testing.T) {
 		for path, page := range tt.pages {
 			s.pages.Handle(path, ok(page))
 		}
-		if diff := cmp.Diff(tt.want, s.probe(t).Describe(t.Context()), cmpopts.EquateApprox(1e-9, 0)); diff != "" {
+		if diff := cmp.Diff(tt.want, s.probe(t).mustDescribe(t), cmpopts.EquateApprox(1e-9, 0)); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
@@ -46,7 +55,7 @@ func TestOllamaIsAskedOnceTheModelIsLoaded(t *testing.T) {
 	s.pages.HandleFunc("/api/ps", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"models":[%s]}`, strings.Repeat(`{"name":"m:latest","context_length":4096}`, len(s.received())))
 	})
-	facts := s.probe(t).Describe(t.Context())
+	facts := s.probe(t).mustDescribe(t)
 	if got := s.received(); !facts.Traits("m").Small || facts.Context != 4096 || len(got) != 1 || got[0].url != "/api/generate" {
 		t.Errorf("got %+v after %+v", facts, got)
 	}
@@ -57,13 +66,13 @@ func TestTheUserThenTheServerThenTheCatalogue(t *testing.T) {
 	s := serve(t, hello)
 	s.pages.Handle("/models", ok(`{"data":[{"id":"`+name+`","context_length":5000}]}`))
 	for user, want := range map[int]int{0: 5000, 77: 77} {
-		facts := newProbe(t, Config{BaseURL: s.URL, Model: name, Facts: Facts{Context: user}}).Describe(t.Context())
+		facts := newProbe(t, Config{BaseURL: s.URL, Model: name, Facts: Facts{Context: user}}).mustDescribe(t)
 		if facts.Context != want || *facts.Price != (Price{5, 25, 0.5, 6.25}) {
 			t.Errorf("got %+v, %+v", facts, facts.Price)
 		}
 	}
 	// The probe dials nothing but the loopback, so this can only be the catalogue's.
-	if facts := newProbe(t, Config{BaseURL: "https://api.openai.com/v1", Model: "gpt-5.5"}).Describe(t.Context()); facts.Context != 1_050_000 || facts.Price.CacheRead != 0.5 {
+	if facts := newProbe(t, Config{BaseURL: "https://api.openai.com/v1", Model: "gpt-5.5"}).mustDescribe(t); facts.Context != 1_050_000 || facts.Price.CacheRead != 0.5 {
 		t.Errorf("got %+v", facts)
 	}
 }

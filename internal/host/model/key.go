@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -22,8 +23,8 @@ type keyHolder struct {
 	mu      sync.Mutex
 	key     string
 	fetched bool
-	// earlier are the keys that have been replaced. A server may still quote one.
-	earlier []string
+	// others are the keys in headers and those that have been replaced. A server may quote any.
+	others []string
 }
 
 func (h *keyHolder) set(key string) error {
@@ -41,7 +42,7 @@ func (h *keyHolder) get(ctx context.Context) (string, error) {
 	}
 	key, err := h.fetch(ctx)
 	if err == nil {
-		h.earlier = append(h.earlier, h.key)
+		h.others = append(h.others, h.key)
 		err = h.set(key)
 	}
 	switch {
@@ -66,7 +67,9 @@ func (h *keyHolder) expire(key string) bool {
 func (h *keyHolder) redact(text string) string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, key := range append([]string{h.key}, h.earlier...) {
+	keys := append([]string{h.key}, h.others...)
+	slices.SortFunc(keys, func(a, b string) int { return len(b) - len(a) }) // one may be part of another
+	for _, key := range keys {
 		// A key of a letter or two is a placeholder, and would match everywhere.
 		if len(key) > 3 {
 			text = strings.ReplaceAll(text, key, "[key]")

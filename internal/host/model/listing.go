@@ -113,9 +113,6 @@ func ask[Answer any](ctx context.Context, c *Client, patience time.Duration, at 
 
 // askFacts returns what the server tells of the model, which may be nothing.
 func (c *Client) askFacts(ctx context.Context) Facts {
-	if _, err := c.key.get(ctx); err != nil { // which may take a person longer than a question may
-		return Facts{}
-	}
 	brief, cancel := context.WithTimeout(ctx, factsPatience)
 	defer cancel()
 	models, _ := c.listing(brief)

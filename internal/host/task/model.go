@@ -24,7 +24,7 @@ func Connect(cfg *config.Config, version string) (*model.Client, error) {
 	}
 	s := cfg.Model
 	m := model.Config{BaseURL: e.BaseURL, Protocol: model.Protocol(e.Protocol), APIKey: e.APIKey, FetchKey: e.FetchKey, Model: e.Model,
-		Effort: s.Effort, Headers: map[string]string{}, ExtraBody: s.ExtraBody, Facts: model.Facts{Price: (*model.Price)(s.Price)},
+		Effort: s.Effort, Headers: map[string]string{}, Secrets: cfg.Keys, ExtraBody: s.ExtraBody, Facts: model.Facts{Price: (*model.Price)(s.Price)},
 		Proxy: s.Proxy, UserAgent: "iflow/" + version, StallTimeout: time.Duration(max(s.Timeout, 0)) * time.Millisecond}
 	for name, value := range s.Headers {
 		m.Headers[name] = string(value)
@@ -79,8 +79,11 @@ func (t *Task) useModel(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	done := t.notices.Doing("waiting for the model server to describe the model")
-	name, facts := client.Name(), client.Describe(ctx)
-	done()
+	facts, err := client.Describe(ctx)
+	if done(); err != nil {
+		return err
+	}
+	name := client.Name()
 	if cfg.Model.MaxCost != nil && facts.Price == nil {
 		return cmp.Or(ctx.Err(), hint.Errorf("%w: there is a cost limit, but the price of %q is not known", config.ErrInvalid, name).
 			Try(`give it in dollars for a million tokens, as in IFLOW_MODEL_PRICE='{"input": 3, "output": 15}', or use --max-turns`))

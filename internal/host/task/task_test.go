@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -226,9 +227,36 @@ func TestEachDefaultModelHasAPrice(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, vendor := range []string{"GEMINI", "OPENAI", "ANTHROPIC"} {
-		if client, err := Connect(testproject.Load(t, testproject.New(t, nil, vendor+"_API_KEY=k")), ""); err != nil || client.Describe(ctx).Price == nil {
+		client, err := Connect(testproject.Load(t, testproject.New(t, nil, vendor+"_API_KEY=k")), "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if facts, err := client.Describe(ctx); err != nil || facts.Price == nil {
 			t.Errorf("the catalogue lacks the default for %s: %v", vendor, err)
 		}
+	}
+}
+
+func TestAKeyCommandThatFailsRunsOnceAndIsNamed(t *testing.T) {
+	for _, limit := range []string{"", "1"} {
+		count := filepath.Join(t.TempDir(), "count")
+		task := open(t, testproject.New(t, nil, append(playing(t), "IFLOW_API_KEY=", "IFLOW_API_KEY_COMMAND=echo >> '"+count+"'; exit 3", "IFLOW_MAX_COST="+limit)...), &watcher{})
+		_, err := task.Prompt(t.Context(), "go")
+		if runs, _ := os.ReadFile(count); len(runs) != 1 || err == nil || !strings.Contains(err.Error(), "apiKeyCommand") {
+			t.Errorf("with the cost limit %q it ran %d times, and gave %v", limit, len(runs), err)
+		}
+	}
+}
+
+func TestAKeyInAHeaderIsInNoError(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, r.Header.Get("X-Team")+" has no key "+r.Header.Get("X-Token"), http.StatusUnauthorized)
+	}))
+	defer server.Close()
+	cfg := testproject.Load(t, testproject.New(t, nil, "IFLOW_BASE_URL="+server.URL, "IFLOW_MODEL_NAME=m", "IFLOW_API_KEY=the-short",
+		`IFLOW_MODEL_HEADERS={"x-token": "the-short-and-more", "x-team": "the-compilers"}`))
+	if err := CheckModel(t.Context(), cfg, "", func(string) {}); err == nil || !strings.Contains(err.Error(), "the-compilers has no key [key]\n") {
+		t.Errorf("got %v", err)
 	}
 }
 
