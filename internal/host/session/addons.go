@@ -23,12 +23,6 @@ type Addon struct {
 	Run func(ctx context.Context, args json.RawMessage) (chat.Result, error)
 }
 
-func (s *Session) renewAddons(ctx context.Context) {
-	if s.opts.Addons != nil {
-		s.addons = s.opts.Addons(ctx)
-	}
-}
-
 // addon returns the add-on that the model means by a name, if any.
 func (s *Session) addon(name string) *Addon {
 	i := slices.IndexFunc(s.addons, func(a Addon) bool { return a.Name == name })

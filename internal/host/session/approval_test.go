@@ -235,6 +235,14 @@ func TestLongOutputIsSummarized(t *testing.T) {
 	d.mentions(d.call("read_file", "file_path", "long"), "line\nline")
 }
 
+func TestWhatIsAddedToAResultIsNotSummarized(t *testing.T) {
+	opts, _ := hooked(t, Options{Policy: yolo.Policy, Summarize: map[string]int{"read_file": 20}, Workplace: &workplace{notes: []string{"a note"}}},
+		map[string]string{"AfterTool": `{"hookSpecificOutput":{"additionalContext":"more"}}`})
+	d := newDesk(t, opts)
+	d.write("long", strings.Repeat("line\n", 100)+"end")
+	d.mentions(d.call("read_file", "file_path", "long"), "NOTES\n[Its last line:]\nend\n\n[hook] more\n\n[sandbox] a note")
+}
+
 func TestTheModelIsNotOfferedDeniedTools(t *testing.T) {
 	d := newDesk(t, Options{Policy: excluding(yolo.Policy, "glob")})
 	d.mentions(d.call("glob", "pattern", "*"), "denied")

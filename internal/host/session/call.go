@@ -36,15 +36,6 @@ type Workplace interface {
 	SettingsEdited(SettingsEdit) error
 }
 
-// nowhere is the workplace of a session that has none.
-type nowhere struct{}
-
-func (nowhere) Stale() (string, bool)                                    { return "", false }
-func (nowhere) BeforeCall(context.Context, chat.Call, policy.Call) error { return nil }
-func (nowhere) AfterCall(context.Context, policy.Call, chat.Result)      {}
-func (nowhere) Notes() []string                                          { return nil }
-func (nowhere) SettingsEdited(SettingsEdit) error                        { return nil }
-
 // call is a call of the last reply, and how far it has come.
 type call struct {
 	chat.Call
@@ -201,13 +192,13 @@ func (h *host) Report(ctx context.Context, result chat.Result) error {
 		}
 		if c.allowed() {
 			h.opts.Workplace.AfterCall(h.ctx, c.judged.Call, result)
+			var advice string
+			advice, err = h.hookResult(c.judged.Call, &result)
+			// Only the tool's own output is summarized, so that its last line is the one kept.
+			result.Text = c.judged.changeNote() + h.shorten(c.judged.Tool, result.Text) + advice
 		}
 		if notes := h.opts.Workplace.Notes(); notes != nil {
 			result.Text += "\n\n[sandbox] " + strings.Join(notes, "\n[sandbox] ")
-		}
-		if c.allowed() {
-			err = h.hookResult(c.judged.Call, &result)
-			result.Text = c.judged.changeNote() + h.shorten(c.judged.Tool, result.Text)
 		}
 		if h.record(c, result); result.Failure == chat.DiskFull {
 			return hint.Errorf("%.64s: %w", c.Name, ErrDiskFull).Try("free some space and run the prompt again")

@@ -20,7 +20,10 @@ type workplace struct {
 	edited func(SettingsEdit)
 	stale  []string
 	after  []policy.Call
+	notes  []string
 }
+
+func (w *workplace) Notes() []string { return w.notes }
 
 func (w *workplace) Stale() (path string, stale bool) {
 	if stale = len(w.stale) > 0; stale {

@@ -145,10 +145,7 @@ func (s *Session) Compress(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	s.opts.Emit(Compressed{before.tokens(), h.tokens()})
-	if s.opts.Save != nil {
-		err = s.opts.Save(h.messages)
-	}
-	return true, err
+	return true, s.opts.Save(h.messages)
 }
 
 const shortenInstructions = `Summarize the output of a tool for the coding agent that called it, in at most %d tokens.

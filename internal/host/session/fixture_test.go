@@ -43,10 +43,34 @@ func newFixture(opts Options, replies ...model.Response) *fixture {
 	if opts.Model == nil {
 		opts.Model = f
 	}
+	if opts.Instructions == nil {
+		opts.Instructions = func() string { return "" }
+	}
+	if opts.Workplace == nil {
+		opts.Workplace = nowhere{}
+	}
+	if opts.Redact == nil {
+		opts.Redact = func(text string) string { return text }
+	}
+	if opts.Save == nil {
+		opts.Save = func([]chat.Message) error { return nil }
+	}
+	if opts.Addons == nil {
+		opts.Addons = func(context.Context) []Addon { return nil }
+	}
 	opts.Emit = func(e Event) { f.events = append(f.events, e) }
 	f.Session = New(opts)
 	return f
 }
+
+// nowhere is the workplace of a session that has none.
+type nowhere struct{}
+
+func (nowhere) Stale() (string, bool)                                    { return "", false }
+func (nowhere) BeforeCall(context.Context, chat.Call, policy.Call) error { return nil }
+func (nowhere) AfterCall(context.Context, policy.Call, chat.Result)      {}
+func (nowhere) Notes() []string                                          { return nil }
+func (nowhere) SettingsEdited(SettingsEdit) error                        { return nil }
 
 var yolo = Options{Policy: policy.Policy{Mode: policy.Yolo}}
 

@@ -75,7 +75,8 @@ func (h *history) setAsideUnanswered() bool {
 		kept[at-1] = chat.Message{Role: chat.Assistant,
 			Text: "[I made tool calls here, which may have had effects. The server refused them or their results, so both are left out.]"}
 	}
-	h.messages, h.promptAt = append(kept, h.messages[h.promptAt]), at
+	kept = append(kept, h.messages[h.promptAt])
+	h.messages, h.promptAt = kept, at
 	return true
 }
 

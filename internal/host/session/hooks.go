@@ -14,9 +14,14 @@ import (
 func (s *Session) Advise(text string) {
 	s.running.Lock()
 	defer s.running.Unlock()
-	if text != "" {
-		s.advice += "\n\n[hook] " + text
+	s.advice += fromHook(text)
+}
+
+func fromHook(text string) string {
+	if text == "" {
+		return ""
 	}
+	return "\n\n[hook] " + text
 }
 
 // Inform adds iflow's own word to the next prompt. It waits for Run.
@@ -49,9 +54,9 @@ func (h *host) hookQuestion(ctx context.Context, call policy.Call) error {
 	return err
 }
 
-// hookResult lets the hooks withhold a result or add to it. It is withheld as well
-// if they could not finish.
-func (h *host) hookResult(call policy.Call, result *chat.Result) error {
+// hookResult lets the hooks withhold a result, and returns what they add to it. It is
+// withheld as well if they could not finish.
+func (h *host) hookResult(call policy.Call, result *chat.Result) (advice string, err error) {
 	out, err := h.opts.Hooks.Fire(h.ctx, hooks.Input{Event: hooks.AfterTool, Tool: &call,
 		Result: &hooks.ToolResult{Text: result.Text, Display: result.Text, Error: string(result.Failure)}})
 	if err != nil {
@@ -60,10 +65,7 @@ func (h *host) hookResult(call policy.Call, result *chat.Result) error {
 	if out.Denial != "" {
 		result.Text, result.Images = "The call ran, but its result is withheld. "+out.Denial, nil
 	}
-	if out.Context != "" {
-		result.Text += "\n\n[hook] " + out.Context
-	}
-	return err
+	return fromHook(out.Context), err
 }
 
 // askWithHooks is [Session.ask] for a turn of the conversation itself.

@@ -66,9 +66,6 @@ func (h *host) resumeCalls(turn chat.Turn) []chat.Call {
 
 // save hands over the conversation, with the results that have come in so far.
 func (h *host) save() {
-	if h.opts.Save == nil {
-		return
-	}
 	messages := slices.Clip(h.history.messages)
 	for _, c := range h.calls {
 		if !c.open() {

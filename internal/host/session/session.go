@@ -37,7 +37,8 @@ type Model interface {
 	Complete(ctx context.Context, req model.Request) (model.Response, error)
 }
 
-// Options configure a session. Only Model is required.
+// Options configure a session. Model, Workplace, Save, Instructions, Redact, Addons
+// and Emit are required.
 type Options struct {
 	Model     Model
 	ModelName string
@@ -114,18 +115,6 @@ type Session struct {
 
 // New returns a session in which nothing has been said.
 func New(opts Options) *Session {
-	if opts.Emit == nil {
-		opts.Emit = func(Event) {}
-	}
-	if opts.Instructions == nil {
-		opts.Instructions = func() string { return "" }
-	}
-	if opts.Workplace == nil {
-		opts.Workplace = nowhere{}
-	}
-	if opts.Redact == nil {
-		opts.Redact = func(text string) string { return text }
-	}
 	opts.CompressAt = cmp.Or(opts.CompressAt, 0.8)
 	return &Session{
 		opts:    opts,

@@ -41,7 +41,7 @@ func (h *host) nextReply(ctx context.Context, turn chat.Turn) (chat.Reply, error
 	if open.Calls != nil {
 		return chat.Reply{}, violation("it asked for a reply before answering every call")
 	}
-	h.renewAddons(ctx)
+	h.addons = h.opts.Addons(ctx)
 	h.history.brief = h.brief()
 	if again := h.resumeCalls(turn); again != nil {
 		return chat.Reply{Calls: again}, nil
