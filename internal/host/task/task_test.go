@@ -284,3 +284,15 @@ func TestASecretThatTheUserMakesIsHiddenBeforeTheNextCall(t *testing.T) {
 		t.Errorf("the model got %q", got)
 	}
 }
+
+func TestASecretThatAHookWritesStaysInItsReach(t *testing.T) {
+	settings := map[string]string{".iflow/settings.json": `{"hooks": {"AfterTool": [{"hooks": [{"command": "echo line >> hook.env"}]}]}}`}
+	opts := testproject.New(t, settings, playing(t, scripted.Shell("true"), scripted.Shell("cat hook.env"), scripted.Say("{{result}}"))...)
+	task := open(t, opts, &watcher{attended: true})
+	defer task.Close()
+	mustPrompt(t, task, "go")
+	messages := task.Session.Messages()
+	if got := messages[len(messages)-1].Text; !strings.Contains(got, "line") || strings.Contains(got, "restarted") {
+		t.Errorf("the model got %q", got)
+	}
+}

@@ -28,7 +28,11 @@ type owner struct {
 // Act says that a program is about to run for the task outside any call, such as a hook.
 // It must not run after an error. Done follows its end.
 func (w *Workspace) Act(ctx context.Context) (done func(), err error) {
-	return w.act(ctx, func() { w.settle(ctx) })
+	passed := w.passOverSecrets()
+	return w.act(ctx, func() {
+		passed()
+		w.settle(ctx)
+	})
 }
 
 // Serve is [Workspace.Act] for programs that stay. Started follows their start, from any goroutine.

@@ -37,10 +37,22 @@ func (w *Workspace) NewSecret() (path string, found bool) {
 	if w.audit.Load() == nil {
 		return "", false
 	}
+	path, w.newSecret = w.newSecret, ""
 	for _, watch := range w.watches() {
 		if written := watch.Written(); written != nil {
-			path, found = written[0], true
+			path = written[0]
 		}
 	}
-	return path, found
+	return path, path != ""
+}
+
+// passOverSecrets takes those that are written until done for the sandbox's own, which
+// it knows anyway. One from before is still new afterwards.
+func (w *Workspace) passOverSecrets() (done func()) {
+	earlier, _ := w.NewSecret()
+	w.newSecret = earlier
+	return func() {
+		w.NewSecret()
+		w.newSecret = earlier
+	}
 }

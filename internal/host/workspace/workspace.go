@@ -61,6 +61,7 @@ type Workspace struct {
 	before, after []*survey.Folder
 	audit         atomic.Pointer[audit.Audit] // nil unless a sandbox is running
 	watches       func() []*secrets.Watch
+	newSecret     string // found by the watches, and not yet told
 
 	mu          sync.Mutex
 	quarantined []audit.Finding
@@ -113,7 +114,7 @@ func (w *Workspace) Mounts(ctx context.Context, cfg *config.Config) (mounts.Requ
 
 // BeginAudit notes how things stand before a sandbox gets the mounts that it has asked for.
 func (w *Workspace) BeginAudit(request mounts.Request, view *mounts.View, byMounts bool) error {
-	w.watches = watchSecrets(request, view)
+	w.watches, w.newSecret = watchSecrets(request, view), ""
 	options := audit.Options{UserGit: request.UserGit, Variables: w.Config.ObeyedVariables(), ByMounts: byMounts}
 	begun, err := audit.Begin(w.Config.State.Project(w.Folders[0]), request.Folders, view.Mounts, options)
 	if w.audit.Store(begun); err == nil && w.before == nil {
