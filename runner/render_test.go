@@ -177,7 +177,12 @@ func TestSeatbeltPlan(t *testing.T) {
 }
 
 func TestPrepareWithoutFolders(t *testing.T) {
-	if _, err := Prepare(t.Context(), Options{Provider: Off}); err == nil || !strings.Contains(err.Error(), "needs a workspace") {
-		t.Errorf("got %v", err)
+	for _, provider := range []string{"", Off, "native", "docker", "sandbox-exec"} {
+		for _, folders := range [][]*survey.Folder{nil, {nil}} {
+			_, err := Prepare(t.Context(), Options{Provider: provider, Mounts: mounts.Request{Folders: folders}})
+			if err == nil || !strings.Contains(err.Error(), "needs a workspace") {
+				t.Errorf("%q with %v: got %v", provider, folders, err)
+			}
+		}
 	}
 }
