@@ -17,12 +17,12 @@ import (
 )
 
 // intercept puts a handler in front of a scripted model. It is given the number of
-// each request, from 1, and reports whether it has answered.
+// each request for a reply, from 1, and reports whether it has answered.
 func (w *world) intercept(handle func(n int, out http.ResponseWriter, r *http.Request) bool, steps ...scripted.Step) {
 	model := w.model(steps...)
 	var count atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		if !handle(int(count.Add(1)), out, r) {
+		if r.Method != http.MethodPost || !handle(int(count.Add(1)), out, r) {
 			model.ServeHTTP(out, r)
 		}
 	}))

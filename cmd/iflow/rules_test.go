@@ -186,11 +186,11 @@ func TestEveryUserOfTheRulesObeysANewName(t *testing.T) {
 			"mounts, of settings": !w.exists(".acme/new"),
 			"the audit":           !w.exists("sub/.acme/settings.json"),
 			"the report":          matches("may run on your machine.*launch.cfg", run.stderr),
-			"checkpoints":         !strings.Contains(w.host(`git --git-dir ~/.iflow/history/* cat-file --batch-all-objects --batch`), "hunter2"),
+			"checkpoints":         !strings.Contains(w.host(`for store in ~/.iflow/history/*/; do git --git-dir "$store" cat-file --batch-all-objects --batch || exit; done`), "hunter2"),
 			"copies":              w.host("find ~/.iflow -name diary.md") == "",
-			"policy":              matches("(?i)^deny", w.run("policy", "check", "--yolo", "write_file", `{"file_path": ".acme/x"}`).stdout),
+			"policy":              matches("(?i)^deny", w.run("policy", "check", "--yolo", "--tool=write_file", `{"file_path": ".acme/x"}`).stdout),
 			"trust":               strings.Contains(w.run("trust").stdout, ".acme/settings.json"),
-			"context files":       !strings.Contains(fmt.Sprint(model.Requests()), "swordfish"),
+			"context files":       !strings.Contains(string(model.Requests()[0].Body), "swordfish"),
 		} {
 			if obeys != added {
 				t.Errorf("%s: with the names added: %t; obeys them: %t", user, added, obeys)
