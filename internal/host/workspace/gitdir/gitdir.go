@@ -102,3 +102,23 @@ func Family(dir string) (dirs, links []string) {
 	}
 	return dirs, links
 }
+
+// Worktree is what a repository has on record of a linked worktree.
+type Worktree struct {
+	// Dir is the record, and Entry the ".git" file that it names.
+	Dir, Entry string
+	// Head is the name of the ref that is checked out, or else a commit.
+	Head string
+}
+
+// Worktrees returns the linked worktrees of a git directory.
+func Worktrees(dir string) (all []Worktree) {
+	entries, _ := os.ReadDir(filepath.Join(dir, "worktrees")) // most have none
+	for _, entry := range entries {
+		record := filepath.Join(dir, "worktrees", entry.Name())
+		if named := pointer(record, "gitdir"); entry.IsDir() && named != "" {
+			all = append(all, Worktree{record, paths.From(record, named), strings.TrimPrefix(pointer(record, "HEAD"), "ref: ")})
+		}
+	}
+	return all
+}

@@ -295,7 +295,10 @@ func (l *lister) repository(root string, edits []edit) error {
 	listed := len(l.Git)
 	for _, change := range inside.Files {
 		part, _, _ := strings.Cut(change.at.name, "/")
-		matters := part == top || part == "info" || part == "reftable" || slices.Contains(operations, part) || change.at.name == "logs/refs/stash" ||
+		if change.at.name == stashLog {
+			part = stashLog
+		}
+		matters := part == top || part == "info" || part == "reftable" || slices.Contains(operations, part) || part == stashLog ||
 			part == "index" && staged || (part == "objects" || part == "lfs") && change.Action != Create
 		if name := l.label(root, part); matters && !slices.ContainsFunc(l.Git[listed:], func(c FileChange) bool { return c.Path == name }) {
 			l.Git = append(l.Git, FileChange{Action: Replace, Path: name, Uncertain: change.Uncertain})

@@ -23,6 +23,8 @@ type Run struct {
 
 	checkpoints []Checkpoint // oldest first
 	next        *Checkpoint  // the first of anything else after them
+	unread      []string     // the names of all the records that cannot be read
+	redo        bool         // whether it is a restore that brought back what another took
 }
 
 // groups sorts a list into runs or turns, and keeps its order. A record that
@@ -52,10 +54,19 @@ func groups(list []Checkpoint, span Span) (all [][]Checkpoint) {
 
 // runs describes the groups of a list, newest first.
 func runs(list []Checkpoint, span Span) (all []*Run) {
+	var unread []string
+	redoes := map[string]bool{} // by the name of each restore's checkpoint
+	for _, c := range slices.Backward(list) {
+		if c.Problem != "" {
+			unread = append(unread, c.Name)
+		} else if redo, ofRestore := redoes[c.Subject]; c.Tool == BeforeRestore {
+			redoes[c.Name] = ofRestore && !redo
+		}
+	}
 	for _, group := range groups(list, span) {
 		slices.Reverse(group)
 		first, last := group[0], group[len(group)-1]
-		run := &Run{Subject: first.Subject, Time: first.Time, Restore: first.Tool == BeforeRestore, checkpoints: group}
+		run := &Run{Subject: first.Subject, Time: first.Time, Restore: first.Tool == BeforeRestore, checkpoints: group, unread: unread, redo: redoes[first.Name]}
 		if i := slices.IndexFunc(group, func(c Checkpoint) bool { return c.Tool == Start && c.Subject != "" && c.Conversation != "" }); i >= 0 {
 			run.Subject = group[i].Subject // rather than the start of the servers
 		}
@@ -94,7 +105,10 @@ func (s *Store) intervals(run *Run, present state) (all []interval, err error) {
 	}
 	var now state
 	var owner Owner
-	for _, c := range run.checkpoints {
+	for n, c := range run.checkpoints {
+		if n > 0 && slices.ContainsFunc(run.unread, func(name string) bool { return run.checkpoints[n-1].Name < name && name < c.Name }) {
+			owner = Uncertain // the record between them may have been that of a call
+		}
 		for i, mark := range c.states() {
 			next := at(c, mark.Commit)
 			if now != nil {

@@ -62,8 +62,10 @@ func (p *Plan) Title() string {
 	switch {
 	case run.Unfinished:
 		title = "Finishing the interrupted restore or undo of " + when
+	case run.redo:
+		title = "Undoing again what was redone on " + when
 	case run.Restore:
-		title = "Redoing what the restore or undo of " + when + " took back"
+		title = "Redoing what was taken back on " + when
 	case run.Subject != "":
 		subject, _, _ := strings.Cut(run.Subject, "\n")
 		if subject = clip(subject, 80); subject != run.Subject {

@@ -129,6 +129,13 @@ func (r *reverter) roots(now state, intervals []interval, keepGit bool) (goal st
 			}
 		}
 	}
+	for _, root := range keysOf(goal) {
+		if isGit(root) && r.undoing && !r.resuming && goal[root].Kind == tree.Dir {
+			if err := r.checkWorktrees(root, now, goal); err != nil && !errors.Is(err, ErrDamaged) {
+				return nil, err
+			}
+		}
+	}
 	return goal, r.batch.Commit()
 }
 
@@ -138,7 +145,7 @@ func (r *reverter) conflict(label, why string) {
 	}
 }
 
-const whyChanged = "it has been changed since, in the same place"
+const whyChanged = "it has been changed since, and that cannot be kept apart from what is taken back"
 
 // revert returns what one path should become.
 func (r *reverter) revert(at place, now tree.Node, edits []edit) (tree.Node, error) {
@@ -172,7 +179,7 @@ func (r *reverter) revert(at place, now tree.Node, edits []edit) (tree.Node, err
 			clash = true
 		}
 	}
-	if clash && isGit(at.root) {
+	if clash && isGit(at.root) && !isHandwritten(at.name) {
 		return now, nil // the refs and the index are judged by what they mean
 	} else if clash {
 		r.conflict(r.label(at.root, at.name), whyChanged)
@@ -224,7 +231,7 @@ func (r *reverter) merge(at place, now tree.Node, e edit) (merged tree.Node, ok 
 	}
 	var texts [3]string
 	for i, n := range []tree.Node{e.after, e.before, now} {
-		if texts[i], ok, _ = r.text(n, objects.Large); !ok || isGit(at.root) {
+		if texts[i], ok, _ = r.text(n, objects.Large); !ok || isGit(at.root) && !isHandwritten(at.name) {
 			return now, false, nil
 		}
 	}

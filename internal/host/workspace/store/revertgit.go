@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 
+	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/store/internal/tree"
 )
 
@@ -106,6 +109,9 @@ func (r *reverter) missingObjects(goal, earlier tree.Node, dir string, missing m
 	return cmp.Or(errHave, errHad)
 }
 
+// isHandwritten reports whether a path in a git directory is one that people edit, such as info/exclude.
+func isHandwritten(name string) bool { return strings.HasPrefix(name, "info/") && name != "info/refs" }
+
 // isUnit reports whether a path in a git directory makes sense only as a whole.
 func isUnit(name string) bool { return name == "reftable" || slices.Contains(operations, name) }
 
@@ -165,6 +171,12 @@ func (r *reverter) revertRefs(root string, now, goal tree.Node, own []edit, fixe
 		return err
 	}
 	wanted := maps.Clone(present)
+	if newest, ok, err := r.revertStashes(now, goal, present[stashRef], own, fixes); err != nil {
+		return err
+	} else if ok {
+		wanted[stashRef] = newest
+		delete(moved, stashRef)
+	}
 	for _, name := range keysOf(moved) {
 		list := moved[name]
 		if present[name] != list[0].before && (len(list) > 1 || present[name] != list[0].after) {
@@ -198,6 +210,38 @@ func (r *reverter) revertRefs(root string, now, goal tree.Node, own []edit, fixe
 		}
 	}
 	return r.unpack(goal, dropped, fixes)
+}
+
+// checkWorktrees notes the branches that would go from under a linked worktree, and the
+// worktrees that go while git's record of them, which is not saved, stays.
+func (r *reverter) checkWorktrees(root string, now, goal state) error {
+	worktrees := gitdir.Worktrees(r.locate(root).Path())
+	if len(worktrees) == 0 {
+		return nil
+	}
+	present, errPresent := r.refs(now[root])
+	wanted, errWanted := r.refs(goal[root])
+	if err := cmp.Or(errPresent, errWanted); err != nil {
+		return err
+	}
+	for _, worktree := range worktrees {
+		if own, saved := goal[gitPrefix+r.relative(worktree.Dir)]; saved {
+			refs, err := r.refs(own)
+			if worktree.Head = refs["HEAD"]; err != nil {
+				return err
+			}
+		}
+		_, _, is, _ := r.find(now, worktree.Entry) // the comparison meets any error
+		_, _, will, _ := r.find(goal, worktree.Entry)
+		_, errGone := os.Lstat(worktree.Entry)
+		switch head := worktree.Head; {
+		case is.Saved() && will.Kind == tree.Absent:
+			r.kept = append(r.kept, Omission{r.relative(worktree.Dir), "it is git's record of a worktree that goes; git worktree prune removes it"})
+		case errGone == nil && present[head] != "" && wanted[head] == "":
+			r.conflict(r.refLabel(root, head), "it has been checked out since, in "+quote(r.relative(filepath.Dir(worktree.Entry))))
+		}
+	}
+	return nil
 }
 
 // unpack takes some refs out of the packed ones.

@@ -30,7 +30,8 @@ func (s *Store) PlanUndo(ctx context.Context, undo Undo) (*Plan, error) {
 	return s.preview(ctx, request)
 }
 
-// choose passes over only the runs that changed nothing at all, saved or not.
+// choose passes over only the runs that changed nothing at all, saved or not. What cannot
+// be read counts as a run, so that it is passed only by number.
 func (s *Store) choose(undo Undo) (*Run, error) {
 	list, err := s.List()
 	if err != nil {
@@ -42,10 +43,13 @@ func (s *Store) choose(undo Undo) (*Run, error) {
 			continue
 		}
 		changes, err := s.changesOf(run)
-		if err != nil {
+		if err != nil && counted+1 >= undo.Back {
+			if run.checkpoints[0].Problem != "" {
+				err = fmt.Errorf("%w; iflow undo --run %d goes past it", err, counted+2) // it ends in a hint
+			}
 			return nil, err
 		}
-		if !run.counts(changes) {
+		if err == nil && !run.counts(changes) {
 			passed++
 		} else if counted++; counted >= undo.Back {
 			run.Passed = passed

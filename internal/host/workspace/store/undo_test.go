@@ -115,3 +115,102 @@ func TestAnIncludedFolderThatHasGoneIsNamed(t *testing.T) {
 		f.want("ls; ls ../outside/lib", "a\nmine")
 	}
 }
+
+func TestEachStashIsTakenBackByItself(t *testing.T) {
+	t.Parallel()
+	const stash = `stash() { echo $1 >> f1; git stash push -qm $1; }; `
+	for name, c := range map[string]struct{ run, later, want string }{
+		"an older one":       {"git stash drop stash@{1}", "stash mine", "mine b a"},
+		"all":                {"git stash clear", "stash mine", "mine b a"},
+		"the run's own":      {"stash theirs", "stash mine", "mine b a"},
+		"one dropped since":  {"stash theirs", "git stash drop stash@{1}", "a"},
+		"all dropped since":  {"stash theirs", "git stash clear", ""},
+		"collected since":    {"git stash drop", "stash mine; git gc -q --prune=now", "mine b a"},
+		"with nothing since": {"git stash drop; stash theirs", "", "b a"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newRepository(t)
+			f.sh(stash + "stash a; stash b")
+			f.run(stash + c.run)
+			f.sh(stash + c.later)
+			if plan := f.undo(); plan.conflicts != nil {
+				t.Errorf("conflicts: %v", plan.conflicts)
+			}
+			f.want("git fsck --no-dangling; echo $(git stash list --format=%s | sed 's/.* //')", c.want)
+			f.want("git rev-parse -q --verify refs/stash || true", f.sh("git stash list -1 --format=%H"))
+		})
+	}
+}
+
+func TestAnExcludeFileIsMergedOrNamed(t *testing.T) {
+	t.Parallel()
+	for later, want := range map[string]string{"1s/.*/mine/": "mine 2 3 4 5", "$s/.*/mine/": "1 2 3 4 5"} {
+		f := newRepository(t)
+		f.sh("mkdir -p .git/info; seq 5 > .git/info/exclude")
+		f.run("echo theirs >> .git/info/exclude")
+		f.sh("sed '" + later + "' .git/info/exclude > ../new; cat ../new > .git/info/exclude")
+		if plan := f.undo(); (plan.conflicts == nil) != strings.Contains(want, "mine") {
+			t.Errorf("after %s, the conflicts are %v", later, plan.conflicts)
+		}
+		f.want("echo $(cat .git/info/exclude)", want)
+	}
+}
+
+func TestUndoMindsLinkedWorktrees(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ run, later, stops, leaves string }{
+		"on the run's branch": {"git branch b", "git worktree add -q ../tree b", "refs/heads/b: it has been checked out since, in /", ""},
+		"on another":          {"git branch b", "git worktree add -q ../tree", "", ""},
+		"deleted since":       {"git branch b", "git worktree add -q ../tree b; rm -r ../tree", "", ""},
+		"the run's own":       {"git worktree add -q tree", "", "", "git worktree prune"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newRepository(t)
+			f.run(c.run)
+			f.sh(c.later)
+			plan := f.undo()
+			for _, named := range [][2]string{{lines(plan.conflicts), c.stops}, {lines(plan.Kept), c.leaves}} {
+				if got, want := named[0], named[1]; !strings.Contains(got, want) || want == "" && got != "" {
+					t.Errorf("the plan names %q, want %q", got, want)
+				}
+			}
+		})
+	}
+}
+
+func TestTheTitleSaysWhichWayAnUndoGoes(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.run("touch a")
+	for _, want := range []string{"Undoing the run", "Redoing", "Undoing again", "Redoing"} {
+		if title := f.undo().Title(); !strings.HasPrefix(title, want) {
+			t.Errorf("got %q, want %q", title, want)
+		}
+	}
+}
+
+func TestADamagedRecordHidesNoCall(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.run("touch earlier")
+	for _, note := range []Note{{Tool: Start, Then: ByUser}, callNote, {Tool: End}} {
+		note.Run, note.Turn = "last", 1
+		c, err := f.Create(f.Context(), note)
+		if f.must(err); note.Call != nil {
+			f.sh("touch later; echo { > " + f.recordPath(c.Name))
+		}
+	}
+	if plan := f.undo(); len(plan.Changes) != 1 || !plan.Changes[0].Uncertain {
+		t.Errorf("the preview:\n%s", plan)
+	}
+	if _, err := f.PlanUndo(f.Context(), Undo{Back: 2}); err == nil || !strings.Contains(err.Error(), "--run 3") {
+		t.Errorf("at the damaged record: %v", err)
+	}
+	plan, err := f.PlanUndo(f.Context(), Undo{Back: 3})
+	f.must(err)
+	if len(plan.Changes) != 1 || plan.Changes[0].Path != "earlier" {
+		t.Errorf("past the damaged record:\n%s", plan)
+	}
+}
