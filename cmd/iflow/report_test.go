@@ -7,8 +7,10 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"iflow/hack/scripted"
 )
@@ -111,6 +113,37 @@ func TestAnUndoNeverLeavesARepositoryUnreadable(t *testing.T) {
 			says("leave out .git/objects/pack/.*maxFileMB").says("cannot be undone: .git/objects/pack/")
 		w.run("undo", "--yes").exits(1).prints("leave +.git: ").says("only in part")
 		w.host("git fsck && git log && git status")
+	})
+}
+
+// Root can read anything, so this takes an ordinary user.
+func TestWhatARunMakesUnreadableIsNamed(t *testing.T) {
+	each(t, []target{local.asUser()}, func(t *testing.T, w *world) {
+		before := w.tree()
+		w.inside("chmod 644 .git/refs; chmod 0 README.md").exits(0).says(`cannot be undone: README.md, .git/refs \(.*chmod`)
+		w.run("undo", "--yes").exits(1).prints("lost +.git/refs: .*chmod")
+		w.host("chmod 755 .git/refs; chmod 600 README.md")
+		w.undoesTo(before, "--force").never("lost")
+	})
+}
+
+func TestADatabaseThatKeepsChangingIsNamed(t *testing.T) {
+	each(t, []target{local}, func(t *testing.T, w *world) {
+		w.host("{ printf 'SQLite format 3\\0'; head -c 30M /dev/zero; } > app.db; echo rows > app.db-wal")
+		database, err := os.OpenFile(w.path("app.db"), os.O_WRONLY, 0)
+		must(t, err)
+		defer database.Close()
+		go func() {
+			for err := error(nil); err == nil; time.Sleep(100 * time.Microsecond) {
+				_, err = database.WriteAt([]byte("row"), 100)
+			}
+		}()
+		var r result
+		w.await("a checkpoint during which the writer never rests", func() bool {
+			r = w.run("checkpoint", "create").exits(0)
+			return strings.Contains(r.stderr, "app.db")
+		})
+		r.says("leaves out app.db: it kept changing").says("leaves out app.db-wal: it kept changing")
 	})
 }
 

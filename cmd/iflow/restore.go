@@ -55,7 +55,7 @@ func (s stored) undo(ctx context.Context, undo store.Undo, yes bool) error {
 	if plan.Empty() && !plan.Run.Unfinished {
 		s.say("%s would change nothing.\n%s", plan.Title(), plan)
 		if len(plan.Lost) > 0 {
-			return hint.Errorf("nothing was undone: what that run changed was never saved").Try("iflow undo --run %d takes the run before it", max(undo.Back, 1)+1)
+			return hint.Errorf("nothing was undone: what that run changed cannot be brought back").Try("iflow undo --run %d takes the run before it", max(undo.Back, 1)+1)
 		}
 		return cmp.Or(plan.Blocked(), plan.Damage())
 	}

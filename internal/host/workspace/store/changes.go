@@ -226,6 +226,9 @@ func (s *Store) describeEdits(at place, own []edit) FileChange {
 	return change
 }
 
+// whyClosed is for what is saved as it was, and would have to be saved as it is before it is replaced.
+const whyClosed = "it can no longer be read; once you have mended that with chmod, undo can take it back"
+
 // unsaved lists a path that was left out before the run's change to it, or after.
 func (l *lister) unsaved(at place, own []edit) {
 	before, after := own[0].before, own[len(own)-1].after
@@ -237,6 +240,8 @@ func (l *lister) unsaved(at place, own []edit) {
 		return // it has no content
 	case before.Kind == tree.LeftOut:
 		l.Lost = append(l.Lost, Omission{change.Path, l.reason(before.Why)})
+	case before.Saved() && after.Why == tree.Unreadable:
+		l.Lost = append(l.Lost, Omission{change.Path, whyClosed})
 	case after.Kind == tree.LeftOut && !canBeSaved(after):
 		l.Lost = append(l.Lost, Omission{change.Path, l.reason(after.Why)})
 	default:
@@ -264,7 +269,7 @@ func (l *lister) repository(root string, edits []edit) error {
 		name := strings.TrimPrefix(lost.Path, whole.Path)
 		gone := slices.ContainsFunc(inside.Files, func(f FileChange) bool { return f.Path == lost.Path && f.Action == Delete })
 		// Git touches a pack that it uses, and the audit answers for the controls of a repository that stays.
-		if lost.Why == whyDamaged || gone && name != "modules" && (isObject(name) || whole.Action == Delete) {
+		if lost.Why == whyDamaged || lost.Why == whyClosed || gone && name != "modules" && (isObject(name) || whole.Action == Delete) {
 			l.Lost = append(l.Lost, lost)
 		}
 	}

@@ -44,7 +44,9 @@ func (r *reverter) goal(ctx context.Context, p *Plan) (goal state, err error) {
 		if err != nil {
 			return nil, err
 		}
-		p.Lost = slices.DeleteFunc(changes.Lost, func(o Omission) bool { return o.Why == whyDamaged })
+		p.Lost = slices.DeleteFunc(changes.Lost, func(o Omission) bool {
+			return o.Why == whyDamaged || o.Why == whyClosed && r.isSaved(p.from, o.Path)
+		})
 		for _, file := range changes.Files {
 			r.uncertain[file.Path] = file.Uncertain
 		}
@@ -57,6 +59,18 @@ func (r *reverter) goal(ctx context.Context, p *Plan) (goal state, err error) {
 	}
 	p.from, err = r.present(ctx)
 	return goal, err
+}
+
+// isSaved reports whether a state holds the path with this label, in any root.
+func (s *Store) isSaved(in state, label string) bool {
+	for root, dir := range in {
+		if name, within := strings.CutPrefix(label, s.label(root, top)+"/"); within || root == project {
+			if n, _ := tree.Lookup(s.db, dir, name); n.Saved() {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // prepare finds the intervals to take back, and reads the present as the run would have.
