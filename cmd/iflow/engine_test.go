@@ -29,7 +29,7 @@ func TestFlagsThatBreakAPromise(t *testing.T) {
 		must(t, err)
 		defer listener.Close()
 		connect := fmt.Sprintf("bash -c ': > /dev/tcp/127.0.0.1/%d'", listener.Addr().(*net.TCPAddr).Port)
-		w.inside(connect).fails().says("hint: if it is the host's, pass --forward-port")
+		w.inside(connect).fails().says("hint: to reach a service of your own, pass --forward-port PORT")
 
 		w.setenv("WORDS=two words", `SANDBOX_FLAGS=--network host -e "GIVEN=$WORDS"`)
 		w.inside(connect + ` && echo "$GIVEN"`).exits(0).prints("^two words$").says("--network=host gives the sandbox a network")

@@ -40,8 +40,9 @@ func System() (mounts []specs.Mount) {
 	return mounts
 }
 
-// Refused explains an error that shows that namespaces are not allowed.
+// Refused explains an error that shows that namespaces are not allowed. It does not
+// wrap it, since the ENOSPC of a limit on namespaces would pass for a full disk.
 func Refused(err error) error {
-	return hint.Errorf("this system does not let you use namespaces (%w)", err).
+	return hint.Errorf("this system does not let you use namespaces (%s)", err.Error()).
 		Try("on Ubuntu 24.04 and later, give iflow an AppArmor profile that allows userns, as docs/sandbox.md shows; elsewhere, set the sysctl user.max_user_namespaces above 0; in an LXD container, set security.nesting=true; or use docker or podman")
 }
