@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
@@ -88,7 +89,21 @@ func (s stored) diff(ctx context.Context, names []string) error {
 		}
 		ends[i] = &c
 	}
-	return s.store.Diff(ctx, s.diffOutput(), *ends[0], ends[1])
+	// The wait ends with the first line, since a pager may take its time over the rest.
+	done := sync.OnceFunc(s.waiting("comparing"))
+	defer done()
+	return s.store.Diff(ctx, announced{s.diffOutput(), done}, *ends[0], ends[1])
+}
+
+// announced calls a function before each write.
+type announced struct {
+	to     io.Writer
+	before func()
+}
+
+func (w announced) Write(p []byte) (int, error) {
+	w.before()
+	return w.to.Write(p)
 }
 
 func (s stored) prune(ctx context.Context, _ []string) error {

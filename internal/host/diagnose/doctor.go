@@ -174,7 +174,9 @@ func (d doctor) store(ctx context.Context) {
 		return
 	}
 	store, history := workspace.OpenStore(d.Config), d.Config.Project.History()
+	done := d.Notices.Waiting(store.Progress("checking the checkpoints"))
 	err := store.Check(ctx)
+	done()
 	if unfinished := store.Unfinished(); err == nil && unfinished != "" {
 		err = errors.New(unfinished)
 	}

@@ -14,11 +14,45 @@ import (
 // Parts says what a restore takes back.
 type Parts struct{ Files, Conversation bool }
 
+// These are what a front end is handed of the store.
+type (
+	// Checkpoint is a saved state of the workspace.
+	Checkpoint = store.Checkpoint
+	// RestorePlan is what a restore or an undo would do.
+	RestorePlan = store.Plan
+)
+
+// The tools of the checkpoints around a step.
+const (
+	StepStart = store.Start
+	StepEnd   = store.End
+)
+
 // Checkpoints returns the project's, also if the run takes none.
 func (t *Task) Checkpoints() *store.Store { return t.workspace.Store }
 
 // Diff is [workspace.Workspace.Diff].
-func (t *Task) Diff(ctx context.Context, w io.Writer) error { return t.workspace.Diff(ctx, w) }
+func (t *Task) Diff(ctx context.Context, w io.Writer) error {
+	defer t.notices.Waiting(t.Checkpoints().Progress("comparing"))()
+	return t.workspace.Diff(ctx, w)
+}
+
+// PlanRestore works out the way back to a checkpoint.
+func (t *Task) PlanRestore(ctx context.Context, target Checkpoint) (*RestorePlan, error) {
+	defer t.notices.Waiting(t.Checkpoints().Progress("reading the workspace"))()
+	return t.Checkpoints().Plan(ctx, target, store.Scope{})
+}
+
+// PlanUndo works out how to take back the last step that changed anything. The plan is
+// nil if there is none.
+func (t *Task) PlanUndo(ctx context.Context, force bool) (*RestorePlan, error) {
+	defer t.notices.Waiting(t.Checkpoints().Progress("reading the workspace"))()
+	plan, err := t.Checkpoints().PlanUndo(ctx, store.Undo{Span: store.LastTurn, Force: force})
+	if errors.Is(err, store.ErrNothingToUndo) {
+		return nil, nil
+	}
+	return plan, err
+}
 
 // Apply changes the project's files with no sandbox, in a step that can be undone.
 func (t *Task) Apply(ctx context.Context, subject string, change func() error) error {

@@ -3,7 +3,6 @@ package terminal
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 
 	"iflow/internal/host/session"
 	"iflow/internal/host/task"
-	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/hint"
 	"iflow/internal/ui/terminal/render"
@@ -44,8 +42,8 @@ func (a *app) listCheckpoints(all bool) error {
 	}
 	all = all || len(list) <= least
 	room, left := max(least, (a.screen.Height()-frameRows)/rowsEach), len(list)
-	a.screen.Print(screen.Listing(task.Excerpt(a.cfg(), list, func(c store.Checkpoint) bool {
-		ofPrompt := c.Tool == store.End || c.Tool == store.Start && !strings.HasPrefix(c.Subject, "!")
+	a.screen.Print(screen.Listing(task.Excerpt(a.cfg(), list, func(c task.Checkpoint) bool {
+		ofPrompt := c.Tool == task.StepEnd || c.Tool == task.StepStart && !strings.HasPrefix(c.Subject, "!")
 		wanted := all || !ofPrompt && room > 0
 		if wanted {
 			room, left = room-1, left-1
@@ -67,9 +65,9 @@ func (a *app) rewind(ctx context.Context, _ string) error {
 	if err != nil {
 		return err
 	}
-	var offers []offer[store.Checkpoint]
+	var offers []offer[task.Checkpoint]
 	for _, c := range list {
-		if c.Tool == store.Start && c.Conversation == t.Session.ID() && c.Subject != "" {
+		if c.Tool == task.StepStart && c.Conversation == t.Session.ID() && c.Subject != "" {
 			offers = append(offers, choice(c, c.Subject, task.Ago(c.Time)))
 		}
 	}
@@ -99,9 +97,9 @@ func wholePrompt(subject string, dropped []chat.Message) string {
 }
 
 // goBack previews a checkpoint, and restores the parts of it that the person chooses.
-func (a *app) goBack(ctx context.Context, target store.Checkpoint) (parts task.Parts, err error) {
+func (a *app) goBack(ctx context.Context, target task.Checkpoint) (parts task.Parts, err error) {
 	t := a.task.Load()
-	plan, err := t.Checkpoints().Plan(ctx, target, store.Scope{})
+	plan, err := t.PlanRestore(ctx, target)
 	if err != nil {
 		return parts, err
 	}
@@ -123,7 +121,7 @@ func (a *app) goBack(ctx context.Context, target store.Checkpoint) (parts task.P
 	return parts, nil
 }
 
-func previewOf(title string, plan *store.Plan) screen.Question {
+func previewOf(title string, plan *task.RestorePlan) screen.Question {
 	preview := plan.String()
 	if plan.Run != nil {
 		preview = strings.Join(append(plan.Notes(), plan.Title()+" will:", preview), "\n")
@@ -142,13 +140,12 @@ func (a *app) undo(ctx context.Context, flag string) error {
 		return hint.Errorf("/undo: %q is not known", flag).Try("use /undo, or /undo --force")
 	}
 	t := a.task.Load()
-	plan, err := t.Checkpoints().PlanUndo(ctx, store.Undo{Span: store.LastTurn, Force: flag != ""})
-	if errors.Is(err, store.ErrNothingToUndo) {
-		a.note("There is nothing to undo.")
-		return nil
-	}
+	plan, err := t.PlanUndo(ctx, flag != "")
 	if err != nil {
 		return err
+	} else if plan == nil {
+		a.note("There is nothing to undo.")
+		return nil
 	}
 	if plan.Empty() && !plan.Run.Unfinished {
 		a.note(plan.Title() + " would change nothing.\n" + plan.String())
