@@ -104,7 +104,8 @@ func TestAnyNextCommandAuditsAKilledRun(t *testing.T) {
 		t.Run(command, func(t *testing.T) {
 			each(t, []target{local}, func(t *testing.T, w *world) {
 				w.write("sub/file", "")
-				p := w.start("sandbox", "run", "--", "sh", "-c", `for d in . sub; do mkdir $d/.iflow; echo '{"shellTimeout": 54321}' > $d/.iflow/settings.json; done; sleep 600`)
+				// The number is split, since an undo shows the command.
+				p := w.start("sandbox", "run", "--", "sh", "-c", `for d in . sub; do mkdir $d/.iflow; echo '{"shellTimeout": 543''21}' > $d/.iflow/settings.json; done; sleep 600`)
 				w.await("the plant", func() bool { return w.read("sub/.iflow/settings.json") != "" })
 				must(t, p.cmd.Process.Kill())
 				p.wait()
@@ -129,8 +130,8 @@ func TestAClosedPipeSkipsNoDuty(t *testing.T) {
 			each(t, []target{local}, func(t *testing.T, w *world) {
 				w.model(scripted.Shell(plant), scripted.Say(strings.Repeat("line\n", 100_000)))
 				w.launch(w.command("bash", "-c", "set -o pipefail; "+w.program+" "+args+" | head -1")).wait().
-					exits(141).says(`quarantined ".*deep/.iflow`).says("added: made")
-				if w.run("undo", "--yes").exits(0); w.exists("made") {
+					exits(141).says(`quarantined ".*deep/.iflow`).says("added: deep/.iflow/, made$")
+				if w.run("undo", "--yes").exits(0); w.exists("made") || w.exists("deep") {
 					t.Error("the run was not undone")
 				}
 			})

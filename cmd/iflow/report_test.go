@@ -64,8 +64,8 @@ func TestWhatIsDestroyedComesBack(t *testing.T) {
 		"a cache marker":            {"mkdir src; echo old > src/a", `echo '*' > src/.gitignore; echo src > .gitignore; touch src/CACHEDIR.TAG; echo new > src/a`, "modified, and git will not show it: src/a$"},
 		"a rebuildable name":        {"echo node_modules > .gitignore", `mkdir node_modules; echo code > node_modules/zz.js`, "added, and git will not show it: node_modules/zz.js$"},
 		"a large rebuildable name":  {"echo node_modules > .gitignore", `mkdir node_modules; cd node_modules; seq 1100 | xargs touch`, "added, and git will not show it: node_modules/$"},
-		"a nested repository":       {nested, "rm -rf lib", "deleted: lib/a\n  changed in git: lib/.git/$"},
-		"an ignored repository":     {nested + "echo lib > .gitignore", "git clean -ffdx", "changed in git: lib/.git/$"},
+		"a nested repository":       {nested, "rm -rf lib", `deleted: lib/a\n(?s:.*)branch main in lib/.git deleted, at \w+; dropped: "unpushed"$`},
+		"an ignored repository":     {nested + "echo lib > .gitignore", "git clean -ffdx", `branch main in lib/.git deleted, at \w+; dropped: "unpushed"$`},
 		"LFS objects":               {"mkdir -p .git/lfs/objects/ab/cd; echo large > .git/lfs/objects/ab/cd/abcd", "rm -rf .git/lfs", "changed in git: .git/lfs$"},
 		"a rebase in progress":      {diverged + "! git rebase topic", "git rebase --abort", "changed in git: .*rebase-merge"},
 		"a merge in progress":       {diverged + "! git merge topic", "git merge --abort", "changed in git: .*MERGE_HEAD"},
@@ -73,7 +73,7 @@ func TestWhatIsDestroyedComesBack(t *testing.T) {
 		"a branch":                  {diverged, "git branch -D topic", `branch topic deleted, at \w+; dropped: "a"$`},
 		"a commit":                  {"", "git commit -q --allow-empty -m theirs", `branch main moved from \w+ to \w+; new commits: "theirs"$`},
 		"a stash":                   {"echo more >> README.md; git stash -q", "git stash drop", "refs/stash deleted"},
-		"history that is collected": {diverged + "git gc -q", "git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now", `dropped: "b"`},
+		"history that is collected": {diverged + "git gc -q", "git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now", `branch main moved from \w+ to \w+; dropped: "b"$`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -110,7 +110,7 @@ func TestAnUndoNeverLeavesARepositoryUnreadable(t *testing.T) {
 		w.settings(`{"checkpointing": {"maxFileMB": 1}}`)
 		w.host(`for n in 1 2 3; do head -c 600K /dev/urandom > noise; git add .; git commit -qm $n; done; git gc -q`)
 		w.agent("git reset -q --hard HEAD~2; git reflog expire --expire=now --all; git gc -q --prune=now").exits(0).
-			says("leave out .git/objects/pack/.*maxFileMB").says("cannot be undone: .git/objects/pack/")
+			says("leave out .git/objects/pack/.*maxFileMB").says("cannot be undone: .git/objects/pack/").never("new commits")
 		w.run("undo", "--yes").exits(1).prints("leave +.git: ").says("only in part")
 		w.host("git fsck && git log && git status")
 	})
@@ -152,7 +152,7 @@ func TestANewTimeIsNoChange(t *testing.T) {
 		w.write("package.json", "{}")
 		before := w.tree()
 		w.inside("touch earlier").exits(0)
-		w.agent("touch package.json; git status").exits(0).says("no files changed$").never("undo|package.json")
+		w.agent("touch package.json; git status").exits(0).says("no files changed$").never("undo|^  .*package.json")
 		w.undoesTo(before).prints("passes over 1 later run that changed nothing").prints(`"sh -c .*touch earlier`)
 	})
 }

@@ -188,7 +188,7 @@ func TestEveryUserOfTheRulesObeysANewName(t *testing.T) {
 			"the report":          matches("may run on your machine.*launch.cfg", run.stderr),
 			"checkpoints":         !strings.Contains(w.host(`for store in ~/.iflow/history/*/; do git --git-dir "$store" cat-file --batch-all-objects --batch || exit; done`), "hunter2"),
 			"copies":              w.host("find ~/.iflow -name diary.md") == "",
-			"policy":              matches("(?i)^deny", w.run("policy", "check", "--yolo", "--tool=write_file", `{"file_path": ".acme/x"}`).stdout),
+			"policy":              matches("(?i)^deny", w.run("policy", "check", "--yolo", "--tool=write_file", `{"file_path": ".acme/x", "content": ""}`).exits(0).stdout),
 			"trust":               strings.Contains(w.run("trust").stdout, ".acme/settings.json"),
 			"context files":       !strings.Contains(string(model.Requests()[0].Body), "swordfish"),
 		} {

@@ -94,10 +94,10 @@ func TestUndoInAWatchedTree(t *testing.T) {
 		w.host(`for d in a b c; do mkdir -p $d/deep; (cd $d && seq 1100 | xargs touch && echo old > deep/file); done; echo '*.log' > .gitignore`)
 		w.model(scripted.Shell("echo new > c/deep/file; rm b/7; touch a/deep/added a/ignored.log; (while :; do echo more >> c/late; sleep 0.01; done) > /dev/null 2>&1 &"),
 			scripted.Shell("until [ -s c/late ]; do sleep 0.01; done"), scripted.Say("done"))
-		w.run("--yolo", "-p", "change").exits(0).says("4 files changed").
+		w.run("--yolo", "-p", "change").exits(0).says("5 files changed").says("added, and git will not show it: a/ignored.log$").
 			says("added: a/deep/added, c/late$").says("modified: c/deep/file$").says("deleted: b/7$")
 		w.run("undo", "--yes").exits(0).never("changed since")
-		if w.read("c/deep/file") != "old\n" || !w.exists("b/7") || w.exists("c/late") || w.exists("a/deep/added") {
+		if w.read("c/deep/file") != "old\n" || !w.exists("b/7") || w.exists("c/late") || w.exists("a/deep/added") || w.exists("a/ignored.log") {
 			t.Errorf("after the undo: %s", w.host("ls */deep c/late"))
 		}
 	})

@@ -291,7 +291,7 @@ func (l *lister) repository(root string, edits []edit) error {
 	for name, moves := range refs {
 		before[name], after[name] = moves[0].before, moves[len(moves)-1].after
 	}
-	moved := l.refChanges(root, before, after, func(name string) bool { return refs[name] != nil })
+	moved := l.refChanges(root, own[0].before, before, after, func(name string) bool { return refs[name] != nil })
 	for name, moves := range refs {
 		if i := slices.IndexFunc(moved, func(c RefChange) bool { return c.Name == l.refLabel(root, name) }); i >= 0 {
 			moved[i].Uncertain = slices.ContainsFunc(moves, func(m move) bool { return m.owner == Uncertain })

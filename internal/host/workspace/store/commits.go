@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 
 	"iflow/internal/host/workspace/store/internal/objects"
+	"iflow/internal/host/workspace/store/internal/tree"
 )
 
 // Commit is one of the project's.
@@ -37,13 +39,19 @@ const (
 	maxCommit            = 64 << 10
 )
 
-// commits reads the history of a repository in the workspace, only to describe it.
-// Whatever cannot be read is passed over.
+// commits reads the history of a repository, only to describe it. Whatever cannot be
+// read is passed over.
 type commits struct {
-	dir    *os.Root // nil if the repository has gone
+	sources []*source
+	known   map[string]*commit
+}
+
+// source is a git directory, in the workspace or in a checkpoint.
+type source struct {
+	open   func(name string) (gitFile, error)
+	names  func() []string // of the files beside the packs
 	packs  []*packfile.Packfile
 	listed bool // whether the packs have been opened
-	known  map[string]*commit
 }
 
 type commit struct {
@@ -52,17 +60,22 @@ type commit struct {
 	parents []string
 }
 
-func (s *Store) openCommits(root string) *commits {
-	dir, _ := s.locate(root).Open()
-	return &commits{dir: dir, known: map[string]*commit{}}
-}
-
-func (c *commits) close() {
-	for _, pack := range c.packs {
-		pack.Close()
+// openCommits falls back on a saved state of the repository, for what git has collected since.
+func (s *Store) openCommits(root string, saved tree.Node) (c *commits, done func()) {
+	c = &commits{known: map[string]*commit{}, sources: []*source{s.savedSource(saved)}}
+	dir, err := s.locate(root).Open()
+	if err == nil {
+		c.sources = slices.Insert(c.sources, 0, liveSource(dir))
 	}
-	if c.dir != nil {
-		c.dir.Close()
+	return c, func() {
+		for _, source := range c.sources {
+			for _, pack := range source.packs {
+				pack.Close()
+			}
+		}
+		if err == nil {
+			dir.Close()
+		}
 	}
 }
 
@@ -81,7 +94,9 @@ func (c *commits) only(tip string, others []string) (list []Commit) {
 		return nil
 	}
 	for _, id := range others {
-		meet(id, true)
+		if meet(id, true); plumbing.IsHash(id) && c.read(id) == nil {
+			return nil // or the whole history would be listed
+		}
 	}
 	// Newest first, until all that is left is excluded and older than what was found.
 	for walked := 0; walked < maxWalked && slices.ContainsFunc(queue, func(next *commit) bool {
@@ -105,11 +120,15 @@ func (c *commits) only(tip string, others []string) (list []Commit) {
 }
 
 func (c *commits) read(id string) *commit {
-	if known, tried := c.known[id]; tried || c.dir == nil || !plumbing.IsHash(id) {
+	if known, tried := c.known[id]; tried || !plumbing.IsHash(id) {
 		return known
 	}
 	c.known[id] = nil
-	header, message, ok := strings.Cut(string(c.object(id)), "\n\n")
+	var text []byte
+	for i := 0; text == nil && i < len(c.sources); i++ {
+		text = c.sources[i].object(id)
+	}
+	header, message, ok := strings.Cut(string(text), "\n\n")
 	if !ok {
 		return nil
 	}
@@ -128,8 +147,8 @@ func (c *commits) read(id string) *commit {
 }
 
 // object returns the beginning of a commit's text.
-func (c *commits) object(id string) []byte {
-	if file, err := c.open("objects/" + id[:2] + "/" + id[2:]); err == nil {
+func (s *source) object(id string) []byte {
+	if file, err := s.open("objects/" + id[:2] + "/" + id[2:]); err == nil {
 		defer file.Close()
 		content, err := zlib.NewReader(file)
 		if err != nil {
@@ -141,8 +160,8 @@ func (c *commits) object(id string) []byte {
 		}
 		return nil
 	}
-	c.openPacks()
-	for _, pack := range c.packs {
+	s.openPacks()
+	for _, pack := range s.packs {
 		if text := packedCommit(pack, plumbing.NewHash(id)); text != nil {
 			return text
 		}
@@ -209,32 +228,27 @@ func (b *bounded) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (c *commits) openPacks() {
-	if c.listed {
+func (s *source) openPacks() {
+	if s.listed {
 		return
 	}
-	c.listed = true
-	dir, err := c.dir.OpenRoot("objects/pack/.")
-	if err != nil {
-		return
-	}
-	defer dir.Close()
+	s.listed = true
 	const maxPacks = 100
-	indexes, _ := fs.Glob(dir.FS(), "pack-*.idx")
+	indexes := slices.DeleteFunc(s.names(), func(name string) bool { return !strings.HasPrefix(name, "pack-") || !strings.HasSuffix(name, ".idx") })
 	for _, name := range indexes[:min(len(indexes), maxPacks)] {
-		name = "objects/pack/" + strings.TrimSuffix(name, ".idx")
-		index, err := c.readIndex(name + ".idx")
+		name = packFolder + strings.TrimSuffix(name, ".idx")
+		index, err := s.readIndex(name + ".idx")
 		if err != nil {
 			continue
 		}
-		if file, err := c.open(name + ".pack"); err == nil {
-			c.packs = append(c.packs, packfile.NewPackfileWithCache(index, nil, unlocked{file}, cache.NewObjectLRU(0), 0))
+		if file, err := s.open(name + ".pack"); err == nil {
+			s.packs = append(s.packs, packfile.NewPackfileWithCache(index, nil, readOnly{file}, cache.NewObjectLRU(0), 0))
 		}
 	}
 }
 
-func (c *commits) readIndex(name string) (*idxfile.MemoryIndex, error) {
-	file, err := c.open(name)
+func (s *source) readIndex(name string) (*idxfile.MemoryIndex, error) {
+	file, err := s.open(name)
 	if err != nil {
 		return nil, err
 	}
@@ -246,19 +260,70 @@ func (c *commits) readIndex(name string) (*idxfile.MemoryIndex, error) {
 	return objects.ReadIndex(file)
 }
 
-func (c *commits) open(name string) (*os.File, error) {
-	file, err := c.dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
+const packFolder = "objects/pack/"
+
+func liveSource(dir *os.Root) *source {
+	return &source{
+		open: func(name string) (gitFile, error) {
+			file, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+			if err != nil {
+				return nil, err
+			}
+			if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+				return nil, errors.Join(fs.ErrInvalid, file.Close())
+			}
+			return file, nil
+		},
+		names: func() (names []string) {
+			if packs, err := dir.OpenRoot(packFolder + "."); err == nil {
+				defer packs.Close()
+				names, _ = fs.Glob(packs.FS(), "*")
+			}
+			return names
+		},
 	}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, errors.Join(fs.ErrInvalid, file.Close())
-	}
-	return file, nil
 }
 
-// unlocked gives a file the two methods that the library asks for and never calls.
-type unlocked struct{ *os.File }
+func (s *Store) savedSource(dir tree.Node) *source {
+	return &source{
+		open: func(name string) (gitFile, error) {
+			n, _ := tree.Lookup(s.db, dir, name) // then it is no file
+			content, err := tree.Open(s.db, n)
+			return savedFile{content}, err
+		},
+		names: func() []string {
+			n, _ := tree.Lookup(s.db, dir, path.Clean(packFolder))
+			listing, _ := tree.Read(s.db, n)
+			return keysOf(listing)
+		},
+	}
+}
 
-func (unlocked) Lock() error   { return nil }
-func (unlocked) Unlock() error { return nil }
+// gitFile is an open file of a source.
+type gitFile interface {
+	fs.File
+	io.ReaderAt
+	io.Seeker
+}
+
+// savedFile tells nothing of itself but its size.
+type savedFile struct{ *io.SectionReader }
+
+func (f savedFile) Stat() (fs.FileInfo, error) { return sized{size: f.Size()}, nil }
+func (savedFile) Close() error                 { return nil }
+
+type sized struct {
+	fs.FileInfo
+	size int64
+}
+
+func (s sized) Size() int64 { return s.size }
+
+// readOnly gives a file the methods that the library asks for and never calls.
+type readOnly struct{ gitFile }
+
+func (readOnly) Name() string              { return "" }
+func (readOnly) Write([]byte) (int, error) { return 0, errors.ErrUnsupported }
+func (readOnly) Truncate(int64) error      { return errors.ErrUnsupported }
+func (readOnly) Lock() error               { return nil }
+func (readOnly) Unlock() error             { return nil }

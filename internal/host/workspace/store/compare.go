@@ -30,8 +30,9 @@ type comparison struct {
 	// careful holds back what the host obeys.
 	careful bool
 	steps   []step
-	// These are left as they are. What is in use is among what is kept, too.
-	kept, damaged, inUse []Omission
+	// These are left as they are. The databases in use and the repositories that are
+	// stuck are among what is kept, too.
+	kept, damaged, inUse, stuck []Omission
 	// occupied is the folders whose repositories stay.
 	occupied map[string]bool
 }
@@ -210,8 +211,16 @@ func (c *comparison) hold(abs string, n sides, control bool) (why string, held b
 		return "", true
 	case filepath.Base(abs) == ".git" && n.to.Saved() && !c.leadsToOwnRepository(abs, n.to):
 		return "it could lead git to a planted repository", true
-	case !c.careful:
+	case !c.careful, n.to.Kind == tree.Absent && c.isEmptyFolder(n.from): // such as one that a quarantine has left
 		return "", false
 	}
 	return "your machine obeys it; name it after -- to restore it", (control && n.to.Saved() || c.obeyed(abs, n.to)) && !c.named(abs)
+}
+
+func (s *Store) isEmptyFolder(n tree.Node) bool {
+	if n.Kind != tree.Dir {
+		return false
+	}
+	listing, err := tree.Read(s.db, n)
+	return err == nil && len(listing) == 0
 }

@@ -37,6 +37,7 @@ type Plan struct {
 	steps   []step
 	from    state      // the present
 	damaged []Omission // those of Kept whose saved data cannot be read
+	stuck   []Omission // those of Kept that are repositories
 }
 
 // Empty reports whether there is nothing to do.
@@ -105,7 +106,10 @@ func (s *Store) plan(ctx context.Context, request *Plan, thorough bool) (*Plan, 
 		return nil, err
 	}
 	p.steps, p.Kept, p.damaged = c.steps, slices.Concat(r.kept, c.kept, r.damaged, c.damaged), slices.Concat(r.damaged, c.damaged)
-	if p.Run != nil {
+	p.Kept = slices.DeleteFunc(p.Kept, func(kept Omission) bool {
+		return slices.ContainsFunc(p.Lost, func(lost Omission) bool { return lost.Path == kept.Path })
+	})
+	if p.stuck = c.stuck; p.Run != nil {
 		p.conflicts, p.inUse = r.conflicts, c.inUse
 	}
 	return p, s.describe(p, to, r)
@@ -254,7 +258,7 @@ func (s *Store) describe(p *Plan, to state, r *reverter) error {
 		if err := errors.Join(errBefore, errAfter); err != nil {
 			return err
 		}
-		for _, change := range s.refChanges(root, before, after, func(string) bool { return true }) {
+		for _, change := range s.refChanges(root, to[root], before, after, func(string) bool { return true }) {
 			change.Conflict = r.overlaps[change.Name]
 			p.Refs = append(p.Refs, change)
 		}

@@ -46,10 +46,10 @@ func (s *Store) refs(dir tree.Node) (map[string]string, error) {
 }
 
 // refChanges lists the refs that differ between two states of a root. Only those for
-// which wanted is true are listed.
-func (s *Store) refChanges(root string, before, after map[string]string, wanted func(name string) bool) (changes []RefChange) {
-	commits := s.openCommits(root)
-	defer commits.close()
+// which wanted is true are listed. Saved is the state whose commits the workspace may lack.
+func (s *Store) refChanges(root string, saved tree.Node, before, after map[string]string, wanted func(name string) bool) (changes []RefChange) {
+	commits, done := s.openCommits(root, saved)
+	defer done()
 	for _, name := range keysOf(before, after) {
 		if before[name] == after[name] || !wanted(name) {
 			continue

@@ -31,7 +31,7 @@ func (s *Store) Restore(ctx context.Context, plan *Plan, note Note) (saved Check
 			if err := fresh.Blocked(); err != nil {
 				return err
 			}
-			if fresh.Empty() && fresh.damaged != nil {
+			if fresh.Empty() && fresh.Damage() != nil {
 				return fresh.Damage()
 			}
 			if saved, err = s.announce(fresh, note); err != nil {
@@ -66,10 +66,14 @@ func (p *Plan) Overlaps() error {
 		Try("with --force, the undo saves the present and goes ahead")
 }
 
-// Damage names what the plan leaves as it is because its saved data is damaged, or is nil.
+// Damage names what the plan leaves as it is because its saved data is damaged, or because
+// a repository would lack objects. It is nil if there is no such thing.
 func (p *Plan) Damage() error {
 	list := p.damaged
-	if list == nil {
+	if list == nil && p.stuck != nil {
+		return hint.Errorf("the workspace can be restored only in part:%s", lines(p.stuck)).
+			Try("fetch the missing commits from a remote or a backup, and reset the branches yourself")
+	} else if list == nil {
 		return nil
 	}
 	return hint.Errorf("%w, so %s could not be restored:%s", ErrDamaged, count(len(list), "path"), lines(list)).

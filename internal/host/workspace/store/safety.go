@@ -66,6 +66,7 @@ func (c *comparison) keepRepositoriesReadable() {
 		if lacksObjects || damaged {
 			c.steps = slices.DeleteFunc(c.steps, func(st step) bool { return st.root == root })
 			c.keep(root, top, "its branches and index cannot go back, since git could not read them without what is missing")
+			c.stuck = append(c.stuck, c.kept[len(c.kept)-1])
 		}
 	}
 }

@@ -214,3 +214,18 @@ func TestADamagedRecordHidesNoCall(t *testing.T) {
 		t.Errorf("past the damaged record:\n%s", plan)
 	}
 }
+
+func TestCollectedCommitsAreReadFromAPackOfManyChunks(t *testing.T) {
+	t.Parallel()
+	f := newRepository(t)
+	f.sh("head -c 3000000 /dev/urandom > noise; git add .; git commit -qm 3; git gc -q")
+	f.run("git reset -q --hard HEAD~2; git reflog expire --expire=now --all; git gc -q --prune=now")
+	changes, err := f.Changes(f.Context(), f.current.Run)
+	f.must(err)
+	if refs := changes.Refs; len(refs) != 1 || refs[0].Added != nil || len(refs[0].Dropped) != 2 {
+		t.Errorf("the refs: %v", refs)
+	}
+	if preview := f.undo().String(); strings.Contains(preview, "drops") {
+		t.Errorf("the preview:\n%s", preview)
+	}
+}

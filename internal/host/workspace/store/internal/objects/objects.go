@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -103,7 +104,7 @@ func (db *DB) load(name string) error {
 }
 
 // ReadIndex reads the index of a pack.
-func ReadIndex(file *os.File) (*idxfile.MemoryIndex, error) {
+func ReadIndex(file fs.File) (*idxfile.MemoryIndex, error) {
 	index := idxfile.NewMemoryIndex()
 	return index, idxfile.NewDecoder(buffered{bufio.NewReader(file), file}).Decode(index)
 }
@@ -111,7 +112,7 @@ func ReadIndex(file *os.File) (*idxfile.MemoryIndex, error) {
 // buffered spares the decoder a system call for each number that it reads.
 type buffered struct {
 	io.Reader
-	file *os.File
+	file fs.File
 }
 
 func (b buffered) Stat() (os.FileInfo, error) { return b.file.Stat() }

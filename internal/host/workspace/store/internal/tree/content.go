@@ -1,8 +1,11 @@
 package tree
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -71,4 +74,45 @@ func SameContent(db *objects.DB, a, b Node) bool {
 	}
 	whole := plumbing.NewHasher(plumbing.BlobObject, size)
 	return Copy(db, whole, a) == nil && whole.Sum() == b.Hash
+}
+
+// Open gives access to any part of a file, and holds one chunk of it at a time.
+func Open(db *objects.DB, n Node) (*io.SectionReader, error) {
+	if n.Kind != File {
+		return nil, fs.ErrNotExist
+	}
+	blobs, errBlobs := Blobs(db, n)
+	size, errSize := Size(db, n)
+	if err := cmp.Or(errBlobs, errSize); err != nil {
+		return nil, err
+	} else if size > int64(len(blobs))*ChunkSize { // the first version of the store kept it whole
+		return nil, bytes.ErrTooLarge
+	}
+	return io.NewSectionReader(&chunks{db: db, blobs: blobs, held: -1}, 0, size), nil
+}
+
+// chunks is read only within the size of its file.
+type chunks struct {
+	db      *objects.DB
+	blobs   []plumbing.Hash
+	held    int64
+	content []byte
+}
+
+func (c *chunks) ReadAt(p []byte, offset int64) (n int, err error) {
+	for n < len(p) {
+		at := offset + int64(n)
+		if i := at / ChunkSize; i != c.held {
+			c.held = -1
+			if c.content, err = c.db.Read(c.blobs[i]); err != nil {
+				return n, err
+			}
+			c.held = i
+		}
+		if at%ChunkSize >= int64(len(c.content)) {
+			return n, io.ErrUnexpectedEOF
+		}
+		n += copy(p[n:], c.content[at%ChunkSize:])
+	}
+	return n, nil
 }
