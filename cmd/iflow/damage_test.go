@@ -55,7 +55,7 @@ func (w *world) damage(content string) {
 }
 
 func TestDamageCostsOnlyWhatItHits(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.host("mkdir d; for n in $(seq 200); do head -c 2000 /dev/urandom > d/$n; done")
 		hit := w.read("d/77")
 		w.agent("rm -r d").exits(0)
@@ -68,7 +68,7 @@ func TestDamageCostsOnlyWhatItHits(t *testing.T) {
 }
 
 func TestDamageIsHealedFromTheWorkspace(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.host("head -c 2000 /dev/urandom > noise")
 		before := w.tree()
 		w.run("checkpoint", "create", "good").exits(0)
@@ -82,7 +82,7 @@ func TestDamageIsHealedFromTheWorkspace(t *testing.T) {
 }
 
 func TestIgnoredFilesLeaveRoomOnTheDisk(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.smallDisk(w.home)
 		w.host("echo data > .gitignore; mkdir data; echo small > data/small; head -c 6M /dev/urandom > data/large")
 		w.agent("rm -r data").exits(0).says("leave out data/large: .*the disk has no room").says("cannot be undone: data/large")

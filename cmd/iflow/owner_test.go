@@ -62,7 +62,7 @@ func TestWorkBetweenTurnsIsTheUsers(t *testing.T) {
 }
 
 func TestWorkBesideABackgroundJobIsUncertain(t *testing.T) {
-	each(t, []target{local, docker}, func(t *testing.T, w *world) {
+	each(t, []target{local, docker}, func(_ *testing.T, w *world) {
 		before := w.tree()
 		r, _ := w.agentAndUser("touch whose", "touch first; sleep 600 > /dev/null 2>&1 &", "true")
 		r.exits(0).says("by a background job or by you: whose$")
@@ -114,7 +114,7 @@ func TestLaterWorkStopsAnUndoOnlyWhereItOverlaps(t *testing.T) {
 }
 
 func TestUndoReachesFurtherBack(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		model := w.model(scripted.Shell("touch first"), scripted.Say("done"), scripted.Say("I see."))
 		w.run("--yolo", "-p", "an old prompt").exits(0)
 		w.inside("touch second").exits(0)
@@ -142,7 +142,7 @@ func (w *world) serveDatabase() (stop func()) {
 
 func TestADatabaseIsNeverRestoredUnderItsServer(t *testing.T) {
 	const rows = "sqlite3 app.db 'pragma integrity_check; select * from t' | xargs"
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.write(".gitignore", "app.db*\n")
 		stop := w.serveDatabase()
 		r, _ := w.agentAndUser(`sqlite3 app.db "insert into t values('mine')"`, "touch first", "touch second")

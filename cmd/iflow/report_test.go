@@ -89,7 +89,7 @@ func TestWhatIsDestroyedComesBack(t *testing.T) {
 }
 
 func TestWhatCannotComeBackIsNamed(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.settings(`{"checkpointing": {"maxIgnoredMB": 1}}`)
 		w.host(`printf 'node_modules\ndata\n' > .gitignore; git add .; git commit -qm ignore; mkdir -p data node_modules/p
 			echo code > node_modules/p/index.js; echo small > data/small; head -c 2M /dev/urandom > data/large`)
@@ -106,7 +106,7 @@ func TestWhatCannotComeBackIsNamed(t *testing.T) {
 }
 
 func TestAnUndoNeverLeavesARepositoryUnreadable(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.settings(`{"checkpointing": {"maxFileMB": 1}}`)
 		w.host(`for n in 1 2 3; do head -c 600K /dev/urandom > noise; git add .; git commit -qm $n; done; git gc -q`)
 		w.agent("git reset -q --hard HEAD~2; git reflog expire --expire=now --all; git gc -q --prune=now").exits(0).
@@ -118,7 +118,7 @@ func TestAnUndoNeverLeavesARepositoryUnreadable(t *testing.T) {
 
 // Root can read anything, so this takes an ordinary user.
 func TestWhatARunMakesUnreadableIsNamed(t *testing.T) {
-	each(t, []target{local.asUser()}, func(t *testing.T, w *world) {
+	each(t, []target{local.asUser()}, func(_ *testing.T, w *world) {
 		before := w.tree()
 		w.inside("chmod 644 .git/refs; chmod 0 README.md").exits(0).says(`cannot be undone: README.md, .git/refs \(.*chmod`)
 		w.run("undo", "--yes").exits(1).prints("lost +.git/refs: .*chmod")
@@ -148,7 +148,7 @@ func TestADatabaseThatKeepsChangingIsNamed(t *testing.T) {
 }
 
 func TestANewTimeIsNoChange(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.write("package.json", "{}")
 		before := w.tree()
 		w.inside("touch earlier").exits(0)
@@ -170,7 +170,7 @@ func TestNoSecretIsStored(t *testing.T) {
 }
 
 func TestAFileThatGrowsIsNotStoredAgain(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.host("head -c 12M /dev/urandom > large")
 		before := w.tree()
 		w.agent("echo 1 >> large", "echo 2 >> large", "echo 3 >> large").exits(0).says("modified: large$")

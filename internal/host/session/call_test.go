@@ -15,7 +15,6 @@ import (
 
 // workplace notes what it is told. It is stale as often as it has paths for that.
 type workplace struct {
-	nowhere
 	before func()
 	edited func(SettingsEdit)
 	stale  []string

@@ -352,7 +352,8 @@ func (g *ignorer) scope(dir string) ignore.Scope {
 	scope, known := g.scopes[dir]
 	if known {
 		return scope
-	} else if dir == top {
+	}
+	if dir == top {
 		scope = ignore.Tree{Root: g.root, Git: true}.Top()
 	} else {
 		scope = g.scope(path.Dir(dir)).Below(path.Base(dir))

@@ -367,9 +367,7 @@ func (r *reverter) revertIndex(now tree.Node, own []edit, fixes map[string]tree.
 	}
 	merged := index.Index{Version: 3}
 	for _, name := range keysOf(entries) {
-		for _, entry := range entries[name] {
-			merged.Entries = append(merged.Entries, entry)
-		}
+		merged.Entries = append(merged.Entries, entries[name]...)
 	}
 	var content bytes.Buffer
 	if err := index.NewEncoder(&content).Encode(&merged); err != nil {
