@@ -96,6 +96,10 @@ func TestStoredByEarlierReleases(t *testing.T) {
 			goesOnUnderEachProtocol(t, w)
 			w.converse("").presses("Up", "Up").sees("an old prompt")
 
+			left := w.tree()
+			w.run("undo", "--yes").exits(0).prints(`"an old prompt"`).check(w.read("README.md") == "A project.\n" && !w.exists("approved"), "the old run was not undone")
+			w.undoesTo(left)
+
 			w.run("checkpoint", "restore", "--yes", "by-hand").exits(0)
 			w.run("changes", "apply").exits(0)
 			if w.read("README.md") != "A project.\n" || w.exists("approved") || w.read("from-copy") != "copied\n" {
