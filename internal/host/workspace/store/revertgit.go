@@ -60,9 +60,10 @@ func (r *reverter) revertRepository(root string, now tree.Node, edits []edit) (t
 	if goal, err = tree.Graft(r.db, r.batch, goal, fixes); err != nil || goal == now {
 		return goal, err
 	}
-	// What comes back may need objects that were collected since, or that were never saved.
+	// What comes back may need objects that were collected since, or that were never saved. The
+	// user's later commits may need those that the run made.
 	clear(fixes)
-	for _, e := range own {
+	for _, e := range append(own, edit{before: now}) {
 		if err := r.missingObjects(goal, e.before, top, fixes); err != nil {
 			return now, err
 		}

@@ -229,3 +229,22 @@ func TestCollectedCommitsAreReadFromAPackOfManyChunks(t *testing.T) {
 		t.Errorf("the preview:\n%s", preview)
 	}
 }
+
+func TestARemovedRepositoryComesBackWithTheObjectsThatTheUserNeeds(t *testing.T) {
+	t.Parallel()
+	f := newRepository(t)
+	note := Note{Tool: Start, Run: "run", Turn: 1}
+	for _, step := range []struct {
+		then   Owner
+		script string
+	}{{ByRun, "git hash-object -w --stdin < /dev/null"}, {ByUser, "touch empty; git add empty; git commit -qm mine"}, {ByRun, "rm -rf .git"}, {ByUser, ""}} {
+		if note.Then = step.then; step.script == "" {
+			note.Tool = End
+		}
+		_, err := f.Create(f.Context(), note)
+		f.must(err)
+		f.sh(step.script)
+	}
+	f.undo()
+	f.want("git fsck; git log -1 --format=%s", "mine")
+}
