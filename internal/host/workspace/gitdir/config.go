@@ -65,6 +65,11 @@ func ReadConfig(path string) (Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	return ParseConfig(path, data)
+}
+
+// ParseConfig is [ReadConfig] for a file that has been read.
+func ParseConfig(path string, data []byte) (Config, error) {
 	if bytes.Contains(data, []byte{0}) {
 		return nil, fmt.Errorf("%s is not text", path)
 	}
@@ -163,6 +168,11 @@ var (
 // it, and whether there were any.
 func Scrub(path string) (scrubbed []byte, changed bool, err error) {
 	text, err := untrusted.ReadFile(filepath.Dir(path), filepath.Base(path), maxText)
-	scrubbed = credentialLines.ReplaceAll(urlCredentials.ReplaceAll(text, []byte("$1")), []byte("$1"))
+	scrubbed = Scrubbed(text)
 	return scrubbed, !bytes.Equal(scrubbed, text), err
+}
+
+// Scrubbed is [Scrub] for a file that has been read.
+func Scrubbed(text []byte) []byte {
+	return credentialLines.ReplaceAll(urlCredentials.ReplaceAll(text, []byte("$1")), []byte("$1"))
 }

@@ -18,7 +18,10 @@ import (
 )
 
 const (
-	maxIndex = 512 << 20
+	// MaxIndex is the size above which an index is not read.
+	MaxIndex = 512 << 20
+	// StatSize is how much of an entry comes before the object's name.
+	StatSize = 40
 	maxPath  = 4096
 )
 
@@ -28,50 +31,68 @@ type Index map[string]plumbing.Hash
 // ReadIndex reads the repository's index. A new repository has an empty one. In a
 // sparse index, a name that ends in a slash stands for all that is tracked beneath it.
 func (r Repo) ReadIndex() (Index, error) {
-	data, err := untrusted.ReadFile(r.Dir, "index", maxIndex)
+	data, err := untrusted.ReadFile(r.Dir, "index", MaxIndex)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	hashSize := sha1.Size
-	if config, _ := ReadConfig(filepath.Join(r.Common, "config")); config.Last("extensions.objectformat") == "sha256" {
-		hashSize = sha256.Size
+	config, _ := ReadConfig(filepath.Join(r.Common, "config"))
+	entries, err := IndexEntries(data, config.HashSize(), func(name string) ([]byte, error) { return untrusted.ReadFile(r.Dir, name, MaxIndex) })
+	if err != nil {
+		return nil, fmt.Errorf("the index of %s: %w", r.Dir, err)
 	}
+	index := make(Index, len(entries))
+	for _, entry := range entries {
+		index[entry.Name] = plumbing.Hash(entry.Fields[StatSize:])
+	}
+	return index, nil
+}
+
+// HashSize returns the bytes in an object's name, in a repository with this configuration.
+func (c Config) HashSize() int {
+	if c.Last("extensions.objectformat") == "sha256" {
+		return sha256.Size
+	}
+	return sha1.Size
+}
+
+// IndexEntry is one line of an index.
+type IndexEntry struct {
+	Name string
+	// Fields are as git stores them: [StatSize] bytes about the file, the object's name,
+	// and two or four bytes of flags.
+	Fields []byte
+}
+
+// IndexEntries reads the content of an index. Beside reads the file that a split one shares.
+func IndexEntries(data []byte, hashSize int, beside func(name string) ([]byte, error)) ([]IndexEntry, error) {
 	entries, link, ok := parseIndex(data, hashSize)
 	if ok && len(link) >= hashSize && !bytes.Equal(link[:hashSize], make([]byte, hashSize)) {
-		if data, err = untrusted.ReadFile(r.Dir, fmt.Sprintf("sharedindex.%x", link[:hashSize]), maxIndex); err != nil {
+		data, err := beside(fmt.Sprintf("sharedindex.%x", link[:hashSize]))
+		if err != nil {
 			return nil, err
 		}
-		var shared []indexEntry
+		var shared []IndexEntry
 		if shared, _, ok = parseIndex(data, hashSize); ok {
 			entries, ok = joinSplit(shared, entries, link[hashSize:])
 		}
 	}
 	if !ok {
-		return nil, fmt.Errorf("the index of %s is damaged, or of an unknown form", r.Dir)
+		return nil, errors.New("it is damaged, or of an unknown form")
 	}
-	index := make(Index, len(entries))
-	for _, entry := range entries {
-		index[entry.name] = entry.hash
-	}
-	return index, nil
-}
-
-type indexEntry struct {
-	name string
-	hash plumbing.Hash
+	return entries, nil
 }
 
 // joinSplit applies a split index to the shared one. Two bitmaps say which shared
 // entries are deleted, and which are replaced by the first of its own.
-func joinSplit(shared, own []indexEntry, bitmaps []byte) ([]indexEntry, bool) {
+func joinSplit(shared, own []IndexEntry, bitmaps []byte) ([]IndexEntry, bool) {
 	deleted, bitmaps, okDeleted := parseBitmap(bitmaps, len(shared))
 	replaced, _, okReplaced := parseBitmap(bitmaps, len(shared))
-	var joined []indexEntry
+	var joined []IndexEntry
 	for i, entry := range shared {
 		if replaced[i] && len(own) > 0 {
-			entry.hash, own = own[0].hash, own[1:]
+			entry.Fields, own = own[0].Fields, own[1:]
 		}
 		if !deleted[i] {
 			joined = append(joined, entry)
@@ -110,24 +131,24 @@ func parseBitmap(data []byte, count int) (bits []bool, rest []byte, ok bool) {
 
 // parseIndex reads the entries of versions 2 to 4, and the link of a split index. It is here
 // because go-git's decoder takes ten times as long, at every start, and knows only SHA-1.
-func parseIndex(data []byte, hashSize int) (entries []indexEntry, link []byte, ok bool) {
-	const headerSize, statSize, extended = 12, 40, 0x40
+func parseIndex(data []byte, hashSize int) (entries []IndexEntry, link []byte, ok bool) {
+	const headerSize, extended = 12, 0x40
 	if len(data) < headerSize || string(data[:7]) != "DIRC\x00\x00\x00" || data[7] < 2 || data[7] > 4 {
 		return nil, nil, false
 	}
 	compressed, count, data := data[7] == 4, int(binary.BigEndian.Uint32(data[8:])), data[headerSize:]
-	entries = make([]indexEntry, 0, min(max(count, 0), len(data)/statSize))
+	entries = make([]IndexEntry, 0, min(max(count, 0), len(data)/StatSize))
 
 	var previous string
 	for range count {
-		at := statSize + hashSize + 2
+		at := StatSize + hashSize + 2
 		if len(data) < at+2 {
 			return nil, nil, false
 		}
 		if data[at-2]&extended != 0 {
 			at += 2
 		}
-		var prefix string
+		fields, prefix := data[:at], ""
 		if compressed { // the name begins with the one before, less some bytes
 			rest := bytes.NewReader(data[at:])
 			dropped, err := gitbinary.ReadVariableWidthInt(rest)
@@ -141,7 +162,7 @@ func parseIndex(data []byte, hashSize int) (entries []indexEntry, link []byte, o
 			return nil, nil, false
 		}
 		previous = prefix + string(data[at:at+length])
-		entries = append(entries, indexEntry{previous, plumbing.Hash(data[statSize:])})
+		entries = append(entries, IndexEntry{previous, fields})
 
 		if at += length + 1; !compressed {
 			at = min((at+7)&^7, len(data))

@@ -57,31 +57,44 @@ func (s *Store) Diff(ctx context.Context, w io.Writer, from Checkpoint, to *Chec
 }
 
 func (s *Store) diff(st step) (string, error) {
-	name := s.relative(s.absolute(st.root, st.name))
-	labels, modes := [2]string{quote("a/" + name), quote("b/" + name)}, [2]string{gitMode(st.from), gitMode(st.to)}
+	var versions [2]Version
+	for i, n := range []tree.Node{st.from, st.to} {
+		if versions[i].Mode = gitMode(n); st.from.Hash != st.to.Hash {
+			text, isText, err := s.text(n, objects.Large)
+			if err != nil {
+				return "", err
+			}
+			versions[i].Text, versions[i].Binary = text, !isText
+		}
+	}
+	return FileDiff(s.relative(s.absolute(st.root, st.name)), versions[0], versions[1]), nil
+}
+
+// Version is one side of a [FileDiff].
+type Version struct {
+	// Mode is as git writes it, or empty where there is no file.
+	Mode, Text string
+	Binary     bool
+}
+
+// FileDiff returns the change of one file, in the form that git uses.
+func FileDiff(name string, before, after Version) string {
+	labels := [2]string{quote("a/" + name), quote("b/" + name)}
 	header := fmt.Sprintf("diff --git %s %s\n", labels[0], labels[1])
 	switch {
-	case modes == [2]string{}:
-		return "", nil
-	case modes[0] == "":
-		header, labels[0] = header+"new file mode "+modes[1]+"\n", "/dev/null"
-	case modes[1] == "":
-		header, labels[1] = header+"deleted file mode "+modes[0]+"\n", "/dev/null"
-	case modes[0] != modes[1]:
-		header += fmt.Sprintf("old mode %s\nnew mode %s\n", modes[0], modes[1])
+	case before.Mode == "" && after.Mode == "":
+		return ""
+	case before.Mode == "":
+		header, labels[0] = header+"new file mode "+after.Mode+"\n", "/dev/null"
+	case after.Mode == "":
+		header, labels[1] = header+"deleted file mode "+before.Mode+"\n", "/dev/null"
+	case before.Mode != after.Mode:
+		header += fmt.Sprintf("old mode %s\nnew mode %s\n", before.Mode, after.Mode)
 	}
-	if st.from.Hash == st.to.Hash {
-		return header, nil
+	if before.Binary || after.Binary {
+		return header + fmt.Sprintf("Binary files %s and %s differ\n", labels[0], labels[1])
 	}
-	before, beforeIsText, err := s.text(st.from, objects.Large)
-	if err != nil {
-		return "", err
-	}
-	after, afterIsText, err := s.text(st.to, objects.Large)
-	if !beforeIsText || !afterIsText {
-		return header + fmt.Sprintf("Binary files %s and %s differ\n", labels[0], labels[1]), err
-	}
-	return header + udiff.Unified(labels[0], labels[1], before, after), err
+	return header + udiff.Unified(labels[0], labels[1], before.Text, after.Text)
 }
 
 func gitMode(n tree.Node) string {

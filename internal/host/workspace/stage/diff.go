@@ -1,0 +1,49 @@
+package stage
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+
+	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/host/workspace/store"
+)
+
+// Diff writes how the work that has not landed differs from the folders. It follows [Stage.Resume].
+func (s *Stage) Diff(ctx context.Context, w io.Writer) error {
+	for _, p := range s.pairs {
+		if err := p.scanBoth(ctx, true, true); err != nil {
+			return err
+		}
+		for _, name := range p.unlanded() {
+			users := p.folder.Read(name)
+			if p.isHidden(name) {
+				users = tree.Change{Name: name}
+			}
+			text := diff(users, p.stage.Read(name))
+			if _, inGit := p.locate(name); inGit {
+				text = fmt.Sprintf("# %q has other refs, settings or staged files\n", name)
+			}
+			if _, err := io.WriteString(w, text); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func diff(before, after tree.Change) string {
+	const maxText = 8 << 20
+	side := func(c tree.Change) store.Version {
+		content, err := c.Bytes(maxText)
+		v := store.Version{Text: string(content), Binary: err != nil || bytes.ContainsRune(content, 0)}
+		if c.Kind == tree.File {
+			v.Mode = fmt.Sprintf("100%03o", c.Perm)
+		} else if c.Kind == tree.Link {
+			v.Mode = "120000"
+		}
+		return v
+	}
+	return store.FileDiff(after.Name, side(before), side(after))
+}

@@ -1,0 +1,15 @@
+package tree
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func exchange(dir *os.Root, a, b string) error {
+	return in(dir, func(fd int) error { return unix.Renameat2(fd, a, fd, b, unix.RENAME_EXCHANGE) })
+}
+
+func renameExclusive(dir *os.Root, from, to string) error {
+	return in(dir, func(fd int) error { return unix.Renameat2(fd, from, fd, to, unix.RENAME_NOREPLACE) })
+}

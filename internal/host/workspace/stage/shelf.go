@@ -1,0 +1,312 @@
+package stage
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"iflow/internal/host/disk"
+	"iflow/internal/host/project/state"
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/stage/internal/repo"
+	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/shared/hint"
+	"iflow/internal/shared/paths"
+)
+
+const (
+	recordVersion = 1
+	// maxIdle is how long a stage is kept after its last use, unless it has work that has not landed.
+	maxIdle = 14 * 24 * time.Hour
+)
+
+var notInName = regexp.MustCompile(`\W`)
+
+// Shelf is where a project's stages are kept, each in a numbered folder, and what is held from them.
+type Shelf struct{ Dir string }
+
+// record is a stage's own.
+type record struct {
+	ID      string    `json:"id"`
+	Time    time.Time `json:"time"`
+	Folders []string  `json:"folders"`
+	Moved   bool      `json:"moved,omitempty"`
+	Use     Use       `json:"use,omitempty"`
+	// Running is set from the moment that a sandbox may have it. Unlanded is set when it
+	// is left with work in it.
+	Running  bool `json:"running,omitempty"`
+	Unlanded bool `json:"unlanded,omitempty"`
+}
+
+// Use is what becomes of the work in a stage.
+type Use string
+
+// The uses.
+const (
+	Lands     Use = ""
+	ThrowAway Use = "throw-away"
+)
+
+// Order describes the stage that is wanted.
+type Order struct {
+	// Folders are the workspace's. Kept and Moved are as in a [Place].
+	Folders []string
+	Kept    string
+	Moved   bool
+	Use     Use
+}
+
+func (s *Stage) path(name string) string { return filepath.Join(s.dir, name) }
+
+func (s *Stage) saveRecord() error { return state.Save(s.path("stage.json"), recordVersion, s.record) }
+
+func (sh Shelf) heldDir(id string) string { return filepath.Join(sh.Dir, "held", id) }
+
+// take claims the stage in a folder, unless a run has it.
+func (sh Shelf) take(dir string) (s *Stage, err error) {
+	s = &Stage{shelf: sh, dir: dir, lock: flock.New(dir + ".lock")}
+	if free, err := s.lock.TryLock(); err != nil || !free {
+		return nil, err
+	}
+	if s.record, err = state.Load[record](s.path("stage.json"), recordVersion); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.lock.Close()
+		return nil, err
+	}
+	s.Place = Place{Dir: dir, Folders: s.record.Folders, Moved: s.record.Moved}
+	return s, nil
+}
+
+// Claim returns a stage that nobody else has, and that holds no work. The caller must close it.
+func (sh Shelf) Claim(order Order) (*Stage, error) {
+	if err := os.MkdirAll(sh.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	sh.Dir = paths.Real(sh.Dir)
+	for n := 1; ; n++ {
+		s, err := sh.take(filepath.Join(sh.Dir, strconv.Itoa(n)))
+		if err != nil {
+			return nil, err
+		} else if s == nil {
+			continue
+		} else if s.record.Use != ThrowAway && (s.record.Running || s.record.Unlanded) {
+			s.lock.Close()
+			continue
+		}
+		folders := originals(order.Folders)
+		if !slices.Equal(folders, s.Folders) || order.Moved != s.Moved {
+			err = disk.RemoveAll(s.dir)
+		}
+		s.Place = Place{Dir: s.dir, Folders: folders, Kept: order.Kept, Moved: order.Moved}
+		s.record = record{ID: strings.ToLower(rand.Text()[:6]), Time: time.Now(), Folders: folders, Moved: order.Moved, Use: order.Use}
+		s.held = &Held{Time: s.record.Time, dir: sh.heldDir(s.ID())}
+		if err = errors.Join(err, s.saveRecord()); err != nil {
+			s.lock.Close()
+			return nil, err
+		}
+		return s, nil
+	}
+}
+
+// originals adds the repositories that lie elsewhere, and leaves out a folder that lies in another.
+func originals(workspace []string) (folders []string) {
+	all := slices.Clone(workspace)
+	for _, folder := range workspace {
+		if r, ok := gitdir.Open(filepath.Join(folder, ".git")); ok && r.Claims(folder) {
+			all = append(all, r.Common)
+		}
+	}
+	for _, folder := range all {
+		inAnother := slices.ContainsFunc(all, func(other string) bool { return other != folder && paths.Within(folder, other) })
+		if !inAnother && !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
+// Close keeps the stage for the next run, or for the work in it. One that is thrown away is reset.
+func (s *Stage) Close(ctx context.Context) (err error) {
+	defer s.Release()
+	if !s.record.Running {
+		return nil
+	}
+	if s.record.Use == ThrowAway {
+		for _, p := range s.pairs {
+			err = errors.Join(err, p.reset(ctx, &Progress{}))
+		}
+	}
+	s.record.Running, s.record.Time = false, time.Now()
+	s.record.Unlanded = s.record.Use != ThrowAway && s.differs()
+	if err = errors.Join(err, s.held.save(), s.saveManifests()); err != nil {
+		return err
+	}
+	return s.saveRecord()
+}
+
+// Release lets go of the stage as it is.
+func (s *Stage) Release() {
+	for _, p := range s.pairs {
+		p.folder.Close()
+		p.stage.Close()
+	}
+	s.pairs = nil
+	s.lock.Close()
+}
+
+func (sh Shelf) stages() (dirs []string) {
+	entries, _ := os.ReadDir(sh.Dir) // no folder, no stages
+	for _, entry := range entries {
+		if _, err := strconv.Atoi(entry.Name()); err == nil {
+			dirs = append(dirs, filepath.Join(paths.Real(sh.Dir), entry.Name()))
+		}
+	}
+	return dirs
+}
+
+func peek(dir string) record {
+	r, _ := state.Load[record](filepath.Join(dir, "stage.json"), recordVersion) // one that cannot be read is left alone
+	return r
+}
+
+// Prune deletes the stages that have been idle for long, and hold no work.
+func (sh Shelf) Prune() (err error) {
+	stale := func(r record) bool {
+		return r.ID != "" && time.Since(r.Time) > maxIdle && (r.Use == ThrowAway || !r.Running && !r.Unlanded)
+	}
+	for _, dir := range sh.stages() {
+		if !stale(peek(dir)) {
+			continue
+		}
+		if s, _ := sh.take(dir); s != nil {
+			if stale(s.record) {
+				err = errors.Join(err, disk.RemoveAll(dir))
+			}
+			s.Release()
+		}
+	}
+	return err
+}
+
+// Recover does the last duties of the runs that were killed. It takes their locks and
+// drafts out of the folders, and returns the IDs of those whose work has not all landed.
+func (sh Shelf) Recover(ctx context.Context) (unlanded []string, err error) {
+	for _, dir := range sh.stages() {
+		if r := peek(dir); !r.Running || r.Use == ThrowAway {
+			continue
+		}
+		s, failure := sh.take(dir)
+		if s != nil && s.record.Running {
+			if failure = s.recover(ctx); s.record.Unlanded {
+				unlanded = append(unlanded, s.ID())
+			}
+		}
+		if err = errors.Join(err, failure); s != nil {
+			s.Release()
+		}
+	}
+	return unlanded, err
+}
+
+func (s *Stage) recover(ctx context.Context) error {
+	err := s.openPairs(false)
+	for _, p := range s.pairs {
+		err = errors.Join(err, p.scanBoth(ctx, true, true))
+		for _, name := range keys(p.pending) {
+			if tree.IsDraft(name) || p.isOwnLock(name) {
+				_, _ = p.folder.Put(tree.Change{Name: name}) // it may be a live run's
+			}
+		}
+	}
+	s.record.Running, s.record.Unlanded = false, err != nil || s.differs()
+	return errors.Join(err, s.saveRecord())
+}
+
+func (p *pair) isOwnLock(name string) bool {
+	if !strings.HasSuffix(name, ".lock") {
+		return false
+	}
+	mark := repo.Mark(p.ID())
+	content, _ := p.folder.Read(name).Bytes(int64(len(mark))) // then it is another's
+	return string(content) == string(mark)
+}
+
+// Work is what a run has left for the user to decide on.
+type Work struct {
+	ID   string
+	Time time.Time
+	// Dir, if set, is the copy of the project in which work has not landed.
+	Dir  string
+	Held *Held
+
+	shelf Shelf
+	stage string
+}
+
+// List returns the project's, newest first.
+func (sh Shelf) List() (all []*Work, err error) {
+	byID := map[string]*Work{}
+	entries, _ := os.ReadDir(filepath.Join(sh.Dir, "held")) // no folder, nothing held
+	for _, entry := range entries {
+		byID[entry.Name()] = &Work{}
+	}
+	for _, dir := range sh.stages() {
+		if r := peek(dir); r.Unlanded {
+			byID[r.ID] = &Work{Dir: Place{Dir: dir}.mirror(r.Folders[0]), stage: dir, Time: r.Time}
+		}
+	}
+	for id, w := range byID {
+		if w.Held, err = loadHeld(sh.heldDir(id)); err != nil {
+			return nil, err
+		}
+		if w.ID, w.shelf = id, sh; w.stage == "" {
+			w.Time = w.Held.Time
+		}
+		if w.stage != "" || len(w.Held.Items) > 0 {
+			all = append(all, w)
+		}
+	}
+	slices.SortFunc(all, func(a, b *Work) int { return b.Time.Compare(a.Time) })
+	return all, nil
+}
+
+// Claim returns the stage of work that has a Dir. The caller must close or release it.
+func (w *Work) Claim() (*Stage, error) {
+	s, err := w.shelf.take(w.stage)
+	if err == nil && s == nil {
+		err = hint.Errorf("%s: another iflow is working on it", w.ID).Try("wait for that, or end it")
+	}
+	if err != nil {
+		return nil, err
+	} else if s.ID() != w.ID {
+		s.Release()
+		return nil, fmt.Errorf("%s has been dealt with meanwhile", w.ID)
+	}
+	s.held = w.Held
+	return s, nil
+}
+
+// Discard deletes the work.
+func (w *Work) Discard() error {
+	if w.stage != "" {
+		s, err := w.Claim()
+		if err != nil {
+			return err
+		}
+		defer s.Release()
+		if err := disk.RemoveAll(w.stage); err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll(w.Held.dir)
+}
