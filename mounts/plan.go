@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/paths"
 )
@@ -20,6 +21,8 @@ type Request struct {
 	// ReadOnly, if set, says why no folder is writable. ReadOnlyGit does the
 	// same for their repositories.
 	ReadOnly, ReadOnlyGit string
+	// Stage, if set, has the copies that are shown in the place of the folders.
+	Stage stage.Place
 	// Shared is SANDBOX_MOUNTS, and Allowed is tools.sandboxAllowedPaths.
 	Shared  string
 	Allowed []string
@@ -68,7 +71,13 @@ func Plan(request Request) (*View, error) {
 			return nil, err
 		}
 	}
-	p.view.Mounts = Order(append(p.bases, p.layers()...))
+	layers := p.layers()
+	for i, base := range p.bases {
+		if base.Role == Workspace && request.Stage.Dir != "" {
+			p.bases[i] = Bind(Workspace, request.Stage.Copy(base.Source), Inside(request.Stage.Shown(base.Source)), true, "a stage of "+base.Why)
+		}
+	}
+	p.view.Mounts = Order(append(p.bases, layers...))
 	return p.view, nil
 }
 
@@ -135,8 +144,13 @@ func (p *planner) layers() []Mount {
 			case slices.ContainsFunc(covers, func(cover string) bool {
 				return cover != o.path && cover != base.Source && paths.Within(o.path, cover) && paths.Within(cover, base.Source)
 			}):
-			default:
+			case base.Role != Workspace || p.Stage.Dir == "":
 				layers = append(layers, p.layer(o, destination))
+				if info, err := os.Lstat(o.path); err == nil {
+					p.view.beneath[o.path] = info
+				}
+			case o.role == Hidden: // it lies over a blank, so nothing is lost if it slips
+				layers = append(layers, p.layer(o, Inside(p.Stage.Shown(o.path))))
 			}
 		}
 	}
@@ -150,9 +164,6 @@ func (p *planner) layer(o overlay, destination string) Mount {
 	}
 	mount := Bind(o.role, source, destination, o.writable, o.why)
 	mount.Over = o.path
-	if info, err := os.Lstat(o.path); err == nil {
-		p.view.beneath[o.path] = info
-	}
 	return mount
 }
 

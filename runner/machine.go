@@ -63,7 +63,7 @@ func (p *Plan) addGuest(ctx context.Context, arch string) (images.Guest, error) 
 
 // kept returns a folder that lasts from one of the project's runs to the next.
 func (p *Plan) kept(name string) (string, error) {
-	dir := filepath.Join(p.options.state().Sandbox(p.project()), name)
+	dir := p.options.Mounts.Stage.Copy(filepath.Join(p.options.state().Sandbox(p.project()), name))
 	return dir, os.MkdirAll(dir, 0o700)
 }
 
@@ -77,12 +77,13 @@ func (p *Plan) addVolumes() error {
 	if wanted := p.options.Volumes; wanted != nil && !*wanted || wanted == nil && runtime.GOOS == "linux" {
 		return nil
 	}
+	seen := p.options.Mounts.Stage.Copy(p.project())
 	exists := func(name string) bool {
-		_, err := os.Lstat(filepath.Join(p.project(), name))
+		_, err := os.Lstat(filepath.Join(seen, name))
 		return err == nil
 	}
 	for name, signs := range rules.PerSystemFolders {
-		target := filepath.Join(p.project(), name)
+		target := filepath.Join(seen, name)
 		if !exists(name) && slices.ContainsFunc(signs, exists) {
 			// Left to the engine, the mount point could belong to root.
 			if err := os.Mkdir(target, 0o777); err != nil && !errors.Is(err, os.ErrExist) {
@@ -94,7 +95,7 @@ func (p *Plan) addVolumes() error {
 			if err != nil {
 				return err
 			}
-			p.mount(mounts.Bind(mounts.System, volume, mounts.Inside(target), true, "a volume, kept apart from the host's"))
+			p.mount(mounts.Bind(mounts.System, volume, mounts.Inside(p.shown(filepath.Join(p.project(), name))), true, "a volume, kept apart from the host's"))
 		}
 	}
 	return nil

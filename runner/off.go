@@ -14,7 +14,7 @@ func openOff(context.Context, *Options) (driver, error) { return plain{}, nil }
 
 func (plain) complete(_ context.Context, p *Plan) error {
 	self, err := os.Executable()
-	p.Process.Args, p.Process.Cwd, p.Process.User = []string{self, reexec.Guest}, p.project(), ownUser()
+	p.Process.Args, p.Process.Cwd, p.Process.User = []string{self, reexec.Guest}, p.shown(p.project()), ownUser()
 	p.Home, p.Network = p.options.Mounts.Home, Open
 	return err
 }

@@ -76,7 +76,7 @@ func newPlan(options *Options) (*Plan, error) {
 	_, _ = rand.Read(random[:]) // never fails
 	limit := int64(maxPids)
 	p := &Plan{id: hex.EncodeToString(random[:]), options: options, Home: mounts.Home, Pids: specs.LinuxPids{Limit: &limit}}
-	p.Process = specs.Process{Cwd: mounts.Inside(p.project()), NoNewPrivileges: true, Capabilities: &specs.LinuxCapabilities{}}
+	p.Process = specs.Process{Cwd: mounts.Inside(p.shown(p.project())), NoNewPrivileges: true, Capabilities: &specs.LinuxCapabilities{}}
 
 	var err error
 	if p.lease, err = lease.Take(options.state().Runs(), p.id); err == nil {
@@ -89,6 +89,9 @@ func newPlan(options *Options) (*Plan, error) {
 }
 
 func (p *Plan) project() string { return p.options.Mounts.Folders[0].Path }
+
+// shown is the host's path under which the sandbox has a path, which differs on some stages.
+func (p *Plan) shown(path string) string { return p.options.Mounts.Stage.Shown(path) }
 
 // scratch holds the files that are made for this run.
 func (p *Plan) scratch() string { return filepath.Join(p.lease.Dir, "files") }

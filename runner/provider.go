@@ -134,8 +134,8 @@ func (p *Plan) warnOfIgnored() {
 // warnOfFoldedCase speaks up because a mount lies over only one spelling of a name.
 func (p *Plan) warnOfFoldedCase() {
 	folds := func(m mounts.Mount) bool { return m.Over != "" && paths.FoldsCase(m.Over) }
-	if p.Provider.Remounts && slices.ContainsFunc(p.Mounts, folds) {
+	if p.Provider.Remounts && p.options.Mounts.Stage.Dir == "" && slices.ContainsFunc(p.Mounts, folds) {
 		p.options.warn("the file system ignores case, so under another spelling the sandbox may read hidden files, and change protected ones until the audit finds it\n" +
-			"hint: keep the project on a case-sensitive volume, or on macOS pass --sandbox=sandbox-exec")
+			"hint: pass --workspace=staged")
 	}
 }

@@ -66,7 +66,10 @@ func (s *seatbelt) complete(_ context.Context, p *Plan) error {
 		mounts.Bind(mounts.System, temp, temp, true, "private to this run"))
 	p.addToolchains([]string{"/usr", "/bin", "/sbin", "/opt", "/Library", "/Applications", "/System", "/nix/store"})
 	p.setEnv("TMPDIR=" + temp)
-	s.profile.Folders, s.profile.Home = p.options.folders(), p.options.Mounts.Home
+	s.profile.Folders, s.profile.Home = nil, p.options.Mounts.Home
+	for _, folder := range p.options.folders() {
+		s.profile.Folders = append(s.profile.Folders, p.shown(folder))
+	}
 	s.profile.Temp, s.profile.Cache = temp, home
 	warnOfStandIns(p)
 

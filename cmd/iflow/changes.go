@@ -2,67 +2,183 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/task"
 	"iflow/internal/host/workspace"
+	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/store"
 	"iflow/internal/host/workspace/workcopy"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/paths"
 )
 
+// waiting is work that waits for the user: a copy, or what did not land from a stage.
+type waiting struct {
+	id, where string
+	time      time.Time
+	copy      *workcopy.Copy
+	work      *stage.Work
+}
+
+func listWaiting(cfg *config.Config) (all []waiting, err error) {
+	copies, err := workspace.Copies(cfg).List()
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range copies {
+		all = append(all, waiting{id: c.ID, where: c.Dir(), time: c.Base.Time, copy: c})
+	}
+	works, err := workspace.Shelf(cfg).List()
+	for _, w := range works {
+		where := w.Dir
+		if held := w.Held.Items; len(held) > 0 {
+			where += fmt.Sprintf("  held: %q", held[0].Name)
+			if len(held) > 1 {
+				where += fmt.Sprintf(" and %d more", len(held)-1)
+			}
+		}
+		all = append(all, waiting{id: w.ID, where: strings.TrimSpace(where), time: w.Time, work: w})
+	}
+	slices.SortFunc(all, func(a, b waiting) int { return b.time.Compare(a.time) })
+	return all, err
+}
+
+// findWaiting takes the start of an ID, which may be empty if there is only one.
+func findWaiting(cfg *config.Config, id string) (waiting, error) {
+	all, err := listWaiting(cfg)
+	if all = slices.DeleteFunc(all, func(w waiting) bool { return !strings.HasPrefix(w.id, id) }); err == nil && len(all) != 1 {
+		err = hint.Errorf("%d copies of this project fit %q", len(all), id).Try("name one from iflow changes list")
+	}
+	if err != nil {
+		return waiting{}, err
+	}
+	return all[0], nil
+}
+
 func newChangesCommand(a *app) *cobra.Command {
-	list := a.configured("list", "Show the copies, newest first", cobra.NoArgs, func(cfg *config.Config, _ []string) error {
-		copies, err := workspace.Copies(cfg).List()
-		for _, c := range copies {
-			a.say("%s  %s  %s", c.ID, task.Ago(c.Base.Time), c.Dir())
+	list := a.configured("list", "Show the work that waits, newest first", cobra.NoArgs, func(cfg *config.Config, _ []string) error {
+		all, err := listWaiting(cfg)
+		for _, w := range all {
+			a.say("%s  %s  %s", w.id, task.Ago(w.time), w.where)
 		}
 		return err
 	})
-	onCopy := func(use, short string, work func(context.Context, *config.Config, *workcopy.Copy) error) (cmd *cobra.Command) {
-		return a.configured(use, short, cobra.MaximumNArgs(1), func(cfg *config.Config, args []string) error {
-			c, err := workspace.Copies(cfg).Find(strings.Join(args, ""))
+	onWaiting := func(use, short string, valid cobra.PositionalArgs, do func(context.Context, *config.Config, waiting, []string) error) (cmd *cobra.Command) {
+		return a.configured(use, short, valid, func(cfg *config.Config, args []string) error {
+			if len(args) == 0 {
+				args = []string{""}
+			}
+			w, err := findWaiting(cfg, args[0])
 			if err != nil {
 				return err
+			} else if w.copy != nil {
+				defer w.copy.Release()
 			}
-			defer c.Release()
-			return work(cmd.Context(), cfg, c)
+			return do(cmd.Context(), cfg, w, args[1:])
 		})
 	}
-	diff := onCopy("diff [ID]", "Show what has changed in a copy", func(ctx context.Context, _ *config.Config, c *workcopy.Copy) error {
-		return c.Diff(ctx, a.diffOutput())
+	diff := onWaiting("diff [ID]", "Show what it would change", cobra.MaximumNArgs(1), func(ctx context.Context, cfg *config.Config, w waiting, _ []string) error {
+		if w.copy != nil {
+			return w.copy.Diff(ctx, a.diffOutput())
+		}
+		return workspace.New(workspace.Options{Config: cfg, Notices: task.NewNotices(cfg, a)}).Review(ctx, w.work, a.diffOutput())
 	})
-	discard := onCopy("discard [ID]", "Delete a copy", func(_ context.Context, _ *config.Config, c *workcopy.Copy) error { return c.Discard() })
+	discard := onWaiting("discard [ID]", "Delete it", cobra.MaximumNArgs(1), func(_ context.Context, _ *config.Config, w waiting, _ []string) error {
+		if w.copy != nil {
+			return w.copy.Discard()
+		}
+		return w.work.Discard()
+	})
 
 	var options applyOptions
-	apply := onCopy("apply [ID]", "Bring a copy's work into the project", func(ctx context.Context, cfg *config.Config, c *workcopy.Copy) error {
-		return a.applyCopy(ctx, cfg, c, options)
+	apply := onWaiting("apply [ID [PATH...]]", "Bring it into the project", cobra.ArbitraryArgs, func(ctx context.Context, cfg *config.Config, w waiting, named []string) error {
+		options.paths = named
+		return a.apply(ctx, cfg, w, options)
 	})
-	apply.Flags().StringVar(&options.branch, "branch", "", "Bring the copy's commits as a new branch, and change no file.")
+	apply.Flags().StringVar(&options.branch, "branch", "", "Bring a copy's commits as a new branch, and change no file.")
 	apply.Flags().BoolVar(&options.force, "force", false, "Overwrite files that you have changed too.")
-	return newGroup("changes", "Review the work of runs with --workspace=copy", list, diff, apply, discard)
+	return newGroup("changes", "Review work that has not reached the project", list, diff, apply, discard)
 }
 
 type applyOptions struct {
 	branch string
 	force  bool
+	// paths chooses among the changes that are held.
+	paths []string
 }
 
-// applyCopy is a task of its own, so that it can be undone.
-func (a *app) applyCopy(ctx context.Context, cfg *config.Config, c *workcopy.Copy, options applyOptions) error {
-	if err := c.Claim(); err != nil {
-		return err
+// apply is a task of its own, so that it can be undone.
+func (a *app) apply(ctx context.Context, cfg *config.Config, w waiting, options applyOptions) error {
+	switch {
+	case w.copy == nil && options.branch != "":
+		return hint.Errorf("%w: --branch is for a copy, and %s is not one", task.ErrInput, w.id).Try("leave it out")
+	case w.copy != nil && len(options.paths) > 0:
+		return hint.Errorf("%w: a copy is applied whole", task.ErrInput).Try("leave out the paths")
+	case w.copy != nil:
+		if err := w.copy.Claim(); err != nil {
+			return err
+		}
 	}
-	t, err := task.New(task.Options{Config: cfg, Frontend: a})
+	finishes := w.work != nil && w.work.Dir != "" && len(options.paths) == 0
+	t, err := task.New(ctx, task.Options{Config: cfg, Frontend: a, Staged: finishes})
 	if err != nil {
 		return err
 	}
+	subject := "iflow changes apply " + w.id
+	if finishes {
+		err := t.Finish(ctx, subject, w.work, options.force)
+		return a.finished(w.id, t.Close().Changes, err)
+	}
 	defer t.Close()
-	return t.Apply(ctx, "iflow changes apply "+c.ID, func() error { return a.bringWork(ctx, c, options) })
+	return t.Apply(ctx, subject, func() error {
+		if w.copy != nil {
+			return a.bringWork(ctx, w.copy, options)
+		}
+		return a.accept(ctx, cfg, w.work.Held, options)
+	})
+}
+
+// finished leaves what was held for a second command, so that nobody accepts it unawares.
+func (a *app) finished(id string, changes workspace.Changes, err error) error {
+	if err == nil && len(changes.Unlanded) > 0 {
+		return hint.Errorf("%q is still in the stage", changes.Unlanded[0]).Try("mend what is named above and run this again; --force lands it on another branch")
+	}
+	if err == nil && changes.Work != "" {
+		a.say("The work has landed, but for what is held. See iflow changes diff %s.", id)
+	} else if err == nil {
+		a.say("The work has landed.")
+	}
+	return err
+}
+
+func (a *app) accept(ctx context.Context, cfg *config.Config, held *stage.Held, options applyOptions) error {
+	items := slices.DeleteFunc(slices.Clone(held.Items), func(item stage.Item) bool {
+		return len(options.paths) > 0 && !slices.ContainsFunc(options.paths, func(name string) bool { return paths.Within(item.Path(), paths.From(cfg.Dir, name)) })
+	})
+	if len(items) == 0 {
+		return hint.Errorf("%w: no change is held at %q", task.ErrInput, options.paths).Try("iflow changes diff shows those that are")
+	}
+	conflicts, err := held.Conflicts(ctx, items)
+	if err == nil && len(conflicts) > 0 && !options.force {
+		err = hint.Errorf("nothing was applied: %q would replace your own version", conflicts[0].Name).Try("name the other paths after the ID, or pass --force")
+	}
+	if err == nil {
+		err = held.Accept(ctx, items)
+	}
+	if err != nil {
+		return err
+	}
+	for _, item := range items {
+		a.say("Applied %q, which was held since %s.", item.Name, item.Why)
+	}
+	return nil
 }
 
 func (a *app) bringWork(ctx context.Context, c *workcopy.Copy, options applyOptions) error {

@@ -57,7 +57,7 @@ func newMCPCommand(a *app) *cobra.Command {
 func (a *app) listServers(cfg *config.Config, detailed bool) error {
 	ctx, stop := interruptible(context.Background())
 	defer stop()
-	t, err := task.New(task.Options{Config: cfg, Frontend: a, Version: version(), Servers: true, ReadOnly: "iflow mcp list changes nothing"})
+	t, err := task.New(ctx, task.Options{Config: cfg, Frontend: a, Version: version(), Servers: true, ReadOnly: "iflow mcp list changes nothing"})
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 	root.Flags().StringP(interactiveFlag, "i", "", "Begin an interactive session with this prompt.")
 	root.Flags().StringVarP(&options.format, "output-format", "o", "text", "The form of the answer: text, json or stream-json.")
 	choices := config.FlagChoices()
-	choices["workspace"], choices["output-format"] = []string{"direct", "copy"}, []string{"text", "json", "stream-json"}
+	choices["output-format"] = []string{"text", "json", "stream-json"}
 	for name, values := range choices {
 		_ = root.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // each flag exists
 	}

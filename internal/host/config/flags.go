@@ -32,14 +32,12 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.StringArray("reveal", nil, "Let the sandbox read a path or pattern that would be hidden as a secret.")
 	flags.StringSlice("forward-port", nil, "Make a port of this machine's loopback appear on the sandbox's.")
 	flags.Bool("allow-home", false, "Accept a workspace that takes in your home folder.")
-	flags.String("workspace", "direct", "Where the agent works: direct, or copy for a private copy of the project.")
 }
 
 // Flags are the choices that only the command line can make.
 type Flags struct {
 	Reveal, ForwardPorts []string
 	AllowHome, SkipTrust bool
-	Workspace            string
 }
 
 // readFlags takes a flag that is not defined to be unset.
@@ -47,7 +45,6 @@ func readFlags(flags *pflag.FlagSet) Flags {
 	f := Flags{AllowHome: switchedOn(flags, "allow-home"), SkipTrust: switchedOn(flags, "skip-trust")}
 	f.Reveal, _ = flags.GetStringArray("reveal")
 	f.ForwardPorts, _ = flags.GetStringSlice("forward-port")
-	f.Workspace, _ = flags.GetString("workspace")
 	return f
 }
 

@@ -8,6 +8,9 @@ import (
 	"iflow/mounts"
 )
 
+// AutoWorkspace leaves the kind of workspace to iflow.
+const AutoWorkspace = "auto"
+
 // SandboxChoice says whether there is a sandbox, and of which kind.
 type SandboxChoice struct {
 	Off bool

@@ -41,6 +41,9 @@ func (p Project) History() string { return p.State.History(p.key) }
 // Copies holds its private copies.
 func (p Project) Copies() string { return p.State.Copies(p.key) }
 
+// Stages holds its stages, and the changes that were held back from them.
+func (p Project) Stages() string { return p.State.Stages(p.key) }
+
 // Record returns the path of one of its records.
 func (p Project) Record(name string) string { return filepath.Join(p.State.Project(p.key), name) }
 

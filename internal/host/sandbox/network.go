@@ -34,7 +34,7 @@ func (b *Sandbox) newGate() (err error) {
 		ProxyCommand: egress.Entry{Value: cfg.SandboxVariables.ProxyCommand, Source: "GEMINI_SANDBOX_PROXY_COMMAND"},
 		Env:          cfg.HostEnv(),
 		Home:         home,
-		Writable:     append([]string{cfg.State.Sandboxes()}, b.Workspace.Folders...),
+		Writable:     append([]string{cfg.State.Sandboxes(), cfg.Project.Stages()}, b.Workspace.Folders...),
 		Log:          cfg.Project.Record("network.jsonl"),
 		Hooks: egress.Hooks{
 			Ask: b.AskHost, Remember: b.remember, Listening: b.offerPort,

@@ -23,7 +23,7 @@ func (b *Sandbox) runnerOptions(ctx context.Context) (runner.Options, error) {
 	options := b.engineOptions()
 	options.Flags, options.User, options.Volumes = variables.Flags, variables.SetUIDGID, cfg.Sandbox.Volumes
 	if cfg.Sandbox.Choice.Off {
-		options.Provider = runner.Off
+		options.Provider, options.Mounts.Stage = runner.Off, b.Workspace.Place()
 		return options, nil
 	}
 	options.Ports = b.gate.Ports()
@@ -46,7 +46,7 @@ func (b *Sandbox) engineOptions() runner.Options {
 	options := runner.Options{
 		Provider: cfg.Sandbox.Choice.Provider,
 		Mounts:   mounts.Request{Home: cfg.UserHome},
-		Image:    images.Request{Name: cfg.Sandbox.Image, Build: variables.Build, Flags: variables.BuildFlags, Project: cfg.Dir},
+		Image:    images.Request{Name: cfg.Sandbox.Image, Build: variables.Build, Flags: variables.BuildFlags, Project: b.projectDir()},
 		Profile:  cmp.Or(strings.TrimSpace(variables.SeatbeltProfile), cfg.Sandbox.Choice.Profile),
 		State:    string(cfg.State), Env: cfg.HostEnv(), Progress: b.Progress, Warn: b.Notices.Warn,
 	}
@@ -62,8 +62,11 @@ func (b *Sandbox) engineOptions() runner.Options {
 
 func (b *Sandbox) trusted() bool { return b.Config.Trust.Level == trust.Trusted }
 
+// projectDir is never a stage, in which the sandbox can change what the host would obey.
+func (b *Sandbox) projectDir() string { return b.Workspace.Config.Dir }
+
 func (b *Sandbox) projectDirs() []string {
-	return []string{filepath.Join(b.Config.Dir, ".iflow"), filepath.Join(b.Config.Dir, ".gemini")}
+	return []string{filepath.Join(b.projectDir(), ".iflow"), filepath.Join(b.projectDir(), ".gemini")}
 }
 
 // firstIn returns the path of name in the first folder that has it.

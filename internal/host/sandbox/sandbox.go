@@ -129,17 +129,15 @@ func (b *Sandbox) start(ctx context.Context) (err error) {
 	b.describeLaunch(in.plan, setup)
 	b.warnOfGaps(in.plan)
 
-	if in.plan.Provider.Confines {
-		if err := b.Workspace.BeginAudit(options.Mounts, in.plan.View, in.plan.Provider.Remounts); err != nil {
-			return err
-		}
+	if err := b.Workspace.BeforeSandbox(options.Mounts, in.plan.View, in.plan.Provider.Remounts); err != nil {
+		return err
 	}
 	defer b.Notices.Doing("starting the " + in.plan.Provider.Name + " sandbox")()
 	if in.process, err = in.plan.Start(ctx); err != nil {
 		return err
 	}
 	if in.plan.Provider.Confines {
-		in.disk = watchDisk(watching, b.Config.State.Sandbox(b.Workspace.Folders[0]), in.process.Close)
+		in.disk = watchDisk(watching, b.Workspace.Place().Copy(b.Config.State.Sandbox(b.Workspace.Folders[0])), in.process.Close)
 	}
 	var conn io.ReadWriteCloser = in.process
 	if in.plan.Provider.ExposesLink {
@@ -188,7 +186,7 @@ func (in *instance) CheckDisk() error {
 	return in.disk.check()
 }
 
-// stop ends a guest, and has what it has left audited.
+// stop ends a guest, and has what it has left landed or audited.
 func (b *Sandbox) stop(in *instance) {
 	if in == nil || in.ended {
 		return
@@ -204,7 +202,7 @@ func (b *Sandbox) stop(in *instance) {
 	}
 	in.plan.Close()
 	clock.lap("stop")
-	b.Workspace.FinishAudit()
+	b.Workspace.AfterSandbox()
 	clock.lap("audit")
 }
 

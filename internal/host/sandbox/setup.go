@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"iflow/internal/host/project/trust"
+	"iflow/internal/host/workspace"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
@@ -38,11 +39,11 @@ func (b *Sandbox) setup(plan *runner.Plan) (link.Setup, error) {
 	setup := link.Setup{Setting: b.Setting, Env: slices.Clone(plan.Process.Env)}
 	setting := &setup.Setting
 	setting.Dir, setting.OtherDirs, setting.Sandboxed = plan.Process.Cwd, slices.Clone(b.Workspace.Folders[1:]), plan.Provider.Confines
+	for i, dir := range setting.OtherDirs {
+		setting.OtherDirs[i] = b.Config.Inside(b.Workspace.Place().Shown(dir))
+	}
 	if setting.Sandboxed {
-		for i, dir := range setting.OtherDirs {
-			setting.OtherDirs[i] = mounts.Inside(dir)
-		}
-		setting.Rules = append(describeRules(plan), setting.Rules...)
+		setting.Rules = append(describeRules(plan, b.Workspace.Kind()), setting.Rules...)
 		makeLivable(&setup, plan.Home)
 		b.addGit(&setup, plan)
 		if err := b.addShellInit(&setup, plan.Home); err != nil {
@@ -135,13 +136,13 @@ func (b *Sandbox) addShellInit(setup *link.Setup, home string) error {
 		script = append(forShell(text), '\n')
 	}
 	if project := firstIn(b.projectDirs(), name); project != "" && b.mayUse(project) {
-		inProject, _ := filepath.Rel(b.Config.Dir, project)
-		text, err := untrusted.ReadFile(b.Config.Dir, inProject, trust.MaxFileBytes)
+		inProject, _ := filepath.Rel(b.projectDir(), project)
+		text, err := untrusted.ReadFile(b.projectDir(), inProject, trust.MaxFileBytes)
 		if err != nil {
 			return err
 		}
 		if bytes.Equal(text, forShell(text)) { // read in place, it can find its neighbours
-			text = []byte(words.Join([]string{".", mounts.Inside(project)}))
+			text = []byte(words.Join([]string{".", mounts.Inside(b.Workspace.Place().Shown(project))}))
 		}
 		script = append(script, forShell(text)...)
 	}
@@ -164,9 +165,15 @@ func (b *Sandbox) keyInEnvironment() bool {
 }
 
 // describeRules tells the model what the sandbox allows.
-func describeRules(plan *runner.Plan) []string {
+func describeRules(plan *runner.Plan, kind workspace.Kind) []string {
 	rules := []string{"Outside the workspace, only the temporary folder and $HOME are writable, and the user's own files are not there. " +
 		"You have no privileges: install tools under $HOME, which is kept between runs."}
+	switch kind {
+	case workspace.Staged:
+		rules = append(rules, "Your changes reach the user's folder after each call, except git hooks, git settings that run programs, and iflow's settings.")
+	case workspace.ThrowAway:
+		rules = append(rules, "The workspace and $HOME are copies that are thrown away: commands may write there, but no change reaches the user.")
+	}
 	var protected, hidden []string
 	for _, mount := range plan.View.Mounts {
 		name := relative(mount.Destination, plan.Process.Cwd)

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"iflow/internal/host/project/transcript"
+	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/hint"
@@ -64,6 +65,11 @@ func (t *Task) Apply(ctx context.Context, subject string, change func() error) e
 		}
 		return change()
 	})
+}
+
+// Finish lands what a run has left in its stage, in a step that can be undone. The task must be [Options.Staged].
+func (t *Task) Finish(ctx context.Context, subject string, work *stage.Work, force bool) error {
+	return t.Apply(ctx, subject, func() error { return t.workspace.Finish(ctx, work, force) })
 }
 
 // Restore carries out a plan. For files it ends the guest, with its background

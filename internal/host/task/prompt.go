@@ -128,7 +128,7 @@ func (t workplace) Stale() (string, bool) {
 
 func (t workplace) BeforeCall(ctx context.Context, raw chat.Call, call policy.Call) error {
 	if call.Effect == chat.Reads {
-		return nil
+		return t.workspace.Refresh(ctx)
 	}
 	cfg, note := t.Config(), t.note(call.Subject)
 	raw.Args = cfg.Redact(raw.Args)

@@ -17,7 +17,9 @@ import (
 type Outcome struct {
 	// Report is nil if the sandbox was off or never started.
 	Report *Report
-	Stats  session.Stats
+	// Changes is there also without a report.
+	Changes workspace.Changes
+	Stats   session.Stats
 	// Copy names the private copy that has the work, if there is one.
 	Copy string
 }
@@ -26,6 +28,8 @@ type Outcome struct {
 func (o Outcome) Lines() (lines []string) {
 	if o.Report != nil {
 		lines = append(lines, o.Report.String())
+	} else if left := stageLines(o.Changes); left != nil {
+		lines = append(lines, "not all has left the stage:\n"+strings.Join(left, "\n"))
 	}
 	if spending := o.Stats.Spending(); spending != "" {
 		lines = append(lines, spending)
@@ -102,6 +106,7 @@ func (r *Report) String() string {
 	for _, why := range reasons {
 		lines = append(lines, fmt.Sprintf("  cannot be undone: %s (%s)", list(lost[why]), why))
 	}
+	lines = append(lines, stageLines(r.Changes)...)
 	add("may run on your machine, so read first", files.RunOnHost)
 	add("reached", describeTallies(r.Network.Reached, r.Network.MoreReached))
 	add("refused", describeTallies(r.Network.Refused, r.Network.MoreRefused))
@@ -117,6 +122,31 @@ func (r *Report) String() string {
 		lines = append(lines, "  to take it back: "+r.Undo)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// stageLines says what did not reach the folder.
+func stageLines(r workspace.Changes) (lines []string) {
+	var reasons []string
+	refused := map[string][]string{}
+	for _, change := range r.Refused {
+		if refused[change.Why] == nil {
+			reasons = append(reasons, change.Why)
+		}
+		refused[change.Why] = append(refused[change.Why], change.Path)
+	}
+	for _, why := range reasons[:min(len(reasons), 20)] {
+		lines = append(lines, fmt.Sprintf("  did not land: %s (%s)", list(refused[why]), why))
+	}
+	if len(r.Unlanded) > 0 {
+		lines = append(lines, "  still in the stage: "+list(r.Unlanded))
+	}
+	if r.Work != "" {
+		lines = append(lines, "  to decide on that: iflow changes diff "+r.Work+", then apply or discard it")
+	}
+	if len(r.Discarded) > 0 {
+		lines = append(lines, "  discarded: "+list(r.Discarded)+" ("+unchanging+")")
+	}
+	return lines
 }
 
 func describeRef(ref store.RefChange) string {

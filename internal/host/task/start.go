@@ -10,7 +10,6 @@ import (
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/session"
 	"iflow/internal/host/workspace"
-	"iflow/internal/shared/hint"
 )
 
 // ErrInput marks a request that cannot be understood.
@@ -23,7 +22,7 @@ func Load(opts config.Options, warn func(string)) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	workspace.FinishKilledAudits(p, warn)
+	workspace.FinishKilledRuns(p, warn)
 	return config.Load(opts)
 }
 
@@ -57,19 +56,15 @@ func Open(ctx context.Context, opts Options) (*Task, error) {
 		}
 	}
 
-	switch cfg.Flags.Workspace {
-	case "", "direct":
-	case "copy":
+	if opts.opened = true; cfg.Sandbox.Workspace == "copy" {
 		done := notices.Doing("copying the project")
 		opts.copy, err = workspace.Copies(cfg).New(ctx)
 		if done(); err != nil {
 			return nil, err
 		}
-	default:
-		return nil, hint.Errorf("%w: --workspace=%s", ErrInput, cfg.Flags.Workspace).Try("use direct or copy")
 	}
 	opts.Config = cfg
-	t, err := New(opts)
+	t, err := New(ctx, opts)
 	if err != nil && opts.copy != nil {
 		err = errors.Join(err, opts.copy.Discard())
 	}
@@ -90,15 +85,19 @@ func DecideTrust(ctx context.Context, cfg *config.Config, person Person) (*confi
 
 // New is the end of [Open], and all that a task needs if it runs nothing that could
 // change the project.
-func New(opts Options) (*Task, error) {
+func New(ctx context.Context, opts Options) (*Task, error) {
 	cfg := opts.Config
 	if opts.copy != nil && cfg.Dir != opts.copy.Dir() {
 		cfg = cfg.InCopy(opts.copy.Dir())
 	}
 	_ = cfg.Project.Claim() // if nothing can be written there, the first record says so
 	t := &Task{opts: opts, person: opts.Frontend.Person(), notices: NewNotices(cfg, opts.Frontend)}
+	t.workspace = workspace.New(t.workspaceOptions(cfg))
+	cfg, err := t.workspace.Prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
 	t.config.Store(cfg)
-	place := workspace.Options{Config: cfg, Notices: t.notices, ReadOnly: opts.ReadOnly}
 	if opts.Servers || opts.Model {
 		tools := toolbox.Options{Config: cfg, Version: opts.Version, Notices: t.notices, Quiet: !opts.Model}
 		if t.person != nil {
@@ -108,27 +107,47 @@ func New(opts Options) (*Task, error) {
 	}
 	if opts.Model {
 		if err := t.openSession(); err != nil {
+			t.workspace.Close()
 			return nil, err
 		}
-		if t.Session.Policy().ReadOnlyWorkspace() {
-			place.ReadOnly = "nothing allows a change; pass --yolo or --approval-mode auto_edit"
+	}
+	return t, nil
+}
+
+// unchanging is why a headless run's changes do not last, and what would lift that.
+const unchanging = "nothing allows a change; pass --yolo or --approval-mode auto_edit"
+
+func (t *Task) workspaceOptions(cfg *config.Config) workspace.Options {
+	options := workspace.Options{Config: cfg, Notices: t.notices, ReadOnly: t.opts.ReadOnly, Attended: t.person != nil, Busy: t.busy}
+	if t.opts.opened {
+		options.Wanted, _ = workspace.Choose(cfg)
+	} else if t.opts.Staged {
+		options.Wanted = workspace.Staged
+	}
+	if !t.opts.Model || t.person != nil {
+		return options
+	}
+	// The session says what is wrong with the rules.
+	if rules, _, err := cfg.Policy(); err == nil && rules.ReadOnlyWorkspace() {
+		if named := cfg.Sandbox.Workspace; named == string(workspace.Direct) || t.opts.copy != nil || cfg.Sandbox.Choice.Off {
+			options.Wanted, options.ReadOnly = workspace.Direct, unchanging
+		} else {
+			options.Wanted, options.Unchanging = workspace.ThrowAway, unchanging
 		}
 	}
-	place.Busy = t.busy
-	t.workspace = workspace.New(place)
-	return t, nil
+	return options
 }
 
 // Reopen closes the task, and goes on with its conversation in a new one. That has
 // other settings, and none of what was allowed for the old one only.
-func (t *Task) Reopen(cfg *config.Config) (*Task, Outcome, error) {
+func (t *Task) Reopen(ctx context.Context, cfg *config.Config) (*Task, Outcome, error) {
 	opts, mode := t.opts, t.Session.Policy().Mode
-	if opts.Config, opts.Resume = cfg, ""; len(t.Session.Messages()) > 0 {
+	if opts.Config, opts.Resume = t.workspace.Original(cfg), ""; len(t.Session.Messages()) > 0 {
 		opts.Resume = t.Session.ID()
 	}
 	outcome := t.close()
 	opts.earlier = outcome.Stats
-	next, err := New(opts)
+	next, err := New(ctx, opts)
 	// A mode that the person did not choose may have come from settings that are no longer trusted.
 	if err == nil && mode != t.Config().Approval.Mode {
 		if err := next.Session.SetMode(mode); err != nil {

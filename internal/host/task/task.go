@@ -43,11 +43,14 @@ type Options struct {
 	Model, Servers bool
 	// ReadOnly, if set, says why the task changes nothing.
 	ReadOnly string
+	// Staged says that its steps land the work of a stage.
+	Staged bool
 	// Resume names a saved conversation to go on with, as [transcript.Dir.Find] takes it.
 	Resume string
 	// Once says that Close follows the first prompt or command.
 	Once bool
 
+	opened  bool // whether it may run what changes the project
 	copy    *workcopy.Copy
 	earlier session.Stats
 }
@@ -132,7 +135,8 @@ func (t *Task) startSandbox(ctx context.Context) (err error) {
 }
 
 func (t *Task) replaceStale(path string) {
-	t.notices.Tell(fmt.Sprintf("%q changed on the host, so the sandbox was restarted to protect it; background jobs have ended", path))
+	t.notices.Tell(fmt.Sprintf("%q changed on the host, so the sandbox was restarted to protect it; background jobs and servers have ended, "+
+		"and its temporary folder is empty\nhint: with --workspace=staged nothing restarts", path))
 	t.restart = true
 }
 
@@ -222,8 +226,8 @@ func (t *Task) close() (outcome Outcome) {
 	if box != nil {
 		box.Close()
 	}
-	if changes := t.workspace.Close(); box != nil && box.Plan().Provider.Confines {
-		outcome.Report = newReport(box, changes)
+	if outcome.Changes = t.workspace.Close(); box != nil && box.Plan().Provider.Confines {
+		outcome.Report = newReport(box, outcome.Changes)
 	}
 	return outcome
 }

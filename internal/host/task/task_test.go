@@ -174,7 +174,7 @@ func TestReopenKeepsTheConversationAndTheCost(t *testing.T) {
 	before := task.Config()
 	cfg, err := task.WithFolders([]string{t.TempDir()})
 	if err = errors.Join(err, task.Session.SetMode(policy.Plan)); err == nil {
-		task, _, err = task.Reopen(cfg)
+		task, _, err = task.Reopen(t.Context(), cfg)
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -11,14 +11,17 @@ import (
 
 	"iflow/internal/host/workspace/audit"
 	"iflow/internal/host/workspace/rules"
+	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/store"
+	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/paths"
 )
 
 // Changes is what a task has done to a workspace. Paths in the first folder are
 // relative, and that of a folder ends in a slash. No list is nil.
 type Changes struct {
-	Files audit.Changes `json:"files"`
+	Workspace Kind          `json:"workspace"`
+	Files     audit.Changes `json:"files"`
 	// Ignored is the changes that git will not show.
 	Ignored Ignored           `json:"ignored"`
 	Refs    []store.RefChange `json:"refs"`
@@ -28,6 +31,12 @@ type Changes struct {
 	Uncertain      []string         `json:"uncertain"`
 	CannotBeUndone []store.Omission `json:"cannotBeUndone"`
 	Quarantined    []audit.Finding  `json:"quarantined"`
+	// Refused did not land from a stage, Unlanded is still in it, and Discarded was thrown away with it.
+	Refused   []stage.Refused `json:"refused"`
+	Unlanded  []string        `json:"unlanded"`
+	Discarded []string        `json:"discarded"`
+	// Work, if set, is the ID under which "iflow changes" has some of that.
+	Work string `json:"work,omitempty"`
 	// Checkpoint, if set, is the workspace before the task.
 	Checkpoint string `json:"checkpoint,omitempty"`
 	// Undo is the command that would take the task back, if there is anything to take.
@@ -69,10 +78,11 @@ func (w *Workspace) changes(ctx context.Context) Changes {
 		Ignored: Ignored{[]string{}, []string{}, []string{}, map[string]string{}},
 		Refs:    []store.RefChange{}, Git: []string{}, Uncertain: []string{}, CannotBeUndone: []store.Omission{},
 		Quarantined: append([]audit.Finding{}, w.quarantined...),
+		Workspace:   w.Kind(), Refused: []stage.Refused{}, Unlanded: []string{}, Discarded: []string{},
 	}
 	first := w.first.Load()
 	if first == nil {
-		c.Files = audit.Compare(w.before, w.after)
+		c.Files = w.changesByTime()
 		return c
 	}
 	found, err := w.Store.Changes(ctx, w.run)
@@ -80,7 +90,7 @@ func (w *Workspace) changes(ctx context.Context) Changes {
 		w.Notices.Warn("the checkpoints cannot be compared, so the report goes by the files' times: " + err.Error())
 	}
 	if err != nil || w.owner.unsaved != nil {
-		c.Files, found = audit.Compare(w.before, w.after), &store.Changes{Lost: found.Lost}
+		c.Files, found = w.changesByTime(), &store.Changes{Lost: found.Lost}
 		found.Undoable = c.Files.Count() > 0
 	}
 	c.add(found, w.Folders[0])
@@ -94,6 +104,20 @@ func (w *Workspace) changes(ctx context.Context) Changes {
 		c.Undo = "iflow undo"
 	}
 	return c
+}
+
+func (w *Workspace) changesByTime() audit.Changes {
+	switch w.Kind() {
+	case ThrowAway:
+		return audit.Compare(nil, nil)
+	case Staged: // which has no audit to take the surveys
+		for _, folder := range w.before {
+			if now, err := survey.Take(folder.Path); err == nil {
+				w.after = append(w.after, now)
+			}
+		}
+	}
+	return audit.Compare(w.before, w.after)
 }
 
 func (c *Changes) add(found *store.Changes, project string) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/store"
 )
 
@@ -42,7 +43,10 @@ func (w *Workspace) begin(ctx context.Context, note store.Note, whole bool) int 
 				w.Notices.Warn(warning)
 			}
 		}
-		w.step.failed = w.save(ctx, note)
+		if w.step.failed = w.save(ctx, note); w.step.number > 1 {
+			w.syncOrWarn(ctx, stage.Resting)
+		}
+		w.owner.inStep = true
 	}()
 	return w.step.number
 }
@@ -69,6 +73,9 @@ func (w *Workspace) BeforeCall(ctx context.Context, note store.Note) error {
 	}
 	w.owner.Lock()
 	defer w.owner.Unlock()
+	if err := w.sync(ctx, stage.Call); err != nil {
+		return err
+	}
 	note.Then = store.ByRun
 	if err := w.save(ctx, note); err != nil {
 		return err
@@ -97,6 +104,11 @@ func (w *Workspace) End(ctx context.Context, note store.Note) {
 // covers what its background jobs do until then.
 func (w *Workspace) EndAtClose(note store.Note) {
 	note.Tool, w.step.ending = store.End, &note
+	if w.stage.Load() != nil {
+		w.owner.Lock()
+		defer w.owner.Unlock()
+		w.syncOrWarn(context.Background(), stage.StepEnd)
+	}
 }
 
 // finishStep takes the checkpoint that is due, if there is one.
@@ -108,7 +120,7 @@ func (w *Workspace) finishStep(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx)
 	w.owner.Lock()
 	defer w.owner.Unlock()
-	if w.owner.whole, w.owner.calls = false, 0; w.step.failed != nil {
+	if w.owner.whole, w.owner.calls, w.owner.inStep = false, 0, false; w.step.failed != nil {
 		return // nothing has been allowed to change
 	}
 	// What only the look at everything finds is a call's doing: a write through a new
@@ -123,11 +135,13 @@ func (w *Workspace) finishStep(ctx context.Context) {
 	}
 }
 
-func (w *Workspace) saves() bool { return w.Config.Records.Checkpoints && w.ReadOnly == "" }
+func (w *Workspace) saves() bool {
+	return w.Config.Records.Checkpoints && w.Wanted != ThrowAway && w.ReadOnly == ""
+}
 
 // save takes a checkpoint, from which note.Then owns the changes. The caller holds w.owner.
 func (w *Workspace) save(ctx context.Context, note store.Note) error {
-	if !w.saves() {
+	if note.Then = w.owning(note.Then); !w.saves() {
 		return w.handedTo(ctx, note.Then, nil)
 	}
 	note.Run, note.Turn = w.run, w.step.number

@@ -1,10 +1,12 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
+	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/store"
 )
 
@@ -23,6 +25,19 @@ type owner struct {
 	closed bool
 	// unsaved is why the last state could not be saved, if it could not.
 	unsaved error
+
+	// The rest is for a stage. Busy is whether a process was alive in the sandbox when
+	// something last ended, and unlanded is why the last sync failed.
+	inStep, busy, landing bool
+	unlanded              error
+}
+
+// owning returns whose the changes to the folders are, when those in the sandbox are someone's.
+func (w *Workspace) owning(inSandbox store.Owner) store.Owner {
+	if w.Kind() != Direct && !w.owner.landing {
+		return store.ByUser
+	}
+	return inSandbox
 }
 
 // Act says that a program is about to run for the task outside any call, such as a hook.
@@ -38,7 +53,7 @@ func (w *Workspace) Act(ctx context.Context) (done func(), err error) {
 // Serve is [Workspace.Act] for programs that stay. Started follows their start, from any goroutine.
 func (w *Workspace) Serve(ctx context.Context) (started func(), err error) {
 	return w.act(ctx, func() {
-		if !w.owner.closed && !w.owner.running() {
+		if w.owner.busy = true; !w.owner.closed && !w.owner.running() {
 			_ = w.handTo(context.WithoutCancel(ctx), store.Uncertain) // the next call meets the same error
 		}
 	})
@@ -50,7 +65,7 @@ func (w *Workspace) act(ctx context.Context, then func()) (done func(), err erro
 	}
 	w.owner.Lock()
 	defer w.owner.Unlock()
-	if err := w.handTo(ctx, store.ByRun); err != nil {
+	if err := cmp.Or(w.sync(ctx, stage.Call), w.handTo(ctx, store.ByRun)); err != nil {
 		return nil, err
 	}
 	w.owner.acts++
@@ -65,14 +80,14 @@ func (w *Workspace) act(ctx context.Context, then func()) (done func(), err erro
 
 func (o *owner) running() bool { return o.whole || o.calls+o.acts > 0 }
 
-// Unsaved returns why what the task has last done could not be saved, or nil.
+// Unsaved returns why what the task has last done could not land or be saved, or nil.
 func (w *Workspace) Unsaved() error {
 	w.owner.Lock()
 	defer w.owner.Unlock()
 	if w.first.Load() == nil {
-		return nil // then nothing has been allowed to change
+		return w.owner.unlanded // or nothing has been allowed to change
 	}
-	return w.owner.unsaved
+	return cmp.Or(w.owner.unlanded, w.owner.unsaved)
 }
 
 // settle follows something that has run.
@@ -81,6 +96,7 @@ func (w *Workspace) settle(ctx context.Context) {
 		ctx = context.WithoutCancel(ctx)
 		then := w.idle(ctx) // first, so that nothing can be planted after the audit
 		w.auditOwnWork()
+		w.syncOrWarn(ctx, stage.Call)
 		_ = w.handTo(ctx, then) // the changes stay the task's, and the next call meets the same error
 	}
 }
@@ -96,18 +112,18 @@ func (w *Workspace) idle(ctx context.Context) store.Owner {
 	const patience = 2 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	switch {
-	case w.owner.running():
+	if w.owner.running() {
 		return store.ByRun
-	case w.Busy == nil || w.Busy(ctx):
+	}
+	if w.owner.busy = w.Busy == nil || w.Busy(ctx); w.owner.busy {
 		return store.Uncertain
 	}
 	return store.ByUser
 }
 
-// afterSandbox precedes the last audit of a sandbox that has gone, so that the user's work
+// beforeLastAudit precedes the last audit of a sandbox that has gone, so that the user's work
 // is spared and what is quarantined is not taken for theirs. It returns what follows that.
-func (w *Workspace) afterSandbox() (audited func()) {
+func (w *Workspace) beforeLastAudit() (audited func()) {
 	ctx := context.Background()
 	w.owner.Lock()
 	_ = w.handTo(ctx, store.ByRun) // the next checkpoint meets the same error
@@ -122,7 +138,7 @@ func (w *Workspace) afterSandbox() (audited func()) {
 
 // handTo saves the workspace, if the changes are to have another owner.
 func (w *Workspace) handTo(ctx context.Context, next store.Owner) (err error) {
-	if next == w.owner.is {
+	if next = w.owning(next); next == w.owner.is {
 		return nil
 	}
 	if w.first.Load() != nil {

@@ -12,10 +12,7 @@ import (
 // that starts.
 func watchSecrets(request mounts.Request, view *mounts.View) func() []*secrets.Watch {
 	watches := sync.OnceValue(func() (watches []*secrets.Watch) {
-		patterns := secrets.Patterns{Hidden: request.Hidden}
-		for _, pattern := range request.Revealed {
-			patterns.Revealed = append(patterns.Revealed, paths.ExpandHome(pattern, request.Home))
-		}
+		patterns := patternsOf(request)
 		var covered []string
 		for _, m := range view.Mounts {
 			if m.Role == mounts.Hidden {
@@ -29,6 +26,14 @@ func watchSecrets(request mounts.Request, view *mounts.View) func() []*secrets.W
 	})
 	go watches()
 	return watches
+}
+
+func patternsOf(request mounts.Request) secrets.Patterns {
+	patterns := secrets.Patterns{Hidden: request.Hidden}
+	for _, pattern := range request.Revealed {
+		patterns.Revealed = append(patterns.Revealed, paths.ExpandHome(pattern, request.Home))
+	}
+	return patterns
 }
 
 // NewSecret returns a secret that has been written since the sandbox started, or

@@ -4,10 +4,11 @@
 //
 // Its subpackages are the parts: rules says what a name means, survey lists a
 // folder, secrets and gitdir find what to hide and protect, audit finds what was
-// planted, and store has the checkpoints.
+// planted, stage keeps a sandbox out of the folders, and store has the checkpoints.
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"path/filepath"
@@ -23,6 +24,7 @@ import (
 	"iflow/internal/host/workspace/audit"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/secrets"
+	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/store"
 	"iflow/internal/host/workspace/survey"
 	"iflow/mounts"
@@ -35,8 +37,15 @@ const TrustHint = `run "iflow trust add" there, or set GEMINI_CLI_TRUST_WORKSPAC
 type Options struct {
 	Config  *config.Config
 	Notices *notice.Board
-	// ReadOnly, if set, makes the workspace so, and says what would lift that.
-	ReadOnly string
+	// Wanted, if empty, is [Direct].
+	Wanted Kind
+	// ReadOnly, if set, makes the workspace so, and says what would lift that. Unchanging
+	// says the same of one that is thrown away.
+	ReadOnly, Unchanging string
+	// Attended is set if there is a person to tell that a project cannot be staged.
+	Attended bool
+	// Shelf, if set, has the stage in the place of the project's own.
+	Shelf stage.Shelf
 	// Busy reports whether any process but the guest may be alive in the sandbox.
 	Busy func(context.Context) bool
 }
@@ -52,6 +61,9 @@ type Workspace struct {
 	// Store has the checkpoints, also if this workspace takes none.
 	Store *store.Store
 
+	kind  atomic.Pointer[Kind]
+	stage atomic.Pointer[stage.Stage] // nil until a sandbox needs one
+
 	run   string
 	first atomic.Pointer[store.Checkpoint]
 	step  step
@@ -60,6 +72,7 @@ type Workspace struct {
 	// before is the folders when the first sandbox started, and after when the last one stopped.
 	before, after []*survey.Folder
 	audit         atomic.Pointer[audit.Audit] // nil unless a sandbox is running
+	sandboxed     atomic.Bool                 // whether one is, also on a stage
 	watches       func() []*secrets.Watch
 	newSecret     string // found by the watches, and not yet told
 
@@ -70,6 +83,8 @@ type Workspace struct {
 // New touches nothing. The caller must close the workspace.
 func New(opts Options) *Workspace {
 	w := &Workspace{Options: opts, Store: OpenStore(opts.Config), run: rand.Text(), owner: owner{is: store.ByUser}}
+	w.kind.Store(new(cmp.Or(opts.Wanted, Direct)))
+	w.Shelf = cmp.Or(opts.Shelf, Shelf(opts.Config))
 	w.Folders, w.Unfit = Folders(opts.Config)
 	return w
 }
@@ -86,15 +101,23 @@ func Folders(cfg *config.Config) ([]string, error) {
 }
 
 // Mounts looks at the folders as they now are, and says what a sandbox with some
-// settings is to see.
+// settings is to see. It makes the stage, if there is to be one.
 func (w *Workspace) Mounts(ctx context.Context, cfg *config.Config) (mounts.Request, error) {
+	request, err := w.request(ctx, cfg)
+	if err == nil && w.Kind() != Direct {
+		err = w.useStage(ctx, request)
+	}
+	if request.ReadOnly, request.Stage = w.ReadOnly, w.Place(); cfg.Trust.Level != trust.Trusted && w.Kind() == Direct {
+		request.ReadOnlyGit = "the folder is not trusted; pass --workspace=staged, or " + TrustHint
+	}
+	return request, err
+}
+
+func (w *Workspace) request(ctx context.Context, cfg *config.Config) (mounts.Request, error) {
 	request := mounts.Request{
-		Folders: make([]*survey.Folder, len(w.Folders)), ReadOnly: w.ReadOnly, Home: cfg.UserHome,
+		Folders: make([]*survey.Folder, len(w.Folders)), Home: cfg.UserHome,
 		Shared: cfg.SandboxVariables.Mounts, Allowed: cfg.Sandbox.AllowedPaths, Addons: cfg.AddonFolders(),
 		Hidden: cfg.Sandbox.HiddenPaths, Revealed: cfg.Flags.Reveal, Keys: cfg.KeyFiles, Private: cfg.UserDirs(),
-	}
-	if cfg.Trust.Level != trust.Trusted {
-		request.ReadOnlyGit = "the folder is not trusted; " + TrustHint
 	}
 	defer w.Notices.Doing("looking for secrets to hide")()
 	var looking errgroup.Group
@@ -112,14 +135,19 @@ func (w *Workspace) Mounts(ctx context.Context, cfg *config.Config) (mounts.Requ
 	return request, err
 }
 
-// BeginAudit notes how things stand before a sandbox gets the mounts that it has asked for.
-func (w *Workspace) BeginAudit(request mounts.Request, view *mounts.View, byMounts bool) error {
+// BeforeSandbox notes how things stand before a sandbox gets the mounts that it has asked for.
+// The view is nil if the sandbox is off.
+func (w *Workspace) BeforeSandbox(request mounts.Request, view *mounts.View, byMounts bool) error {
+	if w.before == nil && view != nil {
+		w.before = request.Folders
+	}
+	if w.sandboxed.Store(true); w.Kind() != Direct || view == nil {
+		return nil
+	}
 	w.watches, w.newSecret = watchSecrets(request, view), ""
 	options := audit.Options{UserGit: request.UserGit, Variables: w.Config.ObeyedVariables(), ByMounts: byMounts}
 	begun, err := audit.Begin(w.Config.State.Project(w.Folders[0]), request.Folders, view.Mounts, options)
-	if w.audit.Store(begun); err == nil && w.before == nil {
-		w.before = request.Folders
-	}
+	w.audit.Store(begun)
 	return err
 }
 
@@ -139,13 +167,20 @@ func (w *Workspace) Accept(path string) error {
 	return nil
 }
 
-// FinishAudit searches all of the folders, once their sandbox has gone.
-func (w *Workspace) FinishAudit() {
+// AfterSandbox lands what is left in the stage, or searches all of the folders for what was planted.
+func (w *Workspace) AfterSandbox() {
+	if w.sandboxed.Swap(false) && w.Kind() != Direct {
+		w.owner.Lock()
+		defer w.owner.Unlock()
+		w.owner.busy = false
+		w.syncOrWarn(context.Background(), stage.Last)
+		return
+	}
 	running := w.audit.Load()
 	if running == nil {
 		return
 	}
-	defer w.afterSandbox()()
+	defer w.beforeLastAudit()()
 	done := w.Notices.Doing("checking what the sandbox has left")
 	findings, after, err := running.Finish()
 	done()
@@ -157,9 +192,16 @@ func (w *Workspace) FinishAudit() {
 	w.audit.Store(nil)
 }
 
-// FinishKilledAudits does the last duty of the runs that were killed in a project,
+// FinishKilledRuns does the last duties of the runs that were killed in a project,
 // or in a folder above it, and returns what they had planted.
-func FinishKilledAudits(p project.Project, warn func(string)) (all []audit.Finding) {
+func FinishKilledRuns(p project.Project, warn func(string)) (all []audit.Finding) {
+	unlanded, err := stage.Shelf{Dir: p.Stages()}.Recover(context.Background())
+	if err != nil {
+		warn("an earlier run was killed, and its stage cannot be read: " + err.Error())
+	}
+	for _, id := range unlanded {
+		warn("a run was killed before all of its work had landed\nhint: see iflow changes diff " + id + ", then apply or discard it")
+	}
 	for dir, below := p.Dir, ""; dir != below; dir, below = filepath.Dir(dir), dir {
 		findings, err := audit.Resume(p.State.Project(dir))
 		if err != nil {
@@ -191,6 +233,7 @@ func (w *Workspace) Close() Changes {
 	w.owner.closed = true
 	defer w.Notices.Doing("comparing and packing the checkpoints")()
 	changes := w.changes(ctx)
+	w.closeStage(ctx, &changes)
 	if err := w.Store.Close(); err != nil {
 		w.Notices.Warn("the checkpoints could not be pruned: " + err.Error())
 	}

@@ -29,7 +29,7 @@ func audited(t *testing.T, cfg *config.Config, readOnly string) *Workspace {
 	request.Records = cfg.Project.Record("")
 	view, err := mounts.Plan(request)
 	must(t, err)
-	must(t, w.BeginAudit(request, view, true))
+	must(t, w.BeforeSandbox(request, view, true))
 	return w
 }
 
@@ -45,7 +45,7 @@ func TestACallLiesBetweenCheckpointsAndIsAudited(t *testing.T) {
 		t.Error("the settings were not quarantined with a word to the model")
 	}
 	w.EndAtClose(store.Note{})
-	w.FinishAudit()
+	w.AfterSandbox()
 	if changes := w.Close(); !slices.Equal(changes.Files.Added, []string{"made"}) || len(changes.Quarantined) != 1 || changes.Checkpoint == "" {
 		t.Errorf("got %+v", changes)
 	}
@@ -55,7 +55,7 @@ func TestAReadOnlyWorkspaceTakesNoCheckpoint(t *testing.T) {
 	w := audited(t, testproject.Load(t, testproject.New(t, nil)), "it only looks")
 	w.Begin(t.Context(), store.Note{})
 	w.End(t.Context(), store.Note{})
-	w.FinishAudit()
+	w.AfterSandbox()
 	if list, err := w.Store.List(); w.Close().Checkpoint != "" || len(list) != 0 || err != nil {
 		t.Errorf("got %+v, %v", list, err)
 	}

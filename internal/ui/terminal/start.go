@@ -63,7 +63,7 @@ func (a *app) adopt(t *task.Task) {
 
 // reopen goes on with the conversation under other settings.
 func (a *app) reopen(ctx context.Context, cfg *config.Config) error {
-	next, outcome, err := a.task.Load().Reopen(cfg)
+	next, outcome, err := a.task.Load().Reopen(ctx, cfg)
 	if outcome.Report != nil {
 		a.note(outcome.Report.String())
 	}

@@ -40,6 +40,9 @@ func (d Dir) History(project string) string {
 // Copies holds the private copies of a project that runs have worked on.
 func (d Dir) Copies(project string) string { return filepath.Join(string(d), "copies", Hash(project)) }
 
+// Stages holds the copies of a project that sandboxes work on.
+func (d Dir) Stages(project string) string { return filepath.Join(string(d), "stages", Hash(project)) }
+
 // Hash identifies a project by its absolute path.
 func Hash(project string) string {
 	sum := sha256.Sum256([]byte(project))

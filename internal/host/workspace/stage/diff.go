@@ -10,8 +10,22 @@ import (
 	"iflow/internal/host/workspace/store"
 )
 
-// Diff writes how the work that has not landed differs from the folders. It follows [Stage.Resume].
-func (s *Stage) Diff(ctx context.Context, w io.Writer) error {
+// Diff writes how the work differs from the folders. It shows nothing of the user's secrets.
+func (w *Work) Diff(ctx context.Context, care Care, out io.Writer) error {
+	if w.stage != "" {
+		s, err := w.open(care)
+		if err != nil {
+			return err
+		}
+		defer s.Release()
+		if err := s.diff(ctx, out); err != nil {
+			return err
+		}
+	}
+	return w.Held.diff(ctx, out, care.Hidden)
+}
+
+func (s *Stage) diff(ctx context.Context, w io.Writer) error {
 	for _, p := range s.pairs {
 		if err := p.scanBoth(ctx, true, true); err != nil {
 			return err

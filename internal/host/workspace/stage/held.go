@@ -17,6 +17,7 @@ import (
 	"iflow/internal/host/project/state"
 	"iflow/internal/host/workspace/stage/internal/repo"
 	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/shared/paths"
 )
 
 const (
@@ -204,15 +205,14 @@ func (h *Held) Accept(ctx context.Context, items []Item) error {
 	return errors.Join(err, h.save())
 }
 
-// Diff writes what accepting all of them would do. It shows nothing of a file that is hidden.
-func (h *Held) Diff(ctx context.Context, w io.Writer, hidden func(path string) bool) error {
+func (h *Held) diff(ctx context.Context, w io.Writer, hidden []string) error {
 	return h.each(ctx, h.Items, func(item Item, folder *tree.Tree) error {
 		before := folder.Read(item.Name)
 		after, err := h.change(item, folder)
 		if err != nil {
 			return err
 		}
-		if item.Adds || hidden(item.Path()) {
+		if item.Adds || paths.WithinAny(item.Path(), hidden) {
 			if before = (tree.Change{Name: item.Name}); item.Adds {
 				after, err = tree.FromFile(item.Name, item.Now.Perm, h.content(item))
 			}

@@ -271,7 +271,7 @@ func (l *landing) vetOther(r *repoLanding, c tree.Change) (tree.Change, error) {
 		l.refuse(c.Name, "its exec lines would run on the user's machine, so it lands without them", notKept)
 	}
 	if err == nil && own == "gitdir" && c.Kind == tree.File {
-		c, err = l.repoint(c, l.original)
+		c, err = l.repoint(c, l.Original)
 	}
 	if err == nil {
 		err = l.vetBare(c)

@@ -51,17 +51,35 @@ func (s *Stage) Reset(ctx context.Context, care Care, progress *Progress) error 
 	return s.saveRecord()
 }
 
-// Resume goes on with a stage as its run left it.
-func (s *Stage) Resume(care Care) error {
+// open goes on with a stage as its run left it.
+func (w *Work) open(care Care) (*Stage, error) {
+	s, err := w.claim()
+	if err != nil {
+		return nil, err
+	}
 	s.care = care
 	if err := s.openPairs(false); err != nil {
-		return err
+		s.Release()
+		return nil, err
 	}
 	for _, p := range s.pairs {
 		p.hide(care.Hidden)
 	}
+	return s, nil
+}
+
+// Resume returns the stage of work that has a Dir, so that it can land. The caller must close it.
+func (w *Work) Resume(care Care) (*Stage, error) {
+	s, err := w.open(care)
+	if err != nil {
+		return nil, err
+	}
 	s.record.Running = true
-	return s.saveRecord()
+	if err := s.saveRecord(); err != nil {
+		s.Release()
+		return nil, err
+	}
+	return s, nil
 }
 
 func (s *Stage) openPairs(afresh bool) error {

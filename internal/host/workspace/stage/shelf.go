@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,8 +29,6 @@ const (
 	// maxIdle is how long a stage is kept after its last use, unless it has work that has not landed.
 	maxIdle = 14 * 24 * time.Hour
 )
-
-var notInName = regexp.MustCompile(`\W`)
 
 // Shelf is where a project's stages are kept, each in a numbered folder, and what is held from them.
 type Shelf struct{ Dir string }
@@ -280,8 +277,7 @@ func (sh Shelf) List() (all []*Work, err error) {
 	return all, nil
 }
 
-// Claim returns the stage of work that has a Dir. The caller must close or release it.
-func (w *Work) Claim() (*Stage, error) {
+func (w *Work) claim() (*Stage, error) {
 	s, err := w.shelf.take(w.stage)
 	if err == nil && s == nil {
 		err = hint.Errorf("%s: another iflow is working on it", w.ID).Try("wait for that, or end it")
@@ -299,7 +295,7 @@ func (w *Work) Claim() (*Stage, error) {
 // Discard deletes the work.
 func (w *Work) Discard() error {
 	if w.stage != "" {
-		s, err := w.Claim()
+		s, err := w.claim()
 		if err != nil {
 			return err
 		}

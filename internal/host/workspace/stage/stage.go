@@ -15,7 +15,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -57,6 +56,9 @@ type Care struct {
 // Stage is one that this process has claimed. Its methods are for one goroutine at a time.
 type Stage struct {
 	Place
+	// AnyBranch has work land also when the user has left the branch that it was done on.
+	AnyBranch bool
+
 	record record
 	shelf  Shelf
 	dir    string
@@ -185,7 +187,7 @@ func (s *Stage) pause(r *round) bool {
 	was := s.paused
 	s.paused = ""
 	for _, p := range s.pairs {
-		if from, switched := p.switched(); switched && (r.Moment != Resting || r.lands && s.differs()) {
+		if from, switched := p.switched(); switched && !s.AnyBranch && (r.Moment != Resting || r.lands && s.differs()) {
 			s.paused = from
 		}
 	}
@@ -207,6 +209,7 @@ func (s *Stage) Unlanded() (paths []string) {
 			paths = append(paths, p.folder.Abs(name))
 		}
 	}
+	slices.Sort(paths)
 	return paths
 }
 
@@ -223,43 +226,4 @@ func (s *Stage) UsersChanges(ctx context.Context) (paths []string) {
 		}
 	}
 	return paths
-}
-
-// Place says where the copies are. The zero value has none.
-type Place struct {
-	// Dir holds them.
-	Dir string
-	// Folders are the originals: the workspace, and its repositories where those lie elsewhere.
-	Folders []string
-	// Kept, if set, is the folder that the project's sandboxes keep, and has a copy too.
-	Kept string
-	// Moved means that the sandbox cannot have a copy at its original's path.
-	Moved bool
-}
-
-// Copy returns the host's path for the copy of a path, or the path itself if it has none.
-func (p Place) Copy(path string) string {
-	if rel, err := filepath.Rel(p.Kept, path); p.Kept != "" && err == nil && filepath.IsLocal(rel) {
-		return filepath.Join(p.Dir, "kept", rel)
-	}
-	for _, folder := range p.Folders {
-		if rel, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(rel) {
-			return p.mirror(path)
-		}
-	}
-	return path
-}
-
-// mirror keeps the whole path, so that relative ways from one folder to another hold.
-func (p Place) mirror(path string) string {
-	volume := filepath.VolumeName(path)
-	return filepath.Join(p.Dir, "root", notInName.ReplaceAllString(volume, ""), path[len(volume):])
-}
-
-// Shown returns the path under which the sandbox has a path.
-func (p Place) Shown(path string) string {
-	if p.Moved {
-		return p.Copy(path)
-	}
-	return path
 }

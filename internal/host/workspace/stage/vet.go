@@ -177,8 +177,10 @@ func (l *landing) vetBare(c tree.Change) error {
 	for name := c.Name; name != "."; name = path.Dir(name) {
 		dir, base := path.Dir(name), names.Fold(path.Base(name))
 		isControl := slices.Contains(bareControls, base) && (name == c.Name || base == "hooks")
-		if _, isOwn := l.bases[dir]; isOwn || !isControl && (name != c.Name || !slices.Contains(bareParts, base)) {
+		if !isControl && (name != c.Name || !slices.Contains(bareParts, base)) {
 			continue
+		} else if at, inGit := l.locate(dir); inGit && at.Own() == "." {
+			continue // its files are vetted as a repository's
 		}
 		present := l.folder.List(dir)
 		if !isBare(append(present, l.stage.List(dir)...)) {
@@ -240,16 +242,6 @@ func (p *pair) repoint(c tree.Change, to func(string) string) (tree.Change, erro
 	return c.With(text), err
 }
 
-// original is the reverse of [Place.Shown].
-func (p Place) original(shown string) string {
-	for _, folder := range p.Folders {
-		if paths.Within(shown, p.Shown(folder)) {
-			return folder + shown[len(p.Shown(folder)):]
-		}
-	}
-	return shown
-}
-
 // vetPointer lets a ".git" file lead only where git keeps a submodule or a linked worktree, since
 // those are vetted.
 func (l *landing) vetPointer(c tree.Change) (tree.Change, error) {
@@ -259,7 +251,7 @@ func (l *landing) vetPointer(c tree.Change) (tree.Change, error) {
 	} else if c.Kind != tree.File || c.Name == ".git" {
 		return c, errGitRuns
 	}
-	c, err := l.repoint(c, l.original)
+	c, err := l.repoint(c, l.Original)
 	if err != nil {
 		return c, err
 	}

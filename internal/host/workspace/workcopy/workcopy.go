@@ -110,18 +110,6 @@ func (p Project) List() (copies []*Copy, err error) {
 	return copies, nil
 }
 
-// Find takes the start of an ID, which may be empty if there is only one copy.
-func (p Project) Find(id string) (*Copy, error) {
-	copies, err := p.List()
-	if err != nil {
-		return nil, err
-	}
-	if copies = slices.DeleteFunc(copies, func(c *Copy) bool { return !strings.HasPrefix(c.ID, id) }); len(copies) != 1 {
-		return nil, hint.Errorf("%d copies of this project fit %q", len(copies), id).Try("name one from iflow changes list")
-	}
-	return copies[0], nil
-}
-
 // Claim fails if a run is working on the copy.
 func (c *Copy) Claim() error {
 	free, err := c.lock.TryLock()

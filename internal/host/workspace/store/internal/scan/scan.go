@@ -226,6 +226,24 @@ func (s *Scanner) ChangeTimes(root string) func(name string) (time.Time, bool) {
 	}
 }
 
+// LeftOut returns why the last scan did not save a path, or zero.
+func (s *Scanner) LeftOut(path string) tree.Reason {
+	for root, top := range s.roots {
+		rest, within := strings.CutPrefix(path, root+string(filepath.Separator))
+		e := &entry{Dir: top}
+		for element := range strings.SplitSeq(rest, string(filepath.Separator)) {
+			if !within || e.Dir == nil || e.Dir.Entries[element] == nil {
+				break
+			}
+			e = e.Dir.Entries[element]
+		}
+		if e.Node.Kind == tree.LeftOut {
+			return e.Node.Why
+		}
+	}
+	return 0
+}
+
 // dir is a folder as it was last seen. It never changes, and its exported fields
 // are what the cache holds.
 type dir struct {
