@@ -100,7 +100,7 @@ func (f *fixture) sync(when Moment) {
 
 func (f *fixture) sh(dir, script string) string {
 	f.Helper()
-	cmd := exec.Command("sh", "-ec", script)
+	cmd := exec.Command("sh", "-ec", `not() { ! "$@"; }; `+script) // with -e, a plain "!" ends nothing
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.root, "GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir),
 		"GIT_AUTHOR_NAME=A", "GIT_AUTHOR_EMAIL=a@example.com", "GIT_AUTHOR_DATE=1 Jan 2020 00:00", "GIT_EDITOR=true",
 		"GIT_COMMITTER_NAME=A", "GIT_COMMITTER_EMAIL=a@example.com", "GIT_COMMITTER_DATE=1 Jan 2020 00:00", "GIT_CONFIG_NOSYSTEM=1"}

@@ -1,0 +1,225 @@
+//go:build linux
+
+package stage
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"iflow/internal/host/workspace/stage/internal/repo"
+)
+
+func (f *fixture) work() *Work {
+	f.Helper()
+	all, err := f.shelf().List()
+	if f.must(err); len(all) != 1 {
+		f.Fatalf("%d runs have left work", len(all))
+	}
+	return all[0]
+}
+
+func TestTheUsersVersionWinsAndTheAgentsIsHeld(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository)
+	f.inside("echo theirs > a; echo theirs > src/b")
+	f.user("echo mine > a")
+	f.sync(Call)
+	f.wasTold(`"a" did not land: the user has changed it too`)
+	f.user("grep mine a; grep theirs src/b")
+	f.inside("grep mine a")
+
+	work := f.work()
+	var shown strings.Builder
+	f.must(work.Diff(t.Context(), f.newCare(), &shown))
+	conflicts, err := work.Held.Conflicts(t.Context(), work.Held.Items)
+	if !strings.Contains(shown.String(), "-mine\n+theirs\n") || len(conflicts) != 1 || err != nil {
+		t.Errorf("%d conflicts, %v:\n%s", len(conflicts), err, &shown)
+	}
+	f.must(work.Held.Accept(t.Context(), work.Held.Items))
+	f.user("grep theirs a")
+}
+
+func TestDisputedCommitsGoToANamedRef(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository)
+	f.inside("echo theirs > new; git add .; git commit -qm theirs")
+	f.user("echo mine > a; git commit -qam mine")
+	f.sync(Call)
+	f.wasTold("you have moved it too; the sandbox's commits are at refs/iflow/")
+	const want = "mine theirs ?? new"
+	for side, run := range map[string]func(string) string{"folder": f.user, "stage": f.inside} {
+		if got := run(`echo $(git log -1 --format=%s; git for-each-ref refs/iflow --format='%(subject)'; git status -s)`); got != want {
+			t.Errorf("the %s has %q, want %q", side, got, want)
+		}
+	}
+}
+
+func TestBothSidesCanStage(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository)
+	f.inside("echo theirs > a; git add a")
+	f.user("echo mine > src/b; git add src")
+	f.sync(Call)
+	const want = "M  a\nM  src/b"
+	if folder, stage := f.user("git status -s"), f.inside("git status -s"); folder != want || stage != want {
+		t.Errorf("the folder has %q and the stage %q", folder, stage)
+	}
+}
+
+func TestGitsLocksAreRespected(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository)
+	f.user("touch .git/index.lock")
+	f.inside("echo theirs > a; git commit -qam theirs")
+	f.sync(Meanwhile)
+	f.user("git log -1 | grep first; rm .git/index.lock")
+	f.sync(Meanwhile)
+	f.user("git log -1 | grep theirs; git status | grep clean")
+}
+
+func TestASwitchOfTheUsersPauses(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository+"git switch -qc other; echo other > a; git commit -qam other; git switch -q main")
+	f.user("git switch -q other")
+	f.call("grep one a; echo theirs > new")
+	f.wasTold(`has left the branch "main"`)
+	f.sync(Resting)
+	f.user("[ ! -e new ]; git switch -q main")
+	f.sync(Call)
+	f.user("grep theirs new; git switch -q other")
+	f.sync(Resting)
+	f.inside("grep other a; git status | grep 'On branch other'")
+}
+
+func TestDependenciesLandAtTheEndOfAStep(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository+"echo node_modules > .gitignore")
+	f.call("mkdir -p node_modules/p; touch node_modules/p/i.js new")
+	f.user("[ -e new -a ! -e node_modules/p ]")
+	f.sync(StepEnd)
+	f.user("[ -e node_modules/p/i.js ]")
+}
+
+func TestNoSecretEverReachesTheStage(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository+"echo hunter1 > .env; mkdir secrets; echo hunter2 > secrets/db")
+	f.call("echo A=1 > src/.env")
+	f.user("echo hunter3 >> src/.env; echo hunter4 > new.pem; echo hunter5 >> .env; echo hunter6 > secrets/more; echo plain > note")
+	f.sync(Call)
+	f.user("mv .env moved; git config http.extraHeader hunter7")
+	f.sync(Call)
+	f.inside("grep plain note; not grep -r hunter $HOME/stages")
+	f.user("mv moved .env")
+	f.restart()
+	f.inside("not grep -r hunter $HOME/stages")
+	f.user("grep hunter5 .env; grep hunter3 src/.env")
+}
+
+func TestReuseResetsEverything(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository+"echo hook > .git/hooks/mine")
+	first := f.Dir
+	f.call(`echo evil > .git/hooks/pre-commit; rm .git/hooks/mine; git config core.pager evil; mkdir .iflow; echo evil > .iflow/x
+		echo evil > .git/objects/info/alternates; touch .git/HEAD.lock; mkfifo pipe`)
+	f.restart()
+	if f.Dir != first {
+		t.Errorf("%s was not used again", first)
+	}
+	f.inside("not grep -r evil .; [ -e .git/hooks/mine -a ! -e .git/HEAD.lock -a ! -e pipe ]")
+	f.same("the stage", f.contents(f.Copy(f.project)), f.contents(f.project))
+}
+
+func TestALiveRunHasItsStageToItself(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository)
+	other, err := f.shelf().Claim(Order{Folders: []string{f.project}})
+	f.must(err)
+	defer other.Release()
+	if other.Dir == f.Dir {
+		t.Errorf("both have %s", f.Dir)
+	}
+}
+
+func TestARootThatMovesStopsBothWays(t *testing.T) {
+	t.Parallel()
+	for side, script := range map[string]string{"folder": "mv project old; mkdir project", "stage": "rm -r stages/1/root"} {
+		f := newFixture(t, repository+"cp -a . ../kept")
+		f.sh(f.root, script)
+		for range 2 {
+			if err := f.Sync(t.Context(), Call, func(land func() error, _ bool) error { return land() }); !errors.Is(err, ErrStopped) {
+				t.Errorf("without the %s: %v", side, err)
+			}
+		}
+		if side == "stage" {
+			f.user("diff -r . ../kept")
+		}
+	}
+}
+
+func TestADatabaseCrossesWhenItIsClosed(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("sqlite3"); err != nil && os.Getenv("IFLOW_TEST_REQUIRE_ALL") == "" {
+		t.Skip("this needs sqlite3")
+	}
+	const rows = "sqlite3 app.db 'select * from t' | xargs"
+	f := newFixture(t, `sqlite3 app.db "pragma journal_mode=wal; create table t(row); insert into t values('old')"`)
+	for _, side := range []string{f.project, f.Copy(f.project)} {
+		open, err := os.Open(side + "/app.db")
+		f.must(err)
+		before := f.user(rows)
+		f.call(`sqlite3 app.db "insert into t values('new')"`)
+		during := f.user(rows)
+		f.must(open.Close())
+		if f.sync(Call); during != before || f.user(rows) != before+" new" {
+			t.Errorf("open in %s: %q, then %q, then %q", side, before, during, f.user(rows))
+		}
+	}
+}
+
+func TestAKilledRunIsOfferedAndNeverPruned(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository)
+	f.call("touch landed")
+	f.inside("echo late > a; git commit -qam late")
+	f.must(os.WriteFile(f.project+"/.git/index.lock", repo.Mark(f.ID()), 0o644))
+	f.user("touch .git/HEAD.lock src/.iflow-draft-X")
+	f.record.Time = time.Now().Add(-2 * maxIdle)
+	f.must(f.saveRecord())
+	f.Release()
+
+	unlanded, err := f.shelf().Recover(t.Context())
+	f.must(errors.Join(err, f.shelf().Prune()))
+	if !slices.Equal(unlanded, []string{f.ID()}) {
+		t.Fatalf("got %q", unlanded)
+	}
+	f.user("[ ! -e .git/index.lock -a ! -e src/.iflow-draft-X ]; rm .git/HEAD.lock; echo mine > src/b")
+	f.Stage, err = f.work().Resume(f.newCare())
+	f.must(err)
+	f.sync(Last)
+	f.user("grep late a; grep mine src/b; git log | grep late; [ -e landed ]")
+	f.must(f.Close(t.Context()))
+
+	f.must(f.shelf().Prune())
+	f.inside("true")
+	f.record.Time = time.Now().Add(-2 * maxIdle)
+	f.must(errors.Join(f.saveRecord(), f.shelf().Prune()))
+	f.user("[ ! -e ../stages/1 ]")
+}
+
+func TestAWriteInTheSameTickIsFound(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "")
+	for i := range 200 {
+		want := string(rune('a' + i%26))
+		f.must(os.WriteFile(f.Copy(f.project)+"/f", []byte(want), 0o644))
+		f.sync(Call)
+		if got, err := os.ReadFile(f.project + "/f"); string(got) != want {
+			t.Fatalf("write %d: got %q, %v", i, got, err)
+		}
+	}
+}
