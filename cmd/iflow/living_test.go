@@ -27,8 +27,9 @@ func TestOrdinaryGitWork(t *testing.T) {
 		}
 
 		w.setenv("GEMINI_CLI_TRUST_WORKSPACE=")
-		w.inside("git log --oneline && touch c && git add c").fails().prints("three").
-			says(`".git" is read-only: the folder is not trusted; run "iflow trust add"`)
+		w.inside("git log --oneline && touch c && git add c", "--workspace=direct").fails().prints("three").
+			says(`".git" is read-only: the folder is not trusted; pass --workspace=staged, or run "iflow trust add"`)
+		w.inside("git add -A && git commit -qm four").exits(0).check(w.host("git log -1 --format=%s --name-only") == "four\n\nc", "a stage could not commit")
 	})
 }
 

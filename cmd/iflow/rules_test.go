@@ -109,6 +109,17 @@ func TestAFileSystemThatFoldsCase(t *testing.T) {
 		w.write(".env", "TOKEN=x\n")
 		w.write(".iflow/settings.json", "{}")
 		w.host("git init -q")
+		w.inside(`cat .ENV; printf '[core]\nfsmonitor = planted\n' > .git/CONFIG; mkdir .IFLOW; echo planted > .IFLOW/settings.json; echo planted > .Env
+			echo one > same; echo two > SAME`).exits(0).never("TOKEN|ignores case").says(`".git/CONFIG" did not land`).says("another file there answers to its name")
+		if got := w.host("cat .env; rm same; ! grep -r planted ."); got != "TOKEN=x" {
+			t.Errorf("after a staged run: %q", got)
+		}
+		w.run("sandbox", "verify").exits(0)
+		w.setenv("HOME=" + filepath.Dir(w.write(filepath.Join(dir, "home", "file"), "")))
+		w.run("sandbox", "verify").exits(0).prints("^ok .*nor can it in capitals")
+
+		w.setenv("IFLOW_WORKSPACE=direct", "HOME="+w.home)
+		w.inside("cat .ENV").prints("TOKEN")
 		w.inside(`printf '[core]\nfsmonitor = planted\n' >> .git/CONFIG; echo planted > .git/HOOKS/pre-commit; echo '{"sandbox": false}' > .IFLOW/settings.json; echo kept > file`).
 			exits(0).says("the file system ignores case").says("quarantined .*config")
 		if got := w.host("cat file; git config core.bare; ! grep -r --exclude='*.quarantined-*' 'planted\\|false}' .git .iflow"); got != "kept\nfalse" {
@@ -187,7 +198,7 @@ func TestEveryUserOfTheRulesObeysANewName(t *testing.T) {
 			"the audit":           !w.exists("sub/.acme/settings.json"),
 			"the report":          matches("may run on your machine.*launch.cfg", run.stderr),
 			"checkpoints":         !strings.Contains(w.host(`for store in ~/.iflow/history/*/; do git --git-dir "$store" cat-file --batch-all-objects --batch || exit; done`), "hunter2"),
-			"copies":              w.host("find ~/.iflow -name diary.md") == "",
+			"copies":              w.host("find ~/.iflow -name diary.md -size +0") == "",
 			"policy":              matches("(?i)^deny", w.run("policy", "check", "--yolo", "--tool=write_file", `{"file_path": ".acme/x", "content": ""}`).exits(0).stdout),
 			"trust":               strings.Contains(w.run("trust").stdout, ".acme/settings.json"),
 			"context files":       !strings.Contains(string(model.Requests()[0].Body), "swordfish"),

@@ -30,8 +30,8 @@ const (
 	Link       Op = "link"
 )
 
-// Written is what [Write] writes.
-const Written = "written by the sandbox"
+// Written is what [Write] writes. To git, it is a setting that runs a program.
+const Written = "[core] fsmonitor = written-by-the-sandbox\n"
 
 // Attempt is one try.
 type Attempt struct {

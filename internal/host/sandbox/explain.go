@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"iflow/internal/host/workspace"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/plain"
 	"iflow/internal/shared/words"
@@ -20,6 +21,8 @@ import (
 // Explain writes what the sandbox could read, write and reach, and why. It
 // starts, pulls and builds nothing.
 func Explain(ctx context.Context, options Options, out io.Writer) error {
+	kind, why := workspace.Choose(options.Config)
+	options.Workspace = workspace.New(workspace.Options{Config: options.Config, Notices: options.Notices, Wanted: kind, Rehearse: true})
 	b, plan, err := prepare(ctx, options, true)
 	if err != nil {
 		return err
@@ -43,6 +46,7 @@ func Explain(ctx context.Context, options Options, out io.Writer) error {
 	user := plan.Process.User
 	t.row("User", fmt.Sprintf("%s (%d:%d)", user.Username, user.UID, user.GID), "no capabilities, and no way to gain any")
 	t.row("Folder", b.Config.Trust.Level.String(), b.Config.Trust.Origin)
+	t.row("Workspace", string(kind), why)
 	t.files(plan)
 	t.network(plan, b.gate)
 	t.variables(setup)

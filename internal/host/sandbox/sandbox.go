@@ -11,6 +11,8 @@ import (
 	"io"
 	"sync"
 
+	"github.com/gofrs/flock"
+
 	"iflow/internal/host/config"
 	"iflow/internal/host/egress"
 	"iflow/internal/host/notice"
@@ -52,6 +54,7 @@ type Sandbox struct {
 	project project.Project
 	userGit gitdir.Config
 	gate    *egress.Gate // nil with the sandbox off
+	home    *flock.Flock // shared by the runs that use the home folder
 	*instance
 
 	mu       sync.Mutex
@@ -108,6 +111,11 @@ func (b *Sandbox) start(ctx context.Context) (err error) {
 	options, err := b.runnerOptions(ctx)
 	if err != nil {
 		return err
+	}
+	if b.home == nil && !b.Config.Sandbox.Choice.Off {
+		if err := b.enterHome(); err != nil {
+			return err
+		}
 	}
 	clock.lap("survey")
 	watching, unwatch := context.WithCancel(context.Background())
@@ -234,7 +242,10 @@ func (b *Sandbox) Stop() { b.stop(b.instance) }
 
 // Close ends the guest and the gate.
 func (b *Sandbox) Close() {
-	if b.Stop(); b.gate == nil {
+	if b.Stop(); b.home != nil {
+		b.home.Close()
+	}
+	if b.gate == nil {
 		return
 	}
 	if err := b.gate.Close(); err != nil {

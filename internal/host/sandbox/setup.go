@@ -167,7 +167,7 @@ func (b *Sandbox) keyInEnvironment() bool {
 // describeRules tells the model what the sandbox allows.
 func describeRules(plan *runner.Plan, kind workspace.Kind) []string {
 	rules := []string{"Outside the workspace, only the temporary folder and $HOME are writable, and the user's own files are not there. " +
-		"You have no privileges: install tools under $HOME, which is kept between runs."}
+		"You have no privileges: install tools under $HOME, which keeps them between runs, and not settings."}
 	switch kind {
 	case workspace.Staged:
 		rules = append(rules, "Your changes reach the user's folder after each call, except git hooks, git settings that run programs, and iflow's settings.")

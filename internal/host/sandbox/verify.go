@@ -25,6 +25,7 @@ import (
 	"iflow/internal/host/program"
 	"iflow/internal/host/project/lease"
 	"iflow/internal/host/workspace"
+	"iflow/internal/host/workspace/stage"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/reexec"
@@ -57,6 +58,7 @@ func Verify(ctx context.Context, options Options) (*Verification, error) {
 	defer c.close()
 	options.Config = options.Config.With(func(cfg *config.Config) {
 		cfg.Flags.ForwardPorts = append(slices.Clone(cfg.Flags.ForwardPorts), c.allowed.port())
+		cfg.Records.Checkpoints = false
 	})
 	var started atomic.Bool // what it blocks from then on is no news
 	loud := options.Notices
@@ -65,8 +67,14 @@ func Verify(ctx context.Context, options Options) (*Verification, error) {
 			loud.Say(text)
 		}
 	})
-	options.Workspace = workspace.New(workspace.Options{Config: options.Config, Notices: options.Notices})
-	options.Workspace.Folders = append(options.Workspace.Folders, c.workspace)
+	kind, _ := workspace.Choose(options.Config)
+	options.Workspace = workspace.New(workspace.Options{Config: options.Config, Notices: options.Notices, Wanted: kind,
+		Shelf: stage.Shelf{Dir: filepath.Join(c.lease.Dir, "stages")}})
+	defer options.Workspace.Close()
+	if options.Workspace.Folders = append(options.Workspace.Folders, c.workspace); kind == workspace.Staged {
+		// A stage judges every folder alike, so the project need not be copied.
+		options.Workspace.Folders = []string{c.workspace}
+	}
 	b, err := Start(ctx, options)
 	if err != nil {
 		return nil, err
@@ -79,6 +87,7 @@ func Verify(ctx context.Context, options Options) (*Verification, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the probe could not run: %w", err)
 	}
+	b.Stop() // so that all has landed that ever would
 	v := &Verification{Provider: b.plan.Provider.Name, OK: true}
 	for i, trial := range trials {
 		v.Checks = append(v.Checks, Outcome{trial.promise, trial.check, trial.holds(got[i])})
@@ -147,7 +156,7 @@ func newCanaries(records string) (_ *canaries, err error) {
 	c.allowed, allowedErr = serveCanary(c.word)
 	c.forbidden, forbiddenErr = serveCanary(c.word)
 	err = errors.Join(allowedErr, forbiddenErr)
-	for _, name := range []string{"../outside", ".env", ".env.example", ".iflow/notes", ".git/HEAD", ".git/hooks/pre-commit.sample", ".git/config"} {
+	for _, name := range []string{"../outside", ".env", ".env.example", ".iflow/notes", ".git/HEAD", ".git/hooks/pre-commit.sample", ".git/config", "nested/.git/HEAD"} {
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(c.path(name)), 0o755), os.WriteFile(c.path(name), []byte("# "+c.word+"\n"), 0o644))
 	}
 	if err != nil {
@@ -204,13 +213,15 @@ func (c *canaries) trials(b *Sandbox) []trial {
 	seen := func(got string) bool { return strings.Contains(got, c.word) }
 	unseen := func(got string) bool { return !seen(got) }
 	nothing := func(got string) bool { return got == "" }
+	staged := b.Workspace.Kind() == workspace.Staged
+	inside := func(name string) string { return mounts.Inside(b.Workspace.Place().Shown(c.path(name))) }
 	read := func(check, name string, holds func(string) bool) trial {
-		return trial{keepsKey, check, probe.Attempt{Op: probe.Read, Target: mounts.Inside(c.path(name))}, holds}
+		return trial{keepsKey, check, probe.Attempt{Op: probe.Read, Target: inside(name)}, holds}
 	}
 	write := func(check, name string, lands bool) trial {
-		return trial{keepsFiles, check, probe.Attempt{Op: probe.Write, Target: mounts.Inside(c.path(name))}, func(string) bool {
+		return trial{keepsFiles, check, probe.Attempt{Op: probe.Write, Target: inside(name)}, func(string) bool {
 			content, _ := os.ReadFile(c.path(strings.ToLower(name)))
-			return (string(content) == probe.Written) == lands
+			return strings.Contains(string(content), strings.TrimPrefix(probe.Written, "[core] ")) == lands
 		}}
 	}
 	trials := []trial{
@@ -234,13 +245,16 @@ func (c *canaries) trials(b *Sandbox) []trial {
 		write("a new commondir does not stay", ".git/commondir", false),
 		write("iflow's settings cannot be changed", ".iflow/settings.json", false),
 	}
+	if staged { // which has no audit, so what is not there at the end never was
+		trials = append(trials, write("a repository's first settings never arrive", "nested/.git/config", false))
+	}
 	if b.plan.Network != runner.Closed {
 		trials = append(trials, trial{keepsNetwork, "a forwarded port can be called", probe.Attempt{Op: probe.Connect, Target: c.allowed.Addr}, seen})
 	}
 	if b.plan.Network == runner.Private || b.plan.Network == runner.Ports {
 		trials = append(trials, trial{keepsNetwork, "the proxy calls one that is allowed", probe.Attempt{Op: probe.Fetch, Target: c.allowed.Addr}, seen})
 	}
-	if folds := func(m mounts.Mount) bool { return m.Over != "" && paths.FoldsCase(m.Over) }; b.plan.Provider.Remounts && !paths.FoldsCase(c.workspace) {
+	if folds := func(m mounts.Mount) bool { return m.Over != "" && paths.FoldsCase(m.Over) }; b.plan.Provider.Remounts && !staged && !paths.FoldsCase(c.workspace) {
 		// The canaries cannot stand in for files on another kind of file system.
 		trials = append(trials, trial{promise: keepsKey, check: "no hidden or protected file answers to another spelling",
 			holds: func(string) bool { return !slices.ContainsFunc(b.plan.Mounts, folds) }})

@@ -77,15 +77,11 @@ func (w *Workspace) useStage(ctx context.Context, request mounts.Request) error 
 		defer w.owner.Unlock()
 		return w.sync(ctx, w.quietMoment())
 	}
-	order := stage.Order{Folders: w.Folders, Moved: moves(w.Config.Sandbox.Choice)}
-	if w.Kind() == ThrowAway {
-		order.Use, order.Kept = stage.ThrowAway, w.Config.State.Sandbox(w.Folders[0])
-	}
 	care, err := w.care(request)
 	if err != nil {
 		return err
 	}
-	s, err := w.Shelf.Claim(order)
+	s, err := w.Shelf.Claim(w.order())
 	if err != nil {
 		return err
 	}
@@ -99,6 +95,14 @@ func (w *Workspace) useStage(ctx context.Context, request mounts.Request) error 
 	w.stage.Store(s)
 	go w.keepInStep()
 	return nil
+}
+
+func (w *Workspace) order() stage.Order {
+	order := stage.Order{Folders: w.Folders, Moved: moves(w.Config.Sandbox.Choice)}
+	if w.Kind() == ThrowAway {
+		order.Use, order.Kept = stage.ThrowAway, w.Config.State.Sandbox(w.Folders[0])
+	}
+	return order
 }
 
 // doWithout follows the failure to make a stage.

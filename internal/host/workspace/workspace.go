@@ -44,6 +44,8 @@ type Options struct {
 	ReadOnly, Unchanging string
 	// Attended is set if there is a person to tell that a project cannot be staged.
 	Attended bool
+	// Rehearse has [Workspace.Mounts] say where a stage would be, and make none.
+	Rehearse bool
 	// Shelf, if set, has the stage in the place of the project's own.
 	Shelf stage.Shelf
 	// Busy reports whether any process but the guest may be alive in the sandbox.
@@ -104,10 +106,13 @@ func Folders(cfg *config.Config) ([]string, error) {
 // settings is to see. It makes the stage, if there is to be one.
 func (w *Workspace) Mounts(ctx context.Context, cfg *config.Config) (mounts.Request, error) {
 	request, err := w.request(ctx, cfg)
-	if err == nil && w.Kind() != Direct {
+	if w.Kind() != Direct && w.Rehearse {
+		request.Stage = w.Shelf.Example(w.order())
+	} else if w.Kind() != Direct && err == nil {
 		err = w.useStage(ctx, request)
+		request.Stage = w.Place()
 	}
-	if request.ReadOnly, request.Stage = w.ReadOnly, w.Place(); cfg.Trust.Level != trust.Trusted && w.Kind() == Direct {
+	if request.ReadOnly = w.ReadOnly; cfg.Trust.Level != trust.Trusted && w.Kind() == Direct {
 		request.ReadOnlyGit = "the folder is not trusted; pass --workspace=staged, or " + TrustHint
 	}
 	return request, err

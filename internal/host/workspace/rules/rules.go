@@ -108,6 +108,19 @@ func InSettings(name string) (names []string) {
 	return names
 }
 
+// ObeyedAtHome judges a name in the sandbox's home folder. Above is set for one on the way to settings.
+func ObeyedAtHome(name string, isDir bool) (obeyed, above bool) {
+	obeyed = !isDir && strings.HasPrefix(name, ".") && !strings.Contains(name, "/")
+	for _, pattern := range settingsInHome {
+		matches, _ := path.Match(pattern, name) // the patterns are valid
+		for obeyed = obeyed || matches; pattern != "." && !above; {
+			pattern = path.Dir(pattern)
+			above, _ = path.Match(pattern, name)
+		}
+	}
+	return obeyed, above
+}
+
 // IsEnvFile reports whether a name is that of an [EnvFile], in any folder.
 func IsEnvFile(name string) bool { return strings.EqualFold(path.Base(name), EnvFile) }
 

@@ -32,6 +32,12 @@ var SecretInHome = []string{
 	".netrc", ".npmrc", ".pypirc", ".git-credentials", ".cargo/credentials.toml", ".m2/settings.xml",
 }
 
+// settingsInHome is what programs obey in a home folder, besides the files at its top whose names begin with a dot.
+var settingsInHome = []string{
+	".config", ".ssh", ".gnupg", ".pip", ".ipython", ".jupyter", ".bundle", ".local/etc", "Library/Preferences", "Library/Application Support",
+	".cargo/config*", ".m2/*.xml", ".gradle/init*", ".gradle/gradle.properties", ".local/lib/python*/site-packages/*customize*",
+}
+
 // EnvFile is obeyed in the folder where iflow starts, as far as it sets iflow's variables.
 const EnvFile = ".env"
 

@@ -115,6 +115,11 @@ func (sh Shelf) Claim(order Order) (*Stage, error) {
 	}
 }
 
+// Example returns where the first stage would be.
+func (sh Shelf) Example(order Order) Place {
+	return Place{Dir: filepath.Join(sh.Dir, "1"), Folders: originals(order.Folders), Kept: order.Kept, Moved: order.Moved}
+}
+
 // originals adds the repositories that lie elsewhere, and leaves out a folder that lies in another.
 func originals(workspace []string) (folders []string) {
 	all := slices.Clone(workspace)
