@@ -24,6 +24,7 @@ type bench struct {
 	rounds, long   int
 	small, large   string // projects
 	native         agent
+	staged         bool
 }
 
 // trial is one thing to time.
@@ -66,6 +67,9 @@ func (b *bench) run() (err error) {
 		return err
 	}
 	b.native = b.iflow("native")
+	if b.staged {
+		return b.stages()
+	}
 	standings, err := b.compare(append([]agent{b.native}, rivals...))
 	if err != nil {
 		return err

@@ -32,6 +32,7 @@ func main() {
 	flag.StringVar(&b.peers, "peers", "", "The `folder` that npm installed the peers in. Without it, iflow runs alone.")
 	flag.IntVar(&b.rounds, "rounds", 9, "How often each is timed.")
 	flag.IntVar(&b.long, "long", 2000, "The `calls` in the long conversation.")
+	flag.BoolVar(&b.staged, "staged", false, "Time a staged workspace against a direct one, and nothing else.")
 	flag.Parse()
 
 	var err error

@@ -17,7 +17,8 @@ import (
 
 // outcome is what one run of a program took.
 type outcome struct {
-	time time.Duration
+	began time.Time
+	time  time.Duration
 	// memory is the most that it, or a process that it waited for, held at once, in bytes.
 	memory int64
 	output string
@@ -44,7 +45,7 @@ func measure(cmd *exec.Cmd) (outcome, error) {
 	if err := cmd.Run(); err != nil {
 		return outcome{}, fmt.Errorf("%s: %w\n%s%s", cmd, err, &stdout, &stderr)
 	}
-	return outcome{time: time.Since(start), memory: cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10, output: stdout.String()}, nil
+	return outcome{began: start, time: time.Since(start), memory: cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10, output: stdout.String()}, nil
 }
 
 // home is the agent's own, and lasts for the whole benchmark.
