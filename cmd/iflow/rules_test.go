@@ -91,7 +91,7 @@ func TestWhatGitsConfigurationRunsIsReadOnly(t *testing.T) {
 func foldingFolder(w *world) string {
 	needProgram(w.t, "lowntfs-3g")
 	dir := filepath.Join(w.root, "folding")
-	cmd := exec.Command("sh", "-ec", `mkdir "$0"; truncate -s 64M "$0.img"; PATH=$PATH:/usr/sbin mkntfs -qFQ "$0.img"; lowntfs-3g -o ignore_case,permissions "$0.img" "$0"`, dir)
+	cmd := exec.Command("sh", "-ec", `mkdir "$0"; truncate -s 256M "$0.img"; PATH=$PATH:/usr/sbin mkntfs -qFQ "$0.img"; lowntfs-3g -o ignore_case,permissions "$0.img" "$0"`, dir)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		skipMissing(w.t, "a FUSE mount: "+string(out))
 	}

@@ -196,7 +196,7 @@ func (w *Workspace) sync(ctx context.Context, when stage.Moment) error {
 		err = land()
 		if w.owner.is = store.ByUser; w.saves() {
 			ctx := context.WithoutCancel(ctx)
-			w.owner.unsaved = w.Store.MarkLanding(ctx, rebuildable, func() []string { return s.UsersChanges(ctx) })
+			w.owner.unsaved = w.Store.MarkLanding(ctx, rebuildable, func() []string { return s.Landed() })
 		}
 		return errors.Join(err, w.owner.unsaved)
 	})

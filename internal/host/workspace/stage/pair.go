@@ -71,7 +71,7 @@ func (s *Stage) openPair(folder string, m manifest) (p *pair, err error) {
 	}
 	unseen := p.names(s.care.Unseen)
 	p.folder.Skip = func(name string) bool { return slices.Contains(unseen, name) }
-	p.stage.Skip = p.folder.Skip
+	p.stage.Skip, p.folder.Logs = p.folder.Skip, true
 	for name, a := range p.agreed {
 		if p.pending[name] = true; a.Hidden {
 			p.hidden[name] = true

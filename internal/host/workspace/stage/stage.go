@@ -14,7 +14,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -213,14 +212,11 @@ func (s *Stage) Unlanded() (paths []string) {
 	return paths
 }
 
-// UsersChanges returns the paths that the user has changed, and that the stage has yet to get.
-func (s *Stage) UsersChanges(ctx context.Context) (paths []string) {
+// Landed returns the paths that have been written since the last call, and are still as they were written.
+func (s *Stage) Landed() (paths []string) {
 	for _, p := range s.pairs {
-		if p.scanSide(ctx, p.folder, false) != nil {
-			continue // the next sync fails too
-		}
-		for _, name := range slices.Sorted(maps.Keys(p.pending)) {
-			if p.folder.At(name) != p.agreed[name].Folder {
+		for _, name := range p.folder.Written() {
+			if p.folder.Current(name) {
 				paths = append(paths, p.folder.Abs(name))
 			}
 		}

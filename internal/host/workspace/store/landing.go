@@ -2,11 +2,15 @@ package store
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"iflow/internal/host/workspace/store/internal/objects"
 	"iflow/internal/host/workspace/store/internal/tree"
-	"iflow/internal/shared/paths"
 )
 
 // Unsaved says why the last state lacks a file, unless it has it or a tool can build it again.
@@ -20,104 +24,121 @@ func (s *Store) Unsaved(path string) string {
 }
 
 // MarkLanding is the [Store.Mark] that follows a landing, after which changes are the user's again.
-// With unsaved it looks into the folders that are left out. Users returns the paths that the
-// user has changed meanwhile: those changes are given an interval of their own.
-func (s *Store) MarkLanding(ctx context.Context, unsaved bool, users func() []string) error {
+// With unsaved it looks into the folders that are left out. Landed returns the paths that the
+// landing has written. Whatever else has changed meanwhile is given an interval of its own.
+func (s *Store) MarkLanding(ctx context.Context, unsaved bool, landed func() []string) error {
 	return explain(ctx, s.locked(ctx, func() error {
 		if unsaved {
 			s.scanner.LookAtAll()
 		}
-		marks := len(s.current.Marks)
-		if err := s.mark(ctx, ByUser); err != nil || len(s.current.Marks) == marks {
+		before := s.current
+		if err := s.mark(ctx, ByUser); err != nil || len(s.current.Marks) == len(before.Marks) {
 			return err
 		}
-		if changed := users(); changed != nil {
-			return s.disown(changed)
+		between, err := s.landedPart(before.latest(), s.current.latest(), landed())
+		if err != nil || between.IsZero() {
+			return err
 		}
-		return nil
+		c := s.current
+		c.Marks = slices.Insert(slices.Clone(c.Marks), len(c.Marks)-1, Mark{between.String(), ByUser})
+		if err = s.record(c); err == nil {
+			s.current = c
+		}
+		return err
 	}))
 }
 
-// disown splits the last interval in two, of which the first has the changes to some paths.
-func (s *Store) disown(changed []string) error {
-	c, states := s.current, s.current.states()
-	c.Commit = states[len(states)-2].Commit
-	before, err := s.stateOf(c)
+// landedPart stores the state that the landing alone would have left, unless that is the one after it.
+func (s *Store) landedPart(from, to Mark, landed []string) (commit plumbing.Hash, err error) {
+	before, err := s.stateOf(Checkpoint{Commit: from.Commit})
 	if err != nil {
-		return err
+		return commit, err
 	}
-	c.Commit = c.latest().Commit
-	after, err := s.stateOf(c)
+	after, err := s.stateOf(Checkpoint{Commit: to.Commit})
 	if err != nil {
-		return err
+		return commit, err
 	}
-	grafts, err := s.differences(changed, before, after)
-	if err != nil || len(grafts) == 0 {
-		return err
-	}
-
-	batch := s.db.Begin()
-	defer batch.Discard()
-	for root, nodes := range grafts {
-		if before[root], err = tree.Graft(s.db, batch, before[root], nodes); err != nil {
-			return err
+	p := &sieve{db: s.db, batch: s.db.Begin(), landed: map[string]bool{}}
+	defer func() { p.batch.Discard() }()
+	for _, path := range landed {
+		p.landed[path] = true
+		for dir := filepath.Dir(path); dir != path; path, dir = dir, filepath.Dir(dir) {
+			if _, known := p.landed[dir]; known {
+				break
+			}
+			p.landed[dir] = false
 		}
 	}
-	if err := batch.Commit(); err != nil {
-		return err
+	between := state{}
+	for _, root := range keysOf(before, after) {
+		if between[root], err = p.part(s.locate(root).Path(), before[root], after[root]); err != nil {
+			return commit, err
+		}
 	}
-	top, err := tree.Read(s.db, before[project])
+	if !p.sifted {
+		return commit, nil
+	}
+	if err := p.batch.Commit(); err != nil {
+		return commit, err
+	}
+	top, err := tree.Read(s.db, between[project])
+	if p.batch = s.db.Begin(); err == nil {
+		commit, err = join(p.batch, top, between)
+	}
 	if err != nil {
-		return err
+		return commit, err
 	}
-	batch = s.db.Begin()
-	defer batch.Discard()
-	between, err := join(batch, top, before)
-	if err == nil {
-		between, err = s.commit(batch, between, "the user's part after "+c.Name)
-	}
-	if err != nil {
-		return err
-	}
-
-	c = s.current
-	last := len(c.Marks) - 1
-	if c.Marks = slices.Insert(slices.Clone(c.Marks), last, Mark{between.String(), ByRun}); last == 0 {
-		c.Then = ByUser
-	} else {
-		c.Marks[last-1].Then = ByUser
-	}
-	if err = s.record(c); err == nil {
-		s.current = c
-	}
-	return err
+	return s.commit(p.batch, commit, "what landed after "+s.current.Name)
 }
 
-// differences returns, by root and name, what became of those of some paths that have changed.
-func (s *Store) differences(changed []string, before, after state) (map[string]map[string]tree.Node, error) {
-	roots, found := keysOf(before, after), map[string]map[string]tree.Node{}
-	slices.SortFunc(roots, func(a, b string) int { return len(s.locate(b).Path()) - len(s.locate(a).Path()) })
-	for _, path := range changed {
-		i := slices.IndexFunc(roots, func(root string) bool { return paths.Within(path, s.locate(root).Path()) })
-		if i < 0 || path == s.locate(roots[i]).Path() {
+// sieve lets through the changes that have landed.
+type sieve struct {
+	db    *objects.DB
+	batch *objects.Batch
+	// landed is false for the folders above what has.
+	landed map[string]bool
+	// sifted is whether any change was kept out.
+	sifted bool
+}
+
+func (p *sieve) part(path string, before, after tree.Node) (tree.Node, error) {
+	landed, above := p.landed[path]
+	switch {
+	case before == after:
+		return after, nil
+	case !above, after.Kind != tree.Dir && after.Kind != tree.LeftOut && !landed:
+		p.sifted = true
+		return before, nil
+	case after.Kind != tree.Dir, before.Kind == tree.LeftOut:
+		return after, nil
+	}
+	was, err := tree.Read(p.db, before)
+	if err != nil {
+		return after, err
+	}
+	now, err := tree.Read(p.db, after)
+	if err != nil {
+		return after, err
+	}
+	if before.Kind == tree.Dir && !landed && before.Perm != after.Perm {
+		after.Perm, p.sifted = before.Perm, true
+	}
+	listing, whole := maps.Clone(now), true
+	for _, name := range keysOf(was, now) {
+		// Those with a slash are other roots. Git's controls are only named, and not under their own names.
+		if was[name] == now[name] || strings.Contains(name, "/") || was[name].Why == tree.Control || now[name].Why == tree.Control {
 			continue
 		}
-		name, _ := filepath.Rel(s.locate(roots[i]).Path(), path)
-		name = filepath.ToSlash(name)
-		was, err := tree.Lookup(s.db, before[roots[i]], name)
+		n, err := p.part(filepath.Join(path, name), was[name], now[name])
 		if err != nil {
-			return nil, err
+			return after, err
 		}
-		now, err := tree.Lookup(s.db, after[roots[i]], name)
-		if err != nil {
-			return nil, err
-		}
-		if shape(was) != shape(now) && was.Kind != tree.LeftOut && now.Kind != tree.LeftOut {
-			if found[roots[i]] == nil {
-				found[roots[i]] = map[string]tree.Node{}
-			}
-			found[roots[i]][name] = now
+		if listing[name], whole = n, whole && n == now[name]; n.Kind == tree.Absent {
+			delete(listing, name)
 		}
 	}
-	return found, nil
+	if !whole {
+		after.Hash, err = tree.Write(p.batch, listing)
+	}
+	return after, err
 }

@@ -191,7 +191,9 @@ func (t *Tree) Put(c Change) (now Entry, err error) {
 	if now, err = t.put(dir, base, c, was); err == nil {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.see(parent, base, now)
+		if t.see(parent, base, now); t.Logs {
+			t.written = append(t.written, c.Name)
+		}
 	}
 	return now, err
 }
@@ -413,3 +415,11 @@ func (t *Tree) Look(name string) Entry {
 
 // Current reports whether an entry is still as it was last seen.
 func (t *Tree) Current(name string) bool { return mustLook(t.root, name) == t.At(name) }
+
+// Written returns the names that have been put since the last call, if [Tree.Logs] is set.
+func (t *Tree) Written() (names []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	names, t.written = t.written, nil
+	return names
+}

@@ -68,18 +68,20 @@ type Tree struct {
 	Path string
 	// Idle says that nobody else is using the folder, so new files are written in place.
 	Idle bool
+	// Logs has it keep the names for [Tree.Written].
+	Logs bool
 	// Skip, if set, names the folders whose contents are passed over.
 	Skip func(name string) bool
 
 	root *os.Root
 	self fs.FileInfo
 
-	mu      sync.Mutex
-	dirs    map[string]map[string]Entry
-	closed  map[string]bool // the folders that could not be listed
-	entries int
-	changed []string
-	watcher disk.Watcher
+	mu               sync.Mutex
+	dirs             map[string]map[string]Entry
+	closed           map[string]bool // the folders that could not be listed
+	entries          int
+	changed, written []string
+	watcher          disk.Watcher
 	// watching is whether watches are wanted, and watched whether every folder has one.
 	watching, watched bool
 }
