@@ -32,7 +32,7 @@ const defaultContainer = "gemini-sandbox"
 //
 // That container has a network and a life of its own, so the guest does not run
 // in it directly. The host's folders are attached to it as devices, and the
-// native stage builds the usual sandbox from them inside.
+// native builder builds the usual sandbox from them inside.
 type lxc struct {
 	cli       program.Program
 	container string

@@ -15,7 +15,7 @@ import (
 	"iflow/runner/internal/toolchains"
 )
 
-// specFile is the plan as the native stage reads it.
+// specFile is the plan as the native builder reads it.
 const specFile = "spec.json"
 
 // namespaces is the native provider: iflow builds the sandbox itself.
@@ -41,7 +41,7 @@ func (n namespaces) complete(_ context.Context, p *Plan) error {
 	return p.addMachine(true)
 }
 
-// addSystem shows the programs of the machine that the stage runs on.
+// addSystem shows the programs of the machine that the builder runs on.
 func (p *Plan) addSystem() {
 	for _, mount := range native.System() {
 		p.mount(mounts.Mount{Mount: mount, Role: mounts.System, Why: "the system"})
@@ -67,12 +67,12 @@ func (n namespaces) render(p *Plan) launch {
 	encoded, _ := json.Marshal(spec) // it is plain data
 	return launch{
 		files: map[string][]byte{specFile: encoded},
-		argv:  []string{n.self, reexec.Stage, filepath.Join(p.scratch(), specFile)},
+		argv:  []string{n.self, reexec.Builder, filepath.Join(p.scratch(), specFile)},
 		attr:  native.Attr(spec),
 	}
 }
 
-// spec renders the plan for the native stage, which finds host paths by locate.
+// spec renders the plan for the native builder, which finds host paths by locate.
 func (p *Plan) spec(locate func(hostPath string) string) *specs.Spec {
 	process := p.Process
 	process.Env = nil

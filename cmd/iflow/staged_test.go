@@ -33,7 +33,7 @@ func (w *world) background(script string) {
 
 // The loop stands for a shell's prompt or an editor.
 func TestAPlantedSettingNeverRuns(t *testing.T) {
-	each(t, everyKind, func(t *testing.T, w *world) {
+	each(t, everyKind, func(_ *testing.T, w *world) {
 		w.distrust()
 		w.background(`until [ -e ../stop ]; do for d in . staged direct; do git -C $d status; done; sleep 0.05; done > /dev/null 2>&1`)
 		plant := func(dir string) string {
@@ -85,7 +85,7 @@ func TestAStagedWorktreeHasItsRepository(t *testing.T) {
 
 // The server prints the file whenever it changes, as one that reloads would.
 func TestAServerOnAStageSeesSavesAndOutlivesAPush(t *testing.T) {
-	each(t, []target{local, docker}, func(t *testing.T, w *world) {
+	each(t, []target{local, docker}, func(_ *testing.T, w *world) {
 		w.write(".env", "TOKEN=hunter1\n")
 		const server = `(while :; do cat README.md .env > /tmp/now; git rev-parse origin/main >> /tmp/now; cp /tmp/now served; sleep 0.05; done) > /dev/null 2>&1 &`
 		w.model(shellSteps([]string{server, "until [ -e go-on ]; do sleep 0.05; done"})...)
@@ -101,7 +101,7 @@ func TestAServerOnAStageSeesSavesAndOutlivesAPush(t *testing.T) {
 }
 
 func TestUndoTakesBackPreciselyWhatLanded(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.background(`n=0; until [ -e ../stop -o -e ../enough ]; do n=$((n+1)); echo $n > mine$n; echo $n > ../last; sleep 0.01; done; touch ../stopped`)
 		w.model(shellSteps([]string{"mkdir made; cd made; seq 3000 | xargs touch", "echo theirs > README.md"})...)
 		w.run(staged, "--yolo", "-p", "go").exits(0).says("3001 files changed").never("mine")
@@ -142,7 +142,7 @@ func TestHeldChangesCanBeShownAndAccepted(t *testing.T) {
 }
 
 func TestNothingLastsOfAPromptAlone(t *testing.T) {
-	each(t, []target{local, docker.asUser()}, func(t *testing.T, w *world) {
+	each(t, []target{local, docker.asUser()}, func(_ *testing.T, w *world) {
 		w.inside("mkdir -p ~/.local/bin; echo tool > ~/.local/bin/tool").exits(0)
 		before := w.tree()
 		w.model(scripted.Shell("cat ~/.local/bin/tool && mkdir .cache && touch .cache/a ~/.local/bin/left && git commit -qam x --allow-empty && echo left > README.md"),

@@ -2,7 +2,7 @@
 // Landlock and seccomp.
 //
 // A Go program cannot run code between fork and exec, so iflow starts itself in
-// the new namespaces with [Attr]. That process, the [Stage], reads an OCI spec,
+// the new namespaces with [Attr]. That process, in [Build], reads an OCI spec,
 // sets everything up, gives up its privileges and executes the guest.
 package native
 
@@ -15,7 +15,7 @@ import (
 )
 
 // mirror is a kind of mount of our own: a read-only view of whatever the
-// pattern in Source matches where the stage runs. A symlink stays a symlink.
+// pattern in Source matches where the builder runs. A symlink stays a symlink.
 const mirror = "mirror"
 
 // SystemTrees hold the programs and libraries that are installed for everyone.

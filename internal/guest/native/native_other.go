@@ -28,5 +28,5 @@ func Attr(*specs.Spec) *syscall.SysProcAttr { return nil }
 // Spawn is for Linux.
 func Spawn(string, []string) error { return errNotLinux }
 
-// Stage is for Linux.
-func Stage(string) error { return errNotLinux }
+// Build is for Linux.
+func Build(string) error { return errNotLinux }

@@ -49,7 +49,7 @@ func kernelAtLeast(wantMajor, wantMinor int) bool {
 	return major > wantMajor || major == wantMajor && minor >= wantMinor
 }
 
-// Attr returns the attributes with which to start the stage for a spec. It gets
+// Attr returns the attributes with which to start the builder for a spec. It gets
 // a user namespace if the spec maps ids; otherwise the caller must be root.
 func Attr(spec *specs.Spec) *syscall.SysProcAttr {
 	attr := &syscall.SysProcAttr{
@@ -76,7 +76,7 @@ func Try(ctx context.Context, self string) error {
 	own := func(id int) []specs.LinuxIDMapping {
 		return []specs.LinuxIDMapping{{ContainerID: uint32(id), HostID: uint32(id), Size: 1}}
 	}
-	cmd := exec.CommandContext(ctx, self, reexec.Stage)
+	cmd := exec.CommandContext(ctx, self, reexec.Builder)
 	cmd.SysProcAttr = Attr(&specs.Spec{Linux: &specs.Linux{UIDMappings: own(os.Getuid()), GIDMappings: own(os.Getgid())}})
 	switch complaint, err := cmd.CombinedOutput(); {
 	case len(complaint) > 0:
@@ -87,13 +87,13 @@ func Try(ctx context.Context, self string) error {
 	return nil
 }
 
-// Spawn starts the stage with the command iflow, and waits for its guest to end.
+// Spawn starts the builder with the command iflow, and waits for its guest to end.
 func Spawn(specFile string, iflow []string) error {
 	spec, err := readSpec(specFile)
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(iflow[0], append(iflow[1:], reexec.Stage, specFile)...)
+	cmd := exec.Command(iflow[0], append(iflow[1:], reexec.Builder, specFile)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, Attr(spec)
 	if err := cmd.Start(); err != nil {
 		return Refused(err)

@@ -14,7 +14,7 @@ import (
 	"iflow/internal/shared/reexec"
 )
 
-// Both the guest and the stage need the main thread, and only during
+// Both the guest and the builder need the main thread, and only during
 // initialization can a goroutine be sure of getting it.
 func init() {
 	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], "__") {
@@ -31,8 +31,8 @@ func Play() {
 		guest.Main(args[0] == reexec.SealedGuest)
 	case reexec.Probe:
 		err = probe.Main(os.Stdin, os.Stdout)
-	case reexec.Stage:
-		err = native.Stage(args[1])
+	case reexec.Builder:
+		err = native.Build(args[1])
 	case reexec.Spawn:
 		err = native.Spawn(args[1], os.Args[min(3, len(os.Args)):])
 	default:

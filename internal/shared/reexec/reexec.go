@@ -9,10 +9,10 @@ const (
 	SealedGuest = "__sealed-guest"
 	// Probe tries things as a command in the sandbox would.
 	Probe = "__probe"
-	// Stage starts in new namespaces, builds the sandbox in a spec file and
+	// Builder starts in new namespaces, builds the sandbox in a spec file and
 	// becomes its guest.
-	Stage = "__stage"
-	// Spawn starts Stage in new namespaces. It takes the spec file, and then the
+	Builder = "__build"
+	// Spawn starts Builder in new namespaces. It takes the spec file, and then the
 	// command that runs iflow.
 	Spawn = "__spawn"
 )

@@ -52,9 +52,10 @@ func diff(before, after tree.Change) string {
 	side := func(c tree.Change) store.Version {
 		content, err := c.Bytes(maxText)
 		v := store.Version{Text: string(content), Binary: err != nil || bytes.ContainsRune(content, 0)}
-		if c.Kind == tree.File {
+		switch c.Kind {
+		case tree.File:
 			v.Mode = fmt.Sprintf("100%03o", c.Perm)
-		} else if c.Kind == tree.Link {
+		case tree.Link:
 			v.Mode = "120000"
 		}
 		return v

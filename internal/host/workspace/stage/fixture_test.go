@@ -116,11 +116,11 @@ func (f *fixture) user(script string) string   { f.Helper(); return f.sh(f.proje
 func (f *fixture) inside(script string) string { f.Helper(); return f.sh(f.Copy(f.project), script) }
 
 // call runs a script in the stage, between two syncs.
-func (f *fixture) call(script string) string {
+func (f *fixture) call(script string) {
 	f.Helper()
 	f.sync(Call)
-	defer f.sync(Call)
-	return f.inside(script)
+	f.inside(script)
+	f.sync(Call)
 }
 
 func (f *fixture) wasTold(pattern string) {

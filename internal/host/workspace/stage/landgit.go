@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"errors"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -157,7 +158,7 @@ func (l *landing) landRepo(ctx context.Context, r *repoLanding) error {
 	early := func(name string) bool {
 		return isDir(name) && l.folder.At(name).Kind != tree.File && l.folder.At(path.Dir(name)).Kind == tree.Dir
 	}
-	if err := l.landOthers(r, slices.All(r.others), early); err != nil {
+	if err := l.landOthers(slices.All(r.others), early); err != nil {
 		return err
 	}
 	if err := l.addObjects(ctx, r, r.objects); err != nil {
@@ -183,10 +184,10 @@ func (l *landing) landRepo(ctx context.Context, r *repoLanding) error {
 		return err
 	}
 	gone := func(name string) bool { return l.stage.At(name).Kind == tree.Absent || wasDir(name) }
-	if err := l.landOthers(r, slices.Backward(r.others), gone); err != nil {
+	if err := l.landOthers(slices.Backward(r.others), gone); err != nil {
 		return err
 	}
-	if err := l.landOthers(r, slices.All(r.others), func(string) bool { return true }); err != nil {
+	if err := l.landOthers(slices.All(r.others), func(string) bool { return true }); err != nil {
 		return err
 	}
 	return l.finishRepo(r, true)
@@ -223,13 +224,13 @@ func (l *landing) addObjects(ctx context.Context, r *repoLanding, objects []stri
 }
 
 // landOthers lands the folders of a git directory and its inert files, and turns back the rest.
-func (l *landing) landOthers(r *repoLanding, order func(func(int, string) bool), chosen func(string) bool) error {
+func (l *landing) landOthers(order iter.Seq2[int, string], chosen func(string) bool) error {
 	for _, name := range order {
 		if _, changed := l.sides(name); !changed || !chosen(name) {
 			continue
 		}
 		c := l.stage.Read(name)
-		vetted, err := l.vetOther(r, c)
+		vetted, err := l.vetOther(c)
 		switch {
 		case errors.Is(err, tree.ErrChanged):
 			l.sawChange = true
@@ -244,7 +245,7 @@ func (l *landing) landOthers(r *repoLanding, order func(func(int, string) bool),
 	return nil
 }
 
-func (l *landing) vetOther(r *repoLanding, c tree.Change) (tree.Change, error) {
+func (l *landing) vetOther(c tree.Change) (tree.Change, error) {
 	at, _ := l.locate(c.Name)
 	was, own := l.folder.At(c.Name), at.Own()
 	switch {

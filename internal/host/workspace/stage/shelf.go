@@ -46,6 +46,8 @@ type record struct {
 	Unlanded bool `json:"unlanded,omitempty"`
 }
 
+func (r record) hasWork() bool { return r.Use != ThrowAway && (r.Running || r.Unlanded) }
+
 // Use is what becomes of the work in a stage.
 type Use string
 
@@ -92,11 +94,12 @@ func (sh Shelf) Claim(order Order) (*Stage, error) {
 	sh.Dir = paths.Real(sh.Dir)
 	for n := 1; ; n++ {
 		s, err := sh.take(filepath.Join(sh.Dir, strconv.Itoa(n)))
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if s == nil {
+		case s == nil:
 			continue
-		} else if s.record.Use != ThrowAway && (s.record.Running || s.record.Unlanded) {
+		case s.record.hasWork():
 			s.lock.Close()
 			continue
 		}
@@ -184,7 +187,7 @@ func peek(dir string) record {
 // Prune deletes the stages that have been idle for long, and hold no work.
 func (sh Shelf) Prune() (err error) {
 	stale := func(r record) bool {
-		return r.ID != "" && time.Since(r.Time) > maxIdle && (r.Use == ThrowAway || !r.Running && !r.Unlanded)
+		return r.ID != "" && time.Since(r.Time) > maxIdle && !r.hasWork()
 	}
 	for _, dir := range sh.stages() {
 		if !stale(peek(dir)) {

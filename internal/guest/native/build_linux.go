@@ -14,12 +14,12 @@ import (
 	"iflow/profiles"
 )
 
-// Stage builds the sandbox in a spec file and executes its process. With no file
+// Build builds the sandbox in a spec file and executes its process. With no file
 // it only checks that it could begin. It must run on a locked thread, because
 // the restrictions are that thread's.
-func Stage(specFile string) error {
+func Build(specFile string) error {
 	if os.Getpid() != 1 {
-		return errors.New("the stage is started by iflow, in namespaces of its own")
+		return errors.New("the builder is started by iflow, in namespaces of its own")
 	}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return Refused(err)
