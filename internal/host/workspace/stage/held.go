@@ -160,7 +160,7 @@ func (h *Held) each(ctx context.Context, items []Item, visit func(Item, *tree.Tr
 	folders := map[string]*tree.Tree{}
 	for _, item := range items {
 		if folders[item.Folder] == nil {
-			folder, err := tree.Open(item.Folder, 0)
+			folder, err := tree.Open(item.Folder)
 			if err != nil {
 				return err
 			}

@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"encoding/gob"
 	"errors"
+	"iter"
 	"os"
 
 	"iflow/internal/host/project/state"
 	"iflow/internal/host/workspace/stage/internal/repo"
+	"iflow/internal/host/workspace/stage/internal/tree"
 	"iflow/internal/shared/hint"
 )
 
@@ -19,16 +21,24 @@ type manifest struct {
 	Version int
 	// Identity is that of the folder.
 	Identity     string
-	Agreed       map[string]agreement
+	Agreed       []line
 	Repositories map[string]*repo.Base
 	GitDirs      []string
 }
 
-func (m manifest) agreements() map[string]agreement {
-	if m.Agreed == nil {
-		return map[string]agreement{}
+type line struct {
+	Name   string
+	Agreed agreement
+}
+
+func (m manifest) side(of func(*agreement) tree.Entry) iter.Seq2[string, tree.Entry] {
+	return func(yield func(string, tree.Entry) bool) {
+		for i := range m.Agreed {
+			if !yield(m.Agreed[i].Name, of(&m.Agreed[i].Agreed)) {
+				return
+			}
+		}
 	}
-	return m.Agreed
 }
 
 func (s *Stage) manifestPath(folder string) string {
@@ -64,7 +74,10 @@ func (p *pair) saveManifest() error {
 	if err != nil {
 		return err
 	}
-	m := manifest{manifestVersion, p.identity, p.agreed, p.bases, p.gitDirs}
+	m := manifest{manifestVersion, p.identity, make([]line, 0, len(p.agreed)), p.bases, p.gitDirs}
+	for name, a := range p.agreed {
+		m.Agreed = append(m.Agreed, line{name, a})
+	}
 	if err := errors.Join(gob.NewEncoder(file).Encode(m), file.Close()); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -55,27 +56,32 @@ type pair struct {
 }
 
 func (s *Stage) openPair(folder string, m manifest) (p *pair, err error) {
-	p = &pair{Stage: s, identity: disk.Identity(folder), agreed: m.agreements(), pending: map[string]bool{}, later: map[string]bool{}, stranded: map[string]bool{},
+	p = &pair{Stage: s, identity: disk.Identity(folder), pending: map[string]bool{}, later: map[string]bool{}, stranded: map[string]bool{},
 		recent: map[string][sha256.Size]byte{}, hidden: map[string]bool{}, dependencies: map[string]bool{}}
 	p.repositories = repositories{bases: m.Repositories, open: map[string]*repo.Repo{}, gitDirs: m.GitDirs}
 	if p.bases == nil {
 		p.bases = map[string]*repo.Base{}
 	}
-	if p.folder, err = tree.Open(folder, len(p.agreed)); err != nil {
+	if p.folder, err = tree.Open(folder); err != nil {
 		return nil, err
 	}
-	if p.stage, err = tree.Open(s.Copy(folder), len(p.agreed)); err != nil {
+	if p.stage, err = tree.Open(s.Copy(folder)); err != nil {
 		p.folder.Close()
 		return nil, err
 	}
 	unseen := p.names(s.care.Unseen)
 	p.folder.Skip = func(name string) bool { return slices.Contains(unseen, name) }
 	p.stage.Skip, p.folder.Logs = p.folder.Skip, true
-	for name, a := range p.agreed {
-		if p.pending[name] = true; a.Hidden {
-			p.hidden[name] = true
+	var both sync.WaitGroup
+	both.Go(func() { p.folder.Assume(m.side(func(a *agreement) tree.Entry { return a.Folder })) })
+	both.Go(func() { p.stage.Assume(m.side(func(a *agreement) tree.Entry { return a.Stage })) })
+	p.agreed = make(map[string]agreement, len(m.Agreed))
+	for _, line := range m.Agreed {
+		if p.agreed[line.Name] = line.Agreed; line.Agreed.Hidden {
+			p.hidden[line.Name] = true
 		}
 	}
+	both.Wait()
 	return p, nil
 }
 

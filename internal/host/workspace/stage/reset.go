@@ -142,6 +142,14 @@ func (p *pair) reset(ctx context.Context, progress *Progress) error {
 	}
 	clear(p.hidden)
 	p.hide(p.care.Hidden)
+	for name := range p.hidden {
+		p.note(append(p.folder.Beneath(name), name))
+	}
+	for name, a := range p.agreed {
+		if a.Apart || a.Hidden || a.Landed {
+			p.pending[name] = true
+		}
+	}
 	maps.Copy(p.pending, p.later)
 	maps.Copy(p.pending, p.stranded)
 

@@ -7,6 +7,7 @@ package tree
 
 import (
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -86,18 +87,40 @@ type Tree struct {
 	watching, watched bool
 }
 
-// Open has seen nothing yet. Expected is about how many entries there are.
-func Open(dir string, expected int) (*Tree, error) {
+// Open has seen nothing yet.
+func Open(dir string) (*Tree, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{Path: dir, root: root, dirs: map[string]map[string]Entry{}, closed: map[string]bool{}, watching: expected > worthWatching}
+	t := &Tree{Path: dir, root: root, dirs: map[string]map[string]Entry{}, closed: map[string]bool{}}
 	if t.self, err = root.Stat("."); err != nil {
 		root.Close()
 		return nil, err
 	}
 	return t, nil
+}
+
+// Assume precedes the first scan, which then returns only the names that differ from these.
+func (t *Tree) Assume(entries iter.Seq2[string, Entry]) {
+	for name, e := range entries {
+		dir, base := split(name)
+		if e.Kind == Absent {
+			continue
+		} else if t.dirs[dir] == nil {
+			t.dirs[dir] = map[string]Entry{}
+		}
+		t.dirs[dir][base] = e
+		t.entries++
+	}
+	t.watching = t.entries > worthWatching
+	for dir, orphans := range t.dirs {
+		if t.At(dir).Kind != Dir { // no scan would come there
+			for base := range orphans {
+				t.see(dir, base, Entry{})
+			}
+		}
+	}
 }
 
 // Close lets go of the folder.
