@@ -74,7 +74,7 @@ func Plan(request Request) (*View, error) {
 	layers := p.layers()
 	for i, base := range p.bases {
 		if base.Role == Workspace && request.Stage.Dir != "" {
-			p.bases[i] = Bind(Workspace, request.Stage.Copy(base.Source), Inside(request.Stage.Shown(base.Source)), true, "a stage of "+base.Why)
+			p.bases[i] = Bind(Workspace, request.Stage.Copy(base.Source), Inside(request.Stage.Shown(base.Source)), base.Writable(), "a stage of "+base.Why)
 		}
 	}
 	p.view.Mounts = Order(append(p.bases, layers...))
@@ -149,12 +149,17 @@ func (p *planner) layers() []Mount {
 				if info, err := os.Lstat(o.path); err == nil {
 					p.view.beneath[o.path] = info
 				}
-			case o.role == Hidden: // it lies over a blank, so nothing is lost if it slips
+			case o.role == Hidden && exists(p.Stage.Copy(o.path)): // it lies over a blank, so nothing is lost if it slips
 				layers = append(layers, p.layer(o, Inside(p.Stage.Shown(o.path))))
 			}
 		}
 	}
 	return layers
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil && paths.Real(path) == path
 }
 
 func (p *planner) layer(o overlay, destination string) Mount {

@@ -19,7 +19,7 @@ import (
 	"iflow/internal/shared/paths"
 )
 
-// waiting is work that waits for the user: a copy, or what did not land from a stage.
+// waiting is work that waits for the user: in a stage, held from one, or in a copy of the first release.
 type waiting struct {
 	id, where string
 	time      time.Time
@@ -116,46 +116,63 @@ type applyOptions struct {
 
 // apply is a task of its own, so that it can be undone.
 func (a *app) apply(ctx context.Context, cfg *config.Config, w waiting, options applyOptions) error {
+	isCopy, chosen := w.copy != nil || w.work.Copy, len(options.paths) > 0
 	switch {
-	case w.copy == nil && options.branch != "":
-		return hint.Errorf("%w: --branch is for a copy, and %s is not one", task.ErrInput, w.id).Try("leave it out")
-	case w.copy != nil && len(options.paths) > 0:
-		return hint.Errorf("%w: a copy is applied whole", task.ErrInput).Try("leave out the paths")
+	case options.branch != "" && (!isCopy || chosen):
+		return hint.Errorf("%w: --branch is for the whole of a copy", task.ErrInput).Try("leave it out")
+	case w.copy != nil && chosen:
+		return hint.Errorf("%w: nothing is held from %s", task.ErrInput, w.id).Try("leave out the paths")
 	case w.copy != nil:
 		if err := w.copy.Claim(); err != nil {
 			return err
 		}
 	}
-	finishes := w.work != nil && w.work.Dir != "" && len(options.paths) == 0
-	t, err := task.New(ctx, task.Options{Config: cfg, Frontend: a, Staged: finishes})
+	lands := w.work != nil && w.work.Dir != "" && !chosen
+	t, err := task.New(ctx, task.Options{Config: cfg, Frontend: a, Staged: lands})
 	if err != nil {
 		return err
 	}
-	subject := "iflow changes apply " + w.id
-	if finishes {
-		err := t.Finish(ctx, subject, w.work, options.force)
-		return a.finished(w.id, t.Close().Changes, err)
+	subject, approve := "iflow changes apply "+w.id, a.approveCopy(w.id, options.force)
+	if lands {
+		err = t.Bring(ctx, subject, w.work, func(s *stage.Stage, under stage.Landing) error {
+			if options.branch != "" {
+				return s.Branch(ctx, options.branch, under)
+			} else if isCopy {
+				return s.Apply(ctx, approve, under)
+			}
+			s.AnyBranch = options.force
+			return s.Sync(ctx, stage.Last, under)
+		})
+	} else {
+		err = t.Apply(ctx, subject, func() error {
+			if w.copy == nil {
+				return a.accept(ctx, cfg, w.work.Held, options)
+			} else if options.branch != "" {
+				return w.copy.Branch(ctx, options.branch)
+			}
+			return w.copy.Apply(ctx, approve)
+		})
 	}
-	defer t.Close()
-	return t.Apply(ctx, subject, func() error {
-		if w.copy != nil {
-			return a.bringWork(ctx, w.copy, options)
-		}
-		return a.accept(ctx, cfg, w.work.Held, options)
-	})
+	switch outcome := t.Close(); {
+	case err != nil:
+	case options.branch != "":
+		a.say("The branch %s has the copy's commits. What was not committed there is not in it.", options.branch)
+	case lands && !isCopy:
+		return a.finished(w.id, outcome.Changes)
+	}
+	return err
 }
 
 // finished leaves what was held for a second command, so that nobody accepts it unawares.
-func (a *app) finished(id string, changes workspace.Changes, err error) error {
-	if err == nil && len(changes.Unlanded) > 0 {
+func (a *app) finished(id string, changes workspace.Changes) error {
+	if len(changes.Unlanded) > 0 {
 		return hint.Errorf("%q is still in the stage", changes.Unlanded[0]).Try("mend what is named above and run this again; --force lands it on another branch")
-	}
-	if err == nil && changes.Work != "" {
+	} else if changes.Work != "" {
 		a.say("The work has landed, but for what is held. See iflow changes diff %s.", id)
-	} else if err == nil {
-		a.say("The work has landed.")
+		return nil
 	}
-	return err
+	a.say("The work has landed.")
+	return nil
 }
 
 func (a *app) accept(ctx context.Context, cfg *config.Config, held *stage.Held, options applyOptions) error {
@@ -181,20 +198,13 @@ func (a *app) accept(ctx context.Context, cfg *config.Config, held *stage.Held, 
 	return nil
 }
 
-func (a *app) bringWork(ctx context.Context, c *workcopy.Copy, options applyOptions) error {
-	if options.branch != "" {
-		err := c.Branch(ctx, options.branch)
-		if err == nil {
-			a.say("The branch %s has the copy's commits. What was not committed there is not in it.", options.branch)
-		}
-		return err
-	}
-	return c.Apply(ctx, func(plan *store.Plan) error {
-		a.say("Changes from copy %s:\n%s", c.ID, strings.TrimSuffix(plan.String(), "\n"))
-		if !options.force && slices.ContainsFunc(plan.Changes, func(c store.Change) bool { return c.Conflict }) {
+func (a *app) approveCopy(id string, force bool) func(*store.Plan) error {
+	return func(plan *store.Plan) error {
+		a.say("Changes from copy %s:\n%s", id, strings.TrimSuffix(plan.String(), "\n"))
+		if !force && slices.ContainsFunc(plan.Changes, func(c store.Change) bool { return c.Conflict }) {
 			return hint.Errorf("nothing was applied: the marked files conflict with your own changes").
 				Try("pass --branch NAME and merge with git, or --force to overwrite them")
 		}
 		return nil
-	})
+	}
 }

@@ -20,7 +20,8 @@ func TestExtensionsServerRunsInTheSandbox(t *testing.T) {
 		w.run("--yolo", "-p", "go").exits(0).prints(`whoami in kit with \[.*/my project, ü\] key=its-own host= model=\.`)
 		if w.target == local {
 			w.run("-p", "go").exits(0).prints("denied")
-			w.run("--yolo", "--workspace=copy", "-p", "go").exits(0).prints(`whoami in kit with \[.*/copies/`)
+			w.run("--yolo", "--workspace=copy", "-p", "go").exits(0).prints(`whoami in kit with \[.*/my project, ü\]`)
+			w.run("--yolo", "--workspace=copy", "--sandbox=false", "-p", "go").exits(0).prints(`whoami in kit with \[.*/stages/`)
 		}
 		w.project = w.home
 		w.run("--yolo", "--allow-home", "-p", "go").exits(0).prints("whoami in kit")

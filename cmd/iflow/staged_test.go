@@ -217,3 +217,20 @@ func TestFaultKillsDuringALanding(t *testing.T) {
 		}
 	})
 }
+
+func TestACopyIsAStageThatLandsWhenItIsApplied(t *testing.T) {
+	each(t, []target{local, unsandboxed}, func(_ *testing.T, w *world) {
+		w.host(`echo node_modules > .gitignore; mkdir node_modules src; echo dependency > node_modules/a; echo old | tee src/a touched; echo TOKEN=hunter2 > .env`)
+		r := w.inside(`pwd; cat node_modules/a .env; touch touched node_modules/b; echo new > src/b; mkdir .iflow; echo {} > .iflow/settings.json`, "--workspace=copy").
+			exits(0).prints("dependency").never("hunter2").says("the work is in a copy")
+		r.check(w.target == unsandboxed || strings.HasPrefix(r.stdout, w.project+"\n"), "it is not at the usual path").check(!w.exists("src/b"), "it has landed")
+		w.host("echo mine > touched; rm -r src")
+		for range 2 {
+			w.run("changes", "apply").exits(0).prints("create +src/b").never("touched").says(`".iflow/settings.json" did not land`)
+			w.host("grep mine touched && [ -e src/b -a -e node_modules/b -a ! -e src/a -a ! -e .iflow ]")
+			w.run("undo", "--yes").exits(0).check(!w.exists("src"), "applying cannot be undone")
+		}
+		w.run("changes", "discard").exits(0)
+		w.host(`[ -z "$(find ~/.iflow/stages -type f)" ]`)
+	})
+}

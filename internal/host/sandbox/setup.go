@@ -171,6 +171,8 @@ func describeRules(plan *runner.Plan, kind workspace.Kind) []string {
 	switch kind {
 	case workspace.Staged:
 		rules = append(rules, "Your changes reach the user's folder after each call, except git hooks, git settings that run programs, and iflow's settings.")
+	case workspace.Copy:
+		rules = append(rules, "The workspace is a copy. The user will review your changes, and then apply them.")
 	case workspace.ThrowAway:
 		rules = append(rules, "The workspace and $HOME are copies that are thrown away: commands may write there, but no change reaches the user.")
 	}

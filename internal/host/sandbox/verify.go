@@ -68,6 +68,9 @@ func Verify(ctx context.Context, options Options) (*Verification, error) {
 		}
 	})
 	kind, _ := workspace.Choose(options.Config)
+	if kind == workspace.Copy { // which lands as a stage does, only later
+		kind = workspace.Staged
+	}
 	options.Workspace = workspace.New(workspace.Options{Config: options.Config, Notices: options.Notices, Wanted: kind,
 		Shelf: stage.Shelf{Dir: filepath.Join(c.lease.Dir, "stages")}})
 	defer options.Workspace.Close()

@@ -67,9 +67,9 @@ func (t *Task) Apply(ctx context.Context, subject string, change func() error) e
 	})
 }
 
-// Finish lands what a run has left in its stage, in a step that can be undone. The task must be [Options.Staged].
-func (t *Task) Finish(ctx context.Context, subject string, work *stage.Work, force bool) error {
-	return t.Apply(ctx, subject, func() error { return t.workspace.Finish(ctx, work, force) })
+// Bring is [workspace.Workspace.Bring], in a step that can be undone. The task must be [Options.Staged].
+func (t *Task) Bring(ctx context.Context, subject string, work *stage.Work, bring func(*stage.Stage, stage.Landing) error) error {
+	return t.Apply(ctx, subject, func() error { return t.workspace.Bring(ctx, work, bring) })
 }
 
 // Restore carries out a plan. For files it ends the guest, with its background

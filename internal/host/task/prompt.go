@@ -134,7 +134,7 @@ func (t workplace) BeforeCall(ctx context.Context, raw chat.Call, call policy.Ca
 	raw.Args = cfg.Redact(raw.Args)
 	note.Tool, note.Call = call.Tool, &raw
 	for i, name := range call.Files() {
-		if target := tools.Target(paths.From(cfg.Dir, name)); i == 0 {
+		if target := tools.Target(t.workspace.Saved(paths.From(cfg.Dir, name))); i == 0 {
 			note.File = target
 		} else {
 			raw.OtherFiles = append(raw.OtherFiles, target)

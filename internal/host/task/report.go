@@ -20,8 +20,6 @@ type Outcome struct {
 	// Changes is there also without a report.
 	Changes workspace.Changes
 	Stats   session.Stats
-	// Copy names the private copy that has the work, if there is one.
-	Copy string
 }
 
 // Lines returns the outcome for a person. They are not safe to show as they are.
@@ -34,8 +32,8 @@ func (o Outcome) Lines() (lines []string) {
 	if spending := o.Stats.Spending(); spending != "" {
 		lines = append(lines, spending)
 	}
-	if o.Copy != "" {
-		lines = append(lines, "the work is in a copy; see iflow changes diff "+o.Copy+", then apply or discard it")
+	if o.Changes.Copy != "" {
+		lines = append(lines, "the work is in a copy; see iflow changes diff "+o.Changes.Copy+", then apply or discard it")
 	}
 	return lines
 }

@@ -10,6 +10,7 @@ import (
 	"iflow/internal/host/egress"
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/workspace"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/mounts"
 	"iflow/runner"
@@ -93,6 +94,9 @@ func (t *Task) Restart(ctx context.Context, mount string) error {
 
 // WithFolders returns the task's settings with more workspace folders, for [Task.Reopen].
 func (t *Task) WithFolders(dirs []string) (*config.Config, error) {
+	if t.workspace.Kind() == workspace.Copy {
+		return nil, hint.Errorf("a copy has the folders that it was made with").Try("start again with --add-dir")
+	}
 	cfg := t.Config().With(func(c *config.Config) {
 		for _, dir := range dirs {
 			c.Sandbox.IncludeDirs = append(slices.Clip(c.Sandbox.IncludeDirs), paths.From(c.Dir, paths.ExpandHome(strings.TrimSpace(dir), c.UserHome)))

@@ -56,19 +56,8 @@ func Open(ctx context.Context, opts Options) (*Task, error) {
 		}
 	}
 
-	if opts.opened = true; cfg.Sandbox.Workspace == "copy" {
-		done := notices.Doing("copying the project")
-		opts.copy, err = workspace.Copies(cfg).New(ctx)
-		if done(); err != nil {
-			return nil, err
-		}
-	}
-	opts.Config = cfg
-	t, err := New(ctx, opts)
-	if err != nil && opts.copy != nil {
-		err = errors.Join(err, opts.copy.Discard())
-	}
-	return t, err
+	opts.Config, opts.opened = cfg, true
+	return New(ctx, opts)
 }
 
 // DecideTrust asks about a folder, records the answer, and loads the settings again.
@@ -87,9 +76,6 @@ func DecideTrust(ctx context.Context, cfg *config.Config, person Person) (*confi
 // change the project.
 func New(ctx context.Context, opts Options) (*Task, error) {
 	cfg := opts.Config
-	if opts.copy != nil && cfg.Dir != opts.copy.Dir() {
-		cfg = cfg.InCopy(opts.copy.Dir())
-	}
 	_ = cfg.Project.Claim() // if nothing can be written there, the first record says so
 	t := &Task{opts: opts, person: opts.Frontend.Person(), notices: NewNotices(cfg, opts.Frontend)}
 	t.workspace = workspace.New(t.workspaceOptions(cfg))
@@ -118,10 +104,13 @@ func New(ctx context.Context, opts Options) (*Task, error) {
 const unchanging = "nothing allows a change; pass --yolo or --approval-mode auto_edit"
 
 func (t *Task) workspaceOptions(cfg *config.Config) workspace.Options {
-	options := workspace.Options{Config: cfg, Notices: t.notices, ReadOnly: t.opts.ReadOnly, Attended: t.person != nil, Busy: t.busy}
-	if t.opts.opened {
+	options := workspace.Options{Config: cfg, Notices: t.notices, ReadOnly: t.opts.ReadOnly, Attended: t.person != nil, Busy: t.busy, Resume: t.opts.copy}
+	switch {
+	case t.opts.copy != nil:
+		options.Wanted = workspace.Copy
+	case t.opts.opened:
 		options.Wanted, _ = workspace.Choose(cfg)
-	} else if t.opts.Staged {
+	case t.opts.Staged:
 		options.Wanted = workspace.Staged
 	}
 	if !t.opts.Model || t.person != nil {
@@ -129,9 +118,12 @@ func (t *Task) workspaceOptions(cfg *config.Config) workspace.Options {
 	}
 	// The session says what is wrong with the rules.
 	if rules, _, err := cfg.Policy(); err == nil && rules.ReadOnlyWorkspace() {
-		if named := cfg.Sandbox.Workspace; named == string(workspace.Direct) || t.opts.copy != nil || cfg.Sandbox.Choice.Off {
+		switch {
+		case options.Wanted == workspace.Copy:
+			options.ReadOnly = unchanging
+		case cfg.Sandbox.Workspace == string(workspace.Direct), cfg.Sandbox.Choice.Off:
 			options.Wanted, options.ReadOnly = workspace.Direct, unchanging
-		} else {
+		default:
 			options.Wanted, options.Unchanging = workspace.ThrowAway, unchanging
 		}
 	}
@@ -145,8 +137,14 @@ func (t *Task) Reopen(ctx context.Context, cfg *config.Config) (*Task, Outcome, 
 	if opts.Config, opts.Resume = t.workspace.Original(cfg), ""; len(t.Session.Messages()) > 0 {
 		opts.Resume = t.Session.ID()
 	}
-	outcome := t.close()
-	opts.earlier = outcome.Stats
+	outcome := t.Close()
+	if opts.earlier = outcome.Stats; outcome.Changes.Copy != "" {
+		var err error
+		if opts.copy, err = t.workspace.Shelf.Find(outcome.Changes.Copy); err != nil {
+			return nil, outcome, err
+		}
+		outcome.Changes.Copy = "" // the work on it goes on
+	}
 	next, err := New(ctx, opts)
 	// A mode that the person did not choose may have come from settings that are no longer trusted.
 	if err == nil && mode != t.Config().Approval.Mode {

@@ -25,8 +25,8 @@ import (
 	"iflow/internal/host/session"
 	"iflow/internal/host/telemetry"
 	"iflow/internal/host/workspace"
+	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/store"
-	"iflow/internal/host/workspace/workcopy"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/link"
 )
@@ -51,7 +51,7 @@ type Options struct {
 	Once bool
 
 	opened  bool // whether it may run what changes the project
-	copy    *workcopy.Copy
+	copy    *stage.Work
 	earlier session.Stats
 }
 
@@ -202,16 +202,7 @@ func (t *Task) Exec(ctx context.Context, typed string, run func(link.Executor) e
 }
 
 // Close does the task's last duties, and says what has come of it.
-func (t *Task) Close() Outcome {
-	outcome := t.close()
-	if private := t.opts.copy; private != nil {
-		private.Release()
-		outcome.Copy = private.ID
-	}
-	return outcome
-}
-
-func (t *Task) close() (outcome Outcome) {
+func (t *Task) Close() (outcome Outcome) {
 	t.working.Lock()
 	defer t.working.Unlock()
 	if t.Session != nil {

@@ -37,6 +37,8 @@ type Changes struct {
 	Discarded []string        `json:"discarded"`
 	// Work, if set, is the ID under which "iflow changes" has some of that.
 	Work string `json:"work,omitempty"`
+	// Copy is its ID if all of the work is in a copy.
+	Copy string `json:"-"`
 	// Checkpoint, if set, is the workspace before the task.
 	Checkpoint string `json:"checkpoint,omitempty"`
 	// Undo is the command that would take the task back, if there is anything to take.
@@ -94,7 +96,7 @@ func (w *Workspace) changes(ctx context.Context) Changes {
 		found.Undoable = c.Files.Count() > 0
 	}
 	c.add(found, w.Folders[0])
-	if w.Config.Dir != w.Config.Project.Dir { // iflow undo does not reach a copy
+	if w.Kind() == Copy { // iflow undo does not reach a copy
 		c.CannotBeUndone = c.CannotBeUndone[:0]
 		return c
 	}
@@ -110,14 +112,30 @@ func (w *Workspace) changesByTime() audit.Changes {
 	switch w.Kind() {
 	case ThrowAway:
 		return audit.Compare(nil, nil)
-	case Staged: // which has no audit to take the surveys
-		for _, folder := range w.before {
-			if now, err := survey.Take(folder.Path); err == nil {
-				w.after = append(w.after, now)
-			}
+	case Staged, Copy: // which have no audit to take the surveys
+		if w.before != nil {
+			w.after = w.surveyAll()
 		}
 	}
 	return audit.Compare(w.before, w.after)
+}
+
+// surveyAll lists the folders that the report is about.
+func (w *Workspace) surveyAll() (all []*survey.Folder) {
+	for _, dir := range w.Folders {
+		if folder, err := survey.Take(w.Saved(dir)); err == nil {
+			all = append(all, folder)
+		}
+	}
+	return all
+}
+
+// Saved returns the path under which the checkpoints know one of the folders' paths.
+func (w *Workspace) Saved(path string) string {
+	if w.Kind() == Copy {
+		return w.Place().Copy(path)
+	}
+	return w.Place().Original(path)
 }
 
 func (c *Changes) add(found *store.Changes, project string) {

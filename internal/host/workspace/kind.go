@@ -21,6 +21,8 @@ const (
 	Direct Kind = "direct"
 	// Staged is after each call, once they have been vetted.
 	Staged Kind = "staged"
+	// Copy is when the user applies them.
+	Copy Kind = "copy"
 	// ThrowAway is never.
 	ThrowAway Kind = "throw-away"
 )
@@ -30,10 +32,8 @@ const seatbelt = "sandbox-exec"
 // Choose returns the kind for a task that may change things, and the reason.
 func Choose(cfg *config.Config) (kind Kind, why string) {
 	switch named := cfg.Sandbox.Workspace; {
-	case named == string(Staged):
-		return Staged, "it was named"
 	case named != config.AutoWorkspace:
-		return Direct, "it was named"
+		return Kind(named), "it was named"
 	case cfg.Sandbox.Choice.Off:
 		return Direct, "the sandbox is off"
 	case cfg.Trust.Level != trust.Trusted:

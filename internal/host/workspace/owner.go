@@ -34,7 +34,7 @@ type owner struct {
 
 // owning returns whose the changes to the folders are, when those in the sandbox are someone's.
 func (w *Workspace) owning(inSandbox store.Owner) store.Owner {
-	if w.Kind() != Direct && !w.owner.landing {
+	if kind := w.Kind(); kind != Direct && kind != Copy && !w.owner.landing { // a copy's checkpoints are of the copy
 		return store.ByUser
 	}
 	return inSandbox

@@ -42,15 +42,26 @@ func (w *Workspace) Place() stage.Place {
 }
 
 // Prepare returns the settings under which the task is to work. They differ if its stage
-// cannot be shown at the project's path, and that is then made at once.
+// cannot be shown at the project's path. Such a stage is made at once, and so is a copy.
 func (w *Workspace) Prepare(ctx context.Context) (*config.Config, error) {
-	if w.Kind() == Direct || !moves(w.Config.Sandbox.Choice) || w.Unfit != nil {
+	if w.Kind() != Copy && (w.Kind() == Direct || !moves(w.Config.Sandbox.Choice) || w.Unfit != nil) {
 		return w.Config, nil
+	} else if w.Unfit != nil {
+		return nil, w.Unfit
 	}
 	if _, err := w.Mounts(ctx, w.Config); err != nil || w.Kind() == Direct {
 		return w.Config, err
 	}
-	return moved(w.Config, w.Folders, w.Place().Shown), nil
+	place := w.Place()
+	if w.Kind() == Copy { // its checkpoints are its own, and go with it
+		options := storeOptions(moved(w.Config, w.Folders, place.Copy), nil)
+		options.History, options.Records = filepath.Join(place.Dir, "history"), filepath.Join(place.Dir, "checkpoints")
+		w.Store = store.New(options)
+	}
+	if !place.Moved {
+		return w.Config, nil
+	}
+	return moved(w.Config, w.Folders, place.Shown), nil
 }
 
 // Original is the reverse of [Workspace.Prepare], for settings that were made from its result.
@@ -81,6 +92,11 @@ func (w *Workspace) useStage(ctx context.Context, request mounts.Request) error 
 	if err != nil {
 		return err
 	}
+	if w.Resume != nil {
+		s, err := w.Resume.Resume(care)
+		w.stage.Store(s)
+		return err
+	}
 	s, err := w.Shelf.Claim(w.order())
 	if err != nil {
 		return err
@@ -89,11 +105,12 @@ func (w *Workspace) useStage(ctx context.Context, request mounts.Request) error 
 	done := w.Notices.Waiting(progress.String)
 	err = s.Reset(ctx, care, &progress)
 	if done(); err != nil {
-		s.Release()
+		s.Abandon()
 		return w.doWithout(ctx, err)
 	}
-	w.stage.Store(s)
-	go w.keepInStep()
+	if w.stage.Store(s); w.Kind() != Copy {
+		go w.keepInStep()
+	}
 	return nil
 }
 
@@ -101,6 +118,8 @@ func (w *Workspace) order() stage.Order {
 	order := stage.Order{Folders: w.Folders, Moved: moves(w.Config.Sandbox.Choice)}
 	if w.Kind() == ThrowAway {
 		order.Use, order.Kept = stage.ThrowAway, w.Config.State.Sandbox(w.Folders[0])
+	} else if w.Kind() == Copy {
+		order.Use = stage.Copy
 	}
 	return order
 }
@@ -184,7 +203,12 @@ func (w *Workspace) sync(ctx context.Context, when stage.Moment) error {
 	if w.Kind() == ThrowAway || w.saves() && w.first.Load() == nil {
 		return s.Sync(ctx, when, nil)
 	}
-	return s.Sync(ctx, when, func(land func() error, rebuildable bool) error {
+	return s.Sync(ctx, when, w.landing(ctx, s, when))
+}
+
+// landing puts one between two marks in the checkpoints. Its user holds w.owner.
+func (w *Workspace) landing(ctx context.Context, s *stage.Stage, when stage.Moment) stage.Landing {
+	return func(land func() error, rebuildable bool) error {
 		w.owner.landing = true
 		err := w.handTo(ctx, store.ByRun)
 		if w.owner.landing = false; err != nil {
@@ -199,7 +223,7 @@ func (w *Workspace) sync(ctx context.Context, when stage.Moment) error {
 			w.owner.unsaved = w.Store.MarkLanding(ctx, rebuildable, func() []string { return s.Landed() })
 		}
 		return errors.Join(err, w.owner.unsaved)
-	})
+	}
 }
 
 // syncOrWarn is for where nothing can be stopped. The next call meets the same error.
@@ -219,9 +243,9 @@ func (w *Workspace) Refresh(ctx context.Context) error {
 	return w.sync(ctx, stage.Call)
 }
 
-// Finish lands what a run has left in its stage, as part of a step. The workspace must be a staged
-// one that has no sandbox. With force, it does so on whatever branch the user is.
-func (w *Workspace) Finish(ctx context.Context, work *stage.Work, force bool) error {
+// Bring has work that a run has left in its stage land, as part of a step. The workspace
+// must be a staged one that has no sandbox.
+func (w *Workspace) Bring(ctx context.Context, work *stage.Work, bring func(*stage.Stage, stage.Landing) error) error {
 	care, err := w.careNow(ctx)
 	if err != nil {
 		return err
@@ -233,8 +257,7 @@ func (w *Workspace) Finish(ctx context.Context, work *stage.Work, force bool) er
 	w.owner.Lock()
 	defer w.owner.Unlock()
 	w.stage.Store(s)
-	s.AnyBranch = force
-	return w.sync(ctx, stage.Last)
+	return bring(s, w.landing(ctx, s, stage.Last))
 }
 
 // Review writes how some work differs from the folders, and shows no secret.
@@ -260,8 +283,12 @@ func (w *Workspace) closeStage(ctx context.Context, c *Changes) {
 	if s == nil {
 		return
 	}
-	var left []string
-	unlanded := s.Unlanded()
+	var left, unlanded []string
+	if w.Kind() != Copy {
+		unlanded = s.Unlanded()
+	} else {
+		c.Copy = s.ID()
+	}
 	for _, path := range unlanded {
 		_, inFolderThatIsNamed := slices.BinarySearch(unlanded, filepath.Dir(path))
 		if !inFolderThatIsNamed && paths.WithinAny(path, s.Folders) {

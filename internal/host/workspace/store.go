@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"iflow/internal/host/config"
-	"iflow/internal/host/project"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/secrets"
@@ -21,7 +20,7 @@ import (
 // OpenStore returns the checkpoints of a working directory. The caller must close it.
 func OpenStore(cfg *config.Config) *store.Store { return store.New(storeOptions(cfg, nil)) }
 
-// Copies returns the private copies of a project.
+// Copies returns those that the first release made of a project.
 func Copies(cfg *config.Config) workcopy.Project {
 	return workcopy.Project{State: cfg.State, Dir: cfg.Project.Copies(), Options: storeOptions(cfg, cfg.Flags.Reveal)}
 }
@@ -29,13 +28,9 @@ func Copies(cfg *config.Config) workcopy.Project {
 // storeOptions treats the secrets that are revealed as ordinary files, which only a copy needs.
 func storeOptions(cfg *config.Config, revealed []string) store.Options {
 	folders, unfit := Folders(cfg)
-	owner := cfg.Project
-	if cfg.Dir != owner.Dir { // a copy has checkpoints of its own
-		owner = project.Find(cfg.Dir, cfg.State)
-	}
 	const megabyte = 1 << 20
 	return store.Options{
-		History: owner.History(), Records: owner.Record("checkpoints"), Folders: folders,
+		History: cfg.Project.History(), Records: cfg.Project.Record("checkpoints"), Folders: folders,
 		MaxAge: cfg.Records.MaxAge(), MaxBytes: int64(cfg.Records.MaxSizeMB) * megabyte, MaxFile: int64(cfg.Records.MaxFileMB) * megabyte,
 		MaxIgnored: int64(cfg.Records.MaxIgnoredMB) * megabyte,
 		Inspect: func(ctx context.Context, folders []string) (store.Care, error) {

@@ -44,6 +44,8 @@ type Options struct {
 	ReadOnly, Unchanging string
 	// Attended is set if there is a person to tell that a project cannot be staged.
 	Attended bool
+	// Resume, if set, is the copy to go on with.
+	Resume *stage.Work
 	// Rehearse has [Workspace.Mounts] say where a stage would be, and make none.
 	Rehearse bool
 	// Shelf, if set, has the stage in the place of the project's own.
@@ -143,7 +145,9 @@ func (w *Workspace) request(ctx context.Context, cfg *config.Config) (mounts.Req
 // BeforeSandbox notes how things stand before a sandbox gets the mounts that it has asked for.
 // The view is nil if the sandbox is off.
 func (w *Workspace) BeforeSandbox(request mounts.Request, view *mounts.View, byMounts bool) error {
-	if w.before == nil && view != nil {
+	if w.before == nil && view != nil && w.Kind() == Copy {
+		w.before = w.surveyAll()
+	} else if w.before == nil && view != nil {
 		w.before = request.Folders
 	}
 	if w.sandboxed.Store(true); w.Kind() != Direct || view == nil {
@@ -174,7 +178,7 @@ func (w *Workspace) Accept(path string) error {
 
 // AfterSandbox lands what is left in the stage, or searches all of the folders for what was planted.
 func (w *Workspace) AfterSandbox() {
-	if w.sandboxed.Swap(false) && w.Kind() != Direct {
+	if w.sandboxed.Swap(false) && w.Kind() != Direct && w.Kind() != Copy {
 		w.owner.Lock()
 		defer w.owner.Unlock()
 		w.owner.busy = false

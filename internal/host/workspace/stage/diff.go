@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/gofrs/flock"
+
 	"iflow/internal/host/workspace/stage/internal/tree"
 	"iflow/internal/host/workspace/store"
 )
@@ -13,7 +15,10 @@ import (
 // Diff writes how the work differs from the folders. It shows nothing of the user's secrets.
 func (w *Work) Diff(ctx context.Context, care Care, out io.Writer) error {
 	if w.stage != "" {
-		s, err := w.open(care)
+		s, err := w.shelf.load(w.stage, flock.New(w.stage+".lock")) // it only reads, so a run may go on
+		if err == nil {
+			err = s.reopen(care)
+		}
 		if err != nil {
 			return err
 		}
@@ -36,7 +41,9 @@ func (s *Stage) diff(ctx context.Context, w io.Writer) error {
 				users = tree.Change{Name: name}
 			}
 			text := diff(users, p.stage.Read(name))
-			if _, inGit := p.locate(name); inGit {
+			if _, inGit := p.locate(name); inGit && s.record.Use == Copy {
+				continue
+			} else if inGit {
 				text = fmt.Sprintf("# %q has other refs, settings or staged files\n", name)
 			}
 			if _, err := io.WriteString(w, text); err != nil {

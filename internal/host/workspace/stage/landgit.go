@@ -166,11 +166,7 @@ func (l *landing) landRepo(ctx context.Context, r *repoLanding) error {
 	}
 	err := r.plan.Check(ctx)
 	if err != nil && l.final { // the user's git may have pruned what the stage still had
-		absent := slices.DeleteFunc(l.stage.Beneath(tree.Join(r.Dir, "objects")), func(name string) bool {
-			at, _ := l.locate(name)
-			return at.Class() != repo.Object
-		})
-		if err = l.addObjects(ctx, r, absent); err == nil {
+		if err = l.addObjects(ctx, r, l.allObjects(r.Dir)); err == nil {
 			err = r.plan.Check(ctx)
 		}
 	}
@@ -205,6 +201,13 @@ func (l *landing) vetNewRepo(r *repoLanding) error {
 		return errGitRuns
 	}
 	return l.vetWorktree(gitdir.Repo{Dir: l.folder.Abs(r.Dir), Common: l.folder.Abs(r.Dir)}, l.folder.Abs(worktree))
+}
+
+func (p *pair) allObjects(dir string) []string {
+	return slices.DeleteFunc(slices.Concat(p.stage.Beneath(tree.Join(dir, "objects")), p.stage.Beneath(tree.Join(dir, "lfs"))), func(name string) bool {
+		at, _ := p.locate(name)
+		return at.Class() != repo.Object
+	})
 }
 
 func (l *landing) addObjects(ctx context.Context, r *repoLanding, objects []string) error {

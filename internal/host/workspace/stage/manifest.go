@@ -75,8 +75,8 @@ func (p *pair) saveManifest() error {
 		return err
 	}
 	m := manifest{manifestVersion, p.identity, make([]line, 0, len(p.agreed)), p.bases, p.gitDirs}
-	for name, a := range p.agreed {
-		m.Agreed = append(m.Agreed, line{name, a})
+	for _, name := range keys(p.agreed) { // in order, it loads faster
+		m.Agreed = append(m.Agreed, line{name, p.agreed[name]})
 	}
 	if err := errors.Join(gob.NewEncoder(file).Encode(m), file.Close()); err != nil {
 		return err

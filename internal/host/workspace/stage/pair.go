@@ -29,6 +29,8 @@ type agreement struct {
 	Hidden bool
 	// Landed means that what the folder has came from this run.
 	Landed bool
+	// Sum, in a copy, names the content.
+	Sum string
 }
 
 // pair is a folder and its copy.
@@ -212,6 +214,7 @@ func (p *pair) unlanded() (names []string) {
 		case !inStage, tree.IsDraft(name):
 		case inGit && p.byValue(at, name):
 			files[at.Dir] = append(files[at.Dir], repo.File{Place: at, InFolder: inFolder, InStage: true})
+		case !inGit && p.record.Use == Copy && !p.altered(p.stage, name, p.agreed[name].Stage):
 		case !inGit && !p.folder.Read(name).Same(p.stage.Read(name)):
 			names = append(names, name)
 		}

@@ -92,6 +92,10 @@ func (p *pair) copyUp(name string) (r raised) {
 		c = tree.Text(name, c.Perm, nil)
 	case c.Kind == tree.Special:
 		return r
+	case c.Kind == tree.Dir:
+	case p.record.Use == Copy && !inGit && !isPointer(name, at, inGit) && !p.obeyedNow().settings[name]:
+		sum, err := c.Sum()
+		r.Sum, r.err = string(sum[:]), err
 	case c.Kind != tree.File:
 	case inGit && at.Class() == repo.Config, p.obeyedNow().settings[name]:
 		text, err := c.Bytes(repo.MaxConfig)

@@ -47,30 +47,29 @@ func (s *Stage) Reset(ctx context.Context, care Care, progress *Progress) error 
 	if err := s.saveManifests(); err != nil {
 		return err
 	}
-	s.record.Running = true
+	s.record.Running, s.record.Unlanded = true, s.record.Use == Copy
 	return s.saveRecord()
 }
 
-// open goes on with a stage as its run left it.
-func (w *Work) open(care Care) (*Stage, error) {
-	s, err := w.claim()
-	if err != nil {
-		return nil, err
-	}
+// reopen goes on with a stage as its run left it. After an error it is released.
+func (s *Stage) reopen(care Care) error {
 	s.care = care
 	if err := s.openPairs(false); err != nil {
 		s.Release()
-		return nil, err
+		return err
 	}
 	for _, p := range s.pairs {
 		p.hide(care.Hidden)
 	}
-	return s, nil
+	return nil
 }
 
 // Resume returns the stage of work that has a Dir, so that it can land. The caller must close it.
 func (w *Work) Resume(care Care) (*Stage, error) {
-	s, err := w.open(care)
+	s, err := w.claim()
+	if err == nil {
+		err = s.reopen(care)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -26,6 +27,7 @@ import (
 
 const (
 	recordVersion = 1
+	heldName      = "held"
 	// maxIdle is how long a stage is kept after its last use, unless it has work that has not landed.
 	maxIdle = 14 * 24 * time.Hour
 )
@@ -55,6 +57,7 @@ type Use string
 const (
 	Lands     Use = ""
 	ThrowAway Use = "throw-away"
+	Copy      Use = "copy"
 )
 
 // Order describes the stage that is wanted.
@@ -70,14 +73,19 @@ func (s *Stage) path(name string) string { return filepath.Join(s.dir, name) }
 
 func (s *Stage) saveRecord() error { return state.Save(s.path("stage.json"), recordVersion, s.record) }
 
-func (sh Shelf) heldDir(id string) string { return filepath.Join(sh.Dir, "held", id) }
+func (sh Shelf) heldDir(id string) string { return filepath.Join(sh.Dir, heldName, id) }
 
 // take claims the stage in a folder, unless a run has it.
 func (sh Shelf) take(dir string) (s *Stage, err error) {
-	s = &Stage{shelf: sh, dir: dir, lock: flock.New(dir + ".lock")}
-	if free, err := s.lock.TryLock(); err != nil || !free {
+	lock := flock.New(dir + ".lock")
+	if free, err := lock.TryLock(); err != nil || !free {
 		return nil, err
 	}
+	return sh.load(dir, lock)
+}
+
+func (sh Shelf) load(dir string, lock *flock.Flock) (s *Stage, err error) {
+	s = &Stage{shelf: sh, dir: dir, lock: lock}
 	if s.record, err = state.Load[record](s.path("stage.json"), recordVersion); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.lock.Close()
 		return nil, err
@@ -92,8 +100,13 @@ func (sh Shelf) Claim(order Order) (*Stage, error) {
 		return nil, err
 	}
 	sh.Dir = paths.Real(sh.Dir)
+	id := strings.ToLower(rand.Text()[:6])
 	for n := 1; ; n++ {
-		s, err := sh.take(filepath.Join(sh.Dir, strconv.Itoa(n)))
+		name := strconv.Itoa(n)
+		if order.Use == Copy { // which is used once
+			name += "-" + id
+		}
+		s, err := sh.take(filepath.Join(sh.Dir, name))
 		switch {
 		case err != nil:
 			return nil, err
@@ -108,7 +121,7 @@ func (sh Shelf) Claim(order Order) (*Stage, error) {
 			err = disk.RemoveAll(s.dir)
 		}
 		s.Place = Place{Dir: s.dir, Folders: folders, Kept: order.Kept, Moved: order.Moved}
-		s.record = record{ID: strings.ToLower(rand.Text()[:6]), Time: time.Now(), Folders: folders, Moved: order.Moved, Use: order.Use}
+		s.record = record{ID: id, Time: time.Now(), Folders: folders, Moved: order.Moved, Use: order.Use}
 		s.held = &Held{Time: s.record.Time, dir: sh.heldDir(s.ID())}
 		if err = errors.Join(err, s.saveRecord()); err != nil {
 			s.lock.Close()
@@ -152,11 +165,19 @@ func (s *Stage) Close(ctx context.Context) (err error) {
 		}
 	}
 	s.record.Running, s.record.Time = false, time.Now()
-	s.record.Unlanded = s.record.Use != ThrowAway && s.differs()
-	if err = errors.Join(err, s.held.save(), s.saveManifests()); err != nil {
+	if err = errors.Join(err, s.held.save()); s.record.Use != Copy {
+		s.record.Unlanded, err = s.record.Use == Lands && s.differs(), errors.Join(err, s.saveManifests())
+	}
+	if err != nil {
 		return err
 	}
 	return s.saveRecord()
+}
+
+// Abandon deletes a stage that could not be made.
+func (s *Stage) Abandon() {
+	defer s.Release()
+	_ = disk.RemoveAll(s.dir) // or it is pruned
 }
 
 // Release lets go of the stage as it is.
@@ -172,7 +193,7 @@ func (s *Stage) Release() {
 func (sh Shelf) stages() (dirs []string) {
 	entries, _ := os.ReadDir(sh.Dir) // no folder, no stages
 	for _, entry := range entries {
-		if _, err := strconv.Atoi(entry.Name()); err == nil {
+		if entry.IsDir() && entry.Name() != heldName {
 			dirs = append(dirs, filepath.Join(paths.Real(sh.Dir), entry.Name()))
 		}
 	}
@@ -233,7 +254,7 @@ func (s *Stage) recover(ctx context.Context) error {
 			}
 		}
 	}
-	s.record.Running, s.record.Unlanded = false, err != nil || s.differs()
+	s.record.Running, s.record.Unlanded = false, err != nil || s.record.Use == Copy || s.differs()
 	return errors.Join(err, s.saveRecord())
 }
 
@@ -253,6 +274,8 @@ type Work struct {
 	// Dir, if set, is the copy of the project in which work has not landed.
 	Dir  string
 	Held *Held
+	// Copy is set for a run on one.
+	Copy bool
 
 	shelf Shelf
 	stage string
@@ -261,13 +284,13 @@ type Work struct {
 // List returns the project's, newest first.
 func (sh Shelf) List() (all []*Work, err error) {
 	byID := map[string]*Work{}
-	entries, _ := os.ReadDir(filepath.Join(sh.Dir, "held")) // no folder, nothing held
+	entries, _ := os.ReadDir(filepath.Join(sh.Dir, heldName)) // no folder, nothing held
 	for _, entry := range entries {
 		byID[entry.Name()] = &Work{}
 	}
 	for _, dir := range sh.stages() {
 		if r := peek(dir); r.Unlanded {
-			byID[r.ID] = &Work{Dir: Place{Dir: dir}.mirror(r.Folders[0]), stage: dir, Time: r.Time}
+			byID[r.ID] = &Work{Dir: Place{Dir: dir}.mirror(r.Folders[0]), stage: dir, Time: r.Time, Copy: r.Use == Copy}
 		}
 	}
 	for id, w := range byID {
@@ -285,10 +308,19 @@ func (sh Shelf) List() (all []*Work, err error) {
 	return all, nil
 }
 
+// Find returns the work with some ID.
+func (sh Shelf) Find(id string) (*Work, error) {
+	all, err := sh.List()
+	if i := slices.IndexFunc(all, func(w *Work) bool { return w.ID == id }); i >= 0 {
+		return all[i], nil
+	}
+	return nil, cmp.Or(err, fmt.Errorf("%s has been dealt with meanwhile", id))
+}
+
 func (w *Work) claim() (*Stage, error) {
 	s, err := w.shelf.take(w.stage)
 	if err == nil && s == nil {
-		err = hint.Errorf("%s: another iflow is working on it", w.ID).Try("wait for that, or end it")
+		err = hint.Errorf("%s: a run is still working on it", w.ID).Try("wait for that run, or end it")
 	}
 	if err != nil {
 		return nil, err
@@ -310,6 +342,8 @@ func (w *Work) Discard() error {
 		defer s.Release()
 		if err := disk.RemoveAll(w.stage); err != nil {
 			return err
+		} else if w.Copy {
+			_ = os.Remove(s.lock.Path()) // nobody will want that name again
 		}
 	}
 	return os.RemoveAll(w.Held.dir)

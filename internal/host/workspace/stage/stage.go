@@ -97,8 +97,11 @@ const (
 // into folders which they leave out.
 type Landing func(land func() error, rebuildable bool) error
 
-// Sync raises the user's changes, and lands the sandbox's unless under is nil.
+// Sync raises the user's changes, and lands the sandbox's unless under is nil. It leaves a copy alone.
 func (s *Stage) Sync(ctx context.Context, when Moment, under Landing) error {
+	if s.record.Use == Copy {
+		return nil
+	}
 	defer s.tell()
 	const pause, patience, lastPatience = 10 * time.Millisecond, time.Second, 5 * time.Second
 	deadline := time.Now().Add(patience)

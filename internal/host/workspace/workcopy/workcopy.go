@@ -1,17 +1,15 @@
-// Package workcopy gives a run a private copy of a project, and brings the work
-// back. A copy is a checkpoint of the project written out elsewhere, so it has no
-// secrets, ignored files or hooks, and its way back is a restore.
+// Package workcopy brings back the work in the copies that the first release made, before
+// a copy was a stage. Each is a checkpoint of the project written out elsewhere, and its
+// way back is a restore.
 package workcopy
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -63,36 +61,6 @@ func (c *Copy) store(folder string) *store.Store {
 	options.History, options.Records, options.Folders = c.path("history"), c.path("checkpoints"), []string{folder}
 	options.MaxAge, options.MaxBytes, options.MaxIgnored = 0, 0, 0
 	return store.New(options)
-}
-
-// New makes a copy, which is in use until it is released.
-func (p Project) New(ctx context.Context) (c *Copy, err error) {
-	if len(p.Folders) > 1 {
-		return nil, hint.Errorf("--workspace=copy copies one folder, and others are included").Try("share them read-only with SANDBOX_MOUNTS")
-	}
-	c = p.at(strings.ToLower(rand.Text()[:6]))
-	if err := os.MkdirAll(c.Dir(), 0o700); err != nil {
-		return nil, err
-	}
-	if err := c.fill(ctx); err != nil {
-		return nil, errors.Join(err, c.Discard())
-	}
-	return c, nil
-}
-
-func (c *Copy) fill(ctx context.Context) (err error) {
-	if err := c.Claim(); err != nil {
-		return err
-	}
-	project := c.store(c.project.Folders[0])
-	defer func() { err = errors.Join(err, project.Close()) }()
-	if c.Base, err = project.Create(ctx, store.Note{Tool: store.Start}); err != nil {
-		return err
-	}
-	if err := project.Export(ctx, c.Base, c.Dir()); err != nil {
-		return err
-	}
-	return state.Save(c.path("base.json"), version, c.Base)
 }
 
 // List returns the copies, newest first.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/shared/hint"
 )
 
 // File is a [Ref], [Index] or [Config] that has changed, and on which sides.
@@ -80,6 +81,42 @@ func (r *Repo) Plan(files []File) (*Plan, error) {
 	return p, nil
 }
 
+// ErrNoCommit means that there is nothing for [Repo.PlanBranch] to do.
+var ErrNoCommit = hint.Errorf("there is no commit to make a branch of, or no repository to make it in").Try("bring the work back as files")
+
+// PlanBranch is the plan that only gives the folder a new branch, at the HEAD of one of the stage's worktrees.
+func (r *Repo) PlanBranch(worktree, name string) (p *Plan, err error) {
+	p = &Plan{Repo: r}
+	if p.folder, err = r.readRefs(r.Folder); err != nil {
+		return nil, err
+	}
+	if p.stage, err = r.readRefs(r.Stage); err != nil {
+		return nil, err
+	}
+	ref, commit := "refs/heads/"+name, resolve(p.stage, tree.Join(worktree, "HEAD"))
+	switch why := objection(ref, commit, p.folder, foldersOf(p.folder)); {
+	case why != "":
+		return nil, hint.Errorf("%q cannot be the name of a branch: %s", name, why).Try("see git help check-ref-format")
+	case commit == "":
+		return nil, ErrNoCommit
+	case p.folder[ref] != "":
+		return nil, hint.Errorf("the branch %s exists", name).Try("choose another name")
+	}
+	p.down = map[string]string{ref: commit}
+	return p, nil
+}
+
+// foldersOf returns the names that some refs lie beneath.
+func foldersOf(refs map[string]string) map[string]bool {
+	folders := map[string]bool{}
+	for name, value := range refs {
+		for above := path.Dir(name); value != "" && above != "."; above = path.Dir(above) {
+			folders[above] = true
+		}
+	}
+	return folders
+}
+
 // planRefs returns the refs that both sides have moved.
 func (p *Plan) planRefs() (disputed []string, err error) {
 	if p.folder, err = p.readRefs(p.Folder); err != nil {
@@ -106,12 +143,7 @@ func (p *Plan) planRefs() (disputed []string, err error) {
 			p.setAside(name, "you have moved it too")
 		}
 	}
-	folders := map[string]bool{}
-	for name, value := range after {
-		for above := path.Dir(name); value != "" && above != "."; above = path.Dir(above) {
-			folders[above] = true
-		}
-	}
+	folders := foldersOf(after)
 	for _, name := range keysOf(p.down) {
 		if why := objection(name, p.down[name], after, folders); why != "" {
 			p.setAside(name, why)
