@@ -79,9 +79,11 @@ func New(ctx context.Context, opts Options) (*Task, error) {
 	_ = cfg.Project.Claim() // if nothing can be written there, the first record says so
 	t := &Task{opts: opts, person: opts.Frontend.Person(), notices: NewNotices(cfg, opts.Frontend)}
 	t.workspace = workspace.New(t.workspaceOptions(cfg))
-	cfg, err := t.workspace.Prepare(ctx)
-	if err != nil {
-		return nil, err
+	if opts.opened {
+		var err error
+		if cfg, err = t.workspace.Prepare(ctx); err != nil {
+			return nil, err
+		}
 	}
 	t.config.Store(cfg)
 	if opts.Servers || opts.Model {
