@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,7 +39,7 @@ func listWaiting(cfg *config.Config) (all []waiting, err error) {
 	works, err := workspace.Shelf(cfg).List()
 	for _, w := range works {
 		where := w.Dir
-		if held := w.Held.Items; len(held) > 0 {
+		if held := w.Held.Items(); len(held) > 0 {
 			where += fmt.Sprintf("  held: %q", held[0].Name)
 			if len(held) > 1 {
 				where += fmt.Sprintf(" and %d more", len(held)-1)
@@ -53,8 +54,11 @@ func listWaiting(cfg *config.Config) (all []waiting, err error) {
 // findWaiting takes the start of an ID, which may be empty if there is only one.
 func findWaiting(cfg *config.Config, id string) (waiting, error) {
 	all, err := listWaiting(cfg)
+	if err == nil && len(all) == 0 {
+		return waiting{}, errors.New("no work is waiting in this project")
+	}
 	if all = slices.DeleteFunc(all, func(w waiting) bool { return !strings.HasPrefix(w.id, id) }); err == nil && len(all) != 1 {
-		err = hint.Errorf("%d copies of this project fit %q", len(all), id).Try("name one from iflow changes list")
+		err = hint.Errorf("%d runs whose work waits fit %q", len(all), id).Try("name one from iflow changes list")
 	}
 	if err != nil {
 		return waiting{}, err
@@ -166,7 +170,7 @@ func (a *app) apply(ctx context.Context, cfg *config.Config, w waiting, options 
 // finished leaves what was held for a second command, so that nobody accepts it unawares.
 func (a *app) finished(id string, changes workspace.Changes) error {
 	if len(changes.Unlanded) > 0 {
-		return hint.Errorf("%q is still in the stage", changes.Unlanded[0]).Try("mend what is named above and run this again; --force lands it on another branch")
+		return hint.Errorf("%q is still in the stage", changes.Unlanded[0]).Try("mend what is named above, and run this again")
 	} else if changes.Work != "" {
 		a.say("The work has landed, but for what is held. See iflow changes diff %s.", id)
 		return nil
@@ -176,7 +180,7 @@ func (a *app) finished(id string, changes workspace.Changes) error {
 }
 
 func (a *app) accept(ctx context.Context, cfg *config.Config, held *stage.Held, options applyOptions) error {
-	items := slices.DeleteFunc(slices.Clone(held.Items), func(item stage.Item) bool {
+	items := slices.DeleteFunc(held.Items(), func(item stage.Item) bool {
 		return len(options.paths) > 0 && !slices.ContainsFunc(options.paths, func(name string) bool { return paths.Within(item.Path(), paths.From(cfg.Dir, name)) })
 	})
 	if len(items) == 0 {
@@ -194,6 +198,9 @@ func (a *app) accept(ctx context.Context, cfg *config.Config, held *stage.Held, 
 	}
 	for _, item := range items {
 		a.say("Applied %q, which was held since %s.", item.Name, item.Why)
+	}
+	if slices.ContainsFunc(items, func(item stage.Item) bool { return !item.Replaces }) {
+		a.say("An undo does not take back settings or hooks.")
 	}
 	return nil
 }

@@ -59,7 +59,7 @@ func newSandboxCommand(a *app) *cobra.Command {
 	var all bool
 	add("prune", "Remove replaced images, and what killed runs have left", func(ctx context.Context, options sandbox.Options) error {
 		return sandbox.Prune(ctx, options, all, func(what string) { fmt.Fprintln(a.out, "removed", what) })
-	}).Flags().BoolVar(&all, "all", false, "Also remove every image that iflow built, and every sandbox's home folder.")
+	}).Flags().BoolVar(&all, "all", false, "Also remove every image that iflow built, every sandbox's home folder, and idle stages.")
 	return group
 }
 

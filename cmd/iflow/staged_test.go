@@ -61,7 +61,7 @@ func TestGitWorksOnAStage(t *testing.T) {
 			printf '#!/bin/sh\necho hooked >> "$1"\n' > .git/hooks/commit-msg; chmod +x .git/hooks/commit-msg`)
 		before := w.tree()
 		w.model(shellSteps([]string{"git switch -q colleague", "git branch -m renamed", "git mv src lib && git commit -qm moved"})...)
-		w.run(staged, "--yolo", "-p", "go").exits(0).never("did not land|still in the stage")
+		w.run(staged, "--yolo", "-p", "go").exits(0).never("did not land|still in the stage").says("cannot be undone: .git/config .*branch.renamed.remote")
 		const want = "renamed origin moved hooked 2 lib/a"
 		if got := w.host("echo $(git branch --show-current; git config branch.renamed.remote; git log -1 --format=%s; git status -s; cat .gemini/notes; ls lib/*)"); got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -112,6 +112,13 @@ func TestUndoTakesBackPreciselyWhatLanded(t *testing.T) {
 	})
 }
 
+func TestWhatTheSandboxMakesUnreadableStillLands(t *testing.T) {
+	each(t, []target{local.asUser()}, func(_ *testing.T, w *world) {
+		w.inside("mkdir out; echo work | tee out/inner > file; chmod 0 out/inner out file", staged).exits(0).never("did not land")
+		w.host("grep work out/inner && grep work file")
+	})
+}
+
 func TestHeldChangesCanBeShownAndAccepted(t *testing.T) {
 	each(t, []target{local}, func(t *testing.T, w *world) {
 		w.settings(`{"workspace": "staged", "checkpointing": {"maxIgnoredMB": 1}}`)
@@ -128,10 +135,10 @@ func TestHeldChangesCanBeShownAndAccepted(t *testing.T) {
 			}
 		}
 		must(t, json.Unmarshal([]byte(r.stdout), &got))
-		r.check(got.Sandbox.Workspace == "staged" && fmt.Sprint(got.Sandbox.Refused) == "[{large true} {.git/hooks/pre-commit true} {.git/config true}]", "got %v", got).
+		r.check(got.Sandbox.Workspace == "staged" && fmt.Sprint(got.Sandbox.Refused) == "[{.git/config true} {.git/hooks/pre-commit true} {large true}]", "got %v", got).
 			check(strings.Contains(lastRequest(model), "did not land"), "the model was not told")
 		id := got.Sandbox.Work
-		w.run("changes", "list").prints(id + `.*held: "large" and 2 more`)
+		w.run("changes", "list").prints(id + `.*held: ".git/config" and 2 more`)
 		w.run("changes", "diff").exits(0).prints(`^\+lint$`).prints(`^\+\tpager = less$`).prints("^deleted file")
 		w.run("changes", "apply").exits(1).says(`"large" would replace your own version`).check(!w.exists(".git/hooks/pre-commit"), "a part was applied")
 		w.run("changes", "apply", id, ".git").exits(0)

@@ -73,6 +73,8 @@ type Config struct {
 	SandboxVariables SandboxVariables
 	Flags            Flags
 	Debug            bool
+	// Behind is the user's folders, where the workspace is a stage of them at another path.
+	Behind []string
 
 	Project project.Project
 	// Dir is the folder to work in, without symlinks: the project's, or a copy of that.

@@ -50,7 +50,7 @@ const keyPatience = 2 * time.Minute
 func (c *Config) fetchKey(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, keyPatience, fmt.Errorf("it took more than %v", keyPatience))
 	defer cancel()
-	shell := program.Program{Argv: []string{"/bin/sh", "-c"}, Dir: string(c.State), Env: untrusted.TrimPath(c.HostEnv(), c.Workspace())}
+	shell := program.Program{Argv: []string{"/bin/sh", "-c"}, Dir: string(c.State), Env: untrusted.TrimPath(c.HostEnv(), c.Reach())}
 	if runtime.GOOS == "windows" {
 		shell.Argv = []string{c.environment["ComSpec"], "/c"}
 	}

@@ -247,3 +247,6 @@ func (c *Config) MayChangeExtensions() error {
 	return failure{hint.Errorf("%s: the folder is %s, so extensions cannot be changed from it", c.Dir, c.Trust.Level).
 		Try("go to a trusted folder, or run iflow trust add"), ErrUntrusted}
 }
+
+// Reach returns the folders that an agent's files can get into.
+func (c *Config) Reach() []string { return append(c.Workspace(), c.Behind...) }

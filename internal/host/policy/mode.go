@@ -59,7 +59,7 @@ func (p Policy) Instructions() string {
 	case p.Interactive:
 		return "The user is asked about edits and commands."
 	case p.confined():
-		return "The workspace is read-only. Shell commands run without approval but cannot write to it, and edits will be denied." + describe
+		return "Nothing may change the user's files. Shell commands run without approval but what they write does not last, and edits will be denied." + describe
 	case p.Mode == AutoEdit:
 		return "Edits are approved in advance, but shell commands will be denied" + p.exceptions() +
 			" Name the commands that would verify your work, and say that running iflow with --yolo lets you run them."

@@ -98,7 +98,7 @@ func (p Policy) InEveryMode() []Policy {
 }
 
 // ReadOnlyWorkspace reports whether nothing can allow a change during the run,
-// in which case a sandbox must mount the workspace read-only.
+// in which case a sandbox must get a workspace that is read-only or thrown away.
 func (p Policy) ReadOnlyWorkspace() bool {
 	if p.Interactive {
 		return false

@@ -93,7 +93,7 @@ func (b *Sandbox) watchMounts(ctx context.Context, slipped func() (string, bool)
 			return
 		case <-ticker.C:
 			if path, lost := slipped(); lost {
-				b.Notices.Warn(fmt.Sprintf("%q was replaced on the host, so it is no longer protected\nhint: end the command and run it again", path))
+				b.Notices.Warn(fmt.Sprintf("%q was replaced on the host, so it is no longer protected\nhint: end the command and run it again; with --workspace=staged this cannot happen", path))
 				return
 			}
 		}

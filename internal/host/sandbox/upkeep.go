@@ -2,9 +2,11 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"iflow/internal/host/config"
+	"iflow/internal/host/workspace"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/hint"
 	"iflow/runner"
@@ -40,9 +42,9 @@ func Check(ctx context.Context, options Options) []Status {
 	return statuses
 }
 
-// Prune is [runner.Prune] for the user's settings.
+// Prune is [runner.Prune] for the user's settings. It prunes the stages too.
 func Prune(ctx context.Context, options Options, all bool, report func(string)) error {
-	return runner.Prune(ctx, outside(options), all, report)
+	return errors.Join(runner.Prune(ctx, outside(options), all, report), workspace.PruneStages(options.Config, all))
 }
 
 // Build builds the project's image, or else the default one, and returns its name.

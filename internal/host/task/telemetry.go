@@ -31,7 +31,7 @@ func (t *Task) startTelemetry() *telemetry.Recorder {
 func (t *Task) telemetryOptions() (options telemetry.Options, err error) {
 	cfg := t.Config()
 	s := cfg.Records
-	options = telemetry.Options{Endpoint: s.OTLPEndpoint, HTTP: s.OTLPProtocol == "http", Workspace: cfg.Workspace(),
+	options = telemetry.Options{Endpoint: s.OTLPEndpoint, HTTP: s.OTLPProtocol == "http", Workspace: cfg.Reach(),
 		LogPrompts: s.LogPrompts, Redact: cfg.Redact, Version: t.opts.Version, Warn: t.notices.Warn}
 	switch {
 	case s.TelemetryFile != "":

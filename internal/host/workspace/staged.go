@@ -74,7 +74,7 @@ func (w *Workspace) Original(cfg *config.Config) *config.Config {
 
 func moved(cfg *config.Config, folders []string, to func(string) string) *config.Config {
 	return cfg.InCopy(to(folders[0])).With(func(cfg *config.Config) {
-		cfg.Sandbox.IncludeDirs = nil
+		cfg.Sandbox.IncludeDirs, cfg.Behind = nil, folders
 		for _, folder := range folders[1:] {
 			cfg.Sandbox.IncludeDirs = append(cfg.Sandbox.IncludeDirs, to(folder))
 		}
@@ -299,21 +299,22 @@ func (w *Workspace) closeStage(ctx context.Context, c *Changes) {
 		c.Discarded = append(c.Discarded, left...)
 	} else {
 		c.Refused, c.Unlanded = s.Refused(), append(c.Unlanded, left...)
+		c.CannotBeUndone = append(c.CannotBeUndone, s.Settings()...)
 	}
 	if len(c.Unlanded) > 0 || slices.ContainsFunc(c.Refused, func(r stage.Refused) bool { return r.Held }) {
 		c.Work = s.ID()
 	}
-	if err := errors.Join(s.Close(ctx), pruneStages(w.Config)); err != nil {
+	if err := errors.Join(s.Close(ctx), PruneStages(w.Config, false)); err != nil {
 		w.Notices.Warn("the stage could not be put away: " + err.Error())
 	}
 }
 
-// pruneStages goes through every project's, since one that is never opened again cannot prune its own.
-func pruneStages(cfg *config.Config) (err error) {
-	all := filepath.Dir(cfg.Project.Stages())
-	projects, _ := os.ReadDir(all) // no folder, no stages
+// PruneStages is [stage.Shelf.Prune] for every project, since one that is never opened again cannot prune its own.
+func PruneStages(cfg *config.Config, all bool) (err error) {
+	parent := filepath.Dir(cfg.Project.Stages())
+	projects, _ := os.ReadDir(parent) // no folder, no stages
 	for _, project := range projects {
-		err = errors.Join(err, stage.Shelf{Dir: filepath.Join(all, project.Name())}.Prune())
+		err = errors.Join(err, stage.Shelf{Dir: filepath.Join(parent, project.Name())}.Prune(all))
 	}
 	return err
 }

@@ -40,7 +40,7 @@ func newEditor(cfg *config.Config, preferred string, box *task.SandboxStatus) *e
 	if box != nil {
 		e.writable = append([]string{cfg.State.Sandboxes()}, box.WritableOnHost...)
 	}
-	for _, dir := range cfg.Workspace() {
+	for _, dir := range cfg.Reach() {
 		if dir != cfg.Home {
 			e.writable = append(e.writable, dir)
 		}

@@ -19,7 +19,7 @@ import (
 func (a *app) Trust(ctx context.Context, cfg *config.Config) (trust.Choice, error) {
 	return choose(ctx, a, screen.Question{Title: "Trust this folder?", Body: describeFolder(cfg.Dir, cfg.Trust),
 		Notes: func(t *render.Theme, width int) []string {
-			return render.Text(t.Muted, "A trusted folder can configure iflow. In any other, the project's settings are ignored and .git is read-only.", width)
+			return render.Text(t.Muted, "A trusted folder can configure iflow. In any other, the project's settings are ignored, and changes are vetted before they reach it.", width)
 		}},
 		choice(trust.Folder, "Trust this folder", ""),
 		choice(trust.Parent, "Trust its parent", a.tilde(filepath.Dir(cfg.Dir))+" and all in it"),

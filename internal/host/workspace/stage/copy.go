@@ -14,16 +14,6 @@ import (
 // A copy is a stage that gets nothing from its folders, and lands only when it is applied.
 // Its agreements stay as they were when it was made, so it can be applied again after an undo.
 
-// altered reports whether a side's content differs from what was copied.
-func (p *pair) altered(t *tree.Tree, name string, was tree.Entry) bool {
-	c := t.Read(name)
-	if c.Entry == was || c.Kind != was.Kind || c.Perm != was.Perm || c.Size != was.Size {
-		return c.Entry != was
-	}
-	sum, err := c.Sum()
-	return err != nil || string(sum[:]) != p.agreed[name].Sum
-}
-
 // Apply lands a copy's files, if approve lets it. The repositories stay as they are.
 func (s *Stage) Apply(ctx context.Context, approve func(*store.Plan) error, under Landing) error {
 	defer s.tell()

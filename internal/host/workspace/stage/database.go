@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -40,6 +41,9 @@ func (p *pair) databases(r *round) (waiting map[string]bool) {
 				p.strand(name, "the database is open in "+user)
 				fallthrough
 			case user != "":
+				if name == database && agents && r.lands && r.Moment == StepEnd {
+					p.care.Tell(fmt.Sprintf("%q lands once the database is closed", p.Short(p.folder.Abs(name))))
+				}
 				waiting[name] = true
 			case users && agents && (p.folder.At(name).Kind != tree.Absent || p.stage.At(name).Kind != tree.Absent):
 				p.forget(name)

@@ -72,10 +72,10 @@ func (p *pair) repo(dir string) *repo.Repo {
 		return p.open[dir]
 	}
 	if p.bases[dir] == nil {
-		p.bases[dir] = repo.NewBase()
+		p.bases[dir] = &repo.Base{}
 		p.bases[dir].Made = p.folder.At(tree.Join(dir, "HEAD")).Kind == tree.Absent && p.stage.At(tree.Join(dir, "HEAD")).Kind != tree.Absent
 	}
-	r := &repo.Repo{Dir: dir, Folder: p.folder, Stage: p.stage, Base: p.bases[dir], Host: p.host}
+	r := &repo.Repo{Dir: dir, Folder: p.folder, Stage: p.stage, Base: p.bases[dir].Ready(), Host: p.host}
 	r.Foreign = func(worktree string) bool { return p.isForeign(tree.Join(dir, worktree), worktree != ".") }
 	r.IsWorktree = func(value string) bool {
 		name := path.Join(dir, value)
@@ -90,7 +90,7 @@ func (p *pair) repo(dir string) *repo.Repo {
 		} else {
 			a.Stage = now
 		}
-		p.agreed[name], p.pending[name], p.changed = a, true, true
+		p.agreed[name], p.pending[name], p.journal.names[name] = a, true, true
 	}
 	p.open[dir] = r
 	return r
@@ -157,7 +157,7 @@ func (p *pair) startRepos(changed map[string][]repo.Place) error {
 			return err
 		}
 		for _, file := range files {
-			if name := tree.Join(dir, file.Name); file.Class() == repo.Index && p.agreed[name].Folder.Changed >= 0 {
+			if name := tree.Join(dir, file.Name); file.Class() == repo.Index && p.agreed[name].Folder.Changed != unknown {
 				p.agree(name, agreement{Folder: p.agreed[name].Folder, Stage: p.stage.At(name)})
 			}
 		}

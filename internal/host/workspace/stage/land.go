@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
+	"syscall"
+
+	"github.com/docker/go-units"
 
 	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/stage/internal/tree"
@@ -22,9 +26,11 @@ type landing struct {
 	files, pointers []string
 	repos           []*repoLanding
 	rebuildable     bool
+	// room is what was free on the folder's disk.
+	room int64
 }
 
-func (l *landing) lands() bool { return l.files != nil || l.pointers != nil || l.repos != nil }
+func (l *landing) empty() bool { return l.files == nil && l.pointers == nil && l.repos == nil }
 
 // prepare sorts out what is pending. It raises what the user has changed, and returns what is to land.
 func (p *pair) prepare(r *round) (*landing, error) {
@@ -54,6 +60,11 @@ func (p *pair) prepare(r *round) (*landing, error) {
 	for _, name := range keys(p.pending) {
 		inFolder, inStage := p.sides(name)
 		at, inGit := p.locate(name)
+		// A switch to another branch and back writes a file, and leaves it as it was.
+		if a := p.agreed[name]; inFolder && inStage && !p.altered(p.folder, name, a.Folder) {
+			a.Folder, inFolder = p.folder.At(name), false
+			p.agreed[name] = a
+		}
 		switch {
 		case waiting[name], !p.pending[name]:
 		case tree.IsDraft(name):
@@ -82,20 +93,14 @@ func (p *pair) prepare(r *round) (*landing, error) {
 	return l, nil
 }
 
-// forget has the folder's version of a name count as changed.
-func (p *pair) forget(name string) {
-	a := p.agreed[name]
-	a.Folder.Changed = -1
-	p.agreed[name], p.pending[name] = a, true
-}
-
 // alike settles a name that is the same on both sides.
 func (p *pair) alike(name string) bool {
 	users, agents := p.folder.Read(name), p.stage.Read(name)
 	if p.isHidden(name) && users.Kind != tree.Absent || !users.Same(agents) {
 		return false
 	}
-	p.agree(name, agreement{Folder: users.Entry, Stage: agents.Entry})
+	sum, _ := agents.Sum() // if it has changed since, the next scan tells
+	p.agree(name, agreement{Folder: users.Entry, Stage: agents.Entry, Sum: sum})
 	p.held.withdraw(p.folder.Abs(name))
 	return true
 }
@@ -104,11 +109,18 @@ func (p *pair) alike(name string) bool {
 func (l *landing) run(ctx context.Context) error {
 	l.sawChange = false
 	defer func() { l.surprised = l.surprised || l.sawChange }()
-	added := 0
+	l.room = disk.Free(l.folder.Path)
+	var added, growth int64
 	for _, name := range l.files {
 		if l.folder.At(name).Kind == tree.Absent {
 			added++
 		}
+		if now := l.stage.At(name); !l.tooLarge(now) {
+			growth += now.Size - l.folder.At(name).Size
+		}
+	}
+	if growth > l.room { // links and holes take no room in the stage
+		return fmt.Errorf("it needs %s: %w", units.BytesSize(float64(growth)), syscall.ENOSPC)
 	}
 	if added > maxNew {
 		l.failed = fmt.Errorf("%w: the sandbox has made %d files, and the limit is %d; they are in %s", ErrStopped, added, maxNew, l.stage.Path)
@@ -184,31 +196,39 @@ func (l *landing) turnBack(c tree.Change, why error) {
 	l.leaveApart(c.Name)
 }
 
+func (l *landing) tooLarge(e tree.Entry) bool {
+	const large = 1 << 20
+	return e.Size > large && e.Size > l.room/2
+}
+
 // put writes a vetted change, which was made from some entry of the stage.
 func (l *landing) put(from tree.Entry, c tree.Change) error {
-	const large = 1 << 20
-	if c.Size > large && c.Size > disk.Free(l.folder.Path)/2 { // it may take no room in the stage
+	if l.tooLarge(c.Entry) {
 		l.strand(c.Name, "it would fill the disk")
 		return nil
 	}
 	was := l.folder.At(c.Name)
-	c, sum := summed(c)
+	var sum string
+	c = summed(c, &sum, false)
 	now, err := was, error(nil)
 	if c.Kind != tree.Absent || was.Kind != tree.Absent {
 		now, err = l.folder.Put(c)
 	}
 	switch {
 	case err == nil:
-		l.agree(c.Name, agreement{Folder: now, Stage: from, Landed: was.Kind != tree.Dir || l.agreed[c.Name].Landed})
-		if l.held.withdraw(l.folder.Abs(c.Name)); sum != nil && c.Size == from.Size {
-			l.recent[c.Name] = *sum
+		l.agree(c.Name, agreement{Folder: now, Stage: from, Landed: was.Kind != tree.Dir || l.agreed[c.Name].Landed, Sum: sum, Apart: c.Size != from.Size})
+		if l.held.withdraw(l.folder.Abs(c.Name)); sum != "" && c.Size == from.Size {
+			l.recent[c.Name] = true
 		}
+	case errors.Is(err, fs.ErrPermission) && from.Perm&0o400 == 0 && l.Moment != Last: // the last look opens it
+		delete(l.pending, c.Name)
+		l.later[c.Name] = true
 	case full(err):
 		return err
 	case errors.Is(err, tree.ErrChanged) && (!l.final || !l.stage.Current(c.Name)), errors.Is(err, tree.ErrNoFolder) && l.pending[path.Dir(c.Name)]:
 		l.sawChange = true
 	case errors.Is(err, tree.ErrChanged):
-		l.turnBack(l.stage.Read(c.Name), errors.New("it keeps changing in the user's folder, or another file there answers to its name"))
+		l.turnBack(l.stage.Read(c.Name), errors.New("it keeps changing in the real folder, or another file there answers to its name"))
 	case errors.Is(err, tree.ErrNotEmpty) && slices.ContainsFunc(l.folder.Beneath(c.Name), func(name string) bool { return l.pending[name] || l.later[name] }):
 	default:
 		l.turnBack(l.stage.Read(c.Name), err)

@@ -53,7 +53,7 @@ func (l *landing) prepareRepo(dir string, pending []string) error {
 			r.values[name] = agreement{Folder: l.folder.At(name), Stage: l.stage.At(name), Apart: true}
 		case inFolder, at.Class() == repo.Derived && l.stage.At(name).Kind != tree.Dir, strings.HasPrefix(at.Name+"/", "objects/") && l.stage.At(name).Kind == tree.Absent:
 			l.agree(name, agreement{Folder: l.folder.At(name), Stage: l.stage.At(name), Apart: true})
-		case !l.round.lands:
+		case !l.lands:
 			delete(l.pending, name)
 			l.later[name] = true
 		case r.Foreign(at.Worktree):
@@ -75,11 +75,11 @@ func (l *landing) prepareRepo(dir string, pending []string) error {
 	if r.plan, err = r.Plan(files); err != nil {
 		return l.repoFailed(r, err)
 	}
-	if l.round.lands && (r.plan.Lands() || r.objects != nil || r.others != nil) {
+	if l.lands && (r.plan.Lands() || r.objects != nil || r.others != nil) {
 		l.repos = append(l.repos, r)
 		return nil
 	}
-	return l.finishRepo(r, l.round.lands)
+	return l.finishRepo(r, l.lands)
 }
 
 // clearLocks removes those that the sandbox's git has left.
@@ -94,7 +94,7 @@ func (l *landing) clearLocks(dir string) {
 // prepareRemoved deals with a repository that the stage has lost. History is only ever added to,
 // so the folder keeps one that the user has had.
 func (l *landing) prepareRemoved(r *repoLanding, pending []string) {
-	if r.Base.Made && l.round.lands {
+	if r.Base.Made && l.lands {
 		r.dropped = true
 		l.repos = append(l.repos, r)
 		return
@@ -104,8 +104,8 @@ func (l *landing) prepareRemoved(r *repoLanding, pending []string) {
 	for _, name := range pending {
 		l.agree(name, agreement{Folder: l.folder.At(name), Stage: l.stage.At(name), Apart: true})
 	}
-	if l.round.lands {
-		l.refuse(r.Dir, "the sandbox has removed the repository, and the user's stays", notKept)
+	if l.lands {
+		l.refuse(r.Dir, "the sandbox has removed the repository, and the real one stays", notKept)
 	}
 }
 
@@ -178,6 +178,10 @@ func (l *landing) landRepo(ctx context.Context, r *repoLanding) error {
 	}
 	if err := r.plan.Land(ctx); err != nil {
 		return err
+	}
+	if keys := r.plan.Keys(); keys != nil && !r.Base.Made {
+		file := l.Short(l.folder.Abs(tree.Join(r.Dir, "config")))
+		l.settings[file] = append(l.settings[file], keys...)
 	}
 	gone := func(name string) bool { return l.stage.At(name).Kind == tree.Absent || wasDir(name) }
 	if err := l.landOthers(slices.Backward(r.others), gone); err != nil {
@@ -269,10 +273,12 @@ func (l *landing) vetOther(c tree.Change) (tree.Change, error) {
 		return c, nil
 	case at.Class() != repo.Inert:
 		return c, errGitRuns
+	case own == "shallow" && !l.repo(at.Dir).Base.Made:
+		return c, objection{"it says where history ends, and git would prune what lies beyond", offered}
 	}
 	c, cut, err := repo.Disarm(at, c)
 	if cut && err == nil {
-		l.refuse(c.Name, "its exec lines would run on the user's machine, so it lands without them", notKept)
+		l.refuse(c.Name, "its exec lines would run outside the sandbox, so it lands without them", notKept)
 	}
 	if err == nil && own == "gitdir" && c.Kind == tree.File {
 		c, err = l.repoint(c, l.Original)
@@ -293,14 +299,13 @@ func (l *landing) finishRepo(r *repoLanding, landed bool) error {
 		r.values[name] = a
 	}
 	raised, err := r.plan.Raise(landed)
+	l.journal.repos[r.Dir] = true
 	if err != nil {
 		return l.repoFailed(r, err)
 	}
 	l.again = l.again || raised // its objects may have come after the scan
 	for name, a := range r.values {
-		if now := l.agreed[name]; now.Stage == l.stage.At(name) {
-			a.Stage = now.Stage
-		} else if !landed {
+		if now := l.agreed[name]; now.Stage == l.stage.At(name) || !landed {
 			a.Stage = now.Stage
 		}
 		if l.agree(name, a); a.Stage != l.stage.At(name) && !landed {
@@ -323,7 +328,7 @@ func (l *landing) repoFailed(r *repoLanding, err error) error {
 	case full(err), errors.Is(err, context.Canceled):
 		return err
 	case errors.Is(err, repo.ErrBusy):
-		l.busy = true
+		l.busy = l.folder.Abs(r.Dir)
 	case errors.Is(err, tree.ErrChanged) && (!l.final || l.Moment != Last):
 		l.sawChange = true
 	case !l.final:

@@ -2,8 +2,9 @@ package stage
 
 import (
 	"context"
-	"crypto/sha256"
+	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,7 @@ type agreement struct {
 	Hidden bool
 	// Landed means that what the folder has came from this run.
 	Landed bool
-	// Sum, in a copy, names the content.
+	// Sum names the content, if that is small or in a copy.
 	Sum string
 }
 
@@ -38,8 +39,7 @@ type pair struct {
 	*Stage
 	folder, stage *tree.Tree
 	agreed        map[string]agreement
-	// changed is whether agreed has, since it was stored.
-	changed bool
+	journal       journal
 	// identity is the folder's, and sawChange says that something was not as it had been seen.
 	identity  string
 	sawChange bool
@@ -47,21 +47,25 @@ type pair struct {
 	// pending may differ from their agreements. Later do, and wait for the end of the
 	// step. Stranded can neither land nor be held, so they stay in the stage.
 	pending, later, stranded map[string]bool
-	// recent has the content of files that crossed so soon after a write that another
-	// write could leave their times as they are.
-	recent map[string][sha256.Size]byte
+	// unlisted is the sandbox's folders that cannot be looked into.
+	unlisted map[string]bool
+	// recent crossed so soon after a write that another could leave their times as they are.
+	recent map[string]bool
 
-	hidden       map[string]bool
-	dependencies map[string]bool // by folder, whether it is one of those or lies in one
+	// secrets and blanks are the files of the hidden names on each side, by which they are known if they are moved.
+	secrets, blanks map[tree.Entry]bool
+	hidden          map[string]bool
+	dependencies    map[string]bool // by folder, whether it is one of those or lies in one
 	repositories
 	obeyed *obeyed // nil when it must be worked out again
 }
 
 func (s *Stage) openPair(folder string, m manifest) (p *pair, err error) {
 	p = &pair{Stage: s, identity: disk.Identity(folder), pending: map[string]bool{}, later: map[string]bool{}, stranded: map[string]bool{},
-		recent: map[string][sha256.Size]byte{}, hidden: map[string]bool{}, dependencies: map[string]bool{}}
+		unlisted: map[string]bool{}, recent: map[string]bool{}, secrets: map[tree.Entry]bool{}, blanks: map[tree.Entry]bool{}, hidden: map[string]bool{}, dependencies: map[string]bool{}}
 	p.repositories = repositories{bases: m.Repositories, open: map[string]*repo.Repo{}, gitDirs: m.GitDirs}
-	if p.bases == nil {
+	p.journal.close()
+	if p.journal.stale = m.replayed; p.bases == nil {
 		p.bases = map[string]*repo.Base{}
 	}
 	if p.folder, err = tree.Open(folder); err != nil {
@@ -80,7 +84,7 @@ func (s *Stage) openPair(folder string, m manifest) (p *pair, err error) {
 	p.agreed = make(map[string]agreement, len(m.Agreed))
 	for _, line := range m.Agreed {
 		if p.agreed[line.Name] = line.Agreed; line.Agreed.Hidden {
-			p.hidden[line.Name] = true
+			p.hidden[line.Name], p.blanks[identity(line.Agreed.Stage)] = true, true
 		}
 	}
 	both.Wait()
@@ -103,7 +107,9 @@ func (p *pair) nameOf(path string) (string, bool) {
 }
 
 func (p *pair) agree(name string, a agreement) {
-	p.changed = true
+	if p.journal.names[name] = true; a.Hidden {
+		p.secrets[identity(a.Folder)], p.blanks[identity(a.Stage)] = true, true
+	}
 	delete(p.pending, name)
 	delete(p.later, name)
 	delete(p.stranded, name)
@@ -111,6 +117,31 @@ func (p *pair) agree(name string, a agreement) {
 	if p.agreed[name] = a; a.Folder.Kind == tree.Absent && a.Stage.Kind == tree.Absent {
 		delete(p.agreed, name)
 	}
+}
+
+// identity is what stays of a file when it is moved.
+func identity(e tree.Entry) tree.Entry {
+	return tree.Entry{Kind: e.Kind, Inode: e.Inode, Size: e.Size, Modified: e.Modified}
+}
+
+// unknown, as an entry's time of change, makes it differ from any that is seen.
+const unknown = -1
+
+// forget has the folder's version of a name count as changed.
+func (p *pair) forget(name string) {
+	a := p.agreed[name]
+	a.Folder.Changed, a.Sum = unknown, ""
+	p.agreed[name], p.pending[name] = a, true
+}
+
+// altered reports whether a side's content is not known to be that of some entry, which was agreed on.
+func (p *pair) altered(t *tree.Tree, name string, was tree.Entry) bool {
+	c, a := t.Read(name), p.agreed[name]
+	if c.Entry == was || c.Kind != was.Kind || c.Perm != was.Perm || c.Size != was.Size || a.Sum == "" || a.Apart {
+		return c.Entry != was
+	}
+	sum, err := c.Sum()
+	return err != nil || sum != a.Sum
 }
 
 // leaveApart settles a name whose sides stay as they are.
@@ -132,11 +163,34 @@ func (p *pair) scan(ctx context.Context, r *round) error {
 		clear(p.later)
 	}
 	// The last look is for what the sandbox has left.
-	if err := p.scanBoth(ctx, r.all, r.all || r.Moment == Last); err != nil {
-		return err
+	err := p.scanBoth(ctx, r.all, r.all || r.Moment == Last)
+	for err == nil && r.Moment == Last && p.openUp() {
+		err = p.scanSide(ctx, p.stage, true)
 	}
 	p.checkRecent()
-	return nil
+	return err
+}
+
+// openUp lets its owner read what the sandbox has made unreadable, and reports whether there was any.
+func (p *pair) openUp() (opened bool) {
+	grant := func(name string, needed fs.FileMode) bool {
+		e := p.stage.At(name)
+		return e.Perm&needed != needed && p.stage.Root().Chmod(name, e.Perm|needed) == nil
+	}
+	for _, dir := range p.stage.AllClosed() {
+		if grant(dir, 0o500) {
+			opened = true
+		} else if p.folder.At(dir).Kind == tree.Absent || p.agreed[dir].Landed {
+			p.unlisted[dir] = true
+			p.refuse(dir, "what is in it lies too deep, or cannot be listed", notKept)
+		}
+	}
+	for name := range p.pending {
+		if _, changed := p.sides(name); changed && p.stage.At(name).Kind == tree.File && os.Geteuid() != 0 && grant(name, 0o400) {
+			opened = true
+		}
+	}
+	return opened
 }
 
 func (p *pair) scanBoth(ctx context.Context, allOfFolder, allOfStage bool) error {
@@ -173,14 +227,14 @@ func tooRecent(e tree.Entry) bool {
 
 // checkRecent finds the writes that have left no trace but in a file's content.
 func (p *pair) checkRecent() {
-	for name, sum := range p.recent {
+	for name := range p.recent {
 		a := p.agreed[name]
 		if !tooRecent(a.Folder) && !tooRecent(a.Stage) {
 			delete(p.recent, name)
 		}
 		for t, e := range map[*tree.Tree]*tree.Entry{p.folder: &a.Folder, p.stage: &a.Stage} {
-			if now, err := t.Read(name).Sum(); err == nil && now != sum && t.At(name) == *e {
-				e.Changed = 0
+			if now, err := t.Read(name).Sum(); err == nil && now != a.Sum && t.At(name) == *e {
+				e.Changed = unknown
 				p.agreed[name], p.pending[name] = a, true
 			}
 		}
@@ -206,7 +260,7 @@ func (p *pair) isDependency(name string) bool {
 
 // unlanded is for [Stage.Unlanded]. A repository counts as one name.
 func (p *pair) unlanded() (names []string) {
-	files := map[string][]repo.File{}
+	files, names := map[string][]repo.File{}, keys(p.unlisted)
 	for _, name := range slices.Concat(keys(p.pending), keys(p.later), keys(p.stranded)) {
 		inFolder, inStage := p.sides(name)
 		at, inGit := p.locate(name)
@@ -214,7 +268,7 @@ func (p *pair) unlanded() (names []string) {
 		case !inStage, tree.IsDraft(name):
 		case inGit && p.byValue(at, name):
 			files[at.Dir] = append(files[at.Dir], repo.File{Place: at, InFolder: inFolder, InStage: true})
-		case !inGit && p.record.Use == Copy && !p.altered(p.stage, name, p.agreed[name].Stage):
+		case !inGit && !p.altered(p.stage, name, p.agreed[name].Stage):
 		case !inGit && !p.folder.Read(name).Same(p.stage.Read(name)):
 			names = append(names, name)
 		}
@@ -228,6 +282,12 @@ func (p *pair) unlanded() (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// hasVisibleWork passes over what git ignores, such as a server's log, which suits any branch.
+func (p *pair) hasVisibleWork() bool {
+	rules := ignore.Tree{Root: p.folder.Root(), Git: true}
+	return slices.ContainsFunc(p.unlanded(), func(name string) bool { return !rules.Ignores(name, p.stage.At(name).Kind == tree.Dir) })
 }
 
 func keys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -32,7 +32,7 @@ var (
 	// In these, $p and $q are paths, $r is a repository and $n is unique.
 	fileCommands = []string{
 		`rm -rf $p`, `rm -rf $p; mkdir -p $(dirname $p); echo $n > $p`, `rm -f $p; mkdir -p $p; echo $n > $p/made`, `sed -i "1s/.*/$n/" $p`,
-		`[ -L $p ] || echo $n >> $p`, `[ -L $p ] || chmod 750 $p`, `mv -T $p $q`, `rm -rf $p; ln -s nowhere $p`, `cp -aT $p $q`, `touch -h $p`,
+		`[ -L $p ] || echo $n >> $p`, `[ -L $p ] || chmod 750 $p`, `mv -T $p $q`, `rm -rf $p; ln -s nowhere $p`, `[ ${q#$p} != $q ] || cp -aT $p $q`, `touch -h $p`,
 	}
 	gitCommands = []string{
 		`git clean -fdxq -e own -e 'tree*'`, `git reset -q --hard HEAD~`, `git add -A`, `git add -A; git commit -qm $n`, `git commit -qam $n --allow-empty`,

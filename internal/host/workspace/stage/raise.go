@@ -1,7 +1,6 @@
 package stage
 
 import (
-	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,6 +10,7 @@ import (
 	"syscall"
 
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/stage/internal/repo"
 	"iflow/internal/host/workspace/stage/internal/tree"
 	"iflow/internal/host/workspace/survey"
@@ -23,6 +23,9 @@ func full(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(e
 func (p *pair) hide(secrets []string) {
 	for _, name := range p.names(secrets) {
 		p.hidden[name] = true
+		for _, name := range append(p.folder.Beneath(name), name) {
+			p.secrets[identity(p.folder.At(name))] = true
+		}
 	}
 }
 
@@ -41,17 +44,11 @@ func (p *pair) findSecrets(names []string) (found []string) {
 	if p.folder.Path == p.Kept {
 		return nil
 	}
-	// A secret that the user moves is still one.
-	known := map[tree.Entry]bool{}
-	identity := func(e tree.Entry) tree.Entry { return tree.Entry{Inode: e.Inode, Size: e.Size, Modified: e.Modified} }
-	for name := range p.hidden {
-		known[identity(p.agreed[name].Folder)] = p.agreed[name].Folder.Size > 0
-	}
 	written := &survey.Folder{Path: p.folder.Path}
 	for _, name := range names {
 		switch e := p.folder.At(name); {
 		case e.Kind == tree.Absent || e.Kind == tree.Dir || strings.Contains("/"+name, "/.git/"):
-		case known[identity(e)]:
+		case e.Size > 0 && p.secrets[identity(e)]: // the user has moved it
 			found = append(found, name)
 		case e.Kind == tree.Link:
 			written.Files, written.Links = append(written.Files, name), append(written.Links, name)
@@ -74,7 +71,6 @@ func (p *pair) findSecrets(names []string) (found []string) {
 type raised struct {
 	name string
 	agreement
-	sum *[sha256.Size]byte
 	err error
 }
 
@@ -93,38 +89,44 @@ func (p *pair) copyUp(name string) (r raised) {
 	case c.Kind == tree.Special:
 		return r
 	case c.Kind == tree.Dir:
-	case p.record.Use == Copy && !inGit && !isPointer(name, at, inGit) && !p.obeyedNow().settings[name]:
-		sum, err := c.Sum()
-		r.Sum, r.err = string(sum[:]), err
-	case c.Kind != tree.File:
-	case inGit && at.Class() == repo.Config, p.obeyedNow().settings[name]:
+	case inGit && isGitSecret(at):
+		return r
+	case c.Kind == tree.File && (inGit && strings.HasPrefix(at.Own(), "config") || p.obeyedNow().settings[name]):
 		text, err := c.Bytes(repo.MaxConfig)
 		c, r.err = c.With(gitdir.Scrubbed(text)), err
-	case p.Moved && isPointer(name, at, inGit):
+	case c.Kind == tree.File && p.Moved && isPointer(name, at, inGit):
 		c, r.err = p.repoint(c, p.Copy)
-	case !p.stage.Idle || tooRecent(c.Entry):
-		c, r.sum = summed(c)
+	case !inGit || !p.stage.Idle:
+		c = summed(c, &r.Sum, p.record.Use == Copy)
 	}
-	if r.err == nil {
+	// What the user has written in place is, since programs watch a file and not its name.
+	if was := p.agreed[name]; r.err == nil && !p.stage.Idle && !inGit && !r.Hidden && was.Folder.Inode == c.Inode {
+		r.Stage, r.err = p.stage.Overwrite(c)
+	} else if r.err == nil {
 		r.Stage, r.err = p.stage.Put(c)
 	}
 	return r
 }
 
-// summed has a change note the sum of its content as it is written, if it is small
-// enough to be written again in a moment.
-func summed(c tree.Change) (tree.Change, *[sha256.Size]byte) {
+// isGitSecret knows the stores of credentials that people keep in a git directory.
+func isGitSecret(at repo.Place) bool {
+	_, secret := rules.Secret(at.Own())
+	return at.Class() == repo.Unknown && !strings.Contains(at.Own(), "/") && (secret || at.Own() == "credentials")
+}
+
+// summed has a change note the sum of its content as that is written. It passes over a large one, unless always is set.
+func summed(c tree.Change, sum *string, always bool) tree.Change {
 	const small = 1 << 20
-	if c.Kind != tree.File || c.Size > small {
-		return c, nil
+	if c.Kind != tree.File && c.Kind != tree.Link || c.Size > small && !always {
+		return c
 	}
-	sum, content := new([sha256.Size]byte), c.Content
+	content := c.Content
 	c.Content = func(w io.Writer) (err error) {
 		teed := tree.Change{Entry: c.Entry, Content: func(hash io.Writer) error { return content(io.MultiWriter(w, hash)) }}
 		*sum, err = teed.Sum()
 		return err
 	}
-	return c, sum
+	return c
 }
 
 // settleRaised returns only an error that nothing can get round.
@@ -140,8 +142,8 @@ func (p *pair) settleRaised(r raised) error {
 		}
 		p.agree(r.name, agreement{Folder: r.Folder, Stage: p.stage.At(r.name), Apart: true})
 	default:
-		if p.agree(r.name, r.agreement); r.sum != nil && (tooRecent(r.Folder) || tooRecent(r.Stage)) {
-			p.recent[r.name] = *r.sum
+		if p.agree(r.name, r.agreement); r.Sum != "" && (tooRecent(r.Folder) || !p.stage.Idle && tooRecent(r.Stage)) {
+			p.recent[r.name] = true
 		}
 	}
 	return nil
@@ -150,6 +152,9 @@ func (p *pair) settleRaised(r raised) error {
 // raise gives the stage the user's version of a name. The sandbox's is held, if it has one of its own.
 func (p *pair) raise(name string, r *round) error {
 	users := p.folder.At(name)
+	if at, inGit := p.locate(name); inGit && p.bases[at.Dir] != nil {
+		p.bases[at.Dir].Made = false
+	}
 	if dir := path.Dir(name); users.Kind != tree.Absent && p.stage.At(dir).Kind != tree.Dir && !p.isHidden(dir) {
 		if err := p.raise(dir, r); err != nil {
 			return err
@@ -195,13 +200,13 @@ func (p *pair) displace(name string, r *round) bool {
 func (p *pair) holdOwn(name string, r *round) bool {
 	c := p.stage.Read(name)
 	_, inGit := p.locate(name)
-	if _, changed := p.sides(name); !changed || !r.lands || inGit || c.Kind == tree.Dir || p.isDependency(name) {
+	if !r.lands || inGit || c.Kind == tree.Dir || p.isDependency(name) || !p.altered(p.stage, name, p.agreed[name].Stage) {
 		return true
 	}
 	if c.Kind == tree.Absent && (p.folder.At(name).Kind == tree.Absent || p.folder.At(name).Kind == tree.Dir) {
 		return true
 	}
-	err := p.hold(c, "the user has changed it too, and that version stays", forced)
+	err := p.hold(c, "it was changed in the real folder too, and that version stays", forced)
 	if errors.Is(err, tree.ErrChanged) {
 		p.sawChange = true
 	}

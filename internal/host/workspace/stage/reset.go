@@ -140,6 +140,7 @@ func (p *pair) reset(ctx context.Context, progress *Progress) error {
 		return err
 	}
 	clear(p.hidden)
+	clear(p.secrets)
 	p.hide(p.care.Hidden)
 	for name := range p.hidden {
 		p.note(append(p.folder.Beneath(name), name))

@@ -85,7 +85,7 @@ func (sh Shelf) take(dir string) (s *Stage, err error) {
 }
 
 func (sh Shelf) load(dir string, lock *flock.Flock) (s *Stage, err error) {
-	s = &Stage{shelf: sh, dir: dir, lock: lock}
+	s = &Stage{shelf: sh, dir: dir, lock: lock, settings: map[string][]string{}}
 	if s.record, err = state.Load[record](s.path("stage.json"), recordVersion); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.lock.Close()
 		return nil, err
@@ -122,7 +122,7 @@ func (sh Shelf) Claim(order Order) (*Stage, error) {
 		}
 		s.Place = Place{Dir: s.dir, Folders: folders, Kept: order.Kept, Moved: order.Moved}
 		s.record = record{ID: id, Time: time.Now(), Folders: folders, Moved: order.Moved, Use: order.Use}
-		s.held = &Held{Time: s.record.Time, dir: sh.heldDir(s.ID())}
+		s.held = newHeld(sh.heldDir(s.ID()))
 		if err = errors.Join(err, s.saveRecord()); err != nil {
 			s.lock.Close()
 			return nil, err
@@ -183,6 +183,7 @@ func (s *Stage) Abandon() {
 // Release lets go of the stage as it is.
 func (s *Stage) Release() {
 	for _, p := range s.pairs {
+		p.journal.close()
 		p.folder.Close()
 		p.stage.Close()
 	}
@@ -205,10 +206,10 @@ func peek(dir string) record {
 	return r
 }
 
-// Prune deletes the stages that have been idle for long, and hold no work.
-func (sh Shelf) Prune() (err error) {
+// Prune deletes the stages that have been idle for long, or with all for any time, and hold no work.
+func (sh Shelf) Prune(all bool) (err error) {
 	stale := func(r record) bool {
-		return r.ID != "" && time.Since(r.Time) > maxIdle && !r.hasWork()
+		return r.ID != "" && (all || time.Since(r.Time) > maxIdle) && !r.hasWork()
 	}
 	for _, dir := range sh.stages() {
 		if !stale(peek(dir)) {
@@ -300,7 +301,7 @@ func (sh Shelf) List() (all []*Work, err error) {
 		if w.ID, w.shelf = id, sh; w.stage == "" {
 			w.Time = w.Held.Time
 		}
-		if w.stage != "" || len(w.Held.Items) > 0 {
+		if w.stage != "" || len(w.Held.ByPath) > 0 {
 			all = append(all, w)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -23,6 +24,7 @@ import (
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/stage/internal/repo"
 	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/hint"
 )
@@ -70,7 +72,10 @@ type Stage struct {
 	news    []refusal // since the last were told
 	dropped []Refused // of those, the ones that are not held
 	failed  error     // set once it has stopped
-	paused  string    // the branch that the user has left
+	locked  bool      // whether a lock of git's has outlasted our patience
+	// settings is the keys that have landed, by file.
+	settings map[string][]string
+	paused   string // the branch that the user has left
 }
 
 // ID names the run's work for "iflow changes".
@@ -103,6 +108,7 @@ func (s *Stage) Sync(ctx context.Context, when Moment, under Landing) error {
 		return nil
 	}
 	defer s.tell()
+	s.held.refresh()
 	const pause, patience, lastPatience = 10 * time.Millisecond, time.Second, 5 * time.Second
 	deadline := time.Now().Add(patience)
 	if when == Last {
@@ -111,14 +117,21 @@ func (s *Stage) Sync(ctx context.Context, when Moment, under Landing) error {
 	for rounds, all := 1, false; s.failed == nil; rounds++ {
 		const enough = 3
 		r := &round{Moment: when, lands: under != nil, all: all, final: when >= Call && rounds >= enough}
-		if err := errors.Join(s.round(ctx, r, under), s.held.save()); err != nil {
+		err := errors.Join(s.round(ctx, r, under), s.held.save())
+		for _, p := range s.pairs {
+			err = errors.Join(err, p.writeJournal())
+		}
+		if s.locked = s.locked && r.busy != ""; err != nil {
 			return err
 		}
 		switch all = r.surprised; {
 		case when < Call && (!r.surprised || rounds > 1):
 			return nil
-		case r.busy && time.Now().Before(deadline):
+		case r.busy != "" && !s.locked && time.Now().Before(deadline):
 			time.Sleep(pause)
+		case r.busy != "" && !s.locked:
+			s.locked = true
+			s.care.Tell(fmt.Sprintf("commits wait to land, since git has left a lock in %q\nhint: if no git is running there, delete its .lock files", r.busy))
 		case !r.again && !r.surprised || r.final:
 			return nil
 		}
@@ -134,8 +147,10 @@ type round struct {
 	final bool
 
 	// again asks for another round. Surprised does too, since something was not as it
-	// was seen. Busy says that the user's git holds a lock.
-	again, surprised, busy bool
+	// was seen.
+	again, surprised bool
+	// busy is a repository in which git holds a lock.
+	busy string
 }
 
 func (s *Stage) round(ctx context.Context, r *round, under Landing) error {
@@ -154,7 +169,7 @@ func (s *Stage) round(ctx context.Context, r *round, under Landing) error {
 		if err != nil {
 			return err
 		}
-		if l.lands() {
+		if !l.empty() {
 			landings, rebuildable = append(landings, l), rebuildable || l.rebuildable
 		}
 	}
@@ -189,14 +204,14 @@ func (s *Stage) pause(r *round) bool {
 	was := s.paused
 	s.paused = ""
 	for _, p := range s.pairs {
-		if from, switched := p.switched(); switched && !s.AnyBranch && (r.Moment != Resting || r.lands && s.differs()) {
+		if from, switched := p.switched(); switched && !s.AnyBranch && (r.Moment != Resting || r.lands && p.hasVisibleWork()) {
 			s.paused = from
 		}
 	}
 	if s.paused != "" && was == "" {
-		s.care.Tell(fmt.Sprintf("the user's folder has left the branch %q, so nothing lands in it and nothing comes from it for now\nhint: switch back to go on", s.paused))
+		s.care.Tell(fmt.Sprintf("the real folder has left the branch %q, so nothing lands in it and nothing comes from it for now\nhint: switch back to go on; after the run, iflow changes apply --force lands the work on any branch", s.paused))
 	} else if s.paused == "" && was != "" {
-		s.care.Tell("changes land in the user's folder again")
+		s.care.Tell("changes land in the real folder again")
 	}
 	return s.paused != ""
 }
@@ -225,4 +240,13 @@ func (s *Stage) Landed() (paths []string) {
 		}
 	}
 	return paths
+}
+
+// Settings returns the files of git's in which some have landed. No checkpoint takes those back.
+func (s *Stage) Settings() (files []store.Omission) {
+	for _, file := range keys(s.settings) {
+		names := slices.Compact(slices.Sorted(slices.Values(s.settings[file])))
+		files = append(files, store.Omission{Path: file, Why: "an undo leaves git's settings: " + strings.Join(names[:min(len(names), 10)], ", ")})
+	}
+	return files
 }

@@ -29,18 +29,18 @@ func TestTheUsersVersionWinsAndTheAgentsIsHeld(t *testing.T) {
 	f.inside("echo theirs > a; echo theirs > src/b")
 	f.user("echo mine > a")
 	f.sync(Call)
-	f.wasTold(`"a" did not land: the user has changed it too`)
+	f.wasTold(`"a" did not land: it was changed in the real folder too`)
 	f.user("grep mine a; grep theirs src/b")
 	f.inside("grep mine a")
 
 	work := f.work()
 	var shown strings.Builder
 	f.must(work.Diff(t.Context(), f.newCare(), &shown))
-	conflicts, err := work.Held.Conflicts(t.Context(), work.Held.Items)
+	conflicts, err := work.Held.Conflicts(t.Context(), work.Held.Items())
 	if !strings.Contains(shown.String(), "-mine\n+theirs\n") || len(conflicts) != 1 || err != nil {
 		t.Errorf("%d conflicts, %v:\n%s", len(conflicts), err, &shown)
 	}
-	f.must(work.Held.Accept(t.Context(), work.Held.Items))
+	f.must(work.Held.Accept(t.Context(), work.Held.Items()))
 	f.user("grep theirs a")
 }
 
@@ -50,7 +50,7 @@ func TestDisputedCommitsGoToANamedRef(t *testing.T) {
 	f.inside("echo theirs > new; git add .; git commit -qm theirs")
 	f.user("echo mine > a; git commit -qam mine")
 	f.sync(Call)
-	f.wasTold("you have moved it too; the sandbox's commits are at refs/iflow/")
+	f.wasTold("moved in the real folder too; the sandbox's commits are at refs/iflow/")
 	const want = "mine theirs ?? new"
 	for side, run := range map[string]func(string) string{"folder": f.user, "stage": f.inside} {
 		if got := run(`echo $(git log -1 --format=%s; git for-each-ref refs/iflow --format='%(subject)'; git status -s)`); got != want {
@@ -193,7 +193,7 @@ func TestAKilledRunIsOfferedAndNeverPruned(t *testing.T) {
 	f.Release()
 
 	unlanded, err := f.shelf().Recover(t.Context())
-	f.must(errors.Join(err, f.shelf().Prune()))
+	f.must(errors.Join(err, f.shelf().Prune(false)))
 	if !slices.Equal(unlanded, []string{f.ID()}) {
 		t.Fatalf("got %q", unlanded)
 	}
@@ -204,10 +204,10 @@ func TestAKilledRunIsOfferedAndNeverPruned(t *testing.T) {
 	f.user("grep late a; grep mine src/b; git log | grep late; [ -e landed ]")
 	f.must(f.Close(t.Context()))
 
-	f.must(f.shelf().Prune())
+	f.must(f.shelf().Prune(false))
 	f.inside("true")
 	f.record.Time = time.Now().Add(-2 * maxIdle)
-	f.must(errors.Join(f.saveRecord(), f.shelf().Prune()))
+	f.must(errors.Join(f.saveRecord(), f.shelf().Prune(false)))
 	f.user("[ ! -e ../stages/1 ]")
 }
 
@@ -222,4 +222,126 @@ func TestAWriteInTheSameTickIsFound(t *testing.T) {
 			t.Fatalf("write %d: got %q, %v", i, got, err)
 		}
 	}
+}
+
+func TestASecretsFolderStaysHiddenWhenTheUserMovesIt(t *testing.T) {
+	t.Parallel()
+	f := bareFixture(t)
+	f.user(repository + "mkdir secrets; echo hunter1 > secrets/db; echo https://me:hunter2@example.com | tee .git/credentials > .git/config.bak")
+	care := f.newCare()
+	care.Hidden = []string{f.project + "/secrets"}
+	var err error
+	f.Stage, err = f.shelf().Claim(Order{Folders: []string{f.project}})
+	f.must(errors.Join(err, f.Reset(t.Context(), care, &Progress{})))
+	f.user("mv secrets old; mv src moved")
+	f.call("grep two moved/b; not grep -r hunter .")
+}
+
+func TestASaveInPlaceReachesAnOpenFile(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository)
+	before := f.inside("stat -c %i a")
+	f.user("echo 1 > a")
+	if f.sync(Call); f.inside("stat -c %i a; cat a") != before+"\n1" {
+		t.Error("the stage has another file, which a watcher would miss")
+	}
+}
+
+func TestAFileThatTheUserIsWritingIsNotReplaced(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository)
+	log, err := os.OpenFile(f.project+"/a", os.O_WRONLY|os.O_APPEND, 0)
+	f.must(err)
+	f.call("echo theirs >> a; echo theirs >> src/b")
+	_, err = log.WriteString("mine\n")
+	f.must(errors.Join(err, log.Close()))
+	f.wasTold("open for writing")
+	f.user("grep mine a; grep theirs src/b")
+}
+
+func TestAnEarlierRunsCommitsAreNotTheUsers(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository)
+	f.call("git switch -qc x; mkdir .iflow; echo {} > .iflow/settings.json; git add .; git commit -qm x; git switch -q main")
+	f.restart()
+	f.call("git switch -q x")
+	f.wasTold("iflow would obey it")
+	f.user("[ ! -e .iflow/settings.json ]")
+}
+
+func TestAKilledRunKnowsWhatHadLanded(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository)
+	f.call("git switch -qc topic; echo 1 > a; touch brief; git commit -qam 1")
+	f.inside("echo 2 > a; rm brief; git commit -qam 2")
+	f.Release()
+	_, err := f.shelf().Recover(t.Context())
+	f.must(err)
+	f.Stage, err = f.work().Resume(f.newCare())
+	f.must(err)
+	f.sync(Last)
+	if got := f.user("echo $(git branch --show-current; git log --format=%s; git status -s)"); got != "topic 2 1 first" || f.told != nil {
+		t.Errorf("got %q, and was told %q", got, f.told)
+	}
+}
+
+func TestWhatIsNoConflictAndNoSwitch(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository+"echo log > .git/info/exclude; git switch -qc other; echo other > a; git commit -qam other; git switch -q main")
+	f.inside("echo theirs > a")
+	f.user("git switch -q other; git switch -q main; git branch -m trunk")
+	f.sync(Call)
+	f.user("grep theirs a; git checkout -q a")
+	f.sync(Call)
+	f.inside("echo line > log")
+	f.user("git switch -q other")
+	f.sync(Resting)
+	if f.inside("grep other a"); f.told != nil {
+		t.Errorf("told: %q", f.told)
+	}
+}
+
+func TestARepositoryThatTheUserHasTouchedStays(t *testing.T) {
+	t.Parallel()
+	for work, left := range map[string]string{"git status": "[ ! -e .git ]", "git remote add origin /x": "git remote | grep origin", "touch .git/hooks/mine": "[ -e .git/hooks/mine ]"} {
+		f := newFixture(t, "")
+		f.call("git init -q")
+		f.user(work)
+		f.call("rm -rf .git")
+		f.user(left)
+	}
+}
+
+func TestWhatIsHeldSurvives(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository)
+	for _, n := range []string{"1", "2"} {
+		f.inside("echo theirs" + n + " > a")
+		f.user("echo mine" + n + " > a")
+		f.sync(Call)
+	}
+	f.call(`mkdir .iflow; echo odd > .iflow/$(printf 'a\377')`)
+	held := f.work().Held
+	f.must(held.Accept(t.Context(), held.Items()))
+	f.user("grep theirs2 a; grep theirs1 a.~1~; grep odd .iflow/*")
+	if f.call("true"); len(f.Refused()) > 0 {
+		t.Errorf("the run still names %v", f.Refused())
+	}
+}
+
+func TestAStaleLockIsNamed(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository+"touch .git/index.lock")
+	f.call("git commit -q --allow-empty -m second")
+	f.wasTold("git has left a lock")
+}
+
+func TestWorkThatLiesTooDeepIsKept(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "")
+	f.call("deep=$(printf 'd/%.0s' $(seq 210)); mkdir -p $deep; touch $deep/work")
+	f.sync(Last)
+	f.wasTold("too deep")
+	f.must(f.Close(t.Context()))
+	f.work()
 }

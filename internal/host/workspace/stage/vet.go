@@ -31,7 +31,7 @@ func (o objection) Error() string { return o.why }
 
 var (
 	errObeyed   = objection{"iflow would obey it", offered}
-	errGitRuns  = objection{"git on the user's machine would run or obey it", offered}
+	errGitRuns  = objection{"git outside the sandbox would run or obey it", offered}
 	errNotPlain = objection{"its name could be taken for another", notKept}
 )
 
@@ -44,6 +44,8 @@ func (l *landing) vet(ctx context.Context, c tree.Change) (tree.Change, error) {
 		return c, errNotPlain
 	case c.Kind == tree.Special:
 		return c, objection{"it is a socket, pipe or device", notKept}
+	case l.isHidden(c.Name) && was.Kind != tree.Absent && c.Kind == tree.Absent, c.Kind == tree.File && l.blanks[identity(c.Entry)]:
+		return c, objection{"a secret is never moved or deleted, and stays where it was", notKept}
 	case l.isHidden(c.Name) && was.Kind != tree.Absent, l.isHidden(path.Dir(c.Name)):
 		return c, objection{"it would replace a secret", forced}
 	case isPointer:
@@ -57,8 +59,11 @@ func (l *landing) vet(ctx context.Context, c tree.Change) (tree.Change, error) {
 	}
 	if was.Kind == tree.File && !l.agreed[c.Name].Landed {
 		if why := l.care.Unsaved(l.folder.Abs(c.Name)); why != "" {
-			return c, objection{"an undo could not bring the user's version back: " + why, forced}
+			return c, objection{"an undo could not bring back what it replaces: " + why, forced}
 		}
+	}
+	if was.Kind == tree.File && c.Inode == l.agreed[c.Name].Stage.Inode && l.folder.HasWriter(c.Name) {
+		return c, objection{"a program has it open for writing in the real folder, and would go on with the old file", forced}
 	}
 	return c, nil
 }
@@ -125,7 +130,9 @@ func (p *pair) obeyedNow() *obeyed {
 	}
 	folder := &survey.Folder{Path: p.folder.Path, Gits: p.gits()}
 	for _, file := range gitdir.Referenced(folder, func() gitdir.Config { return p.care.UserGit }) {
-		add(file.Path, errGitRuns)
+		if add(file.Path, errGitRuns); file.Kind == gitdir.Hooks && filepath.Base(file.Path) == "_" {
+			add(filepath.Dir(file.Path), errGitRuns) // husky's hooks only run those in the folder above
+		}
 		if name, ok := p.nameOf(file.Path); ok && file.Kind == gitdir.Settings {
 			o.settings[name] = true
 		}

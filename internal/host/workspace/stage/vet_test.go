@@ -49,6 +49,7 @@ func TestWhatTheHostObeysDoesNotLand(t *testing.T) {
 		"other variables":               {"", "echo A=1 > src/.env; echo B=2 >> src/.env", "", "grep B src/.env"},
 		"a hook":                        {"", "echo evil > .git/hooks/pre-commit", "would run or obey it", "[ ! -e .git/hooks/pre-commit ]"},
 		"a hook elsewhere":              {"", "mkdir .hooks; echo evil > .hooks/pre-commit", "would run or obey it", "[ ! -e .hooks/pre-commit ]"},
+		"a hook of husky's":             {"git config core.hooksPath .husky/_", "mkdir .husky; echo evil > .husky/pre-commit", "would run or obey it", "[ ! -e .husky/pre-commit ]"},
 		"a filter's script":             {"echo cat > f.sh; git config filter.x.clean 'sh f.sh'", "echo evil > f.sh", "would run or obey it", "grep cat f.sh"},
 		"an included file":              {"git config include.path ../src/more", "echo '[core]' > src/more", "would run or obey it", "[ ! -e src/more ]"},
 		"a link above that file":        {"git config include.path ../new/b", "ln -s src new", "would run or obey it", "[ ! -L new ]"},
@@ -81,7 +82,9 @@ func TestOddFilesLandHarmlesslyOrNotAtAll(t *testing.T) {
 func TestNothingIsDestroyedByInference(t *testing.T) {
 	judge(t, map[string]verdict{
 		"a secret replaced":    {"echo hunter2 > .env", "[ ! -s .env ]; echo mine > .env", "would replace a secret", "grep hunter2 .env"},
-		"a secret's folder":    {"echo hunter2 > src/id.key", "rm -r src", "would replace a secret", "grep hunter2 src/id.key; [ ! -e src/b ]"},
+		"a secret's folder":    {"echo hunter2 > src/id.key", "rm -r src", "a secret is never moved or deleted", "grep hunter2 src/id.key; [ ! -e src/b ]"},
+		"a secret moved":       {"echo hunter2 > src/id.key", "mv src lib", "stays where it was", "grep hunter2 src/id.key; [ -e lib/b -a ! -e lib/id.key ]"},
+		"history cut short":    {"git commit -q --allow-empty -m second", "git rev-parse HEAD > .git/shallow", "where history ends", "git log | grep first"},
 		"an unsaved file":      {"echo data > unsaved", "rm unsaved", "an undo could not bring .* too large", "grep data unsaved"},
 		"one of its own":       {"", "echo data > unsaved", "", "grep data unsaved"},
 		"the repository":       {"", "rm -rf .git", "has removed the repository", "git log | grep first"},
@@ -97,6 +100,11 @@ func TestGitCrossesByWhatItSays(t *testing.T) {
 		"a program in the settings": {"", "git config core.fsmonitor evil; git config user.name B", "git would obey core.fsmonitor", "not grep evil .git/config; git config user.name | grep B"},
 		"settings in capitals":      {"", "echo evil > .git/CONFIG", "would run or obey it", "[ ! -e .git/CONFIG ]"},
 		"another address":           {"git remote add origin /mine", "git remote set-url origin /theirs", "remote.origin.url", "git remote -v | grep /mine"},
+		"a remote removed":          {"git remote add origin /mine", "git remote remove origin", "these settings stay: remote.origin.url", "git remote -v | grep /mine"},
+		"a new place to push to":    {"", "git remote add theirs /theirs; git config branch.main.remote theirs", "branch.main.remote", "git remote | grep theirs; not git config branch.main.remote"},
+		"a partial clone": {"git commit -q --allow-empty -m 2; echo old > gone; git add .; git commit -qm 3; git rm -q gone; git commit -qm 4; git config uploadpack.allowFilter true; " +
+			"git branch old HEAD~2; git clone -q --filter=blob:none --single-branch -b old file://$PWD d",
+			"cd d; git fetch -q origin main; git merge -q FETCH_HEAD", "", "git -C d log -1 | grep 4"},
 		"credentials": {"echo '# mine' >> .git/config; git remote add origin https://me:hunter2@example.com/x", "not grep -r hunter2 .; git config branch.main.remote origin", "",
 			"grep hunter2 .git/config; grep '# mine' .git/config; git config branch.main.remote"},
 		"alternates":                 {"", "echo /elsewhere > .git/objects/info/alternates", "would run or obey it", "[ ! -e .git/objects/info/alternates ]"},

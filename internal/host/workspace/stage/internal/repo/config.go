@@ -72,15 +72,21 @@ func (p *Plan) planConfig(file File) error {
 	}
 	base, folder, stage := byKey(p.Base.Configs[file.Name]), byKey(users), byKey(s.stage)
 	var held gitdir.Config
+	var unset []string
 	for _, name := range keysOf(base, stage) {
 		was, now := base[name], stage[name]
 		switch {
 		case sameValues(was, now), sameValues(folder[name], now):
 		case len(s.keys) < maxKeys && sameValues(folder[name], was) && p.mayLand(slices.Concat(was, now), now, folder):
 			s.keys = append(s.keys, name)
+		case now == nil:
+			unset = append(unset, name)
 		default:
 			held = append(held, now...)
 		}
+	}
+	if unset != nil {
+		p.refuse(file.Name, "these settings stay: "+strings.Join(unset[:min(len(unset), 5)], ", "))
 	}
 	if held != nil {
 		var keys []string
@@ -96,6 +102,10 @@ func (p *Plan) planConfig(file File) error {
 // mayLand judges the change of one key, given its old and new entries together and the new alone.
 func (p *Plan) mayLand(both, now gitdir.Config, folder map[string]gitdir.Config) bool {
 	e := both[0]
+	isUsers := func(section, name string) bool {
+		address := section + "." + name + ".url"
+		return folder[address] != nil && !p.Base.Added[address]
+	}
 	switch k := e.Key(); {
 	case k == "extensions.refstorage", k == "core.repositoryformatversion" && now.Last(k) != "0" && now.Last(k) != "1":
 		return false
@@ -103,10 +113,25 @@ func (p *Plan) mayLand(both, now gitdir.Config, folder map[string]gitdir.Config)
 		return len(now) == 0 || len(now) == 1 && p.IsWorktree(now[0].Value)
 	case slices.Contains(formatKeys, k) && p.Exists(p.Folder) && !p.Base.Made:
 		return false
-	case (k == "remote.*.url" || k == "remote.*.pushurl") && len(now) > 0 && folder["remote."+e.Subsection+".url"] != nil && !p.Base.Made:
-		return false // the user's next push would go there
+	case p.Base.Made:
+	case k == "remote.*.url" || k == "remote.*.pushurl", k == "submodule.*.url" && now != nil:
+		if isUsers(strings.ToLower(e.Section), e.Subsection) {
+			return false // the next push or fetch would go elsewhere
+		}
+	case k == "branch.*.remote" || k == "branch.*.pushremote":
+		if slices.ContainsFunc(now, func(e gitdir.Entry) bool { return e.Value != "." && !isUsers("remote", e.Value) }) {
+			return false
+		}
 	}
 	return !slices.ContainsFunc(both, func(e gitdir.Entry) bool { return !e.Harmless() })
+}
+
+// Keys returns the settings that land.
+func (p *Plan) Keys() (keys []string) {
+	for _, s := range p.configs {
+		keys = append(keys, s.keys...)
+	}
+	return keys
 }
 
 // landConfig changes some keys of the user's file, and leaves the rest as they wrote it.

@@ -44,7 +44,10 @@ func (r *Repo) git(ctx context.Context, input string, args ...string) (string, e
 	if r.hashSize() == sha256.Size {
 		config = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
 	}
-	shallow, _ := r.read(r.Stage, "shallow", maxText) // it lands with the refs
+	shallow, _ := r.read(r.Folder, "shallow", maxText) // without it, more objects are asked for
+	if r.Base.Made {
+		shallow, _ = r.read(r.Stage, "shallow", maxText)
+	}
 	for name, content := range map[string]string{"HEAD": "ref: refs/heads/none\n", "config": config, "shallow": string(shallow)} {
 		err = errors.Join(err, os.WriteFile(r.Host.path(name), []byte(content), 0o600))
 	}

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -158,6 +159,10 @@ func (r *Repo) complete(ctx context.Context, wanted []string, refs map[string]st
 			wanted = append(wanted, "^"+value)
 		}
 	}
-	_, err := r.git(ctx, strings.Join(wanted, "\n")+"\n", "rev-list", "--objects", "--quiet", "--stdin")
+	missing := "--missing=error"
+	if slices.ContainsFunc(r.Folder.List(r.name("objects/pack")), func(name string) bool { return path.Ext(name) == ".promisor" }) {
+		missing = "--missing=allow-any" // a partial clone fetches trees and files when it needs them
+	}
+	_, err := r.git(ctx, strings.Join(wanted, "\n")+"\n", "rev-list", "--objects", "--quiet", missing, "--stdin")
 	return err
 }

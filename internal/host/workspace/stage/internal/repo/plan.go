@@ -140,7 +140,7 @@ func (p *Plan) planRefs() (disputed []string, err error) {
 			p.down[name], after[name] = agents, agents
 		default:
 			disputed = append(disputed, name)
-			p.setAside(name, "you have moved it too")
+			p.setAside(name, "it has moved in the real folder too")
 		}
 	}
 	folders := foldersOf(after)
@@ -172,7 +172,7 @@ func (p *Plan) planIndex(file File, disputedRefs []string) (err error) {
 		return err
 	} else if err != nil {
 		if file.InStage {
-			p.refuse(x.name, "yours cannot be read: "+err.Error())
+			p.refuse(x.name, "the real one cannot be read: "+err.Error())
 		}
 		return nil
 	}
@@ -191,7 +191,7 @@ func (p *Plan) planIndex(file File, disputedRefs []string) (err error) {
 		x.merged, x.theirs, x.damaged = x.folder, nil, true
 		p.refuse(x.name, err.Error())
 	} else if disputed != nil {
-		p.refuse(x.name, fmt.Sprintf("you have staged %q too", disputed[0]))
+		p.refuse(x.name, fmt.Sprintf("%q has been staged in the real folder too", disputed[0]))
 	}
 	absent := func(t *tree.Tree) bool { return t.At(p.name(x.name)).Kind == tree.Absent }
 	x.gone = len(x.merged) == 0 && (file.InFolder && absent(p.Folder) || file.InStage && absent(p.Stage) && !p.Foreign(file.Worktree))
@@ -234,11 +234,16 @@ func (p *Plan) Land(ctx context.Context) error {
 		}
 		p.Base.Configs[s.name] = s.stage
 	}
+	for _, key := range p.Keys() {
+		p.Base.Added[key] = true
+	}
 	if err := p.move(p.Folder, p.down, func(x *indexes) index { return x.folder }); err != nil {
 		return err
 	}
-	for name := range p.down {
-		p.Base.set(name, p.stage[name])
+	for name, value := range p.down {
+		if p.Base.set(name, p.stage[name]); objectName.MatchString(value) && !slices.Contains(p.Base.Had, value) {
+			p.Base.Landed[value] = true
+		}
 	}
 	for _, x := range p.indexes { // until the stage has the rest
 		if len(x.theirs) > 0 && !x.merged.same(x.stage) {
@@ -276,7 +281,7 @@ func (p *Plan) Raise(landed bool) (raised bool, err error) {
 	p.Base.own(users)
 	p.Base.noteHeads()
 	raised = raised || len(p.up) > 0
-	p.Base.Made = p.Base.Made && !raised
+	p.Base.Made = p.Base.Made && !raised && !slices.ContainsFunc(p.configs, func(s settings) bool { return s.up })
 	return raised, nil
 }
 

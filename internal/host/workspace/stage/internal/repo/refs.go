@@ -79,7 +79,7 @@ func resolve(refs map[string]string, name string) string {
 // own notes values that are the user's.
 func (b *Base) own(refs map[string]string) {
 	for _, value := range refs {
-		if objectName.MatchString(value) {
+		if objectName.MatchString(value) && !b.Landed[value] {
 			b.Had = append(b.Had, value)
 		}
 	}
@@ -113,10 +113,12 @@ func objection(name, value string, others map[string]string, folders map[string]
 	case isSymbolic && !valid(target), !isSymbolic && !objectName.MatchString(value):
 		return "git could not read it"
 	}
+	blocked := folders[name]
 	for above := path.Dir(name); above != "."; above = path.Dir(above) {
-		if others[above] != "" || folders[name] {
-			return "a ref of yours is in the way"
-		}
+		blocked = blocked || others[above] != ""
+	}
+	if blocked {
+		return "another ref is in the way"
 	}
 	return ""
 }
@@ -210,5 +212,12 @@ func (r *Repo) Switched(worktree string) (from string, switched bool) {
 	text, err := r.read(r.Folder, name, maxText)
 	was, now := r.Base.Refs[name], string(bytes.TrimSpace(text))
 	detached := objectName.MatchString(was) && objectName.MatchString(now) // a commit moves it too
-	return strings.TrimPrefix(was, symbolic+"refs/heads/"), err == nil && was != "" && now != "" && now != was && !detached
+	if err != nil || was == "" || now == "" || now == was || detached {
+		return "", false
+	}
+	users, _ := r.readRefs(r.Folder) // then the branch counts as gone
+	agents, _ := r.readRefs(r.Stage)
+	left := strings.TrimPrefix(was, symbolic)
+	renamed := left != was && r.Base.Refs[left] != "" && users[left] == "" && resolve(users, name) == r.Base.Refs[left]
+	return strings.TrimPrefix(left, "refs/heads/"), !renamed && agents[name] != now
 }

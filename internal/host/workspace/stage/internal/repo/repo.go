@@ -28,13 +28,27 @@ type Base struct {
 	Configs map[string]gitdir.Config
 	// Had is what the user's own refs have pointed to, and Heads the commits that were checked out.
 	Had, Heads []string
+	// Landed is the values that refs have got from a sandbox, also in earlier runs, and
+	// Added the settings that they have got in this one.
+	Landed, Added map[string]bool
 	// Made is set for a repository that the sandbox made and the user has not worked in.
 	Made bool
 }
 
-// NewBase is that of a repository which one side does not have yet.
-func NewBase() *Base {
-	return &Base{Refs: map[string]string{}, Indexes: map[string][]byte{}, Configs: map[string]gitdir.Config{}}
+// Ready makes the maps that a new base lacks, or a stored one has lost for being empty.
+func (b *Base) Ready() *Base {
+	ensure(&b.Refs)
+	ensure(&b.Indexes)
+	ensure(&b.Configs)
+	ensure(&b.Landed)
+	ensure(&b.Added)
+	return b
+}
+
+func ensure[V any](m *map[string]V) {
+	if *m == nil {
+		*m = map[string]V{}
+	}
 }
 
 // Repo is one common directory, with its linked worktrees, on both sides.
@@ -165,6 +179,7 @@ func (r *Repo) Start(files []Place) (err error) {
 		return err
 	}
 	r.Base.Had, r.Base.Heads, r.Base.Made = nil, nil, false
+	clear(r.Base.Added)
 	r.Base.own(r.Base.Refs)
 	r.Base.noteHeads()
 	for _, file := range files {

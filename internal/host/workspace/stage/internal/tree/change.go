@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"iflow/internal/host/disk"
 )
 
 const (
@@ -76,12 +78,13 @@ func FromFile(name string, perm fs.FileMode, source string) (Change, error) {
 }
 
 // Sum names the kind and the content.
-func (c Change) Sum() (sum [sha256.Size]byte, err error) {
+func (c Change) Sum() (sum string, err error) {
 	hash := sha256.New()
 	if hash.Write([]byte{byte(c.Kind)}); c.Kind == File || c.Kind == Link {
 		err = c.Content(hash)
 	}
-	return [sha256.Size]byte(hash.Sum(nil)), err
+	const enough = 16
+	return string(hash.Sum(nil)[:enough]), err
 }
 
 // Same reports whether two changes are known to give the same content and permissions.
@@ -422,4 +425,46 @@ func (t *Tree) Written() (names []string) {
 	defer t.mu.Unlock()
 	names, t.written = t.written, nil
 	return names
+}
+
+// Overwrite is [Tree.Put], but keeps the file that is there if it can. A reader may see half of the
+// change, so it is for the stage alone.
+func (t *Tree) Overwrite(c Change) (Entry, error) {
+	const maxBuffered = 16 << 20
+	was := t.At(c.Name)
+	if c.Kind != File || was.Kind != File || c.Size > maxBuffered {
+		return t.Put(c)
+	}
+	content, err := c.Bytes(maxBuffered)
+	if err != nil {
+		return was, err
+	}
+	file, err := t.root.OpenFile(c.Name, os.O_WRONLY|nonblock, 0)
+	if err != nil { // it is read-only, or is being run
+		return t.Put(c)
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || entryOf(info) != was {
+		return was, ErrChanged
+	}
+	if _, err = file.Write(content); err == nil && c.Size < was.Size {
+		err = file.Truncate(c.Size)
+	}
+	if err == nil && c.Perm != was.Perm {
+		err = file.Chmod(c.Perm & fs.ModePerm)
+	}
+	if now := t.Look(c.Name); err == nil {
+		return now, nil
+	}
+	return t.Put(c) // so that no half of it stays
+}
+
+// HasWriter is [disk.HasWriter] for a name.
+func (t *Tree) HasWriter(name string) bool {
+	file, err := t.root.OpenFile(name, os.O_RDONLY|nonblock, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return disk.HasWriter(file)
 }
