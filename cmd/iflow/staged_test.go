@@ -61,7 +61,9 @@ func TestGitWorksOnAStage(t *testing.T) {
 			printf '#!/bin/sh\necho hooked >> "$1"\n' > .git/hooks/commit-msg; chmod +x .git/hooks/commit-msg`)
 		before := w.tree()
 		w.model(shellSteps([]string{"git switch -q colleague", "git branch -m renamed", "git mv src lib && git commit -qm moved"})...)
-		w.run(staged, "--yolo", "-p", "go").exits(0).never("did not land|still in the stage").says("cannot be undone: .git/config .*branch.renamed.remote")
+		if r := w.run(staged, "--yolo", "-p", "go").exits(0).never("did not land|still in the stage"); w.target != unsandboxed { // which has no report
+			r.says("cannot be undone: .git/config .*branch.renamed.remote")
+		}
 		const want = "renamed origin moved hooked 2 lib/a"
 		if got := w.host("echo $(git branch --show-current; git config branch.renamed.remote; git log -1 --format=%s; git status -s; cat .gemini/notes; ls lib/*)"); got != want {
 			t.Errorf("got %q, want %q", got, want)
