@@ -12,7 +12,6 @@ import (
 	"iflow/internal/guest/native"
 	"iflow/internal/shared/reexec"
 	"iflow/mounts"
-	"iflow/runner/internal/toolchains"
 )
 
 // specFile is the plan as the native builder reads it.
@@ -34,7 +33,7 @@ func (n namespaces) complete(_ context.Context, p *Plan) error {
 	p.Process.Args = []string{guest, reexec.Guest}
 	p.mount(mounts.Bind(mounts.System, n.self, guest, false, "iflow itself"))
 	p.addSystem()
-	p.addToolchains(native.SystemTrees)
+	p.addToolchains(append([]string{"/etc/alternatives"}, native.SystemTrees...))
 	for _, gap := range native.Gaps(os.Getuid()) {
 		p.options.Warn(gap)
 	}
@@ -46,18 +45,6 @@ func (p *Plan) addSystem() {
 	for _, mount := range native.System() {
 		p.mount(mounts.Mount{Mount: mount, Role: mounts.System, Why: "the system"})
 	}
-}
-
-// addToolchains shows what the host's PATH leads to outside the system's trees.
-func (p *Plan) addToolchains(system []string) {
-	found := toolchains.Find(toolchains.Host{
-		Path: os.Getenv("PATH"), Home: p.options.Mounts.Home, Getenv: os.Getenv,
-		System: system, Workspace: p.options.folders(), Private: []string{p.options.State},
-	})
-	for _, dir := range found.Dirs {
-		p.mount(mounts.Bind(mounts.System, dir, dir, false, "PATH leads to it"))
-	}
-	p.setEnv(found.Env...)
 }
 
 func (n namespaces) render(p *Plan) launch {

@@ -48,6 +48,8 @@ type Plan struct {
 	// that it shows in no argument list or container metadata.
 	Process specs.Process
 	Pids    specs.LinuxPids
+	// Files are for the caller to send too, by their names in the home folder.
+	Files map[string][]byte
 	// Home is the path of the home folder inside.
 	Home string
 	// Mounts is the whole file system, in order. View is the part of it that does

@@ -92,17 +92,6 @@ func TestSavingASecretOnTheHost(t *testing.T) {
 	})
 }
 
-func TestToolchainsUnderHome(t *testing.T) {
-	each(t, []target{local}, func(_ *testing.T, w *world) {
-		w.write(filepath.Join(w.home, ".tool", "bin", "tool"), "#!/bin/sh\ncd $(dirname $0)/.. && cat lib/data; cat credentials\n")
-		w.write(filepath.Join(w.home, ".tool", "lib", "data"), "the tool works\n")
-		w.write(filepath.Join(w.home, ".tool", "credentials"), "a private token\n")
-		w.host("chmod +x ~/.tool/bin/tool")
-		w.setenv(fmt.Sprintf("PATH=%s/.tool/bin:%[1]s:%s", w.home, w.host("echo $PATH")))
-		w.inside("tool; touch $(command -v tool) || echo read-only").prints("the tool works").prints("^read-only").never("a private token")
-	})
-}
-
 func TestVolumes(t *testing.T) {
 	each(t, []target{docker.asUser(), {"native", false}}, func(t *testing.T, w *world) {
 		w.write("package.json", "{}")

@@ -28,7 +28,7 @@ var rules = []rule{
 	{folders: "internal/host/session internal/host/policy internal/host/model", may: "internal/shared agent internal/host/session internal/host/policy " +
 		"internal/host/model internal/host/addons/hooks internal/host/program internal/host/notice internal/host/workspace/rules"},
 	{folders: "runner images mounts checkpoint", may: "internal/shared internal/guest/native internal/host/workspace internal/host/project internal/host/program internal/host/disk " +
-		"runner images mounts checkpoint profiles ."},
+		"internal/host/userenv runner images mounts checkpoint profiles ."},
 	{folders: "internal/host/config", may: "internal/shared agent mounts internal/host/config internal/host/project internal/host/workspace internal/host/program internal/host/disk " +
 		"internal/host/policy internal/host/addons/commands internal/host/addons/extension internal/host/addons/hooks"},
 	{folders: "internal/host/workspace/rules", may: "internal/shared"},

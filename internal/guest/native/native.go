@@ -18,6 +18,14 @@ import (
 // pattern in Source matches where the builder runs. A symlink stays a symlink.
 const mirror = "mirror"
 
+// link is another: the symlink at Source, without what it leads to.
+const link = "link"
+
+// Link returns the mount that shows one of the host's symlinks.
+func Link(path string) specs.Mount {
+	return specs.Mount{Type: link, Source: path, Destination: path, Options: []string{"ro"}}
+}
+
 // SystemTrees hold the programs and libraries that are installed for everyone.
 var SystemTrees = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store"}
 
@@ -29,6 +37,10 @@ var systemFiles = []string{
 	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates", "/etc/crypto-policies",
 	"/etc/pki/ca-trust", "/etc/pki/java", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf",
 	"/etc/java*", "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/perl", "/etc/php*", "/etc/python*", "/etc/R", "/etc/texmf",
+	"/etc/timezone", "/etc/shells", "/etc/inputrc", "/etc/lsb-release", "/etc/papersize", "/etc/libpaper.d", "/etc/xml", "/etc/sgml",
+	"/etc/chromium.d", "/etc/chromium/master_preferences", "/etc/firefox*/syspref.js", "/etc/firefox-esr/firefox-esr.js",
+	"/etc/gtk-*", "/etc/glvnd", "/etc/vulkan", "/etc/ImageMagick*", "/etc/ghostscript", "/etc/groff", "/etc/libreoffice", "/etc/matplotlibrc",
+	"/etc/gdb", "/etc/clang", "/etc/mono", "/etc/groovy", "/etc/ocamlfind.conf", "/etc/postgresql-common/user_clusters",
 	"/etc/static/ssl", "/sys/devices/system/cpu",
 }
 

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/paths"
 	"iflow/profiles"
 )
 
@@ -92,6 +93,8 @@ func gather(mount specs.Mount) (pieces []piece, err error) {
 	case "bind":
 		p, err := bind(mount.Source, mount.Destination, attributes)
 		return []piece{p}, err
+	case link:
+		return []piece{copyLink(mount.Source)}, nil
 	}
 	matches, _ := filepath.Glob(mount.Source) // the patterns are our own
 	for _, match := range matches {
@@ -145,6 +148,26 @@ func fileSystem(kind, destination string, flags uintptr, options string) piece {
 
 func symlink(target, destination string) piece {
 	return piece{destination, func() error { return os.Symlink(target, destination) }}
+}
+
+// copyLink repeats a symlink of the host's, unless a mount has brought it along. One
+// to a folder is made to work at once, since later mounts may lie beneath it.
+func copyLink(path string) piece {
+	target, _ := os.Readlink(path) // one that has gone is left out
+	info, err := os.Stat(path)
+	toFolder := err == nil && info.IsDir()
+	if toFolder {
+		target = paths.Real(path)
+	}
+	return piece{path, func() error {
+		if _, absent := os.Lstat(path); absent == nil || target == "" {
+			return nil
+		}
+		if toFolder {
+			_ = os.MkdirAll(target, 0o755) // or it leads nowhere, as one to a secret does
+		}
+		return os.Symlink(target, path)
+	}}
 }
 
 // devices returns a /dev with the harmless devices, and terminals of its own.

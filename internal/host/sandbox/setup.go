@@ -37,6 +37,9 @@ var passedVariables = []string{
 // setup returns what the guest is told first.
 func (b *Sandbox) setup(plan *runner.Plan) (link.Setup, error) {
 	setup := link.Setup{Setting: b.Setting, Env: slices.Clone(plan.Process.Env)}
+	for name, content := range plan.Files {
+		setup.Files = append(setup.Files, link.File{Name: name, Content: content})
+	}
 	setting := &setup.Setting
 	setting.Dir, setting.OtherDirs, setting.Sandboxed = plan.Process.Cwd, slices.Clone(b.Workspace.Folders[1:]), plan.Provider.Confines
 	for i, dir := range setting.OtherDirs {

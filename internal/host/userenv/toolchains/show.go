@@ -1,0 +1,97 @@
+package toolchains
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"iflow/internal/host/workspace/secrets"
+)
+
+// maxSearched bounds the entries that are searched for secrets in one of the user's
+// own folders. What lies beyond them is left out.
+const maxSearched = 5000
+
+// tooMuch reports whether a real path is more than a toolchain could be.
+func (f *finder) tooMuch(path string) bool {
+	holds := func(other string) bool { return within(other, path) }
+	return holds(f.Home) || holds("/tmp") || slices.ContainsFunc(f.Workspace, holds) || within(path, f.Private...)
+}
+
+func (f *finder) holdsPrivate(dir string) bool {
+	return slices.ContainsFunc(f.Private, func(private string) bool { return within(private, dir) })
+}
+
+// showPackage shows a real path without a search for secrets.
+func (f *finder) showPackage(path string) bool {
+	switch _, err := os.Stat(path); {
+	case err != nil || f.tooMuch(path):
+		return false
+	case f.holdsPrivate(path):
+		return f.showOwn(path)
+	case !f.visible(path):
+		f.Shown = append(f.Shown, Reference{path, f.from})
+	}
+	return true
+}
+
+// showOwn shows a folder of the user's own, less its secrets. A folder that has any is
+// shown entry by entry, since a cover would be lost when the secret is next saved.
+func (f *finder) showOwn(dir string) bool {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() || f.tooMuch(dir) {
+		return false
+	}
+	if f.partly[dir] {
+		return true
+	}
+	s := search{finder: f, top: dir, budget: maxSearched}
+	parts, links, whole := s.list(dir)
+	if whole {
+		parts, links = []string{dir}, nil
+	}
+	for _, part := range parts {
+		f.Shown = append(f.Shown, Reference{part, f.from})
+	}
+	f.Links, f.partly[dir] = append(f.Links, links...), !whole
+	return true
+}
+
+// secret judges a path by its name within a folder.
+func (f *finder) secret(top, path string) bool {
+	return within(path, f.Private...) || secrets.Patterns{Hidden: f.Hidden}.Hide(top, path)
+}
+
+type search struct {
+	*finder
+	top    string
+	budget int
+}
+
+// list returns the largest parts of a folder that can be shown, and whether that is all of it.
+func (s *search) list(dir string) (parts, links []string, whole bool) {
+	entries, err := os.ReadDir(dir)
+	if s.budget -= len(entries); err != nil || s.budget < 0 && dir != s.top {
+		return nil, nil, false
+	}
+	whole = true
+	for _, entry := range entries {
+		switch path := filepath.Join(dir, entry.Name()); {
+		case entry.Name() == ".git" || s.secret(s.top, path):
+			whole = false
+		case entry.Type() == fs.ModeSymlink:
+			links = append(links, path)
+		case entry.Type().IsRegular(), entry.IsDir() && entry.Name() == "node_modules" && !s.holdsPrivate(path):
+			parts = append(parts, path)
+		case !entry.IsDir(): // a socket, or a FIFO
+			whole = false
+		default:
+			moreParts, moreLinks, all := s.list(path)
+			if all {
+				moreParts, moreLinks = []string{path}, nil
+			}
+			parts, links, whole = append(parts, moreParts...), append(links, moreLinks...), whole && all
+		}
+	}
+	return parts, links, whole
+}

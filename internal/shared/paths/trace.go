@@ -1,0 +1,46 @@
+package paths
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Way is how a path is resolved.
+type Way struct {
+	// Links are the symlinks that are met, in order, each in its real folder.
+	Links []string
+	// Real is where they lead. It need not exist.
+	Real string
+}
+
+// Trace resolves a path as the kernel would.
+func Trace(path string) Way {
+	const maxLinks = 40
+	var way Way
+	var rest []string
+	begin := func(path string) {
+		if volume := filepath.VolumeName(path); filepath.IsAbs(path) {
+			way.Real, path = volume+string(filepath.Separator), path[len(volume):]
+		}
+		rest = append(strings.Split(filepath.ToSlash(path), "/"), rest...)
+	}
+	for begin(path); len(rest) > 0; {
+		next := filepath.Join(way.Real, rest[0])
+		rest = rest[1:]
+		if target, err := os.Readlink(next); err == nil && len(way.Links) < maxLinks {
+			way.Links = append(way.Links, next)
+			begin(target)
+		} else {
+			way.Real = next
+		}
+	}
+	way.Links = slices.Clip(way.Links)
+	return way
+}
+
+// Touches reports whether any step lies in one of some folders.
+func (w Way) Touches(dirs []string) bool {
+	return WithinAny(w.Real, dirs) || slices.ContainsFunc(w.Links, func(link string) bool { return WithinAny(link, dirs) })
+}

@@ -1,0 +1,45 @@
+package runner
+
+import (
+	"os"
+	"slices"
+
+	"iflow/internal/guest/native"
+	"iflow/internal/host/userenv/toolchains"
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/shared/paths"
+	"iflow/internal/shared/words"
+	"iflow/mounts"
+)
+
+// addToolchains shows what the host's PATH and the project lead to outside the system's trees.
+func (p *Plan) addToolchains(system []string) {
+	request := p.options.Mounts
+	project := toolchains.Project{Folders: request.Folders}
+	for _, folder := range request.Folders {
+		for _, file := range gitdir.Referenced(folder, func() gitdir.Config { return request.UserGit }) {
+			if file.Kind == gitdir.Hooks || file.Kind == gitdir.Script {
+				project.RunByGit = append(project.RunByGit, file.Path)
+			}
+		}
+	}
+	found := toolchains.Find(toolchains.Host{
+		Path: os.Getenv("PATH"), Home: request.Home, Getenv: os.Getenv, System: system, Workspace: p.options.folders(),
+		Private: slices.Concat([]string{p.options.State}, request.Private, request.Keys), Hidden: request.Hidden,
+	}, project)
+
+	for _, shown := range found.Shown {
+		p.mount(mounts.Bind(mounts.System, shown.Path, shown.Path, false, shown.From+" leads to it"))
+	}
+	for _, link := range found.Links {
+		p.mount(mounts.Mount{Mount: native.Link(link), Role: mounts.System, Why: "a symlink on the way to a program"})
+	}
+	for _, wanted := range found.Withheld {
+		if !slices.ContainsFunc(p.View.Mounts, func(m mounts.Mount) bool { return paths.Within(wanted.Path, m.Destination) }) {
+			p.options.warn("%q needs %q, which is no toolchain that iflow knows, so the sandbox cannot see it\n"+
+				"hint: if you want the sandbox to read it, add %s to SANDBOX_MOUNTS", wanted.From, wanted.Path, words.Join([]string{wanted.Path}))
+		}
+	}
+	p.setEnv(found.Env...)
+	p.Files = found.Files
+}
