@@ -5,7 +5,7 @@ FROM ${BASE}
 
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        ca-certificates curl g++ gcc git golang-go jq less libc6-dev make nodejs npm \
+        ca-certificates curl g++ gcc git git-lfs golang-go jq less libc6-dev make nodejs npm \
         patch procps python-is-python3 python3 python3-pip python3-venv ripgrep unzip xz-utils \
     && rm -rf /var/lib/apt/lists/*
 

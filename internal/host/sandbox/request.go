@@ -36,7 +36,7 @@ func (b *Sandbox) runnerOptions(ctx context.Context) (runner.Options, error) {
 	if options.Mounts, err = b.Workspace.Mounts(ctx, cfg); err != nil {
 		return options, err
 	}
-	b.userGit = options.Mounts.UserGit
+	b.planGit(&options.Mounts)
 	return options, b.chooseDockerfile(&options.Image)
 }
 

@@ -17,8 +17,8 @@ import (
 	"iflow/internal/host/egress"
 	"iflow/internal/host/notice"
 	"iflow/internal/host/project"
+	"iflow/internal/host/userenv/usergit"
 	"iflow/internal/host/workspace"
-	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/link"
 	"iflow/runner"
@@ -52,7 +52,7 @@ type Options struct {
 type Sandbox struct {
 	Options
 	project project.Project
-	userGit gitdir.Config
+	git     usergit.Setup
 	gate    *egress.Gate // nil with the sandbox off
 	home    *flock.Flock // shared by the runs that use the home folder
 	*instance

@@ -17,10 +17,8 @@ import (
 
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace"
-	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
-	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 	"iflow/internal/shared/words"
 	"iflow/mounts"
@@ -89,41 +87,6 @@ func parseEnv(list string) (entries []string, err error) {
 		}
 	}
 	return entries, nil
-}
-
-var patternEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, " ", `\ `, "\n", "?", "\r", "?")
-
-// addGit gives git the user's identity and ignore rules, and keeps it from
-// staging the empty files that cover secrets.
-func (b *Sandbox) addGit(setup *link.Setup, plan *runner.Plan) {
-	// Where the engine maps ids, git would take the workspace for someone else's.
-	config := gitdir.Config{{Section: "safe", Name: "directory", Value: "*"}}
-	for _, entry := range b.userGit {
-		if slices.Contains([]string{"user.name", "user.email", "init.defaultbranch", "core.autocrlf"}, entry.Key()) {
-			config = append(config, entry)
-		}
-	}
-
-	own := paths.ExpandHome(cmp.Or(b.userGit.Last("core.excludesfile"), "~/.config/git/ignore"), b.Config.UserHome)
-	var ignored []byte
-	if filepath.IsAbs(own) && !paths.WithinAny(own, b.Workspace.Folders) {
-		ignored, _ = os.ReadFile(own) // most people have none
-	}
-	for _, mount := range plan.View.Mounts {
-		if mount.Role != mounts.Hidden {
-			continue
-		}
-		worktree, _, found := gitdir.Enclosing(mount.Over)
-		if !found || !paths.WithinAny(worktree, b.Workspace.Folders) {
-			worktree = b.Workspace.Folders[0] // where "git init" would most likely run
-		}
-		if name, err := filepath.Rel(worktree, mount.Over); err == nil && filepath.IsLocal(name) {
-			ignored = fmt.Appendf(ignored, "\n/%s\n", patternEscaper.Replace(filepath.ToSlash(name)))
-		}
-	}
-	setup.Files = append(setup.Files,
-		link.File{Name: ".config/git/config", Content: config.Encode()},
-		link.File{Name: ".config/git/ignore", Content: ignored})
 }
 
 // addShellInit has each command's shell read the user's sandbox.bashrc, and then

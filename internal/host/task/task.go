@@ -219,6 +219,7 @@ func (t *Task) Close() (outcome Outcome) {
 	}
 	if outcome.Changes = t.workspace.Close(); box != nil && box.Plan().Provider.Confines {
 		outcome.Report = newReport(box, outcome.Changes)
+		box.WarnOfUnsigned(outcome.Changes.Refs)
 	}
 	return outcome
 }

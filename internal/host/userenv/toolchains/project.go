@@ -146,7 +146,7 @@ func (f *finder) need(path string) {
 		wanted = prefix
 	}
 	told := slices.ContainsFunc(f.Withheld, func(r Reference) bool { return r.From == f.from })
-	if target := paths.Real(wanted); !told && !f.tooMuch(target) && !f.holdsPrivate(target) {
+	if !told && f.offerable(wanted) {
 		f.Withheld = append(f.Withheld, Reference{wanted, f.from})
 	}
 }

@@ -7,11 +7,47 @@ import (
 	"slices"
 
 	"iflow/internal/host/workspace/secrets"
+	"iflow/internal/shared/paths"
 )
 
 // maxSearched bounds the entries that are searched for secrets in one of the user's
 // own folders. What lies beyond them is left out.
 const maxSearched = 5000
+
+// Own returns the paths that show one of the user's own folders without its secrets,
+// and the programs that its symlinks lead to.
+func Own(host Host, dir string) (parts []string) {
+	f := newFinder(host)
+	if !f.showOwn(dir) {
+		return nil
+	}
+	for _, shown := range f.Shown {
+		parts = append(parts, shown.Path)
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		switch way := paths.Trace(path); {
+		case way.Links == nil || f.planted(way) || !isProgram(way.Real) || f.secret(filepath.Dir(way.Real), way.Real):
+		case f.partly[dir]:
+			parts = append(parts, path)
+		default: // the first symlink comes with the folder
+			target, _ := os.Readlink(path)
+			parts = append(parts, paths.From(dir, target))
+		}
+	}
+	return parts
+}
+
+// Offerable reports whether the user may be asked to share a path that anyone could
+// have named: it is no secret, and holds neither credentials nor the workspace.
+func Offerable(host Host, path string) bool { return newFinder(host).offerable(path) }
+
+func (f *finder) offerable(path string) bool {
+	path = paths.Real(path)
+	parent := filepath.Dir(path)
+	return !f.tooMuch(path) && !f.holdsPrivate(path) && !f.secret(filepath.Dir(parent), path) && !f.secret(parent, filepath.Join(path, "file"))
+}
 
 // tooMuch reports whether a real path is more than a toolchain could be.
 func (f *finder) tooMuch(path string) bool {

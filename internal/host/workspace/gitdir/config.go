@@ -32,7 +32,8 @@ func (e Entry) Key() string {
 	return strings.ToLower(e.Section + "." + e.Name)
 }
 
-func (e Entry) includes() bool {
+// Includes reports whether the entry names another file, perhaps on a condition.
+func (e Entry) Includes() bool {
 	return e.Key() == "include.path" || e.Key() == "includeif.*.path"
 }
 
@@ -134,8 +135,9 @@ func (c Config) Encode() []byte {
 	return text.Bytes()
 }
 
-// UserConfig returns the user's own configuration, or none if there is no git. It has
-// no subsections, but an include for each file behind it, and for the system's.
+// UserConfig returns the configuration of every scope but the repository's, or none if
+// there is no git. Plain includes are already read, and there is one for each file behind
+// it. The paths in the others are made absolute.
 // Git runs outside any repository, and is not taken from a writable folder.
 func UserConfig(ctx context.Context, writable []string) Config {
 	git, err := untrusted.LookPath("git", writable)
@@ -151,12 +153,34 @@ func UserConfig(ctx context.Context, writable []string) Config {
 		if include := (Entry{Section: "include", Name: "path", Value: file}); inFile && !slices.Contains(config, include) {
 			config = append(config, include)
 		}
-		key, value, _ := strings.Cut(fields[2], "\n")
-		if section, name, _ := strings.Cut(key, "."); fields[0] == "global" && section != "include" && !strings.Contains(name, ".") {
-			config = append(config, Entry{Section: section, Name: name, Value: value})
+		key, value, hasValue := strings.Cut(fields[2], "\n")
+		section, name, _ := strings.Cut(key, ".")
+		entry := Entry{Section: section, Name: name, Value: value}
+		if last := strings.LastIndexByte(name, '.'); last >= 0 {
+			entry.Subsection, entry.Name = name[:last], name[last+1:]
 		}
+		if !hasValue {
+			entry.Value = "true"
+		}
+		if kind, pattern, _ := strings.Cut(entry.Subsection, ":"); entry.Includes() {
+			if entry.Value = Expand(filepath.Dir(file), value); strings.HasPrefix(kind, "gitdir") {
+				entry.Subsection = kind + ":" + GitdirPattern(filepath.Dir(file), pattern)
+			}
+		}
+		config = append(config, entry)
 	}
 	return config
+}
+
+// GitdirPattern completes that of a conditional include in a file in dir.
+func GitdirPattern(dir, pattern string) string {
+	if strings.HasSuffix(pattern, "/") {
+		pattern += "**"
+	}
+	if strings.HasPrefix(pattern, "./") || strings.HasPrefix(pattern, "~") || filepath.IsAbs(pattern) {
+		return filepath.ToSlash(Expand(dir, pattern))
+	}
+	return "**/" + pattern
 }
 
 var (

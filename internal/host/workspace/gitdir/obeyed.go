@@ -60,6 +60,9 @@ func Referenced(folder *survey.Folder, user func() Config) (all []Obeyed) {
 	return all
 }
 
+// MaxIncludeDepth is git's own limit.
+const MaxIncludeDepth = 10
+
 // hookNames are the hooks that git runs in a working tree.
 const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit
 	pre-rebase post-checkout post-merge pre-push reference-transaction pre-auto-gc post-rewrite sendemail-validate post-index-change`
@@ -80,7 +83,6 @@ func (r Repo) Referenced(worktree string, user Config) (found []Obeyed, err erro
 	hooks := []string{filepath.Join(r.Common, "hooks")}
 	own := Config{{"include", "", "path", filepath.Join(r.Common, "config")}, {"include", "", "path", filepath.Join(r.Dir, "config.worktree")}}
 
-	const maxIncludeDepth = 10 // git's own limit
 	var follow func(config Config, dir string, depth int)
 	follow = func(config Config, dir string, depth int) {
 		for _, entry := range config {
@@ -88,12 +90,12 @@ func (r Repo) Referenced(worktree string, user Config) (found []Obeyed, err erro
 				add(script, Script)
 			}
 			if entry.Key() == "core.hookspath" {
-				hooks = append(hooks, expand(worktree, entry.Value))
+				hooks = append(hooks, Expand(worktree, entry.Value))
 			}
-			if !entry.includes() || depth > maxIncludeDepth {
+			if !entry.Includes() || depth > MaxIncludeDepth {
 				continue
 			}
-			if file := expand(dir, entry.Value); file != os.DevNull && add(file, Settings) {
+			if file := Expand(dir, entry.Value); file != os.DevNull && add(file, Settings) {
 				included, failure := ReadConfig(paths.Real(file))
 				if !errors.Is(failure, fs.ErrNotExist) && !errors.Is(failure, syscall.ENOTDIR) {
 					err = cmp.Or(err, failure)
@@ -122,8 +124,8 @@ func (r Repo) Referenced(worktree string, user Config) (found []Obeyed, err erro
 	return found, err
 }
 
-// expand reads a path as git and the shell do, which go by the real environment's home folder.
-func expand(dir, path string) string {
+// Expand reads a path as git and the shell do, which go by the real environment's home folder.
+func Expand(dir, path string) string {
 	path = strings.TrimPrefix(path, ":(optional)")
 	home, _ := os.UserHomeDir()
 	if first, rest, _ := strings.Cut(path, "/"); len(first) > 1 && first[0] == '~' {
@@ -158,7 +160,7 @@ func (e Entry) scripts(worktree string) (files []string) {
 		if word = variable.ReplaceAllString(escaped.ReplaceAllString(word, "$1"), "./"); !scriptName.MatchString(word) {
 			continue
 		}
-		for _, file := range []string{expand(worktree, word), expand(worktree, strings.TrimPrefix(word, "/"))} {
+		for _, file := range []string{Expand(worktree, word), Expand(worktree, strings.TrimPrefix(word, "/"))} {
 			// A bare word that names no file is a program on the PATH, or an argument.
 			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() || err != nil && strings.ContainsAny(word, "/.") {
 				files = append(files, file)
