@@ -24,6 +24,8 @@ type engine struct {
 	ids     idMapping
 	// limitsPids is false for an engine with no cgroup to do it in.
 	limitsPids bool
+	// sharesKernel is false for one in a virtual machine, which cannot lay an overlay on the host's folders.
+	sharesKernel bool
 
 	imageID string
 }
@@ -59,6 +61,9 @@ func (e *engine) complete(ctx context.Context, p *Plan) error {
 	ownsFiles := !p.user.images && (!p.user.chosen || e.ids == userIsAnyone)
 	if e.ids == userIsRoot && ownsFiles {
 		p.Process.User.UID, p.Process.User.GID = 0, 0
+	}
+	if ownsFiles && e.sharesKernel {
+		p.addCaches()
 	}
 	return p.addMachine(ownsFiles)
 }
@@ -124,6 +129,9 @@ func mountFlag(m mounts.Mount) string {
 		return "--tmpfs=" + m.Destination + ":" + strings.Join(m.Options, ",")
 	}
 	fields := []string{"type=bind", "source=" + m.Source, "target=" + m.Destination}
+	if m.Type == overlay { // a volume with no name, which goes with the container
+		fields = []string{"type=volume", "target=" + m.Destination, "volume-opt=type=overlay", "volume-opt=device=overlay", "volume-opt=o=" + strings.Join(m.Options, ",")}
+	}
 	if !m.Writable() {
 		fields = append(fields, "readonly")
 	}

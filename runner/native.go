@@ -37,6 +37,7 @@ func (n namespaces) complete(_ context.Context, p *Plan) error {
 	for _, gap := range native.Gaps(os.Getuid()) {
 		p.options.Warn(gap)
 	}
+	p.addCaches()
 	return p.addMachine(true)
 }
 

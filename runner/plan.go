@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/gofrs/flock"
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"iflow/internal/host/project/lease"
@@ -69,6 +70,7 @@ type Plan struct {
 	id      string
 	options *Options
 	lease   *lease.Lease
+	layers  *flock.Flock // nil without caches
 	user    userSetting
 	launch  launch
 }
@@ -138,6 +140,9 @@ func (p *Plan) Commands() [][]string { return append(slices.Clone(p.launch.befor
 // Close deletes the files that were made for the plan. Its sandbox must have
 // been closed.
 func (p *Plan) Close() {
+	if p.layers != nil {
+		p.layers.Close()
+	}
 	_ = p.lease.Release() // the next start tries again
 }
 

@@ -27,7 +27,7 @@ func openPodman(ctx context.Context, o *Options) (driver, error) {
 			return nil, err
 		}
 	}
-	if address != "" || runtime.GOOS != "linux" {
+	if e.sharesKernel = address == "" && runtime.GOOS == "linux"; !e.sharesKernel {
 		answer, err := cli.Output(ctx, "info", "--format={{.Host.Security.Rootless}}")
 		if err != nil {
 			return nil, hint.Errorf("the service is not running: %w", err).Try(`run "podman machine start"`)

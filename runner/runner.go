@@ -21,6 +21,7 @@ import (
 
 	"iflow/images"
 	"iflow/internal/host/project/state"
+	"iflow/internal/host/userenv/caches"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/words"
 	"iflow/mounts"
@@ -40,6 +41,8 @@ type Options struct {
 	// Volumes gives node_modules and .venv folders of their own. If it is nil,
 	// they get them where the sandbox's system is not the host's.
 	Volumes *bool
+	// Caches are shown by the providers that can put a private layer over them.
+	Caches []caches.Cache
 	// Ports are the host's loopback ports that the sandbox may reach.
 	Ports []uint16
 	// Rehearse makes a plan to read and not to start: no image is pulled or built.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
@@ -92,6 +93,15 @@ func gather(mount specs.Mount) (pieces []piece, err error) {
 		return []piece{fileSystem("tmpfs", mount.Destination, unix.MS_NODEV, "mode=1777")}, nil
 	case "bind":
 		p, err := bind(mount.Source, mount.Destination, attributes)
+		return []piece{p}, err
+	case "overlay":
+		// It is mounted on its own top lower layer, which the host makes for each run.
+		options := strings.Join(mount.Options, ",")
+		top, _, _ := strings.Cut(strings.TrimPrefix(options, "lowerdir="), ":")
+		if err := unix.Mount("overlay", top, "overlay", 0, options+",userxattr"); err != nil {
+			return nil, fmt.Errorf("making an overlay: %w", err)
+		}
+		p, err := bind(top, mount.Destination, attributes)
 		return []piece{p}, err
 	case link:
 		return []piece{copyLink(mount.Source)}, nil

@@ -58,8 +58,9 @@ func Attr(spec *specs.Spec) *syscall.SysProcAttr {
 	if spec.Linux.UIDMappings != nil {
 		attr.Cloneflags |= unix.CLONE_NEWUSER
 		attr.UidMappings, attr.GidMappings = idMap(spec.Linux.UIDMappings), idMap(spec.Linux.GIDMappings)
-		// Any user but root would lose these at the exec.
-		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP}
+		// Any user but root would lose these at the exec. An overlay works with the
+		// rights of whoever mounted it, and needs the last two for its own files.
+		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER}
 	}
 	return attr
 }

@@ -14,10 +14,10 @@ func AddFlags(flags *pflag.FlagSet) {
 		for _, spec := range s.list("flag") {
 			name, letter, _ := strings.Cut(spec, "/")
 			usage := s.tag("doc")
-			switch s.field.Type.Kind() {
-			case reflect.Bool:
+			switch kind := s.field.Type.Kind(); {
+			case kind == reflect.Bool, s.field.Type == reflect.TypeFor[*bool]():
 				flags.BoolP(name, letter, false, usage)
-			case reflect.Slice:
+			case kind == reflect.Slice:
 				flags.StringArrayP(name, letter, nil, usage)
 			default:
 				flags.StringP(name, letter, "", usage)

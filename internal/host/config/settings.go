@@ -79,6 +79,7 @@ type SandboxSettings struct {
 	HiddenPaths   []string      `key:"tools.sandboxHiddenPaths" merge:"union" is:"strict" doc:"Patterns of files to hide from the sandbox."`
 	NetworkAccess bool          `key:"tools.sandboxNetworkAccess,tools.sandbox.networkAccess,sandbox.networkAccess" grants:"allows" doc:"Let the sandbox reach any public host."`
 	Volumes       *bool         `key:"tools.sandboxVolumes" env:"SANDBOX_VOLUMES" grants:"sets" doc:"Give node_modules and .venv folders of their own in the sandbox."`
+	Caches        *bool         `key:"tools.sandboxCaches" flag:"host-caches" grants:"mounts" doc:"Show the sandbox your caches of packages, under a private layer. Unless it is set, only a trusted folder gets them."`
 	IncludeDirs   []string      `key:"includeDirectories,context.includeDirectories" flag:"include-directories,add-dir" merge:"union" grants:"mounts" doc:"More folders for the workspace."`
 }
 

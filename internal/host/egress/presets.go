@@ -79,6 +79,15 @@ func (g *Gate) allowPreset(ctx context.Context, name string, entry Entry) error 
 	return nil
 }
 
+// UseMirrors points a preset's tools at the user's mirrors, and allows nothing.
+func (g *Gate) UseMirrors(name string) {
+	var m mirrors
+	presets[slices.IndexFunc(presets, func(p preset) bool { return p.name == name })].findMirrors(g.host(), &m)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.handed = append(g.handed, m.handover)
+}
+
 // mirrors collects the servers that the user has configured for an ecosystem.
 type mirrors struct {
 	source string

@@ -38,7 +38,10 @@ func (b *Sandbox) newGate() (err error) {
 		Log:          cfg.Project.Record("network.jsonl"),
 		Hooks: egress.Hooks{
 			Ask: b.AskHost, Remember: b.remember, Listening: b.offerPort,
-			Refused: func(refusal *link.Refusal) { b.Notices.Tell(refusal.Error()) },
+			Refused: func(refusal *link.Refusal) {
+				b.Notices.Tell(refusal.Error())
+				b.offerCaches()
+			},
 		},
 	})
 	if err == nil && cfg.Sandbox.NetworkAccess {

@@ -37,6 +37,7 @@ func (b *Sandbox) runnerOptions(ctx context.Context) (runner.Options, error) {
 		return options, err
 	}
 	b.planGit(&options.Mounts)
+	b.planCaches(&options)
 	return options, b.chooseDockerfile(&options.Image)
 }
 

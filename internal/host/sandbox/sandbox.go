@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gofrs/flock"
 
@@ -17,6 +18,7 @@ import (
 	"iflow/internal/host/egress"
 	"iflow/internal/host/notice"
 	"iflow/internal/host/project"
+	"iflow/internal/host/userenv/caches"
 	"iflow/internal/host/userenv/usergit"
 	"iflow/internal/host/workspace"
 	"iflow/internal/shared/chat"
@@ -56,6 +58,10 @@ type Sandbox struct {
 	gate    *egress.Gate // nil with the sandbox off
 	home    *flock.Flock // shared by the runs that use the home folder
 	*instance
+
+	caches                  []caches.Cache
+	triesCaches, noOverlays bool
+	cachesWithheld          atomic.Bool
 
 	mu       sync.Mutex
 	refusals []string
@@ -107,6 +113,11 @@ func (b *Sandbox) Guest() *link.Guest { return b.guest }
 
 // start brings up a guest. On failure it leaves nothing behind.
 func (b *Sandbox) start(ctx context.Context) (err error) {
+	defer func() {
+		if b.giveUpCaches(err) {
+			err = b.start(ctx)
+		}
+	}()
 	clock := newStopwatch(b.debug)
 	options, err := b.runnerOptions(ctx)
 	if err != nil {

@@ -47,6 +47,7 @@ func (b *Sandbox) setup(plan *runner.Plan) (link.Setup, error) {
 		setting.Rules = append(describeRules(plan, b.Workspace.Kind()), setting.Rules...)
 		makeLivable(&setup, plan.Home)
 		b.addGit(&setup, plan)
+		b.useSharedModules(&setup, plan)
 		if err := b.addShellInit(&setup, plan.Home); err != nil {
 			return setup, err
 		}
@@ -70,8 +71,8 @@ func makeLivable(setup *link.Setup, home string) {
 			setup.Env = append(setup.Env, name+"="+value)
 		}
 	}
-	setup.Env = append(setup.Env, "LANG="+cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LANG"), "C.UTF-8"),
-		"NPM_CONFIG_PREFIX="+home+"/.local", "GOPATH="+home+"/go", "CARGO_HOME="+home+"/.cargo")
+	setup.Env = append([]string{"LANG=" + cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LANG"), "C.UTF-8"),
+		"NPM_CONFIG_PREFIX=" + home + "/.local", "GOPATH=" + home + "/go", "CARGO_HOME=" + home + "/.cargo"}, setup.Env...)
 	setup.Path = []string{home + "/.local/bin", home + "/go/bin", home + "/.cargo/bin"}
 }
 
