@@ -22,6 +22,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/paths"
 )
 
 // Image is an image that an engine has.
@@ -59,6 +60,8 @@ type Request struct {
 	Dockerfile string
 	// Build is consent to build it. Without that, an earlier build is used.
 	Build bool
+	// Refusal, if set, is the error for an image that would have to be pulled or built.
+	Refusal error
 	// Flags is BUILD_SANDBOX_FLAGS, and Env holds the variables that it may use.
 	Flags string
 	Env   []string
@@ -110,6 +113,9 @@ func (r *resolver) choose(ctx context.Context) (Image, error) {
 		}
 		return r.buildProject(ctx)
 	case r.Name != "":
+		if r.Dockerfile != "" && paths.Within(r.Dockerfile, r.Project) {
+			r.Warn(fmt.Sprintf("%s is not used, since the image %q is named", r.Dockerfile, r.Name))
+		}
 		return r.obtain(ctx, r.Name, false)
 	case r.Dockerfile != "":
 		if image, err := r.builtProject(ctx); !errors.Is(err, errAbsent) {
@@ -131,6 +137,9 @@ func (r *resolver) obtain(ctx context.Context, name string, refresh bool) (Image
 	if image, err := r.engine.inspect(ctx, name); !refresh && !errors.Is(err, errAbsent) {
 		return image, err
 	}
+	if r.Refusal != nil {
+		return Image{}, fmt.Errorf("image %q: %w", name, r.Refusal)
+	}
 	fmt.Fprintf(r.Progress, "Pulling %s\n", name)
 	if err := r.engine.pull(ctx, name, r.Progress); err != nil {
 		return Image{}, hint.Errorf("image %q could not be pulled: %w", name, err).
@@ -141,6 +150,9 @@ func (r *resolver) obtain(ctx context.Context, name string, refresh bool) (Image
 
 // exclusively runs work while no other run of this user builds the same thing.
 func (r *resolver) exclusively(ctx context.Context, name string, work func(dir string) error) error {
+	if r.Refusal != nil {
+		return fmt.Errorf("image %q: %w", name, r.Refusal)
+	}
 	dir := filepath.Join(r.Work, name)
 	if err := os.MkdirAll(r.Work, 0o700); err != nil {
 		return err

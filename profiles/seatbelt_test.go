@@ -10,7 +10,7 @@ import (
 // vocabulary is every word that a profile may use. Each is in profiles that other
 // programs ship and run; sandbox-exec refuses a word that it does not know.
 var vocabulary = strings.Fields(`version allow deny default param require-all require-not
-	process-fork process-exec process-info* signal target same-sandbox sysctl-read sysctl-name sysctl-name-prefix
+	process-fork process-exec process-info* signal target same-sandbox sysctl-read sysctl-write sysctl-name sysctl-name-prefix
 	mach-host* mach-lookup global-name ipc-posix-sem ipc-posix-shm user-preference-read pseudo-tty extension
 	file-read* file-read-metadata file-write* file-write-unlink file-ioctl literal subpath regex
 	system-socket socket-domain AF_UNIX network-bind network-inbound network-outbound local remote ip unix-socket 1`)

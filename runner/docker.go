@@ -71,6 +71,7 @@ func connectDocker(ctx context.Context, o *Options) (e *engine, info system.Info
 func dockerEngine(cli program.Program, store images.Engine, info system.Info) *engine {
 	e := &engine{cli: cli, images: store, limitsPids: info.PidsLimit}
 	e.sharesKernel = runtime.GOOS == "linux" && !strings.Contains(info.OperatingSystem, "Docker Desktop")
+	e.snap = strings.HasPrefix(info.DockerRootDir, "/var/snap/")
 	switch {
 	case slices.Contains(info.SecurityOptions, "name=rootless"),
 		runtime.GOOS == "linux" && strings.Contains(info.OperatingSystem, "Docker Desktop") && !strings.Contains(info.KernelVersion, "microsoft"):

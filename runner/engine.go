@@ -26,6 +26,8 @@ type engine struct {
 	limitsPids bool
 	// sharesKernel is false for one in a virtual machine, which cannot lay an overlay on the host's folders.
 	sharesKernel bool
+	// snap is Docker from a snap, under whose AppArmor profile no container starts with no-new-privileges.
+	snap bool
 
 	imageID string
 }
@@ -62,6 +64,10 @@ func (e *engine) complete(ctx context.Context, p *Plan) error {
 	if e.ids == userIsRoot && ownsFiles {
 		p.Process.User.UID, p.Process.User.GID = 0, 0
 	}
+	p.Process.NoNewPrivileges = !e.snap // the guest then sees to it
+	if ownsFiles && e.sharesKernel && e.ids == sameIDs {
+		p.Process.User.AdditionalGids = ownGroups()
+	}
 	if ownsFiles && e.sharesKernel {
 		p.addCaches()
 	}
@@ -84,12 +90,15 @@ func containerName(image, id string) string {
 func (e *engine) render(p *Plan) launch {
 	args := []string{
 		"run", "--rm", "--interactive", "--name=" + p.Name, "--label=iflow.run=" + p.id, "--pull=never",
-		"--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges",
+		"--read-only", "--cap-drop=ALL",
 		// SELinux would otherwise need the user's files relabelled.
 		"--security-opt=label=disable",
 		// Each of these would hold or record the guest's stdio, which is the link.
 		"--init=false", "--log-driver=none", "--no-healthcheck",
 		"--workdir=/", "--entrypoint=" + p.Process.Args[0],
+	}
+	if p.Process.NoNewPrivileges {
+		args = append(args, "--security-opt=no-new-privileges")
 	}
 	args = append(args, e.dialect...)
 	if !hasFlag(p.Flags, networkFlags...) {
@@ -120,6 +129,9 @@ func (e *engine) userFlags(p *Plan) (flags []string) {
 		flags = []string{fmt.Sprintf("--userns=keep-id:uid=%d,gid=%d", u.UID, u.GID)}
 	case e.ids == userIsAnyone:
 		flags = []string{"--userns=keep-id"}
+	}
+	for _, group := range u.AdditionalGids {
+		flags = append(flags, fmt.Sprint("--group-add=", group))
 	}
 	return append(flags, fmt.Sprintf("--user=%d:%d", u.UID, u.GID))
 }

@@ -119,6 +119,9 @@ func (p *Plan) addAccounts() (err error) {
 	u := p.Process.User
 	users := fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\n", u.Username, u.UID, u.GID, p.Home)
 	groups := fmt.Sprintf("%s:x:%d:\n", u.Username, u.GID)
+	for _, group := range u.AdditionalGids {
+		groups += fmt.Sprintf("group%d:x:%[1]d:%s\n", group, u.Username)
+	}
 	if u.Username != "root" {
 		users, groups = users+"root:x:0:0::/root:/bin/sh\n", groups+"root:x:0:\n"
 	}

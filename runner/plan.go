@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/gofrs/flock"
@@ -117,7 +118,7 @@ func (p Plan) with(ctx context.Context, provider Provider) (*Plan, error) {
 	p.warnOfIgnored()
 	p.warnOfFoldedCase()
 	p.launch = d.render(&p)
-	return &p, nil
+	return &p, checkLength(p.launch.argv, runtime.GOOS)
 }
 
 func (p *Plan) setEnv(entries ...string) { p.Process.Env = append(p.Process.Env, entries...) }

@@ -18,6 +18,7 @@ func openPodman(ctx context.Context, o *Options) (driver, error) {
 		return nil, err
 	}
 	e := &engine{cli: cli, images: images.Podman(cli.Argv[0], cli.Env), dialect: []string{"--read-only-tmpfs=false", "--http-proxy=false"}}
+	e.dialect = append(e.dialect, "--tmpfs=/dev/shm:rw,nosuid,nodev,mode=1777") // from 4.7 on, the first of those makes it read-only
 	rootless := os.Getuid() != 0
 
 	address := os.Getenv("CONTAINER_HOST")

@@ -50,7 +50,7 @@ func samplePlan() *Plan {
 	}
 	return &Plan{
 		Name: "image-0123", id: "0123", Pids: specs.LinuxPids{Limit: &limit}, GatePort: 5000,
-		Process: specs.Process{Args: []string{"/run/iflow/iflow", "__guest"}, Cwd: project,
+		Process: specs.Process{Args: []string{"/run/iflow/iflow", "__guest"}, Cwd: project, NoNewPrivileges: true,
 			User: specs.User{UID: 501, GID: 20}, Env: []string{"SENT=over the link"}},
 		Mounts: []mounts.Mount{
 			mounts.Bind(mounts.System, "/state/guests/1", guestDir, false, ""),
@@ -91,6 +91,21 @@ func TestRootlessDockerRunsAsItsRoot(t *testing.T) {
 		if got := dockerEngine(program.Program{}, nil, system.Info{SecurityOptions: []string{option}}).ids; got != want {
 			t.Errorf("%s: got %v, want %v", option, got, want)
 		}
+	}
+}
+
+func TestDockerFromASnap(t *testing.T) {
+	for dir, want := range map[string]bool{"/var/snap/docker/common/var-lib-docker": true, "/var/lib/docker": false} {
+		if got := dockerEngine(program.Program{}, nil, system.Info{DockerRootDir: dir}).snap; got != want {
+			t.Errorf("%s: got %v", dir, got)
+		}
+	}
+}
+
+func TestWindowsCommandLine(t *testing.T) {
+	short, long := []string{"docker", "run"}, slices.Repeat([]string{strings.Repeat("x", 170)}, 200)
+	if checkLength(short, "windows") != nil || checkLength(long, "linux") != nil || checkLength(long, "windows") == nil {
+		t.Error("only the long one on Windows is too long")
 	}
 }
 

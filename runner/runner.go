@@ -107,7 +107,7 @@ func Prepare(ctx context.Context, options Options) (_ *Plan, err error) {
 		}
 		passed = append(passed, fmt.Errorf("%s: %w", provider.Name, err))
 		// An image that the user asked for is not to be swapped for another system.
-		insisted := errors.Is(err, errImage) && (options.Image.Name != "" || options.Image.Build)
+		insisted := errors.Is(err, errImage) && (options.Image.Name != "" || options.Image.Build || options.Image.Refusal != nil)
 		if ctx.Err() != nil || insisted || len(candidates) == 1 {
 			return nil, passed[i]
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -32,6 +33,16 @@ type launch struct {
 	attr      *syscall.SysProcAttr
 	// undo removes whatever was started. It may run twice, or when nothing was.
 	undo [][]string
+}
+
+// checkLength refuses a command line that the system would, in words of its own.
+func checkLength(argv []string, goos string) error {
+	const windowsLimit = 32767
+	if length := len(strings.Join(argv, `" "`)); goos == "windows" && length > windowsLimit {
+		return hint.Errorf("its %d arguments, most of them for mounts, are more than a command line can hold on Windows", len(argv)).
+			Try("name the folders that hold secrets in tools.sandboxHiddenPaths, so that each takes one mount, or run iflow in WSL 2")
+	}
+	return nil
 }
 
 // Sandbox is a running sandbox. Reading and writing talk to its guest.

@@ -65,7 +65,8 @@ func (s *seatbelt) complete(_ context.Context, p *Plan) error {
 		mounts.Bind(mounts.System, home, home, true, "the home folder, kept for this project"),
 		mounts.Bind(mounts.System, temp, temp, true, "private to this run"))
 	p.addToolchains([]string{"/usr", "/bin", "/sbin", "/opt", "/Library", "/Applications", "/System", "/nix/store"})
-	p.setEnv("TMPDIR=" + temp)
+	// Zsh ignores TMPDIR, and pip would ask the system's certificate service.
+	p.setEnv("TMPDIR="+temp, "TMPPREFIX="+filepath.Join(temp, "zsh"), "PIP_USE_DEPRECATED=legacy-certs")
 	s.profile.Folders, s.profile.Home = nil, p.options.Mounts.Home
 	for _, folder := range p.options.folders() {
 		s.profile.Folders = append(s.profile.Folders, p.shown(folder))

@@ -57,3 +57,14 @@ func ownUser() specs.User {
 	}
 	return own
 }
+
+// ownGroups returns the user's supplementary groups.
+func ownGroups() (groups []uint32) {
+	all, _ := os.Getgroups() // Windows has none
+	for _, group := range all {
+		if group != os.Getgid() {
+			groups = append(groups, uint32(group))
+		}
+	}
+	return groups
+}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -108,5 +109,70 @@ func TestTheEngineFindsNoHelperInTheWorkspace(t *testing.T) {
 		if ran := w.host("ls ~"); ran != "installed" {
 			t.Errorf("the helper that ran was %q", ran)
 		}
+	})
+}
+
+func TestGroupsAndUmask(t *testing.T) {
+	each(t, []target{local.asUser(), docker.asUser()}, func(t *testing.T, w *world) {
+		const team = 5432
+		shared := w.write("team/file", "for the team\n")
+		must(t, errors.Join(os.Chown(filepath.Dir(shared), 0, team), os.Chmod(filepath.Dir(shared), 0o750)))
+		run := func(groups ...uint32) result {
+			cmd := w.command("sh", "-c", "umask 077; exec "+binary+" --checkpointing=false sandbox run sh -c 'touch new; stat -c %a new; cat team/file'")
+			cmd.SysProcAttr.Credential.Groups = groups
+			return w.launch(cmd).wait()
+		}
+		run(team).exits(0).prints("^600$").prints("for the team")
+		run().fails().never("for the team")
+	})
+}
+
+// TestCurrentPodman uses IFLOW_TEST_PODMAN, a folder with Podman 5 or later and its helpers.
+func TestCurrentPodman(t *testing.T) {
+	each(t, []target{podman}, func(t *testing.T, w *world) {
+		if os.Getenv("IFLOW_TEST_PODMAN") == "" {
+			skipMissing(t, "a current Podman in IFLOW_TEST_PODMAN")
+		}
+		// It gets a store of its own, since it would bring the other's up to its format.
+		w.host(`podman save -q -o ~/image.tar $GEMINI_SANDBOX_IMAGE`)
+		w.setenv("PATH="+os.Getenv("IFLOW_TEST_PODMAN")+":"+os.Getenv("PATH"), "CONTAINERS_STORAGE_CONF="+
+			w.write(w.root+"/storage.conf", fmt.Sprintf("[storage]\ndriver = 'overlay'\ngraphroot = '%s/store'\nrunroot = '%[1]s/run'\n", w.root)))
+		defer w.host("podman rmi -af; umount ../store/overlay; true")
+		w.host(`podman --version | grep -v 'version 4' && podman load -q -i ~/image.tar`)
+		w.fillCaches()
+		w.inside(`echo shared > /dev/shm/file && cat /dev/shm/file $GOMODCACHE/x@v1/x && ! touch /usr/file /run/file && git commit -q --allow-empty -m x`).
+			exits(0).prints("^shared").prints("a package")
+	})
+}
+
+func TestDoctorDownloadsNothing(t *testing.T) {
+	each(t, []target{docker}, func(_ *testing.T, w *world) {
+		w.run("doctor").prints("^ok +sandbox +docker")
+		w.setenv("GEMINI_SANDBOX_IMAGE=127.0.0.1:1/absent")
+		w.run("doctor").prints("^skipped +sandbox +the engine answers, but lacks the image").never("Pulling")
+	})
+}
+
+func TestDevcontainerImage(t *testing.T) {
+	each(t, []target{docker}, func(_ *testing.T, w *world) {
+		image, file := os.Getenv("IFLOW_TEST_IMAGE"), ".devcontainer/devcontainer.json"
+		w.setenv("GEMINI_SANDBOX_IMAGE=", "GEMINI_CLI_TRUST_WORKSPACE=")
+		w.write(file, fmt.Sprintf(`{"image": %q, /* a comment */ "containerEnv": {"FROM_FILE": "1"}, "privileged": true,}`, image))
+		w.run("trust", "add").exits(0).never(image)
+		w.run("sandbox", "explain").prints("^Image +iflow-cli-sandbox")
+
+		w.write(".iflow/settings.json", `{"tools": {"sandboxDevcontainer": true}}`)
+		w.run("trust", "add").exits(0).prints("runs: the image " + image)
+		w.inside("echo $SANDBOX; env; sed -i s/privileged/other/ " + file).exits(0).prints("^debian-").never("FROM_FILE")
+		w.run("trust").prints("is trusted")
+
+		w.setenv("GEMINI_SANDBOX_IMAGE=mine")
+		w.run("sandbox", "explain").prints("^Image +mine").says(`project's image "` + image + `" .* is not used, since GEMINI_SANDBOX_IMAGE names another`)
+		w.write(file, `{"image": "planted"}`)
+		w.run("trust").prints(`\+ runs: the image planted`)
+
+		w.write(".iflow/settings.json", `{"tools": {"sandbox": {"image": "teams"}}}`)
+		w.run("trust", "add").exits(0)
+		w.run("sandbox", "explain").says(`project's image "teams" .* is not used`)
 	})
 }

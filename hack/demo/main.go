@@ -1,14 +1,16 @@
-// Demo builds iflow and has it repair a small broken project, in the best sandbox
-// at hand. It uses your model if one is configured, and otherwise a scripted one.
+// Demo builds iflow and has it repair a small broken project, in the sandbox that
+// needs no image unless you name another. It uses your model if one is configured, and otherwise a scripted one.
 //
 //	go run ./hack/demo
 package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http/httptest"
 	"os"
+	"runtime"
 
 	"iflow/hack/sample"
 	"iflow/hack/scripted"
@@ -39,6 +41,13 @@ func demo() error {
 
 	run := project.Command(context.Background(), "--yolo", "-p", sample.Prompt)
 	run.Stdout, run.Stderr = os.Stdout, os.Stderr
+	if choice := project.Config.Sandbox.Choice; choice.Provider == "" && !choice.Off { // an engine would download its image
+		local, has := map[string]string{"linux": "native", "darwin": "sandbox-exec"}[runtime.GOOS]
+		if !has {
+			return errors.New("here the sandbox needs an image, which takes a download\nhint: set IFLOW_SANDBOX=docker to go ahead")
+		}
+		run.Env = append(run.Env, "IFLOW_SANDBOX="+local)
+	}
 	if endpoint, err := project.Config.Endpoint(); err == nil {
 		fmt.Printf("Using your model, %s.\n", endpoint.Model)
 	} else {

@@ -15,6 +15,7 @@ import (
 	"iflow/agent"
 	"iflow/agent/memory"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/link/relay"
 )
@@ -63,7 +64,7 @@ type guest struct {
 
 func (g *guest) Start(host *link.Host, setup link.Setup) error {
 	if err := os.Chdir(setup.Setting.Dir); err != nil {
-		return fmt.Errorf("the workspace cannot be entered: %w", err)
+		return hint.Errorf("the workspace cannot be entered: %w", err).Try("if only a group of yours may enter it, use docker or native, which keep your groups")
 	}
 	if err := settle(setup); err != nil {
 		return err

@@ -5,12 +5,26 @@ import (
 	"os"
 	"os/signal"
 
+	llsyscall "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
+
+	"iflow/internal/shared/link"
 )
 
 // forbidInspection closes /proc/PID/fd, /proc/PID/mem and ptrace to other processes.
 func forbidInspection() error {
 	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+}
+
+// settleProcess does what an engine has left undone.
+func settleProcess(setup link.Setup) error {
+	if setup.Umask != nil {
+		unix.Umask(*setup.Umask)
+	}
+	if setup.NoNewPrivileges {
+		return llsyscall.AllThreadsPrctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+	}
+	return nil
 }
 
 // reapOrphans does the duty of process 1, and never returns.

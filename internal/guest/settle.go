@@ -15,7 +15,7 @@ import (
 // settle makes the sandbox a place to work in. It changes the guest's own
 // environment, so that programs are looked up on the PATH that commands get.
 func settle(setup link.Setup) error {
-	if err := setenv(setup.Env...); err != nil {
+	if err := errors.Join(settleProcess(setup), setenv(setup.Env...)); err != nil {
 		return err
 	}
 	path := append(filepath.SplitList(os.Getenv("PATH")), setup.Path...)

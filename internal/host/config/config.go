@@ -108,6 +108,7 @@ type Config struct {
 	// projectAllowed is the part of allowedTools that only the project names.
 	projectAllowed []string
 	required       requirement
+	imageScope     scope                // of the layer that has named the image
 	ownServers     map[string]MCPServer // those of the settings, without the extensions'
 	sourceLimits   []sourceLimit
 }
@@ -194,6 +195,7 @@ func (c *Config) load() error {
 		if err := cmp.Or(c.project.check(), c.resolve(systemDefaults, user, c.project.files, system)); err != nil {
 			return err
 		}
+		c.useDevcontainer(c.Dir, c.project)
 	}
 	c.findKeys(systemDefaults, user, c.project.files, system)
 	if err := c.finish(); err != nil {
@@ -220,7 +222,7 @@ func (c *Config) readEnvironment() (err error) {
 // resolve works the settings out afresh from the files, weakest first, the
 // environment and the flags.
 func (c *Config) resolve(sources ...*files) error {
-	c.Settings, c.origins, c.required = Settings{}, map[*setting][]string{}, requirement{}
+	c.Settings, c.origins, c.required, c.imageScope = Settings{}, map[*setting][]string{}, requirement{}, ofDefaults
 	c.Warnings, c.strays, c.envFiles, c.projectAllowed, c.hooks, c.sourceLimits = nil, nil, nil, nil, nil, nil
 	layers := []*layer{defaults()}
 	for _, f := range sources {

@@ -16,7 +16,7 @@ import (
 // grants says what the project's files would run, mount, allow or redirect.
 // Variables are left unexpanded and keys out, so the lines may be stored.
 func (p *projectFiles) grants() (lines []string) {
-	layers := slices.Clone(p.settings)
+	layers, lines := slices.Clone(p.settings), p.devcontainerGrants()
 	for _, file := range p.env {
 		layers = append(layers, file.layer)
 		lines = append(lines, p.variableGrants(file)...)

@@ -176,6 +176,9 @@ func (c *Config) apply(l *layer) error {
 		if groups, ok := v.Interface().(map[string][]HookGroup); ok {
 			c.hooks = append(c.hooks, defineHooks(groups, hooks.Definition{Origin: e.origin, Dialect: dialectOf(l.file)})...)
 		}
+		if e.key() == imageKey && v.Len() > 0 {
+			c.noteImage(l, e, v.String())
+		}
 		if v.Kind() != reflect.String || v.Len() > 0 {
 			c.merge(e, v)
 		}

@@ -110,7 +110,7 @@ func (c *Config) TrustStore() trust.Store {
 func (c *Config) judgeProject(mentioned []string) (err error) {
 	var contents trust.Files
 	if c.Dir != c.Home { // where they are the user's own
-		contents = trust.Read(c.Dir)
+		contents = c.readDevcontainer(c.Dir, trust.Read(c.Dir))
 	}
 	c.project = readProject(c.Dir, contents, mentioned)
 	snapshot := c.project.snapshot()

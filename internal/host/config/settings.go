@@ -74,6 +74,7 @@ type SandboxSettings struct {
 	Choice        SandboxChoice `key:"sandbox,tools.sandbox,sandbox.enabled,tools.sandbox.enabled,sandbox.command,tools.sandbox.command" env:"GEMINI_SANDBOX" flag:"sandbox/s" default:"true" is:"strict" grants:"sets" doc:"true, false, a provider or a Seatbelt profile."`
 	Workspace     string        `key:"workspace" flag:"workspace" default:"auto" enum:"auto direct staged copy" is:"strict" grants:"sets" doc:"Where the agent works: auto, direct, staged or copy."`
 	Image         string        `key:"tools.sandbox.image,sandbox.image" env:"GEMINI_SANDBOX_IMAGE" flag:"sandbox-image" grants:"runs" doc:"The container image."`
+	Devcontainer  bool          `key:"tools.sandboxDevcontainer" doc:"Take the image from the devcontainer.json of a trusted project, and nothing else."`
 	AllowedPaths  []string      `key:"tools.sandboxAllowedPaths,tools.sandbox.allowedPaths,sandbox.allowedPaths" merge:"union" grants:"mounts" doc:"Paths outside the workspace that the sandbox may read."`
 	AllowedHosts  []string      `key:"tools.sandboxAllowedHosts" flag:"allow-host" merge:"union" grants:"allows" doc:"Hosts that the sandbox may reach."`
 	HiddenPaths   []string      `key:"tools.sandboxHiddenPaths" merge:"union" is:"strict" doc:"Patterns of files to hide from the sandbox."`

@@ -151,7 +151,12 @@ func (d doctor) sandbox(ctx context.Context) {
 	}
 	options := d.Options
 	options.Workspace = workspace.New(workspace.Options{Config: d.Config, Notices: d.Notices, ReadOnly: "iflow doctor changes nothing"})
+	options.NoDownload = true
 	box, err := sandbox.Start(ctx, options)
+	if errors.Is(err, sandbox.ErrNoImage) {
+		d.skip("the engine answers, but lacks the image; the first run downloads it, and so does iflow sandbox run true", "sandbox")
+		return
+	}
 	if err != nil {
 		d.fail("sandbox", err, "see iflow sandbox status, and choose a usable provider with -s")
 		return

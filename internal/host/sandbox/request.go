@@ -93,6 +93,9 @@ func (b *Sandbox) mayUse(file string) bool {
 func (b *Sandbox) chooseDockerfile(image *images.Request) error {
 	const name = "sandbox.Dockerfile"
 	verdict := b.Config.Trust
+	if b.NoDownload {
+		image.Refusal = ErrNoImage
+	}
 	if image.Build && verdict.Level == trust.Distrusted {
 		return hint.Errorf("BUILD_SANDBOX: %s marks this folder as not to be trusted, and a build runs its commands with a network", verdict.Origin).
 			Try("%s", workspace.TrustHint)

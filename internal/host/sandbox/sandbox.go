@@ -29,6 +29,9 @@ import (
 // ErrStart marks an error after which nothing has run.
 var ErrStart = errors.New("the sandbox could not start")
 
+// ErrNoImage goes with [Options.NoDownload].
+var ErrNoImage = errors.New("it has yet to be pulled or built")
+
 // ErrStopped means that the guest has died. [Sandbox.Restart] starts another.
 var ErrStopped = errors.New("the sandbox has stopped")
 
@@ -41,6 +44,8 @@ type Options struct {
 	// Setting is completed with what the sandbox allows, and given to the agent.
 	Setting chat.Setting
 
+	// NoDownload has the start fail with [ErrNoImage] where it would pull or build one.
+	NoDownload bool
 	// Progress shows pulls and builds, and with Config.Debug, the launch.
 	Progress io.Writer
 	// AskHost is [egress.Hooks.Ask]. It is nil where nobody can answer.

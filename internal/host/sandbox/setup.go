@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"iflow/internal/host/disk"
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace"
 	"iflow/internal/shared/hint"
@@ -45,6 +46,7 @@ func (b *Sandbox) setup(plan *runner.Plan) (link.Setup, error) {
 	}
 	if setting.Sandboxed {
 		setting.Rules = append(describeRules(plan, b.Workspace.Kind()), setting.Rules...)
+		setup.Umask, setup.NoNewPrivileges = disk.Umask(), !plan.Process.NoNewPrivileges
 		makeLivable(&setup, plan.Home)
 		b.addGit(&setup, plan)
 		b.useSharedModules(&setup, plan)

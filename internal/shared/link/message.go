@@ -58,6 +58,10 @@ type Setup struct {
 	Path []string `json:"path,omitempty"`
 	// Files are written into the sandbox's home folder.
 	Files []File `json:"files,omitempty"`
+	// Umask, if set, replaces the one that an engine has given the guest.
+	Umask *int `json:"umask,omitempty"`
+	// NoNewPrivileges has the guest give up gaining any, where the engine cannot do that for it.
+	NoNewPrivileges bool `json:"noNewPrivileges,omitempty"`
 	// Network, if set, has the guest offer proxies and forward ports.
 	Network *Network `json:"network,omitempty"`
 }

@@ -3,9 +3,12 @@ package paths
 
 import (
 	"os"
+	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Within reports whether path is dir or lies beneath it. It compares names and
@@ -28,12 +31,24 @@ func ExpandHome(path, home string) string {
 	return path
 }
 
-// From returns path as it is seen from dir.
+// From returns path as it is seen from dir. On Windows it may be a sandbox's, in
+// which C:\x is /c/x.
 func From(dir, path string) string {
+	if runtime.GOOS == "windows" && strings.HasPrefix(path, "/") {
+		return filepath.Clean(withDrive(path))
+	}
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)
+}
+
+// withDrive turns /c/x into C:/x, and leaves any other absolute path of a sandbox's.
+func withDrive(name string) string {
+	if first, rest, _ := strings.Cut(path.Clean(name)[1:], "/"); len(first) == 1 && unicode.IsLetter(rune(first[0])) {
+		return strings.ToUpper(first) + ":/" + rest
+	}
+	return name
 }
 
 // Real returns path without symlinks, or unchanged if it does not exist.

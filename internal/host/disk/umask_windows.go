@@ -1,0 +1,4 @@
+package disk
+
+// Umask returns nil, since Windows has none.
+func Umask() *int { return nil }
