@@ -61,7 +61,7 @@ func (p *planner) secrets() (searched, covers []overlay, err error) {
 		return nil, nil, err
 	}
 
-	for _, folder := range p.Folders {
+	for _, folder := range p.surveyed() {
 		found, err := p.findSecrets(folder, patterns)
 		if err != nil {
 			return nil, nil, err

@@ -18,6 +18,10 @@ import (
 type Request struct {
 	// Folders is the workspace, with the working directory first.
 	Folders []*survey.Folder
+	// Root, if set, is the repository around the working directory, less the workspace.
+	// RootGit lets git write to it.
+	Root    *survey.Folder
+	RootGit bool
 	// ReadOnly, if set, says why no folder is writable. ReadOnlyGit does the
 	// same for their repositories.
 	ReadOnly, ReadOnlyGit string
@@ -66,7 +70,7 @@ func Plan(request Request) (*View, error) {
 		}
 		p.bases = append(p.bases, Bind(Workspace, folder.Path, Inside(folder.Path), request.ReadOnly == "", why))
 	}
-	for _, step := range []func() error{p.share, p.protect, p.hide} {
+	for _, step := range []func() error{p.share, p.showRoot, p.protect, p.hide} {
 		if err := step(); err != nil {
 			return nil, err
 		}

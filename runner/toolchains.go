@@ -23,8 +23,12 @@ func (p *Plan) addToolchains(system []string) {
 			}
 		}
 	}
+	workspace := p.options.folders()
+	if request.Root != nil {
+		project.Folders, workspace = append(slices.Clip(project.Folders), request.Root), append(workspace, request.Root.Path)
+	}
 	found := toolchains.Find(toolchains.Host{
-		Path: os.Getenv("PATH"), Home: request.Home, Getenv: os.Getenv, System: system, Workspace: p.options.folders(),
+		Path: os.Getenv("PATH"), Home: request.Home, Getenv: os.Getenv, System: system, Workspace: workspace,
 		Private: slices.Concat([]string{p.options.State}, request.Private, request.Keys), Hidden: request.Hidden,
 	}, project)
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"iflow/internal/shared/hint"
@@ -18,7 +19,7 @@ func settle(setup link.Setup) error {
 	if err := errors.Join(settleProcess(setup), setenv(setup.Env...)); err != nil {
 		return err
 	}
-	path := append(filepath.SplitList(os.Getenv("PATH")), setup.Path...)
+	path := slices.Concat(setup.PathFirst, filepath.SplitList(os.Getenv("PATH")), setup.Path)
 	if err := os.Setenv("PATH", strings.Join(path, string(filepath.ListSeparator))); err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func install(file link.File) error {
 		return hint.Errorf("HOME in the sandbox is %q, not an absolute path", home).Try("do not set it in SANDBOX_ENV or an env file")
 	}
 	path := filepath.Join(home, file.Name)
-	if err := write(path, file.Content); err != nil {
+	if err := write(path, file); err != nil {
 		return hint.Errorf("the sandbox's home folder cannot be set up: %w", err).Try("iflow sandbox prune --all empties it")
 	}
 	for _, name := range file.Variables {
@@ -75,7 +76,7 @@ func lacksLocale(name string) bool {
 }
 
 // write replaces a file in one step, since other runs share the home folder.
-func write(path string, content []byte) error {
+func write(path string, file link.File) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
@@ -84,7 +85,9 @@ func write(path string, content []byte) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
+	if _, err = draft.Write(file.Content); err == nil && file.Executable {
+		err = draft.Chmod(0o700)
+	}
 	if err := errors.Join(err, draft.Close()); err != nil {
 		return err
 	}

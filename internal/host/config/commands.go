@@ -56,9 +56,9 @@ func (c *Config) Commands() (list []commands.Command, broken map[string]string) 
 		}
 		add(dir, ".", "", files)
 	}
-	if c.trusted() {
+	for _, trusted := range c.trustedFolders() {
 		for _, folder := range folders {
-			add(c.Dir, folder, "", c.project.contents)
+			add(trusted.dir, folder, "", trusted.contents)
 		}
 	}
 	for _, e := range c.ActiveExtensions() {

@@ -85,6 +85,8 @@ type Config struct {
 	State          state.Dir
 	// Trust is the verdict on Dir. Unless it is trusted, none of its files applies.
 	Trust trust.Verdict
+	// Root's files apply beneath those of Dir, if both are trusted.
+	Root Root
 
 	// Extensions are the user's and a trusted project's, in the order of their names.
 	Extensions []Extension
@@ -97,14 +99,15 @@ type Config struct {
 	// KeyFiles hold a key in plain text, and must be hidden from the sandbox.
 	KeyFiles []string
 
-	opts        Options
-	environment variables // the real one
-	variables   variables // and beneath it those of envFiles
-	envFiles    []*envFile
-	project     *projectFiles
-	origins     map[*setting][]string
-	strays      []stray
-	hooks       []hooks.Definition
+	opts          Options
+	environment   variables // the real one
+	variables     variables // and beneath it those of envFiles
+	envFiles      []*envFile
+	project, root *projectFiles
+	rootServers   map[string]bool // by name, whether a server is the root's
+	origins       map[*setting][]string
+	strays        []stray
+	hooks         []hooks.Definition
 	// projectAllowed is the part of allowedTools that only the project names.
 	projectAllowed []string
 	required       requirement
@@ -135,7 +138,7 @@ func Locate(opts Options) (project.Project, error) {
 func locate(opts Options) (c *Config, err error) {
 	opts.Flags = cmp.Or(opts.Flags, &pflag.FlagSet{})
 	e := variables(env.ToMap(opts.Environ))
-	c = &Config{opts: opts, Dir: paths.Real(opts.Dir), Flags: readFlags(opts.Flags), environment: e, project: &projectFiles{files: &files{}}}
+	c = &Config{opts: opts, Dir: paths.Real(opts.Dir), Flags: readFlags(opts.Flags), environment: e, project: &projectFiles{files: &files{}}, root: &projectFiles{files: &files{}}}
 	own, err := os.UserHomeDir()
 	if own = cmp.Or(e["HOME"], e["USERPROFILE"], own, e.either("CLI_HOME")); own == "" {
 		return c, hint.Errorf("home folder: %w", err).Try("set HOME or IFLOW_CLI_HOME")
@@ -192,12 +195,21 @@ func (c *Config) load() error {
 		return err
 	}
 	if c.trusted() && !c.opts.Inspect {
-		if err := cmp.Or(c.project.check(), c.resolve(systemDefaults, user, c.project.files, system)); err != nil {
+		sources := []*files{systemDefaults, user}
+		for _, folder := range c.trustedFolders() {
+			if err := folder.check(); err != nil {
+				return err
+			}
+			sources = append(sources, folder.files)
+		}
+		if err := c.resolve(append(sources, system)...); err != nil {
 			return err
 		}
-		c.useDevcontainer(c.Dir, c.project)
+		for _, folder := range c.trustedFolders() {
+			c.useDevcontainer(folder.dir, folder.projectFiles)
+		}
 	}
-	c.findKeys(systemDefaults, user, c.project.files, system)
+	c.findKeys(systemDefaults, user, c.root.files, c.project.files, system)
 	if err := c.finish(); err != nil {
 		return err
 	}
@@ -224,6 +236,7 @@ func (c *Config) readEnvironment() (err error) {
 func (c *Config) resolve(sources ...*files) error {
 	c.Settings, c.origins, c.required, c.imageScope = Settings{}, map[*setting][]string{}, requirement{}, ofDefaults
 	c.Warnings, c.strays, c.envFiles, c.projectAllowed, c.hooks, c.sourceLimits = nil, nil, nil, nil, nil, nil
+	c.rootServers = map[string]bool{}
 	layers := []*layer{defaults()}
 	for _, f := range sources {
 		layers = append(layers, f.settings...)
@@ -232,7 +245,11 @@ func (c *Config) resolve(sources ...*files) error {
 	c.variables = variables{}
 	for _, file := range c.envFiles {
 		layers = append(layers, file.layer)
-		maps.Copy(c.variables, c.project.inForce(file))
+		owner := c.project
+		if c.root.has(file.layer) {
+			owner = c.root
+		}
+		maps.Copy(c.variables, owner.inForce(file))
 		if len(file.refused) > 0 {
 			c.warn("%s: only the real environment can set %s", file.path, strings.Join(file.refused, ", "))
 		}

@@ -75,7 +75,7 @@ func (c *Config) vendorSetting(name string) string {
 	}
 	value := c.environment[name]
 	for _, file := range slices.Backward(c.envFiles) {
-		if dedicated(file.path) || !c.project.has(file.layer) {
+		if dedicated(file.path) || !c.ofProject(file.layer) {
 			value = cmp.Or(value, file.variables[name])
 		}
 	}

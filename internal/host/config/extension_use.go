@@ -33,6 +33,7 @@ func (c *Config) InCopy(dir string) *Config {
 // hooks, commands, rules and context are read from them when they are wanted.
 func (c *Config) useExtensions() {
 	c.Addons.MCPServers = maps.Clone(c.ownServers)
+	c.placeRootServers()
 	for _, e := range c.ActiveExtensions() {
 		c.useExtension(e)
 	}
@@ -116,7 +117,7 @@ func (c *Config) extensionVariables(e Extension) variables {
 	values := variables{}
 	maps.Copy(values, e.defaults)
 	for _, file := range c.envFiles {
-		if dedicated(file.path) || !c.project.has(file.layer) {
+		if dedicated(file.path) || !c.ofProject(file.layer) {
 			maps.Copy(values, file.variables)
 		}
 	}

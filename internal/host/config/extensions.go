@@ -132,9 +132,13 @@ func (c *Config) loadExtensions() {
 	for _, entry := range c.ExtensionStore().Entries() {
 		add(ReadExtension(entry))
 	}
-	if folders := c.project.contents.Extensions(); c.trusted() && !c.opts.Inspect {
+	for _, trusted := range c.trustedFolders() {
+		if c.opts.Inspect {
+			break
+		}
+		folders := trusted.contents.Extensions()
 		for _, folder := range slices.Sorted(maps.Keys(folders)) {
-			dir := filepath.Join(c.Dir, folder)
+			dir := filepath.Join(trusted.dir, folder)
 			e, err := readExtension(extension.Entry{Dir: dir, Source: extension.Source{Location: dir}}, folders[folder])
 			e.OfProject = true
 			add(e, err)

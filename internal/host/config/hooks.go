@@ -25,8 +25,11 @@ func (c *Config) Hooks() (list []hooks.Hook, warnings []string) {
 		}
 	}
 	for _, def := range defs {
+		if def.Dir != "" { // the root's, which run there if they can
+			def.Dir = c.OpenRoot()
+		}
 		same := func(h hooks.Hook) bool {
-			return h.On == def.On && h.Matcher == def.Matcher && h.Command == def.Command && h.Extension == def.Extension
+			return h.On == def.On && h.Matcher == def.Matcher && h.Command == def.Command && h.Extension == def.Extension && h.Dir == def.Dir
 		}
 		if off := c.Addons.DisabledHooks; slices.Contains(off, def.Name) || slices.Contains(off, def.Command) || slices.ContainsFunc(list, same) {
 			continue

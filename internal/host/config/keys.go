@@ -75,7 +75,7 @@ func (c *Config) findSettingKeys(l *layer, note func(key, file string)) {
 			case wholeReference(key):
 			case strings.Contains(written, key):
 				note(key, l.file)
-			case !c.project.has(l) || c.trusted():
+			case !c.ofProject(l) || c.trusted() && (c.project.has(l) || c.rootApplies()):
 				note(key, "")
 			}
 		}

@@ -165,8 +165,9 @@ func (c *Config) apply(l *layer) error {
 			c.warn("%s: %s is ignored: %s", e.origin, e.spelling, reason)
 			continue
 		}
+		c.rebase(l, e, v)
 		if e.key() == string(policy.Allowed) {
-			c.noteAllowed(v.Interface().([]string), c.project.has(l))
+			c.noteAllowed(v.Interface().([]string), c.ofProject(l))
 		}
 		if e.key() == "security.allowedExtensions" {
 			if err := c.limitSources(v.Interface().([]string), e.origin); err != nil {
@@ -174,7 +175,11 @@ func (c *Config) apply(l *layer) error {
 			}
 		}
 		if groups, ok := v.Interface().(map[string][]HookGroup); ok {
-			c.hooks = append(c.hooks, defineHooks(groups, hooks.Definition{Origin: e.origin, Dialect: dialectOf(l.file)})...)
+			base := hooks.Definition{Origin: e.origin, Dialect: dialectOf(l.file)}
+			if c.root.has(l) {
+				base.Dir = c.Root.Dir
+			}
+			c.hooks = append(c.hooks, defineHooks(groups, base)...)
 		}
 		if e.key() == imageKey && v.Len() > 0 {
 			c.noteImage(l, e, v.String())
@@ -222,9 +227,9 @@ func (c *Config) objection(l *layer, e entry, v reflect.Value) string {
 		return ""
 	case isMode && mode == policy.Yolo:
 		return yoloByFlag
-	case e.key() == "security.folderTrust.enabled" && c.project.has(l):
+	case e.key() == "security.folderTrust.enabled" && c.ofProject(l):
 		return "a project has no say in its own trust"
-	case e.is("personal") && c.project.has(l):
+	case e.is("personal") && c.ofProject(l):
 		return "it runs on your machine, so only your own settings can name it"
 	case e.is("approval") && l.file != "" && !c.trusted() && !v.IsZero() && mode != policy.Plan:
 		return "this folder is not trusted"

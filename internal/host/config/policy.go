@@ -77,10 +77,12 @@ func (l *policyLoader) addLists() error {
 }
 
 func (l *policyLoader) addProject() error {
-	for _, name := range l.project.contents.Names() {
-		if file := l.project.contents[name]; l.trusted() && inSettings("policies", name) {
-			if err := cmp.Or(file.Err, l.add(filepath.Join(l.Dir, name), file.Data, policy.Project, "")); err != nil {
-				return err
+	for _, folder := range l.trustedFolders() {
+		for _, name := range folder.contents.Names() {
+			if file := folder.contents[name]; inSettings("policies", name) {
+				if err := cmp.Or(file.Err, l.add(filepath.Join(folder.dir, name), file.Data, policy.Project, "")); err != nil {
+					return err
+				}
 			}
 		}
 	}
@@ -95,7 +97,7 @@ func (l *policyLoader) addUser() error {
 	}
 	for _, path := range l.Approval.PolicyPaths {
 		doubt := ""
-		if paths.Within(paths.Real(path), l.Dir) && !slices.Contains(l.namedPolicies(), path) {
+		if paths.WithinAny(paths.Real(path), []string{l.Dir, l.Root.Dir}) && !slices.Contains(l.namedPolicies(), path) {
 			doubt = "the agent can change the file; move it to .iflow/policies, or name it with --policy"
 		}
 		if err := l.addPath(path, policy.User, doubt); err != nil {

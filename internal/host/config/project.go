@@ -106,33 +106,51 @@ func (c *Config) TrustStore() trust.Store {
 	return trust.Store{State: c.State, Peer: peer}
 }
 
-// judgeProject reads the project's files and sets c.Trust.
+// judgeProject reads the files of the project and its root, and sets c.Trust.
 func (c *Config) judgeProject(mentioned []string) (err error) {
-	var contents trust.Files
-	if c.Dir != c.Home { // where they are the user's own
-		contents = c.readDevcontainer(c.Dir, trust.Read(c.Dir))
+	if err := c.judgeRoot(mentioned); err != nil {
+		return err
 	}
-	c.project = readProject(c.Dir, contents, mentioned)
-	snapshot := c.project.snapshot()
-	const variable = "CLI_TRUST_WORKSPACE"
-	switch trusted, set := parseBool(c.environment.either(variable)); {
-	case set:
-		c.Trust = trust.Verdict{Level: trust.Distrusted, Origin: "GEMINI_" + variable, Snapshot: snapshot}
-		if c.environment["IFLOW_"+variable] != "" {
-			c.Trust.Origin = "IFLOW_" + variable
-		}
-		if trusted {
-			c.Trust.Level = trust.Trusted
-		}
-	case !c.Security.FolderTrust:
-		c.Trust = trust.Verdict{Level: trust.Trusted, Origin: c.origin("security.folderTrust.enabled"), Snapshot: snapshot}
-	default:
-		c.Trust, err = c.TrustStore().Judge(c.Dir, snapshot)
+	if c.Root.Trust == trust.Trusted {
+		mentioned = slices.Concat(mentioned, c.root.mentioned)
 	}
+	c.project, c.Trust, err = c.judge(c.Dir, mentioned)
 	if names := c.project.configured(); !c.trusted() && len(names) > 0 {
 		c.warn("this folder is %s, so iflow ignores its %s", c.Trust.Level, strings.Join(names, ", "))
 	}
 	return err
+}
+
+func (c *Config) readFiles(dir string, mentioned []string) *projectFiles {
+	var contents trust.Files
+	if dir != c.Home { // where they are the user's own
+		contents = c.readDevcontainer(dir, trust.Read(dir))
+	}
+	return readProject(dir, contents, mentioned)
+}
+
+// judge reads a folder's files, and gives the verdict on them.
+func (c *Config) judge(dir string, mentioned []string) (p *projectFiles, verdict trust.Verdict, err error) {
+	p = c.readFiles(dir, mentioned)
+	snapshot := p.snapshot()
+	const variable = "CLI_TRUST_WORKSPACE"
+	switch trusted, set := parseBool(c.environment.either(variable)); {
+	case set:
+		verdict = trust.Verdict{Level: trust.Distrusted, Origin: "GEMINI_" + variable, Snapshot: snapshot}
+		if c.environment["IFLOW_"+variable] != "" {
+			verdict.Origin = "IFLOW_" + variable
+		}
+		if trusted {
+			verdict.Level = trust.Trusted
+		}
+	case !c.Security.FolderTrust:
+		verdict = trust.Verdict{Level: trust.Trusted, Origin: c.origin("security.folderTrust.enabled"), Snapshot: snapshot}
+	default:
+		if verdict, err = c.TrustStore().Judge(dir, snapshot); err == nil && verdict.Level == trust.Unknown {
+			verdict, err = c.shareTrust(dir, verdict, mentioned)
+		}
+	}
+	return p, verdict, err
 }
 
 // CheckTrust returns [ErrUntrusted] if a headless run must not go on: the folder

@@ -159,3 +159,18 @@ func TestAPolicyThatOthersCanWriteOnlyTightens(t *testing.T) {
 		t.Error("an open system folder allows, or does not deny")
 	}
 }
+
+func TestPatternsOfTheRootInASubfolder(t *testing.T) {
+	for pattern, want := range map[string]string{
+		"notes.txt":                 "",
+		"packages/api/conf/prod":    "conf/prod",
+		"/packages/*/conf/":         "conf",
+		"packages/web/conf":         "",
+		"**/api/conf/prod":          "**/api/conf/prod conf/prod",
+		"packages/**/conf/prod.yml": "**/conf/prod.yml",
+	} {
+		if got := strings.Join(patternsBeneath(pattern, []string{"packages", "api"}), " "); got != want {
+			t.Errorf("%s: got %q, want %q", pattern, got, want)
+		}
+	}
+}

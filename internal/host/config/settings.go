@@ -81,6 +81,7 @@ type SandboxSettings struct {
 	NetworkAccess bool          `key:"tools.sandboxNetworkAccess,tools.sandbox.networkAccess,sandbox.networkAccess" grants:"allows" doc:"Let the sandbox reach any public host."`
 	Volumes       *bool         `key:"tools.sandboxVolumes" env:"SANDBOX_VOLUMES" grants:"sets" doc:"Give node_modules and .venv folders of their own in the sandbox."`
 	Caches        *bool         `key:"tools.sandboxCaches" flag:"host-caches" grants:"mounts" doc:"Show the sandbox your caches of packages, under a private layer. Unless it is set, only a trusted folder gets them."`
+	Confine       bool          `key:"tools.sandboxConfine" flag:"confine" grants:"sets" doc:"In a subfolder of a trusted repository, show the sandbox only that folder."`
 	IncludeDirs   []string      `key:"includeDirectories,context.includeDirectories" flag:"include-directories,add-dir" merge:"union" grants:"mounts" doc:"More folders for the workspace."`
 }
 

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"iflow/internal/host/workspace/gitdir"
-	"iflow/internal/shared/paths"
 	"iflow/internal/shared/words"
 	"iflow/mounts"
 	"iflow/runner"
@@ -80,8 +78,8 @@ func (b *Sandbox) explainLine(line string) string {
 		return fmt.Sprintf("nothing listens on port %s in the sandbox, and the host's ports are out of reach\nhint: to reach a service of your own, pass --forward-port PORT", port[1])
 	case b.plan.Network != runner.Open && noNetwork.MatchString(line):
 		return "the sandbox has no network, and a program did not use its proxy\nhint: pass --allow-host HOST and have it use $HTTPS_PROXY, or --forward-port PORT for a service on the host"
-	case strings.Contains(line, "not a git repository"):
-		return b.explainRepository()
+	case strings.Contains(line, "not a git repository") && b.Workspace.Root() == "":
+		return b.whyNoRoot()
 	}
 	write, missing := refusedWrite.MatchString(line), missingFile.MatchString(line)
 	if !write && !missing {
@@ -99,14 +97,6 @@ func (b *Sandbox) explainLine(line string) string {
 		return b.readOnlyWorkspace()
 	}
 	return ""
-}
-
-func (b *Sandbox) explainRepository() string {
-	top, _, found := gitdir.Enclosing(b.Workspace.Folders[0])
-	if !found || paths.WithinAny(top, b.Workspace.Folders) {
-		return ""
-	}
-	return fmt.Sprintf("the repository is above the workspace, so the sandbox cannot see it\nhint: start iflow in %s, or pass --add-dir %[1]s", words.Join([]string{top}))
 }
 
 // pathsIn picks out the words that may be paths. The workspace's own may have

@@ -15,7 +15,11 @@ import (
 // planCaches asks for the host's caches. They may hold private code, so a folder that
 // is not trusted gets them only if the user says so.
 func (b *Sandbox) planCaches(options *runner.Options) {
-	found := caches.Find(caches.Host{Home: b.Config.UserHome, Getenv: os.Getenv, Workspace: b.Workspace.Folders}, options.Mounts.Folders)
+	folders := options.Mounts.Folders
+	if options.Mounts.Root != nil {
+		folders = append(slices.Clip(folders), options.Mounts.Root)
+	}
+	found := caches.Find(caches.Host{Home: b.Config.UserHome, Getenv: os.Getenv, Workspace: b.Workspace.Folders}, folders)
 	wanted := b.Config.Sandbox.Caches
 	withheld := wanted == nil && !b.trusted()
 	b.cachesWithheld.Store(withheld && found != nil)

@@ -40,7 +40,7 @@ func (b *Sandbox) addGit(setup *link.Setup, plan *runner.Plan) {
 			continue
 		}
 		worktree, _, found := gitdir.Enclosing(mount.Over)
-		if !found || !paths.WithinAny(worktree, b.Workspace.Folders) {
+		if !found || !paths.WithinAny(worktree, b.Workspace.Folders) && worktree != b.Workspace.Root() {
 			worktree = b.Workspace.Folders[0] // where "git init" would most likely run
 		}
 		if name, err := filepath.Rel(worktree, mount.Over); err == nil && filepath.IsLocal(name) {

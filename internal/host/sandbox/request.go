@@ -101,6 +101,9 @@ func (b *Sandbox) chooseDockerfile(image *images.Request) error {
 			Try("%s", workspace.TrustHint)
 	}
 	image.Dockerfile = firstIn(b.projectDirs(), name)
+	if root := b.rootFile(name); image.Dockerfile == "" && root != "" {
+		image.Dockerfile, image.Project = root, b.Workspace.Root()
+	}
 	if image.Dockerfile != "" && !b.mayUse(image.Dockerfile) {
 		image.Dockerfile = ""
 	}

@@ -49,6 +49,7 @@ func (b *Sandbox) setup(plan *runner.Plan) (link.Setup, error) {
 		setup.Umask, setup.NoNewPrivileges = disk.Umask(), !plan.Process.NoNewPrivileges
 		makeLivable(&setup, plan.Home)
 		b.addGit(&setup, plan)
+		b.addRoot(&setup, plan)
 		b.useSharedModules(&setup, plan)
 		if err := b.addShellInit(&setup, plan.Home); err != nil {
 			return setup, err
@@ -103,6 +104,9 @@ func (b *Sandbox) addShellInit(setup *link.Setup, home string) error {
 			return err
 		}
 		script = append(forShell(text), '\n')
+	}
+	if root := b.rootFile(name); root != "" {
+		script = fmt.Appendln(script, words.Join([]string{".", mounts.Inside(root)}))
 	}
 	if project := firstIn(b.projectDirs(), name); project != "" && b.mayUse(project) {
 		inProject, _ := filepath.Rel(b.projectDir(), project)

@@ -19,6 +19,9 @@ func (t *Task) newHooks() *hooks.Set {
 		if h.Extension != "" {
 			list[i].Extension = cfg.Inside(h.Extension)
 		}
+		if h.Dir != "" {
+			list[i].Dir = cfg.Inside(h.Dir)
+		}
 	}
 	return &hooks.Set{Hooks: list, Dir: cfg.Inside(cfg.Dir), Home: cfg.Inside(cfg.Home), Session: func() string { return t.Session.ID() },
 		Ready: func() error { return t.workspace.Ready() }, Redact: cfg.Redact, Tell: t.notices.Say,

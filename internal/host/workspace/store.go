@@ -30,7 +30,7 @@ func storeOptions(cfg *config.Config, revealed []string) store.Options {
 	folders, unfit := Folders(cfg)
 	const megabyte = 1 << 20
 	return store.Options{
-		History: cfg.Project.History(), Records: cfg.Project.Record("checkpoints"), Folders: folders,
+		History: cfg.Project.History(), Records: cfg.Project.Record("checkpoints"), Folders: folders, Gits: rootGits(cfg, folders),
 		MaxAge: cfg.Records.MaxAge(), MaxBytes: int64(cfg.Records.MaxSizeMB) * megabyte, MaxFile: int64(cfg.Records.MaxFileMB) * megabyte,
 		MaxIgnored: int64(cfg.Records.MaxIgnoredMB) * megabyte,
 		Inspect: func(ctx context.Context, folders []string) (store.Care, error) {

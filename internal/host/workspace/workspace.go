@@ -132,6 +132,7 @@ func (w *Workspace) request(ctx context.Context, cfg *config.Config) (mounts.Req
 		request.UserGit = gitdir.UserConfig(ctx, w.Folders)
 		return nil
 	})
+	looking.Go(func() error { return w.addRoot(&request) })
 	for i, folder := range w.Folders {
 		looking.Go(func() (err error) {
 			request.Folders[i], err = survey.Join(folder)

@@ -54,8 +54,9 @@ type Setup struct {
 	// Env is added to the guest's own environment for all that it runs. It
 	// comes this way so that it shows in no argument list or container metadata.
 	Env []string `json:"env,omitempty"`
-	// Path is appended to PATH, which may be an image's.
-	Path []string `json:"path,omitempty"`
+	// Path is appended to PATH, which may be an image's, and PathFirst goes before that.
+	Path      []string `json:"path,omitempty"`
+	PathFirst []string `json:"pathFirst,omitempty"`
 	// Files are written into the sandbox's home folder.
 	Files []File `json:"files,omitempty"`
 	// Umask, if set, replaces the one that an engine has given the guest.
@@ -69,8 +70,9 @@ type Setup struct {
 // File is a file that the host supplies.
 type File struct {
 	// Name is a slash-separated path under HOME.
-	Name    string `json:"name"`
-	Content []byte `json:"content"`
+	Name       string `json:"name"`
+	Content    []byte `json:"content"`
+	Executable bool   `json:"executable,omitempty"`
 	// Variables are set to the file's full path.
 	Variables []string `json:"variables,omitempty"`
 }

@@ -81,6 +81,8 @@ type Definition struct {
 	Dialect Dialect
 	// Extension is the folder of the extension that it comes with, if any.
 	Extension string
+	// Dir, if set, is its project's folder in place of [Set.Dir].
+	Dir string
 }
 
 // Hook is a definition that has been checked.

@@ -64,7 +64,7 @@ type document struct {
 }
 
 func (s *Set) document(h Hook, in Input) document {
-	d := document{Session: s.Session(), Dir: s.Dir, On: h.On, Time: time.Now().UTC().Truncate(time.Millisecond), Input: in}
+	d := document{Session: s.Session(), Dir: cmp.Or(h.Dir, s.Dir), On: h.On, Time: time.Now().UTC().Truncate(time.Millisecond), Input: in}
 	if in.Tool != nil {
 		names, _ := in.Tool.Names()
 		if d.ToolName, d.ToolInput = names[0], in.Tool.Args; d.ToolInput == nil {

@@ -147,7 +147,7 @@ func (s *Set) run(ctx context.Context, h Hook, in Input) (answer, error) {
 		}
 	}
 	doc := s.document(h, in)
-	command := link.Command{Argv: words.InShell(s.Redact(s.script(h))), Env: []string{"extensionPath=" + h.Extension}}
+	command := link.Command{Argv: words.InShell(s.Redact(s.script(h))), Dir: h.Dir, Env: []string{"extensionPath=" + h.Extension}}
 	for _, entry := range doc.variables() {
 		command.Env = append(command.Env, s.Redact(entry))
 	}
@@ -181,8 +181,8 @@ func (s *Set) script(h Hook) string {
 		}
 	}
 	for _, name := range projectVariables {
-		fill("${"+name+"}", s.Dir)
-		fill("$"+name+"/", s.Dir+"/")
+		fill("${"+name+"}", cmp.Or(h.Dir, s.Dir))
+		fill("$"+name+"/", cmp.Or(h.Dir, s.Dir)+"/")
 	}
 	fill("${extensionPath}", h.Extension)
 	for _, folder := range rules.InSettings("hooks") {

@@ -127,6 +127,9 @@ func (a *Audit) learn(folders []*survey.Folder) {
 			}
 		}
 		a.gits = append(a.gits, folder.Abs(".git"))
+		if root, _, found := gitdir.Enclosing(folder.Path); found { // it counts only where it is writable
+			a.gits = append(a.gits, filepath.Join(root, ".git"))
+		}
 		for _, name := range folder.Gits {
 			if name != ".git" {
 				a.gits = append(a.gits, folder.Abs(name))

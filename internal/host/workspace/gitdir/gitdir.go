@@ -69,6 +69,13 @@ func (r Repo) Claims(worktree string) bool {
 	return r.Dir == r.Common && named != "" && paths.Real(paths.From(r.Dir, named)) == worktree
 }
 
+// OwnedBy returns the repository of a working tree, if that lies in its ".git" or claims it.
+func OwnedBy(worktree string) (Repo, bool) {
+	entry := filepath.Join(worktree, ".git")
+	repo, ok := Open(entry)
+	return repo, ok && (repo.Dir == entry && repo.Common == entry || repo.Claims(worktree))
+}
+
 // Linked reports whether this is a linked worktree in the place where git puts them.
 func (r Repo) Linked() bool {
 	return filepath.Dir(r.Dir) == filepath.Join(r.Common, "worktrees")

@@ -27,6 +27,8 @@ type Options struct {
 	History, Records string
 	// Folders is the workspace. The first is the project.
 	Folders []string
+	// Gits are more git directories to save: those of a repository around the project.
+	Gits []string
 	// Inspect, if set, finds the paths in some folders that need care.
 	Inspect func(ctx context.Context, folders []string) (Care, error)
 	// MaxFile is the size above which a file is skipped. Zero means 2 GiB.
@@ -84,6 +86,7 @@ func New(opts Options) *Store {
 	s := &Store{opts: opts, db: objects.New(filepath.Join(opts.History, "objects", "pack")), lock: flock.New(filepath.Join(opts.History, "iflow-lock"))}
 	s.view = view{scanner: scan.New(s.limits(opts.MaxIgnored)), indexes: map[string]fs.FileInfo{}}
 	s.opts.Folders, s.progress = nil, s.scanner.Progress
+	s.outposts = slices.Clone(opts.Gits)
 	if s.adopt(opts.Folders...); len(opts.Folders) > 0 {
 		s.project = opts.Folders[0]
 	}

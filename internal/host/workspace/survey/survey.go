@@ -65,8 +65,11 @@ func Join(dir string) (*Folder, error) {
 // Inside surveys an entry of Gits, leaving nothing out.
 func (f *Folder) Inside(git string) (*Folder, error) { return take(f.Path, git, true) }
 
-func take(dir, start string, intoGits bool) (*Folder, error) {
-	w := &walk{folder: &Folder{Path: dir, Taken: time.Now()}, intoGits: intoGits}
+// Around is [Take] without some of the folders in it.
+func Around(dir string, without []string) (*Folder, error) { return take(dir, ".", false, without...) }
+
+func take(dir, start string, intoGits bool, without ...string) (*Folder, error) {
+	w := &walk{folder: &Folder{Path: dir, Taken: time.Now()}, intoGits: intoGits, without: without}
 	w.group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	w.group.Go(func() error { return w.list(start) })
 	if err := w.group.Wait(); err != nil {
@@ -79,6 +82,7 @@ func take(dir, start string, intoGits bool) (*Folder, error) {
 
 type walk struct {
 	intoGits bool
+	without  []string
 	group    errgroup.Group
 
 	mu     sync.Mutex
@@ -86,7 +90,11 @@ type walk struct {
 }
 
 func (w *walk) list(dir string) error {
-	entries, err := os.ReadDir(w.folder.Abs(dir))
+	path := w.folder.Abs(dir)
+	if slices.Contains(w.without, path) {
+		return nil
+	}
+	entries, err := os.ReadDir(path)
 	switch {
 	case err != nil && dir == ".":
 		return err

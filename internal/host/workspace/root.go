@@ -1,0 +1,48 @@
+package workspace
+
+import (
+	"iflow/internal/host/config"
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/paths"
+	"iflow/mounts"
+)
+
+// Root returns the repository around the workspace, if the sandbox may read it.
+func (w *Workspace) Root() string { return rootOf(w.Config, w.Folders) }
+
+func rootOf(cfg *config.Config, folders []string) string {
+	if root := cfg.OpenRoot(); root != "" && !paths.WithinAny(root, folders) {
+		return root
+	}
+	return ""
+}
+
+// addRoot asks for that repository.
+func (w *Workspace) addRoot(request *mounts.Request) (err error) {
+	if root := w.Root(); root != "" {
+		request.Root, err = survey.Around(root, w.Folders)
+		request.RootGit = w.ReadOnly == "" && w.Kind() == Direct
+	}
+	return err
+}
+
+// rootGits returns its git directories, which checkpoints must then hold.
+func rootGits(cfg *config.Config, folders []string) []string {
+	root := rootOf(cfg, folders)
+	if root == "" {
+		return nil
+	}
+	repo, ok := gitdir.OwnedBy(root)
+	if !ok {
+		return nil
+	}
+	dirs := []string{repo.Dir, repo.Common}
+	family, _ := gitdir.Family(repo.Dir)
+	for _, dir := range family[1:] {
+		if other, _ := gitdir.Open(dir); !other.Linked() { // a submodule's
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
