@@ -38,7 +38,7 @@ func TestParseShares(t *testing.T) {
 		{list: "/a:b", want: `"b" is neither an absolute path nor ro or rw`},
 		{list: "/a:/b:ro,rw", want: "both ro and rw"},
 	} {
-		shares, err := parseShares(c.list, c.goos)
+		shares, err := parseShares(c.list, "SANDBOX_MOUNTS", c.goos)
 		var got []string
 		for _, s := range shares {
 			got = append(got, s.from+">"+s.to+map[bool]string{true: " rw", false: " ro"}[s.writable])

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"iflow/internal/host/project"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/survey"
@@ -30,6 +31,8 @@ type Request struct {
 	// Shared is SANDBOX_MOUNTS, and Allowed is tools.sandboxAllowedPaths.
 	Shared  string
 	Allowed []string
+	// Granted are the mounts of flags, settings and answers.
+	Granted []project.Grant
 	// Addons are the folders of the user's hooks and extensions.
 	Addons []string
 	// Hidden adds to the built-in secrets and Revealed takes from them. Each is

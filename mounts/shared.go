@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"iflow/internal/host/project"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 )
@@ -36,7 +37,7 @@ func (s share) fail(cause, next string) error {
 }
 
 // parseShares reads a comma list of from[:to][:opts].
-func parseShares(list, goos string) ([]share, error) {
+func parseShares(list, origin, goos string) ([]share, error) {
 	var items []string
 	for item := range strings.SplitSeq(list, ",") {
 		switch item = strings.TrimSpace(item); {
@@ -49,7 +50,7 @@ func parseShares(list, goos string) ([]share, error) {
 	}
 	shares := make([]share, len(items))
 	for i, item := range items {
-		shares[i] = share{item: item, origin: "SANDBOX_MOUNTS"}
+		shares[i] = share{item: item, origin: origin}
 		if err := shares[i].parse(goos); err != nil {
 			return nil, err
 		}
@@ -87,7 +88,7 @@ func (s *share) parse(goos string) error {
 
 // WritableShares returns the host's paths that a value of SANDBOX_MOUNTS lets a sandbox write to.
 func WritableShares(list, home string) (sources []string) {
-	shares, _ := parseShares(list, runtime.GOOS) // then no sandbox starts
+	shares, _ := parseShares(list, "", runtime.GOOS) // then no sandbox starts
 	for _, s := range shares {
 		if s.writable {
 			sources = append(sources, filepath.Clean(paths.ExpandHome(s.from, home)))
@@ -98,9 +99,16 @@ func WritableShares(list, home string) (sources []string) {
 
 // share mounts all that the user named.
 func (p *planner) share() error {
-	shares, err := parseShares(p.Shared, runtime.GOOS)
+	shares, err := parseShares(p.Shared, "SANDBOX_MOUNTS", runtime.GOOS)
 	if err != nil {
 		return err
+	}
+	for _, grant := range slices.Backward(p.Granted) { // of two for one place, the first counts
+		more, err := parseShares(grant.Value, grant.Source, runtime.GOOS)
+		if err != nil {
+			return err
+		}
+		shares = append(shares, more...)
 	}
 	for _, allowed := range p.Allowed {
 		shares = append(shares, share{from: allowed, item: allowed, origin: "tools.sandboxAllowedPaths"})
@@ -110,7 +118,11 @@ func (p *planner) share() error {
 	}
 	for _, s := range shares {
 		mount, err := p.resolve(s)
-		if err != nil {
+		if err != nil && s.origin == project.Remembered { // it may have gone since
+			cause, _ := hint.Split(err)
+			p.warn("%s\nhint: see iflow sandbox forget --help", cause)
+			continue
+		} else if err != nil {
 			return err
 		}
 		switch i := slices.IndexFunc(p.bases, func(m Mount) bool { return m.Destination == mount.Destination }); {

@@ -8,7 +8,6 @@ import (
 	"iflow/internal/host/userenv/toolchains"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/shared/paths"
-	"iflow/internal/shared/words"
 	"iflow/mounts"
 )
 
@@ -41,7 +40,7 @@ func (p *Plan) addToolchains(system []string) {
 	for _, wanted := range found.Withheld {
 		if !slices.ContainsFunc(p.View.Mounts, func(m mounts.Mount) bool { return paths.Within(wanted.Path, m.Destination) }) {
 			p.options.warn("%q needs %q, which is no toolchain that iflow knows, so the sandbox cannot see it\n"+
-				"hint: if you want the sandbox to read it, add %s to SANDBOX_MOUNTS", wanted.From, wanted.Path, words.Join([]string{wanted.Path}))
+				"hint: if you want the sandbox to read it, pass --mount PATH", wanted.From, wanted.Path)
 		}
 	}
 	p.setEnv(found.Env...)

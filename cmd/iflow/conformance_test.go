@@ -99,7 +99,7 @@ func TestConformanceFiles(t *testing.T) {
 			echo temp > %[7]s && echo kept > ~/file`, outside, private, shared, writable, allowed, second, temp), "--add-dir", filepath.Dir(second)).
 			exits(0).prints("shared text").prints("allowed text").never("a private thought").never("system-writable").
 			says(`is shared read-only\nhint: iflow sandbox explain`).
-			says(`diary" is in your home folder.*\nhint: iflow sandbox explain`)
+			says(`your machine has ".*diary", and the sandbox cannot see it\nhint: .*--mount PATH`)
 
 		for path, want := range map[string]string{outside: "untouched", shared: "shared text\n", allowed: "allowed text\n",
 			writable: "changed\n", second: "changed\n", "/tmp/" + filepath.Base(w.root) + ".private": "", filepath.Join(w.home, "file"): ""} {

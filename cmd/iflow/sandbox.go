@@ -38,7 +38,7 @@ func newSandboxCommand(a *app) *cobra.Command {
 		return command
 	}
 
-	group.AddCommand(newRunCommand(a))
+	group.AddCommand(newRunCommand(a), newRememberCommand(a), newForgetCommand(a))
 	add("status", "Say which providers can be used, and why not the others", a.showStatus)
 	add("explain", "Show what the sandbox can read, write and reach, and why", func(ctx context.Context, options sandbox.Options) error {
 		return sandbox.Explain(ctx, options, a.out)

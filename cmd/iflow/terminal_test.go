@@ -418,9 +418,9 @@ func TestTerminalChangesTheSandbox(t *testing.T) {
 			read, scripted.Say("Gone.").Expecting("No such file"),
 			writing(shared+"/more", "more\n"), scripted.Say("Written."))
 
-		s := w.converse("--yolo -i look").sees("Missing.")
+		s := w.converse("--yolo -i look").isAsked("Share a path?").picks("Refuse").sees("Missing.")
 		s.enters("/sandbox mount " + shared).sees("Can only read .*shared").enters("look").sees("Found.")
-		s.enters("/sandbox reset").enters("look").sees("Gone.")
+		s.enters("/sandbox reset").enters("look").isAsked("Share a path?").picks("Refuse").sees("Gone.")
 		s.enters("/directory add ../shared").enters("write").sees("Written.").holds(shared+"/more", "more\n").quits()
 	})
 }

@@ -54,7 +54,7 @@ func TestPythonUnderHome(t *testing.T) {
 		// The sandbox names a file of the user's as its interpreter.
 		diary := w.write(w.home+"/diary/bin/python", "a private thought\n")
 		w.inside("ln -sf " + diary + " .venv/bin/python").exits(0)
-		w.inside("cat .venv/bin/python").fails().never("a private thought").says(`pyvenv.cfg" needs ".*diary/bin/python", which is no toolchain.*\nhint: .*diary/bin/python`)
+		w.inside("cat .venv/bin/python").fails().never("a private thought").says(`pyvenv.cfg" needs ".*diary/bin/python", which is no toolchain.*\nhint: .*--mount`)
 		w.setenv("SANDBOX_MOUNTS=~/diary")
 		w.inside("cat .venv/bin/python").prints("a private thought").never("warning")
 	})

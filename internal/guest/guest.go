@@ -93,7 +93,7 @@ func (g *guest) openNetwork(host *link.Host, plan link.Network) error {
 	}
 	if plan.Shared == nil {
 		g.nudges = make(chan struct{}, 1)
-		go g.network.watch(g.nudges, listeningPorts)
+		go g.network.watch(g.nudges, relay.ListeningPorts)
 	}
 	return setenv(proxyVariables(proxy, plan, os.Getenv("JAVA_TOOL_OPTIONS"))...)
 }

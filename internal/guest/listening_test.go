@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"iflow/internal/shared/link/relay"
 )
 
 func TestTheWatcherLooksOnlyAfterANudge(t *testing.T) {
@@ -45,7 +47,7 @@ func TestListeningPorts(t *testing.T) {
 		t.Skip("only on Linux has a sandbox a loopback of its own")
 	}
 	open, closed := netip.MustParseAddrPort(echoAtEnd(t)).Port(), freePort()
-	if ports := listeningPorts(); !slices.Contains(ports, open) || slices.Contains(ports, closed) {
+	if ports := relay.ListeningPorts(); !slices.Contains(ports, open) || slices.Contains(ports, closed) {
 		t.Errorf("%v should have %d and not %d", ports, open, closed)
 	}
 }

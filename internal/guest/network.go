@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -139,23 +138,6 @@ func (n *network) watch(nudges <-chan struct{}, listening func() []uint16) {
 			}
 		}
 	}
-}
-
-// listeningPorts reads the kernel's tables, and finds none outside Linux.
-func listeningPorts() (ports []uint16) {
-	const stateListen = "0A"
-	for _, path := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		table, _ := os.ReadFile(path)
-		for row := range strings.Lines(string(table)) {
-			if fields := strings.Fields(row); len(fields) > 3 && fields[3] == stateListen {
-				_, digits, _ := strings.Cut(fields[1], ":")
-				if port, err := strconv.ParseUint(digits, 16, 16); err == nil {
-					ports = append(ports, uint16(port))
-				}
-			}
-		}
-	}
-	return ports
 }
 
 // proxyVariables returns the environment that sends tools to the proxy.

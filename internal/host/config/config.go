@@ -75,6 +75,8 @@ type Config struct {
 	Debug            bool
 	// Behind is the user's folders, where the workspace is a stage of them at another path.
 	Behind []string
+	// Answers are what is remembered for the project, and then what was granted in this run.
+	Answers []project.Grant
 
 	Project project.Project
 	// Dir is the folder to work in, without symlinks: the project's, or a copy of that.
@@ -122,6 +124,9 @@ func Load(opts Options) (*Config, error) {
 	c, err := locate(opts)
 	if err == nil {
 		err = c.load()
+	}
+	if err == nil {
+		c.Answers, err = c.Project.Grants()
 	}
 	if err != nil {
 		return nil, invalid(err)
@@ -267,6 +272,9 @@ func (c *Config) resolve(sources ...*files) error {
 func (c *Config) finish() error {
 	for _, list := range [][]string{c.Sandbox.AllowedPaths, c.Sandbox.IncludeDirs, c.Approval.PolicyPaths} {
 		c.absolute(list)
+	}
+	for i, mount := range c.Sandbox.Mounts {
+		c.Sandbox.Mounts[i] = c.MountFrom(mount)
 	}
 	for i, pattern := range c.Sandbox.HiddenPaths {
 		c.Sandbox.HiddenPaths[i] = paths.ExpandHome(pattern, c.UserHome)

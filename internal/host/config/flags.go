@@ -31,19 +31,26 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.Bool("skip-trust", false, "Go ahead in a folder that is not trusted, without its settings.")
 	flags.StringArray("reveal", nil, "Let the sandbox read a path or pattern that would be hidden as a secret.")
 	flags.StringSlice("forward-port", nil, "Make a port of this machine's loopback appear on the sandbox's.")
+	flags.StringArray("mount", nil, "Share a folder with the sandbox: FROM[:TO][:ro|rw].")
+	flags.StringSlice("publish", nil, "Make a port of the sandbox's loopback appear on this machine's.")
+	flags.StringArray("env", nil, "Give the sandbox a variable: NAME=value, or NAME for the value that it has here.")
 	flags.Bool("allow-home", false, "Accept a workspace that takes in your home folder.")
 }
 
 // Flags are the choices that only the command line can make.
 type Flags struct {
-	Reveal, ForwardPorts []string
-	AllowHome, SkipTrust bool
+	Reveal, ForwardPorts      []string
+	Mounts, PublishPorts, Env []string
+	AllowHome, SkipTrust      bool
 }
 
 // readFlags takes a flag that is not defined to be unset.
 func readFlags(flags *pflag.FlagSet) Flags {
 	f := Flags{AllowHome: switchedOn(flags, "allow-home"), SkipTrust: switchedOn(flags, "skip-trust")}
 	f.Reveal, _ = flags.GetStringArray("reveal")
+	f.Mounts, _ = flags.GetStringArray("mount")
+	f.PublishPorts, _ = flags.GetStringSlice("publish")
+	f.Env, _ = flags.GetStringArray("env")
 	f.ForwardPorts, _ = flags.GetStringSlice("forward-port")
 	return f
 }

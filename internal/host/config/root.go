@@ -93,6 +93,10 @@ func (c *Config) rebase(l *layer, e entry, v reflect.Value) {
 		for i, path := range list {
 			list[i] = paths.From(c.Root.Dir, paths.ExpandHome(path, c.UserHome))
 		}
+	case key == "tools.sandboxMounts":
+		for i, mount := range list {
+			list[i] = mountFrom(c.Root.Dir, mount)
+		}
 	case key == "tools.sandboxHiddenPaths":
 		folder := filepath.ToSlash(c.Dir[len(c.Root.Dir)+1:])
 		for _, pattern := range list {

@@ -71,18 +71,23 @@ type Summary struct {
 
 // SandboxSettings are the request for a sandbox. Its paths are absolute.
 type SandboxSettings struct {
-	Choice        SandboxChoice `key:"sandbox,tools.sandbox,sandbox.enabled,tools.sandbox.enabled,sandbox.command,tools.sandbox.command" env:"GEMINI_SANDBOX" flag:"sandbox/s" default:"true" is:"strict" grants:"sets" doc:"true, false, a provider or a Seatbelt profile."`
-	Workspace     string        `key:"workspace" flag:"workspace" default:"auto" enum:"auto direct staged copy" is:"strict" grants:"sets" doc:"Where the agent works: auto, direct, staged or copy."`
-	Image         string        `key:"tools.sandbox.image,sandbox.image" env:"GEMINI_SANDBOX_IMAGE" flag:"sandbox-image" grants:"runs" doc:"The container image."`
-	Devcontainer  bool          `key:"tools.sandboxDevcontainer" doc:"Take the image from the devcontainer.json of a trusted project, and nothing else."`
-	AllowedPaths  []string      `key:"tools.sandboxAllowedPaths,tools.sandbox.allowedPaths,sandbox.allowedPaths" merge:"union" grants:"mounts" doc:"Paths outside the workspace that the sandbox may read."`
-	AllowedHosts  []string      `key:"tools.sandboxAllowedHosts" flag:"allow-host" merge:"union" grants:"allows" doc:"Hosts that the sandbox may reach."`
-	HiddenPaths   []string      `key:"tools.sandboxHiddenPaths" merge:"union" is:"strict" doc:"Patterns of files to hide from the sandbox."`
-	NetworkAccess bool          `key:"tools.sandboxNetworkAccess,tools.sandbox.networkAccess,sandbox.networkAccess" grants:"allows" doc:"Let the sandbox reach any public host."`
-	Volumes       *bool         `key:"tools.sandboxVolumes" env:"SANDBOX_VOLUMES" grants:"sets" doc:"Give node_modules and .venv folders of their own in the sandbox."`
-	Caches        *bool         `key:"tools.sandboxCaches" flag:"host-caches" grants:"mounts" doc:"Show the sandbox your caches of packages, under a private layer. Unless it is set, only a trusted folder gets them."`
-	Confine       bool          `key:"tools.sandboxConfine" flag:"confine" grants:"sets" doc:"In a subfolder of a trusted repository, show the sandbox only that folder."`
-	IncludeDirs   []string      `key:"includeDirectories,context.includeDirectories" flag:"include-directories,add-dir" merge:"union" grants:"mounts" doc:"More folders for the workspace."`
+	Choice         SandboxChoice `key:"sandbox,tools.sandbox,sandbox.enabled,tools.sandbox.enabled,sandbox.command,tools.sandbox.command" env:"GEMINI_SANDBOX" flag:"sandbox/s" default:"true" is:"strict" grants:"sets" doc:"true, false, a provider or a Seatbelt profile."`
+	Workspace      string        `key:"workspace" flag:"workspace" default:"auto" enum:"auto direct staged copy" is:"strict" grants:"sets" doc:"Where the agent works: auto, direct, staged or copy."`
+	Image          string        `key:"tools.sandbox.image,sandbox.image" env:"GEMINI_SANDBOX_IMAGE" flag:"sandbox-image" grants:"runs" doc:"The container image."`
+	Devcontainer   bool          `key:"tools.sandboxDevcontainer" doc:"Take the image from the devcontainer.json of a trusted project, and nothing else."`
+	AllowedPaths   []string      `key:"tools.sandboxAllowedPaths,tools.sandbox.allowedPaths,sandbox.allowedPaths" merge:"union" grants:"mounts" doc:"Paths outside the workspace that the sandbox may read."`
+	AllowedHosts   []string      `key:"tools.sandboxAllowedHosts" flag:"allow-host" merge:"union" grants:"allows" doc:"Hosts that the sandbox may reach."`
+	Mounts         []string      `key:"tools.sandboxMounts" merge:"union" grants:"mounts" doc:"Folders to share with the sandbox, each as --mount takes it."`
+	RevealedPaths  []string      `key:"tools.sandboxRevealedPaths" merge:"union" grants:"allows" doc:"Patterns of secrets that the sandbox may read."`
+	ForwardedPorts []string      `key:"tools.sandboxForwardedPorts" merge:"union" grants:"allows" doc:"Ports of this machine that the sandbox may reach."`
+	PublishedPorts []string      `key:"tools.sandboxPublishedPorts" merge:"union" grants:"allows" doc:"Ports of the sandbox that this machine may reach."`
+	Env            []string      `key:"tools.sandboxEnv" merge:"union" grants:"passes" doc:"Variables for the sandbox: NAME=value, or NAME for the value that it has outside."`
+	HiddenPaths    []string      `key:"tools.sandboxHiddenPaths" merge:"union" is:"strict" doc:"Patterns of files to hide from the sandbox."`
+	NetworkAccess  bool          `key:"tools.sandboxNetworkAccess,tools.sandbox.networkAccess,sandbox.networkAccess" grants:"allows" doc:"Let the sandbox reach any public host."`
+	Volumes        *bool         `key:"tools.sandboxVolumes" env:"SANDBOX_VOLUMES" grants:"sets" doc:"Give node_modules and .venv folders of their own in the sandbox."`
+	Caches         *bool         `key:"tools.sandboxCaches" flag:"host-caches" grants:"mounts" doc:"Show the sandbox your caches of packages, under a private layer. Unless it is set, only a trusted folder gets them."`
+	Confine        bool          `key:"tools.sandboxConfine" flag:"confine" grants:"sets" doc:"In a subfolder of a trusted repository, show the sandbox only that folder."`
+	IncludeDirs    []string      `key:"includeDirectories,context.includeDirectories" flag:"include-directories,add-dir" merge:"union" grants:"mounts" doc:"More folders for the workspace."`
 }
 
 // ApprovalSettings say which calls need a person's consent.

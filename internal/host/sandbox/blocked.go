@@ -14,16 +14,18 @@ import (
 
 // The kernel does not tell the host what it has refused, so these recognize the
 // words in which programs pass its refusals on. Anything can print those words, so
-// they only choose which true thing is said: no hint that widens the sandbox is
+// they only choose which true thing is said or asked: no hint that widens the sandbox is
 // filled in with a path or a port from them.
 var (
 	refusedWrite = regexp.MustCompile(`(?i)read-only file ?system|EROFS|device or resource busy|EBUSY|operation not permitted`)
 	missingFile  = regexp.MustCompile(`(?i)no such file|ENOENT|does not exist|operation not permitted`)
 	noNetwork    = regexp.MustCompile(`(?i)network is unreachable|ENETUNREACH|could not resolve host|failure in name resolution|EAI_AGAIN|bad address '|lookup \S+ on \S+:53`)
 	refusedCall  = regexp.MustCompile(`(?i)refused|(failed|unable|could not|couldn't) (to )?connect`)
-	loopbackPort = regexp.MustCompile(`(?:127\.0\.0\.1|localhost)\W{0,3}(?: port |:|/)(\d{1,5})\b`)
-	killed       = regexp.MustCompile(`(?m)\bKilled\b|SIGKILL|signal: killed|exit status 137`)
-	pathLike     = regexp.MustCompile(`[\w.~@+/-]*[./][\w.~@+/-]*[\w~]`)
+	loopbackPort = regexp.MustCompile(`(?:127\.0\.0\.1|localhost|::1)\W{0,3}(?: port[ =]|:|/)(\d{1,5})\b`)
+	// noService is a refused connection whose port the message leaves out.
+	noService = regexp.MustCompile(`ECONNREFUSED|ConnectionRefusedError|ConnectException: Connection refused|Connection refused \(os error`)
+	killed    = regexp.MustCompile(`(?m)\bKilled\b|SIGKILL|signal: killed|exit status 137`)
+	pathLike  = regexp.MustCompile(`[\w.~@+/-]*[./][\w.~@+/-]*[\w~]`)
 	// speaker is the program in "/bin/sh: 1: cannot create out: Read-only file system".
 	speaker = regexp.MustCompile(`^\S+: (.*: )`)
 )
@@ -63,27 +65,36 @@ func (b *Sandbox) explainBlocks(output string) {
 	for _, text := range explanations {
 		b.blocked(text)
 	}
+	if b.plan.Network != runner.Open && noService.MatchString(output) && !loopbackPort.MatchString(output) {
+		b.blocked("a connection was refused, and your machine's ports are out of the sandbox's reach\n" + forwardHint)
+	}
 	if b.plan.Memory != "" && killed.MatchString(output) {
 		b.explainKill()
 	}
 }
 
-// mayComplain spares the patterns most lines. Errors have a colon after their subject.
-func mayComplain(line string) bool { return strings.Contains(line, ": ") }
+// mayComplain spares the patterns most lines. Errors have a colon after their subject, or name a variable.
+func mayComplain(line string) bool {
+	return strings.Contains(line, ": ") || strings.Contains(line, "_")
+}
 
 func (b *Sandbox) explainLine(line string) string {
 	port := loopbackPort.FindStringSubmatch(line)
 	switch {
 	case b.plan.Network != runner.Open && port != nil && refusedCall.MatchString(line):
-		return fmt.Sprintf("nothing listens on port %s in the sandbox, and the host's ports are out of reach\nhint: to reach a service of your own, pass --forward-port PORT", port[1])
+		return b.explainPort(port[1])
+	case missingProgram.MatchString(line) && b.explainProgram(line) != "":
+		return b.explainProgram(line)
+	case strings.Contains(line, "x509: OSStatus") && !b.plan.Provider.Remounts:
+		return "Go checks certificates through a service of the system's, which is a narrow way out\nhint: SEATBELT_PROFILE=permissive-proxied allows it"
 	case b.plan.Network != runner.Open && noNetwork.MatchString(line):
 		return "the sandbox has no network, and a program did not use its proxy\nhint: pass --allow-host HOST and have it use $HTTPS_PROXY, or --forward-port PORT for a service on the host"
 	case strings.Contains(line, "not a git repository") && b.Workspace.Root() == "":
 		return b.whyNoRoot()
 	}
 	write, missing := refusedWrite.MatchString(line), missingFile.MatchString(line)
-	if !write && !missing {
-		return ""
+	if text := b.explainVariable(line); text != "" || !write && !missing {
+		return text
 	}
 	// The path that a message is about comes last, and is not that of the program.
 	names := b.pathsIn(speaker.ReplaceAllString(line, "$1"))
@@ -113,6 +124,11 @@ func (b *Sandbox) explainPath(name string, write, missing bool) string {
 	if !path.IsAbs(name) {
 		name = path.Join(b.plan.Process.Cwd, name)
 	}
+	if missing {
+		if text := b.explainMissing(name); text != "" {
+			return text
+		}
+	}
 	var mount mounts.Mount // the innermost that holds the path
 	for _, m := range b.plan.Mounts {
 		if strings.HasPrefix(name+"/", m.Destination+"/") {
@@ -122,8 +138,6 @@ func (b *Sandbox) explainPath(name string, write, missing bool) string {
 	short := relative(mount.Destination, b.plan.Process.Cwd)
 	outside := mount.Role == "" || mount.Role == mounts.System
 	switch {
-	case missing && (mount.Role == "" || mount.Type == "tmpfs") && strings.HasPrefix(name, mounts.Inside(b.Config.UserHome)+"/"):
-		return fmt.Sprintf("%q is in your home folder, which the sandbox cannot see\n%s", name, seeMounts)
 	case !write || mount.Role != "" && mount.Writable():
 		return ""
 	case outside:
@@ -145,6 +159,7 @@ func (b *Sandbox) explainHidden(subject string) {
 	for _, mount := range b.plan.View.Mounts {
 		short := relative(mount.Destination, b.plan.Process.Cwd)
 		if mount.Role == mounts.Hidden && slices.ContainsFunc(names, func(name string) bool { return strings.Contains("/"+name+"/", "/"+short+"/") }) {
+			b.wantRevealed(mount)
 			b.blocked(fmt.Sprintf("%q is hidden, since %s\nhint: to show it, pass --reveal %s", short, mount.Why, words.Join([]string{short})))
 		}
 	}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,10 +63,8 @@ func (b *Sandbox) Exec(ctx context.Context, command link.Command, stdio link.Std
 		return status, b.stopped(err)
 	}
 
-	var complaints program.Tail
-	if stdio.Err = io.MultiWriter(&complaints, stdio.Err); command.TerminalStderr {
-		stdio.Out = io.MultiWriter(&complaints, stdio.Out)
-	}
+	var complaints, printed program.Tail
+	stdio.Err, stdio.Out = io.MultiWriter(&complaints, stdio.Err), io.MultiWriter(&printed, cmp.Or(stdio.Out, io.Discard))
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
 	go b.watchMounts(watching, b.plan.View.Slipped)
@@ -75,7 +74,11 @@ func (b *Sandbox) Exec(ctx context.Context, command link.Command, stdio link.Std
 		return 0, fmt.Errorf("%w: %w", ErrStopped, full)
 	}
 	b.Workspace.Audit()
-	b.Explain(strings.Join(command.Argv, " "), complaints.Lines(200))
+	output := complaints.Lines(200)
+	if status != 0 || command.TerminalStderr { // test runners complain on stdout
+		output += "\n" + printed.Lines(200)
+	}
+	b.Explain(strings.Join(command.Argv, " "), output)
 	if status == statusKilled {
 		b.explainKill()
 	}

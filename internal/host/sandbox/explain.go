@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"iflow/internal/host/config"
 	"iflow/internal/host/workspace"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/plain"
@@ -49,6 +50,7 @@ func Explain(ctx context.Context, options Options, out io.Writer) error {
 	t.row("Workspace", string(kind), why)
 	t.files(plan)
 	t.network(plan, b.gate)
+	t.remembered(b.Config)
 	t.variables(setup)
 	return t.Flush()
 }
@@ -83,7 +85,21 @@ func (t table) files(plan *runner.Plan) {
 		t.row("", "/usr and parts of /etc", "the system's programs")
 	}
 	section("Cannot read", func(m mounts.Mount) bool { return m.Role == mounts.Hidden })
-	t.row("", "any other file of yours", "it is not shared; see SANDBOX_MOUNTS")
+	t.row("", "any other file of yours", "it is not shared; see --mount")
+}
+
+func (t table) remembered(cfg *config.Config) {
+	hosts, _ := cfg.Project.Hosts() // the gate has read them
+	if len(cfg.Answers)+len(hosts) == 0 {
+		return
+	}
+	t.heading("Remembered for this project")
+	for _, grant := range cfg.Answers {
+		t.row("", string(grant.Kind)+" "+grant.Name(), "iflow sandbox forget "+words.Join([]string{grant.Name()}))
+	}
+	for _, host := range hosts {
+		t.row("", "allow "+host, "iflow sandbox forget "+words.Join([]string{host}))
+	}
 }
 
 func (t table) variables(setup link.Setup) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/egress"
+	"iflow/internal/host/project"
 	"iflow/internal/shared/link"
 	"iflow/runner"
 )
@@ -28,8 +29,8 @@ func (b *Sandbox) newGate() (err error) {
 	b.gate, err = egress.New(egress.Config{
 		Allow:        entries(b.origin("tools.sandboxAllowedHosts"), cfg.Sandbox.AllowedHosts),
 		Remembered:   entries(cfg.Project.HostsFile(), remembered),
-		Forward:      entries("--forward-port", b.Config.Flags.ForwardPorts),
-		Publish:      entries("SANDBOX_PORTS", strings.Fields(strings.ReplaceAll(cfg.SandboxVariables.Ports, ",", " "))),
+		Forward:      b.granted(project.Forward),
+		Publish:      append(entries("SANDBOX_PORTS", strings.Fields(strings.ReplaceAll(cfg.SandboxVariables.Ports, ",", " "))), b.granted(project.Publish)...),
 		Proxy:        egress.Entry{Value: cfg.Model.Proxy, Source: b.origin("proxy")},
 		ProxyCommand: egress.Entry{Value: cfg.SandboxVariables.ProxyCommand, Source: "GEMINI_SANDBOX_PROXY_COMMAND"},
 		Env:          cfg.HostEnv(),
@@ -57,6 +58,27 @@ func entries(source string, values []string) (list []egress.Entry) {
 	return list
 }
 
+func (b *Sandbox) granted(kind project.GrantKind) (list []egress.Entry) {
+	for _, grant := range b.Config.Granted(kind) {
+		if kind != project.Publish || grant.Source != project.Remembered {
+			list = append(list, egress.Entry{Value: grant.Value, Source: grant.Source})
+		}
+	}
+	return list
+}
+
+// publishRemembered only warns, since another of the project's runs may have the port.
+func (b *Sandbox) publishRemembered(ctx context.Context) {
+	for _, grant := range b.Config.Granted(project.Publish) {
+		if b.gate == nil || grant.Source != project.Remembered {
+			continue
+		}
+		if err := b.gate.Publish(ctx, egress.Entry{Value: grant.Value, Source: grant.Source}); err != nil {
+			b.Notices.Warn(err.Error())
+		}
+	}
+}
+
 func (b *Sandbox) origin(key string) string {
 	value, _ := b.Config.Get(key) // the key is our own
 	return value.Origin
@@ -80,7 +102,7 @@ func (b *Sandbox) offerPort(port uint16) {
 	case b.AskPort != nil:
 		go b.publishIfWanted(port)
 	default:
-		b.Notices.Tell(fmt.Sprintf("a server listens on port %d in the sandbox\nhint: to reach it from your machine, set SANDBOX_PORTS=%[1]d", port))
+		b.Notices.Tell(fmt.Sprintf("a server listens on port %d in the sandbox\nhint: to reach it from your machine, pass --publish %[1]d, or set SANDBOX_PORTS=%[1]d", port))
 	}
 }
 

@@ -70,6 +70,8 @@ type Sandbox struct {
 
 	mu       sync.Mutex
 	refusals []string
+	wanted   []project.Grant
+	asked    int // how many of those
 }
 
 // instance is one life of the guest.
@@ -100,6 +102,7 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		b.Close()
 		return nil, failedStart(ctx, err)
 	}
+	b.publishRemembered(ctx)
 	return b, nil
 }
 

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"errors"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -62,7 +63,10 @@ func TestARestartHidesASecretAgain(t *testing.T) {
 }
 
 func TestPrintedTextNeverFillsInAHintThatWidensTheSandbox(t *testing.T) {
-	shared := t.TempDir()
+	shared, elsewhere := t.TempDir(), t.TempDir()
+	server := httptest.NewServer(nil)
+	defer server.Close()
+	port := server.URL[strings.LastIndexByte(server.URL, ':')+1:]
 	cfg := testproject.Load(t, testproject.New(t, map[string]string{".env": "A=1"}, "SANDBOX_MOUNTS="+shared))
 	var told strings.Builder
 	b, err := Start(t.Context(), Options{Config: cfg, Notices: notice.New(cfg.Redact, func(text string) { told.WriteString(text + "\n") })})
@@ -71,15 +75,16 @@ func TestPrintedTextNeverFillsInAHintThatWidensTheSandbox(t *testing.T) {
 	}
 	defer b.Close()
 	for printed, want := range map[string]string{
-		"cp: /etc/passwd: Read-only file system":                    "is outside the workspace",
-		"cp: " + shared + "/f: Read-only file system":               "is shared read-only",
-		"cat: " + cfg.UserHome + "/.ssh/id_rsa: No such file":       "is in your home folder",
-		"cp: ./.env: Read-only file system":                         "is hidden",
-		"curl: Failed to connect to localhost port 2375: no answer": "nothing listens on port 2375",
+		"cp: /etc/passwd: Read-only file system":                            "is outside the workspace",
+		"cp: " + shared + "/f: Read-only file system":                       "is shared read-only",
+		"cat: " + cfg.UserHome + "/.ssh/id_rsa: No such file":               "is in your home folder",
+		"cp: ./.env: Read-only file system":                                 "is hidden",
+		"curl: Failed to connect to localhost port " + port + ": no answer": "has a server on port " + port,
+		"cat: " + elsewhere + ": No such file":                              "your machine has",
 	} {
 		told.Reset()
 		b.Explain("make", printed)
-		if got := told.String(); !strings.Contains(got, want) || regexp.MustCompile(`SANDBOX_MOUNTS|--reveal|--forward-port \d`).MatchString(got) {
+		if got := told.String(); !strings.Contains(got, want) || regexp.MustCompile(`SANDBOX_MOUNTS|--mount /|--reveal|--forward-port \d`).MatchString(got) {
 			t.Errorf("for %q, want %q and no setting to paste, got %q", printed, want, got)
 		}
 	}

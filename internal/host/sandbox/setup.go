@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"iflow/internal/host/disk"
+	"iflow/internal/host/project"
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace"
 	"iflow/internal/shared/hint"
@@ -56,14 +57,15 @@ func (b *Sandbox) setup(plan *runner.Plan) (link.Setup, error) {
 		}
 	}
 	given, err := parseEnv(b.Config.SandboxVariables.Env)
-	for _, entry := range append(b.Config.SandboxEnv(), given...) {
+	granted, grantErr := b.grantedEnv()
+	for _, entry := range slices.Concat(b.Config.SandboxEnv(), given, granted) {
 		if name, _, _ := strings.Cut(entry, "="); b.Config.Redact(entry) != entry {
 			b.Notices.Warn(name + " holds a model key, so it is kept out of the sandbox")
 		} else {
 			setup.Env = append(setup.Env, entry)
 		}
 	}
-	return b.addNetwork(setup, plan), err
+	return b.addNetwork(setup, plan), cmp.Or(err, grantErr)
 }
 
 // makeLivable passes on the user's language and terminal, and sends what tools
@@ -88,6 +90,23 @@ func parseEnv(list string) (entries []string, err error) {
 			entries = append(entries, item)
 		} else if item != "" {
 			return nil, hint.Errorf("SANDBOX_ENV: %q is not NAME=value", item).Try("put a value that has a comma in .iflow/.env")
+		}
+	}
+	return entries, nil
+}
+
+// grantedEnv returns the variables of --env and its kin. A name alone stands for the host's value.
+func (b *Sandbox) grantedEnv() (entries []string, err error) {
+	for _, grant := range b.Config.Granted(project.Env) {
+		switch value, set := os.LookupEnv(grant.Value); {
+		case !variableName.MatchString(grant.Name() + "="):
+			return nil, hint.Errorf("%s: %q is not the name of a variable", grant.Source, grant.Name()).Try("write NAME=value, or NAME alone")
+		case grant.Name() != grant.Value:
+			entries = append(entries, grant.Value)
+		case set:
+			entries = append(entries, grant.Value+"="+value)
+		default:
+			b.Notices.Warn(fmt.Sprintf("%s: %s is not set, so the sandbox does not get it", grant.Source, grant.Value))
 		}
 	}
 	return entries, nil

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 
 	"iflow/internal/host/config"
@@ -63,6 +64,9 @@ func Build(ctx context.Context, options Options) (string, error) {
 	}
 	return plan.Image, nil
 }
+
+// Rehearse says why no sandbox could be planned from the settings, if so.
+func Rehearse(ctx context.Context, options Options) error { return Explain(ctx, options, io.Discard) }
 
 // prepare makes a plan that is not going to be started.
 func prepare(ctx context.Context, options Options, rehearse bool) (b *Sandbox, plan *runner.Plan, err error) {

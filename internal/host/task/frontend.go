@@ -5,6 +5,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/egress"
+	"iflow/internal/host/project"
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/session"
 	"iflow/internal/shared/link"
@@ -25,8 +26,8 @@ type Person interface {
 	Interview(context.Context, session.Inquiry) (string, error)
 	// AllowHost is about a connection. An answer that lasts is for all of pattern.
 	AllowHost(ctx context.Context, to link.Destination, pattern string) session.Choice
-	// PublishPort is about a server that has begun to listen in the sandbox.
-	PublishPort(port uint16) bool
+	// Grant is about what a command has lacked, or a server that has begun to listen in the sandbox.
+	Grant(context.Context, project.Grant) session.Choice
 	// Trust is about a folder whose files are new, or have changed.
 	Trust(context.Context, *config.Config) (trust.Choice, error)
 	// ChooseModel returns the settings with an endpoint that works. Cause says why there is none.

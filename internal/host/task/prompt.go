@@ -119,6 +119,9 @@ func (t *Task) runAgent(ctx context.Context, host agent.Host, prompt string) err
 type workplace struct{ *Task }
 
 func (t workplace) Stale() (string, bool) {
+	if t.widened.Swap(false) {
+		return "what the sandbox may read", true
+	}
 	path, stale := t.box.Load().Stale()
 	if stale {
 		t.replaceStale(path)
@@ -154,6 +157,7 @@ func (t workplace) AfterCall(ctx context.Context, call policy.Call, result chat.
 		result.Text = "" // what a file says is no sign of a refusal
 	}
 	t.box.Load().Explain(call.Subject, result.Text)
+	t.offerWanted(ctx)
 }
 
 func (t workplace) Notes() []string { return t.notices.Notes() }

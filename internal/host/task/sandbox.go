@@ -67,29 +67,12 @@ func (t *Task) AllowHost(ctx context.Context, pattern, source string) error {
 	return t.box.Load().Gate().Allow(ctx, egress.Entry{Value: pattern, Source: source})
 }
 
-// ForwardPort lets it reach a port of this machine.
-func (t *Task) ForwardPort(ctx context.Context, port, source string) error {
-	return t.box.Load().Gate().Forward(ctx, egress.Entry{Value: port, Source: source})
-}
-
-// PublishPort lets this machine reach a port of its own.
-func (t *Task) PublishPort(ctx context.Context, port, source string) error {
-	return t.box.Load().Gate().Publish(ctx, egress.Entry{Value: port, Source: source})
-}
-
-// Restart replaces the guest with one that also has a mount, as SANDBOX_MOUNTS
-// writes it, unless that is empty.
-func (t *Task) Restart(ctx context.Context, mount string) error {
+// Restart replaces the guest.
+func (t *Task) Restart(ctx context.Context) error {
 	t.working.Lock()
 	defer t.working.Unlock()
-	before := t.Config()
-	t.config.Store(before.With(func(c *config.Config) { c.SandboxVariables.Mounts += "," + mount }))
 	t.restart = true
-	err := t.start(ctx)
-	if err != nil {
-		t.config.Store(before)
-	}
-	return err
+	return t.start(ctx)
 }
 
 // WithFolders returns the task's settings with more workspace folders, for [Task.Reopen].

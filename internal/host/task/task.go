@@ -72,11 +72,13 @@ type Task struct {
 	config    atomic.Pointer[config.Config]
 	box       atomic.Pointer[sandbox.Sandbox]
 	memory    atomic.Pointer[Memory]
+	widened   atomic.Bool // whether an answer is waiting for a new guest
 
-	working sync.Mutex // guards the rest
-	log     *transcript.Log
-	hooked  string // the conversation that has last had the hooks for its start
-	restart bool   // whether the sandbox needs a new guest
+	offering sync.Mutex
+	working  sync.Mutex // guards the rest
+	log      *transcript.Log
+	hooked   string // the conversation that has last had the hooks for its start
+	restart  bool   // whether the sandbox needs a new guest
 	// served is the guest in which the servers were last started.
 	served *link.Guest
 	// window is the size of the model's context, or 0 until its server has been asked.
@@ -117,7 +119,7 @@ func (t *Task) startSandbox(ctx context.Context) (err error) {
 	if box == nil {
 		options := sandbox.Options{Config: cfg, Notices: t.notices, Workspace: t.workspace, Setting: setting, Progress: progress{t.opts.Frontend}}
 		if t.person != nil {
-			options.AskHost, options.AskPort = t.askHost, t.person.PublishPort
+			options.AskHost, options.AskPort = t.askHost, t.askPort
 		}
 		box, err = sandbox.Start(ctx, options)
 		t.box.Store(box)
@@ -128,6 +130,7 @@ func (t *Task) startSandbox(ctx context.Context) (err error) {
 		t.replaceStale(path)
 	}
 	if t.restart {
+		t.widened.Store(false)
 		err = box.Restart(ctx, cfg, setting)
 		t.restart = err != nil
 	}
@@ -197,6 +200,7 @@ func (t *Task) Exec(ctx context.Context, typed string, run func(link.Executor) e
 		if err := t.workspace.Ready(); err != nil {
 			return err
 		}
+		defer t.offerWanted(ctx)
 		return run(t.box.Load())
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"iflow/internal/guest/roles"
 	"iflow/internal/host/config"
 	"iflow/internal/host/policy"
+	"iflow/internal/host/project"
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/session"
 	"iflow/internal/shared/link"
@@ -87,7 +88,7 @@ func (*watcher) Interview(context.Context, session.Inquiry) (string, error) { re
 func (*watcher) AllowHost(context.Context, link.Destination, string) session.Choice {
 	return session.Refuse
 }
-func (*watcher) PublishPort(uint16) bool { return false }
+func (*watcher) Grant(context.Context, project.Grant) session.Choice { return session.Refuse }
 
 // playing serves a scripted model, and returns the variables that lead to it.
 func playing(t *testing.T, steps ...scripted.Step) []string {

@@ -22,7 +22,7 @@ func OpenStore(cfg *config.Config) *store.Store { return store.New(storeOptions(
 
 // Copies returns those that the first release made of a project.
 func Copies(cfg *config.Config) workcopy.Project {
-	return workcopy.Project{State: cfg.State, Dir: cfg.Project.Copies(), Options: storeOptions(cfg, cfg.Flags.Reveal)}
+	return workcopy.Project{State: cfg.State, Dir: cfg.Project.Copies(), Options: storeOptions(cfg, cfg.Revealed())}
 }
 
 // storeOptions treats the secrets that are revealed as ordinary files, which only a copy needs.

@@ -123,8 +123,8 @@ func (w *Workspace) Mounts(ctx context.Context, cfg *config.Config) (mounts.Requ
 func (w *Workspace) request(ctx context.Context, cfg *config.Config) (mounts.Request, error) {
 	request := mounts.Request{
 		Folders: make([]*survey.Folder, len(w.Folders)), Home: cfg.UserHome,
-		Shared: cfg.SandboxVariables.Mounts, Allowed: cfg.Sandbox.AllowedPaths, Addons: cfg.AddonFolders(),
-		Hidden: cfg.Sandbox.HiddenPaths, Revealed: cfg.Flags.Reveal, Keys: cfg.KeyFiles, Private: cfg.UserDirs(),
+		Shared: cfg.SandboxVariables.Mounts, Granted: cfg.Granted(project.Mount), Allowed: cfg.Sandbox.AllowedPaths, Addons: cfg.AddonFolders(),
+		Hidden: cfg.Sandbox.HiddenPaths, Revealed: cfg.Revealed(), Keys: cfg.KeyFiles, Private: cfg.UserDirs(),
 	}
 	defer w.Notices.Doing("looking for secrets to hide")()
 	var looking errgroup.Group

@@ -7,6 +7,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
+	"iflow/internal/host/project"
 	"iflow/internal/host/session"
 	"iflow/internal/shared/link"
 	"iflow/internal/ui/terminal/render"
@@ -74,14 +75,30 @@ func (a *app) AllowHost(ctx context.Context, to link.Destination, pattern string
 	return answer
 }
 
-// PublishPort implements [task.Person].
-func (a *app) PublishPort(port uint16) bool {
-	err := a.confirm(context.Background(), screen.Question{
-		Title: "Publish a port?",
-		Body:  prose(fmt.Sprintf("A server listens on port %d in the sandbox.", port)),
-		Notes: warnings("Its pages would run in your browser, outside the sandbox."),
-	}, fmt.Sprintf("Publish it at localhost:%d", port), "Leave it inside")
-	return err == nil
+// Grant implements [task.Person].
+func (a *app) Grant(ctx context.Context, grant project.Grant) session.Choice {
+	var title, text, risk string
+	switch grant.Kind {
+	case project.Publish:
+		title, text, risk = "Publish a port?", "A server listens on port %s in the sandbox.", "Its pages would run in your browser, outside the sandbox."
+	case project.Forward:
+		title, text, risk = "Forward a port?", "A command seems to need port %s of this machine.", "The sandbox could do whatever the server there allows."
+	case project.Mount:
+		title, text, risk = "Share a path?", "A command seems to need %s", "The sandbox and the model could read all of it, secrets included."
+	default:
+		title, text, risk = "Show a hidden file?", "A command seems to need %s", "The sandbox and the model could read the secrets in it."
+	}
+	answer, err := choose(ctx, a, screen.Question{Title: title, Notes: warnings(risk),
+		Body: func(t *render.Theme, width int) []string {
+			return render.Verbatim(t.Bold, fmt.Sprintf(text, strings.ReplaceAll(render.Exact(grant.Value), "\n", `\n`)), width)
+		}},
+		choice(session.ForRun, "Allow for this run", ""),
+		choice(session.Always, "Always allow in this project", ""),
+		choice(session.Refuse, "Refuse", "for the rest of this run"))
+	if err != nil {
+		return session.Refuse
+	}
+	return answer
 }
 
 // Interview puts a question of the model's. Its title is iflow's, so that it

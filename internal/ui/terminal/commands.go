@@ -56,7 +56,7 @@ func builtins() []command {
 		{names: "undo", about: "Take back the last changes to files", run: (*app).undo},
 		{names: "rewind", about: "Go back to before an earlier prompt", run: (*app).rewind},
 		{names: "restore", usage: "[NAME|NUMBER]", about: "List the checkpoints, or go back to one", run: (*app).restore, words: "all"},
-		{names: "sandbox", about: "Show or change hosts, mounts and ports", run: (*app).sandbox, words: "allow mount forward publish restart reset"},
+		{names: "sandbox", about: "Show or change hosts, mounts and ports", run: (*app).sandbox, words: "allow mount reveal env forward publish restart reset remember forget"},
 		{names: "directory dir", usage: "[add PATH]", about: "Show or add workspace folders", run: (*app).directory, words: "add show"},
 		{names: "permissions", about: "Decide whether to trust this folder", run: (*app).permissions, words: "trust"},
 		{names: "policies", about: "List the rules that approve and deny calls", run: (*app).policies, words: "list"},

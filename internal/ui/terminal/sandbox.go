@@ -1,12 +1,14 @@
 package terminal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"iflow/internal/host/config"
+	"iflow/internal/host/project"
 	"iflow/internal/shared/hint"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
@@ -26,10 +28,14 @@ func (a *app) sandbox(ctx context.Context, args string) error {
 		a.screen.Print(screen.Table("To change it for this run", []render.Row{
 			{Label: "/sandbox allow HOST", Text: "Let it reach a host, or a preset such as @npm"},
 			{Label: "/sandbox mount FROM[:TO][:rw]", Text: "Show it a folder"},
+			{Label: "/sandbox reveal PATH", Text: "Show it a hidden file"},
+			{Label: "/sandbox env NAME[=VALUE]", Text: "Give it a variable"},
 			{Label: "/sandbox forward PORT", Text: "Let it reach a port of this machine"},
 			{Label: "/sandbox publish PORT", Text: "Reach a port of its own from here"},
 			{Label: "/sandbox restart", Text: "End all its processes"},
 			{Label: "/sandbox reset", Text: "Take back what was allowed in this run"},
+			{Label: "/sandbox remember", Text: "Keep its folders, files, variables and ports for later runs"},
+			{Label: "/sandbox forget [NAME]", Text: "Take back what is remembered"},
 		}))
 	}
 	return nil
@@ -43,24 +49,30 @@ func (a *app) changeSandbox(ctx context.Context, args string) error {
 	case verb == "":
 		return nil
 	case verb == "restart":
-		return t.Restart(ctx, "")
+		return t.Restart(ctx)
+	case verb == "remember":
+		grants, err := t.KeepGrants()
+		a.note(fmt.Sprintf("Remembered for this project: %d. iflow sandbox explain lists them.", len(grants)))
+		return err
+	case verb == "forget":
+		names := slices.DeleteFunc([]string{value}, func(name string) bool { return name == "" })
+		if forgotten, err := a.cfg().Project.Forget(names...); err != nil || forgotten == nil {
+			return cmp.Or(err, error(hint.Errorf("/sandbox forget: nothing like that is remembered").Try("iflow sandbox explain shows what is")))
+		}
+		fallthrough
 	case verb == "reset":
 		fresh, err := a.cfg().Reload()
 		if err != nil {
 			return err
 		}
-		return a.reopen(ctx, a.cfg().With(func(c *config.Config) { c.SandboxVariables = fresh.SandboxVariables }))
+		return a.reopen(ctx, a.cfg().With(func(c *config.Config) { c.Answers = fresh.Answers }))
 	case value == "":
 	case verb == "allow":
 		return t.AllowHost(ctx, value, source)
-	case verb == "forward":
-		return t.ForwardPort(ctx, value, source)
-	case verb == "publish":
-		return t.PublishPort(ctx, value, source)
-	case verb == "mount":
-		return t.Restart(ctx, value)
+	case slices.Contains([]project.GrantKind{project.Mount, project.Reveal, project.Env, project.Forward, project.Publish}, project.GrantKind(verb)):
+		return t.Grant(ctx, project.Grant{Kind: project.GrantKind(verb), Value: value, Source: source})
 	}
-	return notUnderstood("/sandbox", args, "allow HOST, mount FROM[:TO][:rw], forward PORT, publish PORT, restart or reset")
+	return notUnderstood("/sandbox", args, "allow, mount, reveal, env, forward or publish with a value; or restart, reset, remember or forget")
 }
 
 func (a *app) showSandbox() {

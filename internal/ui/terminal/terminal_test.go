@@ -18,7 +18,7 @@ import (
 	"iflow/internal/ui/terminal/render"
 )
 
-func project(t *testing.T, files map[string]string) string {
+func sampleProject(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
 	for name, content := range files {
 		path := filepath.Join(dir, name)
@@ -33,7 +33,7 @@ func project(t *testing.T, files map[string]string) string {
 }
 
 func TestFileSearchObeysItsSettings(t *testing.T) {
-	dir := project(t, map[string]string{".git/HEAD": "", ".gitignore": "*.log\n", "main.go": "", "main.log": "", "src/main.c": ""})
+	dir := sampleProject(t, map[string]string{".git/HEAD": "", ".gitignore": "*.log\n", "main.go": "", "main.log": "", "src/main.c": ""})
 	for want, index := range map[string]*fileIndex{
 		"main.go":            {tree: ignore.Tree{Git: true}},
 		"main.go main.log":   {},
@@ -128,7 +128,7 @@ func TestTheEditorIsNotTheSandboxs(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("programs need an extension here")
 	}
-	inside, outside := project(t, map[string]string{"planted": ""}), project(t, map[string]string{"mine": ""})
+	inside, outside := sampleProject(t, map[string]string{"planted": ""}), sampleProject(t, map[string]string{"mine": ""})
 	if err := os.Symlink(filepath.Join(inside, "planted"), filepath.Join(outside, "linked")); err != nil {
 		t.Fatal(err)
 	}

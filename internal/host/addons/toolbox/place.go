@@ -104,7 +104,7 @@ func hostProgram(cfg *config.Config, def config.MCPServer, env []string) (mcp.Pr
 			}
 		}
 	}
-	writable := slices.Concat(cfg.Reach(), []string{cmp.Or(cfg.Root.Dir, cfg.Dir), cfg.State.Sandboxes()}, mounts.WritableShares(cfg.SandboxVariables.Mounts, cfg.Home))
+	writable := slices.Concat(cfg.Reach(), []string{cmp.Or(cfg.Root.Dir, cfg.Dir), cfg.State.Sandboxes()}, mounts.WritableShares(cfg.SharedMounts(), cfg.Home))
 	for _, name := range loaded {
 		if slices.ContainsFunc(writable, func(w string) bool { return paths.Within(name, w) || paths.Within(paths.Real(name), paths.Real(w)) }) {
 			return nil, hint.Errorf("the agent can change %s, so the host will not run it", name).

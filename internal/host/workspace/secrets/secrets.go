@@ -70,10 +70,13 @@ const (
 	holdsKey = "model key"
 )
 
+// ByName is the [Cover.Why] of a secret that only the table names.
+const ByName = "it looks like a secret"
+
 func reason(rule string) string {
 	switch rule {
 	case builtIn:
-		return "it looks like a secret"
+		return ByName
 	case holdsKey:
 		return "it holds a model key"
 	}
