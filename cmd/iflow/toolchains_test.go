@@ -38,7 +38,7 @@ func TestOwnFoldersOnPath(t *testing.T) {
 }
 
 func TestPythonUnderHome(t *testing.T) {
-	each(t, []target{local.asUser()}, func(t *testing.T, w *world) {
+	each(t, []target{local.asUser()}, func(_ *testing.T, w *world) {
 		w.installPython("pythons/3.0.1")
 		w.installPython("second")
 		w.host(`ln -s 3.0.1 ~/pythons/3 && ~/pythons/3/bin/python3 -m venv --without-pip .venv && echo .venv > .gitignore

@@ -91,7 +91,7 @@ func (b *Sandbox) explainProgram(line string) string {
 // explainMissing is about a path as the sandbox spells it.
 func (b *Sandbox) explainMissing(name string) string {
 	way := paths.Trace(paths.From("", name))
-	steps := append(way.Links, way.Real)
+	steps := way.Steps()
 	i := slices.IndexFunc(steps, func(step string) bool { return !shows(b.plan, step) })
 	if i < 0 || paths.WithinAny(way.Real, []string{"/proc", "/sys", "/dev", "/run"}) {
 		return ""

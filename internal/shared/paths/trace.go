@@ -36,11 +36,13 @@ func Trace(path string) Way {
 			way.Real = next
 		}
 	}
-	way.Links = slices.Clip(way.Links)
 	return way
 }
 
+// Steps returns the links, and then where they lead.
+func (w Way) Steps() []string { return append(slices.Clip(w.Links), w.Real) }
+
 // Touches reports whether any step lies in one of some folders.
 func (w Way) Touches(dirs []string) bool {
-	return WithinAny(w.Real, dirs) || slices.ContainsFunc(w.Links, func(link string) bool { return WithinAny(link, dirs) })
+	return slices.ContainsFunc(w.Steps(), func(step string) bool { return WithinAny(step, dirs) })
 }

@@ -57,7 +57,7 @@ func (a *app) changeSandbox(ctx context.Context, args string) error {
 	case verb == "forget":
 		names := slices.DeleteFunc([]string{value}, func(name string) bool { return name == "" })
 		if forgotten, err := a.cfg().Project.Forget(names...); err != nil || forgotten == nil {
-			return cmp.Or(err, error(hint.Errorf("/sandbox forget: nothing like that is remembered").Try("iflow sandbox explain shows what is")))
+			return cmp.Or(err, hint.Errorf("/sandbox forget: nothing like that is remembered").Try("iflow sandbox explain shows what is"))
 		}
 		fallthrough
 	case verb == "reset":

@@ -65,7 +65,7 @@ func (f *finder) followProgram(path string) {
 		return
 	}
 	// A virtualenv's interpreter is a symlink that leads out of it.
-	for _, step := range append(way.Links, way.Real) {
+	for _, step := range way.Steps() {
 		if f.visible(step) {
 			continue
 		}

@@ -112,7 +112,7 @@ func (f *finder) named(path string) bool {
 	if _, err := os.Stat(way.Real); err != nil {
 		return false
 	}
-	for _, step := range append(way.Links, way.Real) {
+	for _, step := range way.Steps() {
 		if f.visible(step) {
 			continue
 		}
@@ -136,7 +136,7 @@ func (f *finder) need(path string) {
 		return
 	}
 	way := paths.Trace(path)
-	steps := append(way.Links, way.Real)
+	steps := way.Steps()
 	outside := slices.IndexFunc(steps, func(step string) bool { return !f.visible(step) })
 	if _, err := os.Stat(way.Real); err != nil || outside < 0 {
 		return

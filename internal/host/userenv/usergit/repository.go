@@ -22,7 +22,7 @@ func (b *builder) holds(include gitdir.Entry, dir string) (holds, decided bool) 
 	if kind != "gitdir" && kind != "gitdir/i" {
 		return include.Subsection == "", include.Subsection == ""
 	}
-	pattern = gitdir.GitdirPattern(dir, pattern)
+	pattern = gitdir.IncludePattern(dir, pattern)
 	name := filepath.ToSlash(b.repo.Dir)
 	if kind == "gitdir/i" {
 		pattern, name = strings.ToLower(pattern), strings.ToLower(name)

@@ -164,7 +164,7 @@ func UserConfig(ctx context.Context, writable []string) Config {
 		}
 		if kind, pattern, _ := strings.Cut(entry.Subsection, ":"); entry.Includes() {
 			if entry.Value = Expand(filepath.Dir(file), value); strings.HasPrefix(kind, "gitdir") {
-				entry.Subsection = kind + ":" + GitdirPattern(filepath.Dir(file), pattern)
+				entry.Subsection = kind + ":" + IncludePattern(filepath.Dir(file), pattern)
 			}
 		}
 		config = append(config, entry)
@@ -172,8 +172,8 @@ func UserConfig(ctx context.Context, writable []string) Config {
 	return config
 }
 
-// GitdirPattern completes that of a conditional include in a file in dir.
-func GitdirPattern(dir, pattern string) string {
+// IncludePattern completes that of a conditional include in a file in dir.
+func IncludePattern(dir, pattern string) string {
 	if strings.HasSuffix(pattern, "/") {
 		pattern += "**"
 	}
