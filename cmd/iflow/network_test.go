@@ -97,7 +97,7 @@ func TestNetworkForwardsRedis(t *testing.T) {
 		w.await("Redis", func() bool { return w.command("redis-cli", "-p", port, "set", "greeting", "hello").Run() == nil })
 
 		script := `redis_cli() { redis-cli "$@"; }; ` + w.lend("redis-cli") + "redis_cli -p " + port + " get greeting"
-		w.inside(script).never("hello").says("nothing listens on port " + port + ".*\nhint: .*--forward-port PORT")
+		w.inside(script).never("hello").says("has a server on port " + port + ".*\nhint: .*--forward-port PORT")
 		w.inside(script, "--forward-port", port).exits(0).prints("^hello$")
 	})
 }
