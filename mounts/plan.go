@@ -146,6 +146,7 @@ func (p *planner) layers() []Mount {
 			destination, shown := base.shows(o.path)
 			switch {
 			case !shown:
+			case base.Role == Protected && paths.WithinAny(o.path, p.folders): // the workspace lies over the root there
 			case base.Role == Shared && base.Source == o.path && o.role == Hidden: // the user named this very path
 			case o.standIn == "" && !base.Writable():
 			case slices.ContainsFunc(covers, func(cover string) bool {

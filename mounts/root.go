@@ -40,7 +40,7 @@ func (p *planner) showIgnoreFiles() error {
 		return nil
 	}
 	root, _, found := gitdir.Enclosing(filepath.Join(p.folders[0], ".git"))
-	if !found || paths.WithinAny(root, slices.Concat(p.folders, p.shared())) || paths.Within(p.Home, root) {
+	if !found || p.Stage.Moved || paths.WithinAny(root, slices.Concat(p.folders, p.shared())) || paths.Within(p.Home, root) {
 		return nil
 	}
 	show := func(file string) (shown bool) {

@@ -92,6 +92,8 @@ func (p *Plan) addCacheRoot(cache caches.Cache, dir string) error {
 	// Left to the engine, the mount point could belong to root.
 	errs := []error{os.MkdirAll(dir, 0o700), os.Mkdir(filepath.Join(dir, filepath.Base(cache.Destination)), 0o700)}
 	if cache.Name == "cargo" { // its settings and programs stay in the sandbox's home folder
+		// Nor may one run leave others here for the next.
+		errs = append(errs, os.RemoveAll(filepath.Join(dir, "config")), os.RemoveAll(filepath.Join(dir, "config.toml")))
 		errs = append(errs, os.Symlink(path.Join(p.Home, ".cargo", "config.toml"), filepath.Join(dir, "config.toml")))
 		p.setEnv("CARGO_INSTALL_ROOT=" + path.Join(p.Home, ".cargo"))
 	}

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"iflow/hack/scripted"
 )
 
 // fillCaches gives the world every tool's cache, with a package and with what must stay out.
@@ -100,5 +102,17 @@ func TestWhereNoOverlayCanBeMade(t *testing.T) {
 		w.launch(w.command(needProgram(w.t, "unshare"), "-Urm", "sh", "-c", `cd && mkdir -p lower upper work .iflow/sandbox &&
 			mount -t overlay -o userxattr,lowerdir=lower,upperdir=upper,workdir=work overlay .iflow/sandbox && cd - && `+binary+` sandbox run echo started`)).
 			wait().exits(0).prints("^started").says("does not get your caches of packages: .*overlay")
+	})
+}
+
+func TestARunThatChangesNothingLeavesTheLayers(t *testing.T) {
+	each(t, []target{local.asUser(), docker.asUser()}, func(_ *testing.T, w *world) {
+		w.fillCaches()
+		w.inside("cd $GOMODCACHE && echo kept > own && rm x@v1/x && mkdir cache/vcs").exits(0)
+		w.model(scripted.Shell("cd $GOMODCACHE; cat own $CARGO_HOME/registry/src/x; grep -r login .; echo thrown away > own"), scripted.Say("{{result}}"))
+		w.run("-p", "look").exits(0).prints("^kept").prints("a package").never("a-login|warning")
+		w.inside("cat $GOMODCACHE/own").prints("^kept")
+		w.setenv("DOCKER_HOST=unix://"+w.root+"/absent.sock", "PATH=/usr/sbin") // the engines' images are not this test's to remove
+		w.run("sandbox", "prune", "--all").exits(0).prints("removed .*sandbox")
 	})
 }

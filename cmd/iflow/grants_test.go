@@ -95,7 +95,7 @@ func TestFailuresAreCheckedAgainstTheHost(t *testing.T) {
 }
 
 func TestTerminalAsksOnceAndRemembers(t *testing.T) {
-	for _, workspace := range []string{"direct"} {
+	for _, workspace := range []string{"direct", "staged"} {
 		t.Run(workspace, func(t *testing.T) {
 			each(t, localOnly, func(_ *testing.T, w *world) {
 				port, script := w.needy()

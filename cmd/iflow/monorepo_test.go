@@ -130,3 +130,25 @@ func TestAWorktreeSharesItsRepositorysTrust(t *testing.T) {
 		level("linked").prints("is not trusted")
 	})
 }
+
+func TestSecretsOfTheRootStayHidden(t *testing.T) {
+	for _, workspace := range []string{"direct", "staged"} {
+		t.Run(workspace, func(t *testing.T) {
+			each(t, []target{local}, func(t *testing.T, w *world) {
+				w.enterMonorepo("{}")
+				w.write(".env", "a-secret\n")
+				w.model(scripted.Shell("touch started; until [ -e saved ]; do sleep 0.05; done"),
+					scripted.Shell("echo changed > api.txt; grep -rh -e secret -e sibling ../..; git log -1; git commit -qam x"), scripted.Say("{{result}}"))
+				p := w.start("--yolo", "--workspace="+workspace, "-p", "look")
+				w.await("the first call", func() bool { return w.exists("started") })
+				w.host("echo a-secret > ../web/.env; touch saved")
+				r := p.wait().exits(0).prints("the sibling").prints("packages").never("a-secret")
+				if committed := w.host("git log -1 --format=%s; cat api.txt") == "x\nchanged"; committed != (workspace == "direct") {
+					t.Errorf("committed: %v", committed)
+				} else if !committed {
+					r.says("git can write only in a direct workspace")
+				}
+			})
+		})
+	}
+}

@@ -113,7 +113,11 @@ func (b *Sandbox) explainLine(line string) string {
 // pathsIn picks out the words that may be paths. The workspace's own may have
 // any characters in it.
 func (b *Sandbox) pathsIn(text string) []string {
-	return pathLike.FindAllString(strings.ReplaceAll(text, b.plan.Process.Cwd+"/", "./"), 100)
+	text = strings.ReplaceAll(text, b.plan.Process.Cwd+"/", "./")
+	if root := mounts.Inside(b.Workspace.Root()); b.Workspace.Root() != "" { // and so may that of the repository around it
+		text = strings.ReplaceAll(text, root+"/", strings.Repeat("../", strings.Count(strings.TrimPrefix(b.plan.Process.Cwd, root), "/")))
+	}
+	return pathLike.FindAllString(text, 100)
 }
 
 func (b *Sandbox) readOnlyWorkspace() string {

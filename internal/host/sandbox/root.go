@@ -63,6 +63,8 @@ func (b *Sandbox) whyNoRoot() string {
 		return ""
 	case b.Config.Sandbox.Confine:
 		return cause + "\nhint: pass --confine=false"
+	case b.Workspace.Config.OpenRoot() != "":
+		return cause + "\nhint: with this provider, only --workspace=direct can show it"
 	case root.Trust == trust.Trusted:
 		return cause + "\nhint: this folder must be trusted too; run \"iflow trust add\" here"
 	default:

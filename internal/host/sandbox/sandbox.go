@@ -242,6 +242,9 @@ func (b *Sandbox) Stale() (path string, stale bool) {
 	if path, stale = b.plan.View.Slipped(); stale {
 		return path, true
 	}
+	if path, stale = b.Workspace.NewRootSecret(); stale {
+		return path, true
+	}
 	return b.Workspace.NewSecret()
 }
 

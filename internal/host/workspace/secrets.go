@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"slices"
 	"sync"
 
 	"iflow/internal/host/workspace/secrets"
@@ -14,25 +13,22 @@ import (
 func watchSecrets(request mounts.Request, view *mounts.View) func() []*secrets.Watch {
 	watches := sync.OnceValue(func() (watches []*secrets.Watch) {
 		patterns := patternsOf(request)
-		var covered, folders []string
 		for _, folder := range request.Folders {
-			folders = append(folders, folder.Path)
-		}
-		for _, m := range view.Mounts {
-			if m.Role == mounts.Hidden {
-				covered = append(covered, m.Over)
-			}
-		}
-		if request.Root != nil {
-			watches = append(watches, secrets.NewWatch(request.Root, patterns, slices.Concat(covered, folders)))
-		}
-		for _, folder := range request.Folders {
-			watches = append(watches, secrets.NewWatch(folder, patterns, covered))
+			watches = append(watches, secrets.NewWatch(folder, patterns, covered(view)))
 		}
 		return watches
 	})
 	go watches()
 	return watches
+}
+
+func covered(view *mounts.View) (paths []string) {
+	for _, m := range view.Mounts {
+		if m.Role == mounts.Hidden {
+			paths = append(paths, m.Over)
+		}
+	}
+	return paths
 }
 
 func patternsOf(request mounts.Request) secrets.Patterns {

@@ -83,9 +83,20 @@ func moved(cfg *config.Config, folders []string, to func(string) string) *config
 
 // useStage makes the stage, or brings it up to date for another sandbox.
 func (w *Workspace) useStage(ctx context.Context, request mounts.Request) error {
-	if w.stage.Load() != nil {
+	revealsMore := !slices.Equal(w.revealed, request.Revealed)
+	w.revealed = request.Revealed
+	if s := w.stage.Load(); s != nil {
 		w.owner.Lock()
 		defer w.owner.Unlock()
+		if revealsMore && w.Kind() == Copy {
+			w.Notices.Tell("a copy takes nothing more from the folder, so a file that was hidden stays blank in it\nhint: pass --reveal when the copy is made")
+		} else if revealsMore {
+			care, err := w.care(request)
+			if err != nil {
+				return err
+			}
+			s.Reveal(care)
+		}
 		return w.sync(ctx, w.quietMoment())
 	}
 	care, err := w.care(request)

@@ -78,7 +78,9 @@ type Workspace struct {
 	audit         atomic.Pointer[audit.Audit] // nil unless a sandbox is running
 	sandboxed     atomic.Bool                 // whether one is, also on a stage
 	watches       func() []*secrets.Watch
-	newSecret     string // found by the watches, and not yet told
+	rootWatch     func() *secrets.Watch // nil without a root
+	revealed      []string              // what the stage was last told of
+	newSecret     string                // found by the watches, and not yet told
 
 	mu          sync.Mutex
 	quarantined []audit.Finding
@@ -151,6 +153,7 @@ func (w *Workspace) BeforeSandbox(request mounts.Request, view *mounts.View, byM
 	} else if w.before == nil && view != nil {
 		w.before = request.Folders
 	}
+	w.rootWatch = watchRoot(request, view)
 	if w.sandboxed.Store(true); w.Kind() != Direct || view == nil {
 		return nil
 	}
