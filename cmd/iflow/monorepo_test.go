@@ -152,3 +152,15 @@ func TestSecretsOfTheRootStayHidden(t *testing.T) {
 		})
 	}
 }
+
+func TestTheRootsPathsKeepTheirMeaning(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.write("../data/file", "the data\n")
+		w.write("../private/file", "a private thought\n")
+		w.write("docs/file", "")
+		w.enterMonorepo(`{"includeDirectories": ["docs"], "tools": {"sandboxMounts": ["../data:/data"]}}`)
+		w.inside("cat /data/file && echo changed > ../../docs/file").exits(0).prints("the data")
+		w.host("cd ../.. && rm -r docs && ln -s ../private docs")
+		w.inside("cat ../../docs/file").fails().never("a private thought").says(`"docs" is ignored: a symlink leads outside the repository`)
+	})
+}

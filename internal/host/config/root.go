@@ -89,14 +89,23 @@ func (c *Config) rebase(l *layer, e entry, v reflect.Value) {
 	list, _ := v.Interface().([]string)
 	switch key := e.key(); {
 	case !ofRoot:
-	case key == "tools.sandboxAllowedPaths", key == "includeDirectories", key == "policyPaths":
-		for i, path := range list {
-			list[i] = paths.From(c.Root.Dir, paths.ExpandHome(path, c.UserHome))
+	case slices.Contains([]string{"tools.sandboxAllowedPaths", "includeDirectories", "policyPaths", "tools.sandboxMounts"}, key):
+		var kept []string
+		for _, item := range list {
+			path := paths.From(c.Root.Dir, paths.ExpandHome(item, c.UserHome))
+			whole := path
+			if key == "tools.sandboxMounts" {
+				whole = mountFrom(c.Root.Dir, item)
+				path, _, _ = strings.Cut(path, ":")
+			}
+			// A sandbox that was started at the root could have put that symlink there.
+			if way := paths.Trace(path); way.Touches([]string{c.Root.Dir}) && !paths.Within(way.Real, c.Root.Dir) && key != "policyPaths" {
+				c.warn("%s: %q is ignored: a symlink leads outside the repository, to %s", e.origin, item, way.Real)
+			} else {
+				kept = append(kept, whole)
+			}
 		}
-	case key == "tools.sandboxMounts":
-		for i, mount := range list {
-			list[i] = mountFrom(c.Root.Dir, mount)
-		}
+		v.Set(reflect.ValueOf(kept))
 	case key == "tools.sandboxHiddenPaths":
 		folder := filepath.ToSlash(c.Dir[len(c.Root.Dir)+1:])
 		for _, pattern := range list {
