@@ -84,6 +84,14 @@ func TestGoBuildsFromTheHostsCache(t *testing.T) {
 	})
 }
 
+func TestUvIsOfflineOnlyWithNoHostAllowed(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.fillCaches()
+		w.inside("env").prints("^UV_OFFLINE=1")
+		w.inside("env", "--allow-host", "@pypi").prints("^UV_CACHE_DIR").never("UV_OFFLINE")
+	})
+}
+
 func TestTwoSandboxesHaveTwoLayers(t *testing.T) {
 	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.fillCaches()

@@ -85,6 +85,8 @@ func (b *Sandbox) explainLine(line string) string {
 		return b.explainPort(port[1])
 	case missingProgram.MatchString(line) && b.explainProgram(line) != "":
 		return b.explainProgram(line)
+	case strings.Contains(line, "because the network was disabled"), strings.Contains(line, "Network connectivity is disabled"):
+		return "uv needs something that is not in its cache, and is offline\nhint: pass --allow-host @pypi"
 	case strings.Contains(line, "x509: OSStatus") && !b.plan.Provider.Remounts:
 		return "Go checks certificates through a service of the system's, which is a narrow way out\nhint: SEATBELT_PROFILE=permissive-proxied allows it"
 	case b.plan.Network != runner.Open && noNetwork.MatchString(line):

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"iflow/internal/host/egress"
 	"iflow/internal/host/userenv/caches"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
@@ -41,6 +42,17 @@ func (b *Sandbox) useSharedModules(setup *link.Setup, plan *runner.Plan) {
 				setup.Env = append(setup.Env, "GOMODCACHE="+m.Destination)
 			}
 		}
+	}
+}
+
+// keepUvOffline has uv make do with its cache where no host is allowed, and nobody could allow
+// one. Otherwise it would not use what it cannot check to be fresh, as when it builds the
+// project again for a stage.
+func (b *Sandbox) keepUvOffline(setup *link.Setup, plan *runner.Plan) {
+	hasCache := slices.ContainsFunc(plan.Process.Env, func(entry string) bool { return strings.HasPrefix(entry, "UV_CACHE_DIR=") })
+	opensHost := func(p egress.Passage) bool { return p.Kind == egress.Public || p.Kind == egress.Named }
+	if hasCache && b.AskHost == nil && plan.Network == runner.Private && !slices.ContainsFunc(b.gate.Explain(), opensHost) {
+		setup.Env = append(setup.Env, "UV_OFFLINE=1")
 	}
 }
 

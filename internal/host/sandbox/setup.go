@@ -52,6 +52,7 @@ func (b *Sandbox) setup(plan *runner.Plan) (link.Setup, error) {
 		b.addGit(&setup, plan)
 		b.addRoot(&setup, plan)
 		b.useSharedModules(&setup, plan)
+		b.keepUvOffline(&setup, plan)
 		if err := b.addShellInit(&setup, plan.Home); err != nil {
 			return setup, err
 		}
