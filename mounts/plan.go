@@ -104,8 +104,9 @@ func (v *View) Slipped() (path string, slipped bool) {
 
 type planner struct {
 	Request
-	view    *View
-	folders []string
+	view     *View
+	folders  []string
+	writable []string // the other folders that it can write to
 	// bases bring host paths in, and overlays lie over parts of them.
 	bases    []Mount
 	overlays []overlay

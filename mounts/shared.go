@@ -117,6 +117,11 @@ func (p *planner) share() error {
 		shares = append(shares, share{from: dir, item: dir, origin: "hooks and extensions"})
 	}
 	for _, s := range shares {
+		if s.writable {
+			p.writable = append(p.writable, paths.Real(paths.ExpandHome(s.from, p.Home)))
+		}
+	}
+	for _, s := range shares {
 		mount, err := p.resolve(s)
 		if err != nil && s.origin == project.Remembered { // it may have gone since
 			cause, _ := hint.Split(err)
@@ -149,6 +154,11 @@ func (p *planner) resolve(s share) (Mount, error) {
 		// A sandbox could have put that symlink there.
 		if paths.WithinAny(paths.Real(filepath.Dir(above)), p.folders) && !paths.WithinAny(source, p.folders) {
 			return Mount{}, s.fail("a symlink leads outside the workspace, to "+source, "name "+source+" itself if you mean to share it")
+		}
+		for _, dir := range p.writable {
+			if s.origin != "SANDBOX_MOUNTS" && paths.Within(paths.Real(filepath.Dir(above)), dir) && !paths.Within(source, dir) {
+				return Mount{}, s.fail("a symlink leads outside "+dir+", which the sandbox can write to", "name "+source+" itself if you mean to share it")
+			}
 		}
 	}
 

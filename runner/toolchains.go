@@ -1,7 +1,10 @@
 package runner
 
 import (
+	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"iflow/internal/guest/native"
@@ -27,12 +30,19 @@ func (p *Plan) addToolchains(system []string) {
 		project.Folders, workspace = append(slices.Clip(project.Folders), request.Root), append(workspace, request.Root.Path)
 	}
 	found := toolchains.Find(toolchains.Host{
-		Path: os.Getenv("PATH"), Home: request.Home, Getenv: os.Getenv, System: system, Workspace: workspace,
+		Path: os.Getenv("PATH"), Home: request.Home, Getenv: os.Getenv, System: system, Workspace: workspace, Foreign: p.foreign(),
 		Private: slices.Concat([]string{p.options.State}, request.Private, request.Keys), Hidden: request.Hidden,
 	}, project)
 
 	for _, shown := range found.Shown {
 		p.mount(mounts.Bind(mounts.System, shown.Path, shown.Path, false, shown.From+" leads to it"))
+	}
+	for i, file := range slices.Sorted(maps.Keys(found.Logins)) {
+		blank := filepath.Join(p.scratch(), fmt.Sprint("login-", i))
+		_ = os.WriteFile(blank, []byte(found.Logins[file]), 0o644) // without it, the sandbox does not start
+		cover := mounts.Bind(mounts.Hidden, blank, file, false, "it can hold a login")
+		cover.Over = file
+		p.mount(cover)
 	}
 	for _, link := range found.Links {
 		p.mount(mounts.Mount{Mount: native.Link(link), Role: mounts.System, Why: "a symlink on the way to a program"})
@@ -45,4 +55,20 @@ func (p *Plan) addToolchains(system []string) {
 	}
 	p.setEnv(found.Env...)
 	p.Files = found.Files
+}
+
+// foreign returns the folders besides the workspace that a project or a sandbox may have filled.
+func (p *Plan) foreign() (dirs []string) {
+	for _, folder := range p.options.folders() {
+		top, repo, found := gitdir.Enclosing(filepath.Join(folder, ".git"))
+		if found && !paths.Within(p.options.Mounts.Home, top) {
+			dirs = append(dirs, top, repo.Common)
+		}
+	}
+	for _, m := range p.View.Mounts {
+		if m.Role == mounts.Shared && m.Writable() {
+			dirs = append(dirs, m.Source)
+		}
+	}
+	return dirs
 }

@@ -31,12 +31,12 @@ func (w *world) fillCaches() {
 func TestNothingBorrowedHasALoginOrChanges(t *testing.T) {
 	each(t, []target{unsandboxed, local, local.asUser(), docker.asUser(), podman, podman.asUser(), {"runsc", true}}, func(t *testing.T, w *world) {
 		w.fillCaches()
-		w.host(`cd && mkdir -p bin hooks node/bin node/include/node node/etc && for p in bin/tool hooks/post-commit node/bin/node; do echo "# a program in $p" > $p; chmod +x $p; done
-			for secret in bin/.env hooks/.env node/etc/npmrc .git-credentials; do echo "a-login in $secret" > $secret; done
+		w.host(`cd && mkdir -p .asdf/shims .asdf/installs/nodejs/20/etc bin hooks node/bin node/include/node node/etc && for p in .asdf/shims/node bin/tool hooks/post-commit node/bin/node; do echo "# a program in $p" > $p; chmod +x $p; done
+			for secret in bin/.env hooks/.env node/etc/npmrc .asdf/installs/nodejs/20/etc/npmrc .git-credentials; do echo "a-login in $secret" > $secret; done
 			git config --global core.hooksPath ~/hooks; git config --global github.token a-login; git config --global credential.helper '!echo password=a-login'
 			git config --global url.https://a-login@example.invalid/.insteadOf x:; git config --global alias.up '!TOKEN=a-login upload'
 			git config --global http.extraHeader 'Authorization: a-login'; git config --global filter.x.clean 'crypt --password a-login'`)
-		w.onPath("bin", "node/bin")
+		w.onPath("bin", "node/bin", ".asdf/shims")
 		const listing = `cd && find . -name .iflow -prune -o -name containers -prune -o -name cni -prune -o -type f -exec cksum {} + | sort`
 		before := w.host(listing)
 
@@ -48,7 +48,7 @@ func TestNothingBorrowedHasALoginOrChanges(t *testing.T) {
 		if w.runsImages() {
 			r.never("in .cache")
 		} else {
-			r.prints("package in .cache/pip").prints("package in .cache/uv").prints("program in bin").prints("program in node")
+			r.prints("package in .cache/pip").prints("package in .cache/uv").prints("program in bin").prints("program in node").prints("program in .asdf")
 		}
 		if changed := w.host(listing) != before; changed != (w.target == unsandboxed) {
 			t.Errorf("the home folder has changed: %v", changed)
@@ -59,6 +59,10 @@ func TestNothingBorrowedHasALoginOrChanges(t *testing.T) {
 		}
 		r.never("a-login|warning")
 		w.inside("cat $GOMODCACHE/x@v1/x $CARGO_HOME/registry/src/x.new").exits(0).prints("^changed")
+		if w.target == local {
+			w.settings(`{"tools": {"sandboxHiddenPaths": ["~/go/pkg/mod/x@v1"]}}`)
+			w.inside("cat " + w.home + "/go/pkg/mod/x@v1/x").fails().says("does not get your cache for go")
+		}
 	})
 }
 

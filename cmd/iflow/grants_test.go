@@ -121,3 +121,14 @@ func TestTerminalAsksOnceAndRemembers(t *testing.T) {
 		})
 	}
 }
+
+func TestASandboxCannotRedirectARememberedMount(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.host("mkdir -p ../cache/sub ../private; echo shared > ../cache/sub/f; echo hunter2 > ../private/f")
+		w.run("sandbox", "remember", "--mount", "../cache:/cache:rw", "--mount", "../cache/sub:/sub").exits(0)
+		w.inside("cat /sub/f; mv /cache/sub /cache/old; ln -s ../private /cache/sub").exits(0).prints("shared")
+		w.inside("cat /sub/f").fails().never("hunter2").says("a symlink leads outside")
+		w.run("sandbox", "forget", "../cache/sub:/sub").exits(0)
+		w.inside("true").never("symlink")
+	})
+}

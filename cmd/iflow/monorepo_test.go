@@ -55,7 +55,8 @@ func TestGitDoesNotHalfSucceedInASubfolder(t *testing.T) {
 		w.host(`git switch -qc both; echo both | tee api.txt > ../web/web.txt; git commit -qam both
 			echo stashed > ../web/web.txt; git stash -q
 			git switch -qc near main; echo near > near.txt; git add .; git commit -qm near; git switch -q main
-			git config alias.co checkout; git update-ref refs/remotes/origin/far both; git remote add origin "$(git rev-parse --show-toplevel)"`)
+			git config alias.co checkout; git config alias.sw '!git switch'; git format-patch -1 both --stdout > both.patch; echo both.patch >> ../../.git/info/exclude
+			 git update-ref refs/remotes/origin/far both; git remote add origin "$(git rev-parse --show-toplevel)"`)
 		const state = "git status --short --branch; git show-ref --heads; git stash list; cat api.txt"
 		refused := func(commands ...string) {
 			before := w.host(state)
@@ -69,7 +70,8 @@ func TestGitDoesNotHalfSucceedInASubfolder(t *testing.T) {
 			}
 		}
 		refused("switch both", "co -b new both", "switch far", "-C .. checkout both", "checkout both -- ..", "restore --source=both :/", "reset --hard both",
-			"merge both", "merge -m near both", "rebase both", "pull origin both", "cherry-pick both", "cherry-pick main..both", "revert both", "stash pop", "bisect start both main")
+			"merge both", "merge -m near both", "rebase both", "pull origin both", "cherry-pick both", "cherry-pick main..both", "revert both", "stash pop", "bisect start both main",
+			"sw both", "--work-tree ../.. switch both", "rm api.txt ../web/web.txt", "rm ../web/web.txt", "read-tree -mu both", "-C ../.. am packages/api/both.patch", "-C ../.. apply packages/api/both.patch")
 		w.inside(`set -e; git switch -q near; git switch -q -; git checkout -q -b both2; git checkout both -- .; git stash -q -m both; git stash pop -q; git reset -q --hard
 			git merge -q near; git revert --no-edit HEAD; git rebase -q -f main; git cherry-pick near; git reset -q both; git reset -q main; git switch -q main; rm near.txt`).exits(0)
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/project/state"
+	"iflow/internal/shared/paths"
 )
 
 const grantsVersion = 1
@@ -83,7 +84,11 @@ func (p Project) Forget(names ...string) (forgotten []string, err error) {
 		return nil, err
 	}
 	forgets := func(name string) bool {
-		if len(names) > 0 && !slices.Contains(names, name) {
+		// A mount is stored by its whole path.
+		i := slices.IndexFunc(names, func(given string) bool { return given == name || paths.From(p.Dir, given) == name })
+		if i >= 0 {
+			name = names[i]
+		} else if len(names) > 0 {
 			return false
 		}
 		forgotten = append(forgotten, name)

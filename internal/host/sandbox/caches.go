@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"iflow/internal/host/userenv/caches"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
+	"iflow/internal/shared/paths"
 	"iflow/mounts"
 	"iflow/runner"
 )
@@ -27,7 +29,16 @@ func (b *Sandbox) planCaches(options *runner.Options) {
 	if b.caches, b.triesCaches = found, false; withheld || b.noOverlays || wanted != nil && !*wanted {
 		return
 	}
-	options.Caches, b.triesCaches = found, found != nil
+	found = slices.DeleteFunc(slices.Clone(found), func(c caches.Cache) bool {
+		hidden := slices.ContainsFunc(b.Config.Sandbox.HiddenPaths, func(path string) bool {
+			return filepath.IsAbs(path) && (paths.Within(paths.Real(path), c.Source) || paths.Within(c.Source, paths.Real(path)))
+		})
+		if hidden {
+			b.Notices.Warn("the sandbox does not get your cache for " + c.Name + ", since tools.sandboxHiddenPaths names a part of it")
+		}
+		return hidden
+	})
+	options.Caches, b.triesCaches = found, len(found) > 0
 	if slices.ContainsFunc(found, func(c caches.Cache) bool { return c.Name == "cargo" }) {
 		b.gate.UseMirrors("@crates") // Cargo files a package under its registry's address
 	}

@@ -13,6 +13,12 @@ files() {
 	git "$verb" --name-only --no-renames --no-ext-diff --no-relative --format= "$@" @WRITABLE@
 }
 
+# tracked prints those that some pathspecs name. Where all share a folder, git misreads the
+# exclusions, so one more is added that matches nothing.
+tracked() {
+	git ls-files --full-name -- "$@" :/.git @WRITABLE@
+}
+
 # commit prints the id of what a word names, as switch would take it.
 commit() {
 	[ "$1" = - ] && set -- '@{-1}'
@@ -31,7 +37,7 @@ rewritten() {
 	while [ $# -gt 0 ]; do
 		case $1 in
 		-C) cd "${2:-.}" && shift || return ;;
-		-c) shift ;;
+		-c | --git-dir | --work-tree | --namespace) shift ;;
 		-*) ;;
 		*) break ;;
 		esac
@@ -43,7 +49,7 @@ rewritten() {
 	if alias=$(git config "alias.$1"); then
 		shift
 		set -f
-		set -- $alias "$@"
+		set -- ${alias#!git } "$@"
 	fi
 	action=$1 options='' commits='' named='' ended=''
 	shift
@@ -79,6 +85,12 @@ rewritten() {
 		else
 			files diff HEAD ${commits:-HEAD} -- :/
 		fi
+		;;
+	rm | mv) has --cached -n --dry-run || tracked "$@" ;;
+	read-tree) has -u -mu -um && files diff HEAD $commits -- :/ ;;
+	am | apply)
+		has --cached --check --stat --numstat || [ $# = 0 ] && return
+		git apply --numstat "$@" | cut -f 3 | while read -r name; do tracked ":(top,literal)$name"; done
 		;;
 	reset)
 		has --hard && files diff ${commits:-HEAD} -- :/

@@ -116,7 +116,8 @@ func (f *finder) showInstallation(prefix string, l layout) {
 func (f *finder) showParts(prefix, parts string) {
 	for part := range strings.FieldsSeq(parts) {
 		for _, path := range glob(prefix, part) {
-			if way := paths.Trace(path); !f.planted(way) && f.showPackage(way.Real) {
+			// Anyone can make a folder look like an installation, and lead its parts elsewhere.
+			if way := paths.Trace(path); !f.planted(way) && (!f.forProject || within(way.Real, prefix)) && f.showPackage(way.Real) {
 				f.Links = append(f.Links, way.Links...)
 			}
 		}
@@ -139,6 +140,30 @@ func (f *finder) showManagers(dir string) {
 		}
 		if f.showParts(root, "."); m.variable != "" && f.visible(paths.Real(root)) {
 			f.setenv(m.variable, root)
+		}
+		f.coverLogins(paths.Real(root))
+	}
+}
+
+var (
+	// installs are where managers keep each version, and logins are the settings in one.
+	installs = []string{"versions/*", "versions/*/envs/*", "installs/*/*", "tools/image/*/*"}
+	logins   = map[string]string{"etc/npmrc": "", "pip.conf": "", ".condarc": "", "conf/settings.xml": "<settings/>\n"}
+)
+
+func (f *finder) coverLogins(root string) {
+	if !f.visible(root) || !f.first(root+"\x00logins") {
+		return
+	}
+	for _, pattern := range installs {
+		for _, install := range glob(root, pattern) {
+			for name, blank := range logins {
+				for _, file := range glob(install, name) {
+					if file = paths.Real(file); within(file, root) {
+						f.Logins[file] = blank
+					}
+				}
+			}
 		}
 	}
 }

@@ -41,7 +41,9 @@ func (f *finder) followFolder(dir string) {
 }
 
 // planted reports whether a sandbox could have decided where a path leads.
-func (f *finder) planted(way paths.Way) bool { return way.Touches(f.Workspace) }
+func (f *finder) planted(way paths.Way) bool {
+	return way.Touches(f.Workspace) || way.Touches(f.Foreign)
+}
 
 // followEntries follows a folder's symlinks and perhaps its scripts, and reports
 // whether it has met a compiled program among those.

@@ -115,6 +115,8 @@ func (f *finder) named(path string) bool {
 	for _, step := range way.Steps() {
 		if f.visible(step) {
 			continue
+		} else if within(step, f.Foreign...) {
+			return false
 		}
 		prefix, l, found := f.installationOf(step)
 		if found && l.signs == virtualenv && !f.isTool(prefix) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"iflow/internal/host/workspace/secrets"
 	"iflow/internal/shared/paths"
@@ -40,12 +41,21 @@ func Own(host Host, dir string) (parts []string) {
 }
 
 // Offerable reports whether the user may be asked to share a path that anyone could
-// have named: it is no secret, and holds neither credentials nor the workspace.
+// have named: it is no secret or socket, and holds neither credentials nor the workspace.
 func Offerable(host Host, path string) bool { return newFinder(host).offerable(path) }
 
 func (f *finder) offerable(path string) bool {
 	path = paths.Real(path)
 	parent := filepath.Dir(path)
+	if info, err := os.Stat(path); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+		return false
+	}
+	// Programs keep logins and histories under names that begin with a dot, and no list has them all.
+	if name, _ := filepath.Rel(f.Home, path); strings.HasPrefix(name, ".") && filepath.IsLocal(name) || within(path, filepath.Join(f.Home, "Library")) {
+		if _, _, installed := f.installationOf(path); !installed && !within(parent, filepath.Join(f.Home, ".cache")) {
+			return false
+		}
+	}
 	return !f.tooMuch(path) && !f.holdsPrivate(path) && !f.secret(filepath.Dir(parent), path) && !f.secret(parent, filepath.Join(path, "file"))
 }
 

@@ -21,6 +21,9 @@ type Host struct {
 	Getenv     func(string) string
 	// System is visible already. So is Workspace, where a sandbox may have written anything.
 	System, Workspace []string
+	// Foreign is not visible, and its files are no more the user's word than the workspace's:
+	// the repository around that, and what a sandbox can write to.
+	Foreign []string
 	// Private must stay out of sight, besides the usual credential folders.
 	Private []string
 	// Hidden are the user's patterns for secrets.
@@ -37,6 +40,8 @@ type Found struct {
 	Env []string
 	// Files go into the sandbox's home folder, by their slash-separated names.
 	Files map[string][]byte
+	// Logins are the files in what is shown that can hold one, each with the text to show instead.
+	Logins map[string]string
 	// Withheld is what the project needs and may not choose.
 	Withheld []Reference
 }
@@ -71,6 +76,7 @@ func Find(host Host, project Project) Found {
 	for _, name := range choosing {
 		f.setenv(name, host.Getenv(name))
 	}
+	f.forProject = true
 	f.followProject(project)
 
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !f.visible(paths.Real(dir)) && !f.partly[paths.Real(dir)] })
@@ -87,7 +93,8 @@ type finder struct {
 	Host
 	Found
 	// from is what is being followed.
-	from string
+	from       string
+	forProject bool
 	// partly has the folders of which only some entries are shown.
 	partly, followed map[string]bool
 }
@@ -106,7 +113,7 @@ func newFinder(host Host) *finder {
 		private[i] = paths.Real(private[i])
 	}
 	host.Private = private
-	return &finder{Host: host, Found: Found{Files: map[string][]byte{}}, partly: map[string]bool{}, followed: map[string]bool{}}
+	return &finder{Host: host, Found: Found{Files: map[string][]byte{}, Logins: map[string]string{}}, partly: map[string]bool{}, followed: map[string]bool{}}
 }
 
 func (f *finder) setenv(name, value string) {

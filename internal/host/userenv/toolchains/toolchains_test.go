@@ -65,6 +65,11 @@ func TestFind(t *testing.T) {
 			shown: "~/.local/pipx/venvs/hook/bin ~/.local/pipx/venvs/hook/lib ~/.local/pipx/venvs/hook/pyvenv.cfg ~/other/bin ~/other/lib ~/py/3.12.4/bin ~/py/3.12.4/lib",
 			links: "~/py/3.12",
 		},
+		"an installation that is only made to look like one": {
+			setUp: `file documents/tax; for d in fake repo/fake; do program $d/bin/python; file $d/conda-meta/x; link $PWD/documents $d/lib; done
+				link $PWD/fake/bin/python project/bin/a; link $PWD/repo/fake/bin/python project/bin/b`,
+			shown: "~/fake/bin",
+		},
 		"what a project may not choose": {
 			setUp: `program diary/bin/python3 .ssh/bin/python3; python py; file py/notes; venv work/.venv $PWD/py
 				venv project/a $PWD/diary; venv project/b $PWD/.ssh; link ../work/.venv project/c; link ../py/notes project/notes
@@ -85,7 +90,7 @@ func TestFind(t *testing.T) {
 				}
 				return ""
 			}
-			found := Find(Host{Path: strings.ReplaceAll(c.path, "~", home), Home: home, Getenv: getenv, System: []string{"/usr", "/bin"}, Workspace: []string{folder.Path}},
+			found := Find(Host{Path: strings.ReplaceAll(c.path, "~", home), Home: home, Getenv: getenv, System: []string{"/usr", "/bin"}, Workspace: []string{folder.Path}, Foreign: []string{home + "/repo"}},
 				Project{Folders: []*survey.Folder{folder}, RunByGit: []string{folder.Abs(".git/hooks")}})
 
 			check := func(what string, got []string, want string) {
@@ -105,5 +110,15 @@ func TestFind(t *testing.T) {
 			check("variables", found.Env, c.variables)
 			check("withheld", pathsOf(found.Withheld), c.withheld)
 		})
+	}
+}
+
+func TestWhatIsNeverOffered(t *testing.T) {
+	home := scratch.Dir(t, helpers+`file data/x .mozilla/x .config/rclone/x .bash_history .cache/browsers/x; python .tools/py; mkfifo pipe`)
+	for name, want := range map[string]bool{"data": true, ".cache/browsers": true, ".tools/py": true,
+		".mozilla": false, ".config/rclone": false, ".bash_history": false, ".cache": false, "pipe": false} {
+		if got := Offerable(Host{Home: home}, home+"/"+name); got != want {
+			t.Errorf("%s is offered: %v", name, got)
+		}
 	}
 }

@@ -12,8 +12,8 @@ import (
 // Other programs keep their tokens in sections of their own, so it is git's that are listed.
 var (
 	sections = strings.Fields(`add advice alias am apply attr author blame branch checkout clean clone color column commit commitgraph committer
-		core diff feature fetch filter format fsck gc grep help i18n index init lfs log lsrefs mailmap merge notes pack protocol pull push
-		rebase remote repack rerere reset revert sparse splitindex stash status submodule tag trailer transfer url user versionsort worktree`)
+		core diff feature fetch filter format fsck gc grep help i18n index init interactive lfs log lsrefs mailinfo mailmap merge notes pack pretty protocol pull push
+		rebase receive remote repack rerere reset revert sparse splitindex stash status submodule tag tar trailer transfer uploadpack url user versionsort worktree`)
 	// leftOut need a key, a person at a terminal, or a part of the host that is not there.
 	leftOut = strings.Fields(`commit.gpgsign tag.gpgsign tag.forcesignannotated push.gpgsign user.signingkey log.showsignature
 		core.editor core.pager core.askpass core.sshcommand core.gitproxy core.fsmonitor core.worktree diff.external
@@ -38,7 +38,8 @@ func passes(e gitdir.Entry) bool {
 
 var (
 	login = regexp.MustCompile(`(?i)://[^/\s]*@|://\S*\?|authorization|bearer\s|(token|secret|pass(word|wd|phrase)?|api[-_]?key)\w*["']?\s*[=:]\s*["']?[^\s$"']|` +
-		`\s(--?(token|secret|pass\w*|key|k)\s+[^\s$-]|(-u|--user)\s*["']?[^\s:]+:)`)
+		`\s(--?(token|secret|pass\w*|key|k)\s+[^\s$-]|(-u|--user)\s*["']?[^\s:]+:|(-H|--header)\s)|` +
+		`_pat=[^\s$]|\b(glpat-|xox[a-z]-|sk-[\w-]{16})|hooks\.slack\.|/webhooks?/|\bsshpass\s+-p|\b(mysql|mariadb)\w*\s.*-p[^\s$]`)
 	// longWord may be a token, unless it is a part of a file's path.
 	longWord = regexp.MustCompile(`/?\w{20,}`)
 )

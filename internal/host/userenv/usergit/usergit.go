@@ -96,6 +96,9 @@ func (b *builder) translate(config gitdir.Config, dir string, depth int) (passed
 			continue // a sandbox could have made it lead to any file
 		}
 		included, _ := gitdir.ReadConfig(paths.Real(file)) // package mounts deals with a file that cannot be read
+		if b.inWorkspace(paths.Real(file)) {               // it is the project's word, not the user's
+			included = slices.DeleteFunc(included, gitdir.Entry.LeadsOut)
+		}
 		entries := b.translate(included, filepath.Dir(file), depth+1)
 		if decided {
 			passed = append(passed, entries...)

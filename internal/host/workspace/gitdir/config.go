@@ -13,6 +13,7 @@ import (
 
 	format "github.com/go-git/go-git/v5/plumbing/format/config"
 
+	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
 
@@ -35,6 +36,12 @@ func (e Entry) Key() string {
 // Includes reports whether the entry names another file, perhaps on a condition.
 func (e Entry) Includes() bool {
 	return e.Key() == "include.path" || e.Key() == "includeif.*.path"
+}
+
+// LeadsOut reports whether the value could be a path outside the repository.
+func (e Entry) LeadsOut() bool {
+	path := strings.TrimPrefix(e.Value, ":(optional)")
+	return filepath.IsAbs(path) || strings.HasPrefix(path, "~") || slices.Contains(strings.Split(path, "/"), "..")
 }
 
 // Last returns the value in force for a [Entry.Key].
@@ -161,6 +168,9 @@ func UserConfig(ctx context.Context, writable []string) Config {
 		}
 		if !hasValue {
 			entry.Value = "true"
+		}
+		if inFile && entry.LeadsOut() && paths.Touches(file, writable) {
+			continue // it is the project's word, not the user's
 		}
 		if kind, pattern, _ := strings.Cut(entry.Subsection, ":"); entry.Includes() {
 			if entry.Value = Expand(filepath.Dir(file), value); strings.HasPrefix(kind, "gitdir") {
