@@ -166,3 +166,12 @@ func TestTheRootsPathsKeepTheirMeaning(t *testing.T) {
 		w.inside("cat ../../docs/file").fails().never("a private thought").says(`"docs" is ignored: a symlink leads outside the repository`)
 	})
 }
+
+func TestRevealsReachAcrossASubfolder(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.enterMonorepo(`{"tools": {"sandboxRevealedPaths": ["packages/api/conf/.env"]}}`)
+		w.host("mkdir conf; echo by-setting > conf/.env; echo by-flag > ../.env; echo hunter2 > .env")
+		w.inside("cat conf/.env ../.env .env").prints("by-setting").never("by-flag|hunter2")
+		w.inside("cat ../.env .env", "--reveal", "../.env").prints("by-flag").never("hunter2")
+	})
+}

@@ -70,7 +70,7 @@ func (c *Config) SharedMounts() string {
 // Revealed returns the patterns and paths of the secrets that are not to be hidden.
 func (c *Config) Revealed() (patterns []string) {
 	for _, grant := range c.Granted(project.Reveal, project.RevealFile) {
-		if grant.Kind == project.Reveal {
+		if grant.Kind == project.Reveal && !strings.HasPrefix(grant.Value, "../") { // no pattern leads upward
 			patterns = append(patterns, grant.Value)
 			continue
 		}

@@ -106,7 +106,7 @@ func (c *Config) rebase(l *layer, e entry, v reflect.Value) {
 			}
 		}
 		v.Set(reflect.ValueOf(kept))
-	case key == "tools.sandboxHiddenPaths":
+	case key == "tools.sandboxHiddenPaths", key == "tools.sandboxRevealedPaths":
 		folder := filepath.ToSlash(c.Dir[len(c.Root.Dir)+1:])
 		for _, pattern := range list {
 			list = append(list, patternsBeneath(pattern, strings.Split(folder, "/"))...)
