@@ -59,9 +59,12 @@ func (w *Workspace) Step() int {
 	return w.step.number
 }
 
-// Ready waits until the step can be undone.
+// Ready waits until the step can be undone, and its stage is whole.
 func (w *Workspace) Ready() error {
-	<-w.step.begun
+	if <-w.step.begun; w.stage.Load() != nil && w.step.failed == nil {
+		defer w.Notices.Doing("bringing the stage's dependencies up to date")()
+		return w.stage.Load().Ready()
+	}
 	return w.step.failed
 }
 

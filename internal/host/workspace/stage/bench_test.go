@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// BenchmarkReuse is the start of a run in a known project with 100,000 dependency files.
+// BenchmarkReuse is the wait before a sandbox can start, in a known project with 100,000 dependency files.
 func BenchmarkReuse(b *testing.B) {
 	f := bareFixture(b)
 	f.user("echo node_modules > .gitignore; " + repository)
@@ -28,6 +28,5 @@ func BenchmarkReuse(b *testing.B) {
 		f.Stage, err = f.shelf().Claim(Order{Folders: []string{f.project}, Moved: true})
 		f.must(err)
 		f.must(f.Reset(b.Context(), care, &Progress{}))
-		f.sync(Call)
 	}
 }

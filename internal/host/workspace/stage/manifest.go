@@ -29,6 +29,8 @@ type manifest struct {
 	Agreed       []line
 	Repositories map[string]*repo.Base
 	GitDirs      []string
+	// Dependencies is the folders of those, in a project that is large.
+	Dependencies []string
 
 	replayed bool // whether a journal has been read into it
 }
@@ -138,8 +140,14 @@ func (s *Stage) saveManifests() (err error) {
 func (p *pair) saveManifest() error {
 	p.checkRecent()
 	m := manifest{Version: manifestVersion, Identity: p.identity, Repositories: p.bases, GitDirs: p.gitDirs}
+	const worthPostponing, maxPostponed = 5000, 50
+	large := len(p.agreed) > worthPostponing
 	for _, name := range keys(p.agreed) { // in order, it loads faster
-		m.Agreed = append(m.Agreed, line{name, p.agreed[name]})
+		a := p.agreed[name]
+		m.Agreed = append(m.Agreed, line{name, a})
+		if large && a.Folder.Kind == tree.Dir && len(m.Dependencies) < maxPostponed && !p.isDependency(name) && p.isDependency(name+"/file") {
+			m.Dependencies = append(m.Dependencies, name)
+		}
 	}
 	path := p.manifestPath(p.folder.Path)
 	p.journal.close()

@@ -54,8 +54,11 @@ type pair struct {
 
 	// secrets and blanks are the files of the hidden names on each side, by which they are known if they are moved.
 	secrets, blanks map[tree.Entry]bool
-	hidden          map[string]bool
-	dependencies    map[string]bool // by folder, whether it is one of those or lies in one
+	// postponed is the folders that a reset has yet to look into.
+	postponed []string
+
+	hidden       map[string]bool
+	dependencies map[string]bool // by folder, whether it is one of those or lies in one
 	repositories
 	obeyed *obeyed // nil when it must be worked out again
 }
@@ -76,7 +79,7 @@ func (s *Stage) openPair(folder string, m manifest) (p *pair, err error) {
 		return nil, err
 	}
 	unseen := p.names(s.care.Unseen)
-	p.folder.Skip = func(name string) bool { return slices.Contains(unseen, name) }
+	p.folder.Skip = func(name string) bool { return slices.Contains(unseen, name) || slices.Contains(p.postponed, name) }
 	p.stage.Skip, p.folder.Logs = p.folder.Skip, true
 	var both sync.WaitGroup
 	both.Go(func() { p.folder.Assume(m.side(func(a *agreement) tree.Entry { return a.Folder })) })

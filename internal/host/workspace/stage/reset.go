@@ -18,6 +18,7 @@ import (
 	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/stage/internal/repo"
 	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/shared/hint"
 )
 
 // maxCopy bounds what is copied to make a stage. So does half of the room on its disk.
@@ -33,7 +34,9 @@ func (p *Progress) String() string {
 	return fmt.Sprintf("making the stage: %s of %s", units.HumanSize(float64(p.done.Load())), units.HumanSize(float64(p.total.Load())))
 }
 
-// Reset makes the copies like their folders, whatever an earlier run did to them.
+// Reset makes the copies like their folders, whatever an earlier run did to them. A sandbox can
+// start on them then. In a known project the dependency folders follow while it does, so nothing
+// may run before [Stage.Ready].
 func (s *Stage) Reset(ctx context.Context, care Care, progress *Progress) error {
 	s.care = care
 	if err := s.openPairs(true); err != nil {
@@ -44,11 +47,37 @@ func (s *Stage) Reset(ctx context.Context, care Care, progress *Progress) error 
 			return err
 		}
 	}
-	if err := s.saveManifests(); err != nil {
-		return err
+	s.ready = sync.OnceValue(func() error {
+		for _, p := range s.pairs {
+			if p.postponed == nil {
+				continue
+			}
+			p.postponed = nil
+			if err := p.reset(context.WithoutCancel(ctx), progress); err != nil {
+				_ = os.Remove(p.manifestPath(p.folder.Path)) // so that the next run meets this before it starts
+				s.failed = hint.Errorf("%w: %w", ErrStopped, err).Try("run it again")
+				return s.failed
+			}
+		}
+		if s.failed = s.saveManifests(); s.failed == nil {
+			s.record.Running, s.record.Unlanded = true, s.record.Use == Copy
+			s.failed = s.saveRecord()
+		}
+		return s.failed
+	})
+	if !slices.ContainsFunc(s.pairs, func(p *pair) bool { return p.postponed != nil }) {
+		return s.ready()
 	}
-	s.record.Running, s.record.Unlanded = true, s.record.Use == Copy
-	return s.saveRecord()
+	go func() { _ = s.ready() }() // whoever waits for it gets the error
+	return nil
+}
+
+// Ready waits until the stage is whole. It may be called from any goroutine.
+func (s *Stage) Ready() error {
+	if s.ready == nil {
+		return nil
+	}
+	return s.ready()
 }
 
 // reopen goes on with a stage as its run left it. After an error it is released.
@@ -101,7 +130,9 @@ func (s *Stage) openPairs(afresh bool) error {
 		if err != nil {
 			return err
 		}
-		s.pairs = append(s.pairs, p)
+		if s.pairs = append(s.pairs, p); afresh {
+			p.postponed = m.Dependencies
+		}
 	}
 	return nil
 }

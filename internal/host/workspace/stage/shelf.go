@@ -156,7 +156,7 @@ func originals(workspace []string) (folders []string) {
 // Close keeps the stage for the next run, or for the work in it. One that is thrown away is reset.
 func (s *Stage) Close(ctx context.Context) (err error) {
 	defer s.Release()
-	if !s.record.Running {
+	if s.Ready() != nil || !s.record.Running {
 		return nil
 	}
 	if s.record.Use == ThrowAway {
@@ -182,6 +182,7 @@ func (s *Stage) Abandon() {
 
 // Release lets go of the stage as it is.
 func (s *Stage) Release() {
+	_ = s.Ready() // only so that nothing is still at work
 	for _, p := range s.pairs {
 		p.journal.close()
 		p.folder.Close()

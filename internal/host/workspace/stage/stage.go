@@ -71,8 +71,9 @@ type Stage struct {
 	held    *Held
 	news    []refusal // since the last were told
 	dropped []Refused // of those, the ones that are not held
-	failed  error     // set once it has stopped
-	locked  bool      // whether a lock of git's has outlasted our patience
+	ready   func() error
+	failed  error // set once it has stopped
+	locked  bool  // whether a lock of git's has outlasted our patience
 	// settings is the keys that have landed, by file.
 	settings map[string][]string
 	paused   string // the branch that the user has left
@@ -104,8 +105,8 @@ type Landing func(land func() error, rebuildable bool) error
 
 // Sync raises the user's changes, and lands the sandbox's unless under is nil. It leaves a copy alone.
 func (s *Stage) Sync(ctx context.Context, when Moment, under Landing) error {
-	if s.record.Use == Copy {
-		return nil
+	if err := s.Ready(); err != nil || s.record.Use == Copy {
+		return err
 	}
 	defer s.tell()
 	s.held.refresh()
@@ -221,6 +222,9 @@ func (s *Stage) differs() bool { return len(s.Unlanded()) > 0 }
 
 // Unlanded returns the paths at which the sandbox's work has neither landed nor been held, as of the last look.
 func (s *Stage) Unlanded() (paths []string) {
+	if s.Ready() != nil {
+		return nil // nothing has run
+	}
 	for _, p := range s.pairs {
 		for _, name := range p.unlanded() {
 			paths = append(paths, p.folder.Abs(name))

@@ -219,7 +219,7 @@ func TestAWriteInTheSameTickIsFound(t *testing.T) {
 		f.must(os.WriteFile(f.Copy(f.project)+"/f", []byte(want), 0o644))
 		f.sync(Call)
 		if got, err := os.ReadFile(f.project + "/f"); string(got) != want {
-			t.Fatalf("write %d: got %q, %v", i, got, err)
+			t.Fatalf("write %d: got %q, %v, and was told %q", i, got, err, f.told)
 		}
 	}
 }
@@ -344,4 +344,22 @@ func TestWorkThatLiesTooDeepIsKept(t *testing.T) {
 	f.wasTold("too deep")
 	f.must(f.Close(t.Context()))
 	f.work()
+}
+
+func TestPostponedDependenciesAreResetToo(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository+"echo node_modules > .gitignore; mkdir -p node_modules/p; cd node_modules/p; seq 5100 | xargs touch")
+	f.inside("mkdir node_modules/p/.iflow; echo evil > node_modules/p/.iflow/settings.json")
+	f.sync(Last)
+	f.must(f.Close(t.Context()))
+	if m, err := f.loadManifest(f.project); err != nil || !slices.Equal(m.Dependencies, []string{"node_modules"}) {
+		t.Fatalf("postponed: %q, %v", m.Dependencies, err)
+	}
+	f.user("echo patched > node_modules/p/1; rm node_modules/p/2")
+	f.start()
+	f.must(f.Ready())
+	f.inside("grep patched node_modules/p/1; [ ! -e node_modules/p/2 -a ! -e node_modules/p/.iflow ]")
+	f.call("echo new > node_modules/p/3")
+	f.sync(StepEnd)
+	f.user("grep new node_modules/p/3")
 }

@@ -459,12 +459,20 @@ func (t *Tree) Overwrite(c Change) (Entry, error) {
 	return t.Put(c) // so that no half of it stays
 }
 
-// HasWriter is [disk.HasWriter] for a name.
+// HasWriter is [disk.HasWriter] for a name, and for longer than a moment. A child that we have
+// started holds our own descriptors until it has executed its program.
 func (t *Tree) HasWriter(name string) bool {
 	file, err := t.root.OpenFile(name, os.O_RDONLY|nonblock, 0)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	return disk.HasWriter(file)
+	const longest = 256 * time.Millisecond
+	for wait := time.Millisecond; disk.HasWriter(file); wait *= 2 {
+		if wait > longest {
+			return true
+		}
+		time.Sleep(wait)
+	}
+	return false
 }
