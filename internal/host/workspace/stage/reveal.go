@@ -10,6 +10,9 @@ import (
 // Reveal goes on under a care that hides less. What is no longer a secret counts as just
 // written by the user, so the next [Stage.Sync] judges it again and raises it.
 func (s *Stage) Reveal(care Care) {
+	if s.Ready() != nil {
+		return // the next sync fails
+	}
 	before := s.care.Hidden
 	s.care = care
 	for _, p := range s.pairs {
