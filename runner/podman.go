@@ -8,6 +8,7 @@ import (
 
 	"iflow/images"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/words"
 )
 
 // openPodman asks Podman nothing where it can tell by itself, since each call
@@ -18,7 +19,9 @@ func openPodman(ctx context.Context, o *Options) (driver, error) {
 		return nil, err
 	}
 	e := &engine{cli: cli, images: images.Podman(cli.Argv[0], cli.Env), dialect: []string{"--read-only-tmpfs=false", "--http-proxy=false"}}
-	e.dialect = append(e.dialect, "--tmpfs=/dev/shm:rw,nosuid,nodev,mode=1777") // from 4.7 on, the first of those makes it read-only
+	if shared := sharedMemory(o); shared != "" {
+		e.dialect = append(e.dialect, shared)
+	}
 	rootless := os.Getuid() != 0
 
 	address := os.Getenv("CONTAINER_HOST")
@@ -39,4 +42,20 @@ func openPodman(ctx context.Context, o *Options) (driver, error) {
 		e.ids = userIsAnyone
 	}
 	return e, nil
+}
+
+// sharedMemory returns the flag for a /dev/shm that can be written, which from Podman 4.7
+// on its own cannot be under --read-only-tmpfs=false. It is empty if the user has named another.
+func sharedMemory(o *Options) string {
+	size := "64m"                           // Podman's default
+	given, _ := words.Split(o.Flags, o.Env) // a plan says what is wrong with them
+	for _, f := range splitFlags(given) {
+		switch {
+		case f.name == "--ipc" && f.value != "private", strings.Contains(f.value, "/dev/shm"):
+			return ""
+		case f.name == "--shm-size":
+			size = strings.TrimSuffix(strings.ToLower(f.value), "b")
+		}
+	}
+	return "--tmpfs=/dev/shm:rw,nosuid,nodev,mode=1777,size=" + size
 }

@@ -142,6 +142,8 @@ func TestCurrentPodman(t *testing.T) {
 		w.fillCaches()
 		w.inside(`echo shared > /dev/shm/file && cat /dev/shm/file $GOMODCACHE/x@v1/x && ! touch /usr/file /run/file && git commit -q --allow-empty -m x`).
 			exits(0).prints("^shared").prints("a package")
+		w.setenv("SANDBOX_FLAGS=--shm-size=1GB")
+		w.inside("touch /dev/shm/file && df -h /dev/shm").exits(0).prints(` 1\.0G `)
 	})
 }
 
