@@ -138,8 +138,12 @@ func (t *Task) startSandbox(ctx context.Context) (err error) {
 }
 
 func (t *Task) replaceStale(path string) {
-	t.notices.Tell(fmt.Sprintf("%q changed on the host, so the sandbox was restarted to protect it; background jobs and servers have ended, "+
-		"and its temporary folder is empty\nhint: with --workspace=staged nothing restarts", path))
+	notice := fmt.Sprintf("%q changed on the host, so the sandbox was restarted to protect it; background jobs and servers have ended, "+
+		"and its temporary folder is empty", path)
+	if t.workspace.Kind() == workspace.Direct {
+		notice += "\nhint: with --workspace=staged, a change in the workspace restarts nothing"
+	}
+	t.notices.Tell(notice)
 	t.restart = true
 }
 
