@@ -19,7 +19,7 @@ func TestModes(t *testing.T) {
 		readOnly      bool
 		instruction   string
 	}{
-		{Policy{Sandboxed: true}, Ask, Allow, true, "read-only"},
+		{Policy{Sandboxed: true}, Ask, Allow, true, "does not last"},
 		{Policy{}, Ask, Ask, true, "Only the reading tools"},
 		{Policy{Sandboxed: true, Interactive: true}, Ask, Ask, false, "is asked"},
 		{Policy{Mode: AutoEdit, Sandboxed: true}, Allow, Ask, false, "commands will be denied"},
@@ -29,7 +29,7 @@ func TestModes(t *testing.T) {
 		// A rule that allows a change makes the workspace writable, so the rest must ask.
 		{listed(t, Policy{Sandboxed: true}, Allowed, "ShellTool(npm test)"), Ask, Ask, false, "npm test"},
 		{listed(t, Policy{Sandboxed: true}, Allowed, "write_file"), Allow, Ask, false, "write_file"},
-		{Policy{Sandboxed: true}.With(parse(t, layered, User)...), Ask, Allow, true, "read-only"},
+		{Policy{Sandboxed: true}.With(parse(t, layered, User)...), Ask, Allow, true, "does not last"},
 	} {
 		p := tt.policy
 		expect(t, p, Allow, onFile(t, "read_file", "a"))
