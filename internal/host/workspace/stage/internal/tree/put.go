@@ -298,4 +298,3 @@ func (t *Tree) Overwrite(c Change) (Entry, error) {
 	}
 	return t.Put(c) // so that no half of it stays
 }
-
