@@ -90,7 +90,7 @@ func (p *pair) repo(dir string) *repo.Repo {
 		} else {
 			a.Stage = now
 		}
-		p.agreed[name], p.pending[name], p.journal.names[name] = a, true, true
+		p.amend(name, a)
 	}
 	p.open[dir] = r
 	return r

@@ -4,6 +4,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"iter"
+	"maps"
 	"os"
 	"slices"
 
@@ -17,13 +18,17 @@ const (
 	manifestVersion = 1
 	// maxJournal is the size at which the manifest is written anew.
 	maxJournal = 64 << 20
+	// So it is once one name in journalShare is in the journal.
+	journalShare = 8
 )
 
-// manifest is what a pair last agreed on. It is stored whole when a run begins and ends. In
-// between, a journal gets a short one after each sync, so that a killed run can be finished.
-// What that misses counts as changed on both sides, which loses nothing.
+// manifest is what a pair last agreed on. It is seldom stored whole. A journal beside it gets a
+// short one after each sync, so that a killed run can be finished. What that misses counts as
+// changed on both sides, which loses nothing.
 type manifest struct {
 	Version int
+	// All is set in a short one that has the identity and every repository.
+	All bool
 	// Identity is that of the folder.
 	Identity     string
 	Agreed       []line
@@ -32,7 +37,7 @@ type manifest struct {
 	// Dependencies is the folders of those, in a project that is large.
 	Dependencies []string
 
-	replayed bool // whether a journal has been read into it
+	replayed map[string]bool // the names that a journal had
 }
 
 type line struct {
@@ -44,16 +49,25 @@ type line struct {
 type journal struct {
 	file    *os.File
 	encoder *gob.Encoder
-	// names and repos are yet to be written, and stale says that anything has been.
-	names, repos map[string]bool
-	stale        bool
+	// written is the names that it has. Names and repos are yet to be written.
+	written, names, repos map[string]bool
+	// partial says that its last part may lack changes to repositories.
+	partial bool
 }
+
+func newJournal(written map[string]bool) journal {
+	j := journal{written: map[string]bool{}, names: map[string]bool{}, repos: map[string]bool{}}
+	maps.Copy(j.written, written)
+	return j
+}
+
+func (j *journal) due() bool { return len(j.names)+len(j.repos) > 0 }
 
 func (j *journal) close() {
 	if j.file != nil {
 		j.file.Close()
 	}
-	*j = journal{names: map[string]bool{}, repos: map[string]bool{}}
+	j.file = nil
 }
 
 func (m manifest) side(of func(*agreement) tree.Entry) iter.Seq2[string, tree.Entry] {
@@ -105,33 +119,40 @@ func (s *Stage) loadManifest(folder string) (manifest, error) {
 	if len(whole) != 1 || whole[0].Version != manifestVersion {
 		return manifest{}, hint.Errorf("%s is damaged, or of another release", path).Try("the work is in %s", s.Copy(folder))
 	}
-	m, newer := whole[0], map[string]agreement{}
-	later, _ := loadGobs[manifest](path + ".journal") // only a killed run leaves one
-	for _, part := range later {
-		for _, l := range part.Agreed {
-			newer[l.Name] = l.Agreed
-		}
-		for dir, base := range part.Repositories {
-			if m.Repositories == nil {
-				m.Repositories = map[string]*repo.Base{}
-			}
-			m.Repositories[dir] = base
-		}
-	}
-	if later != nil {
-		m.Agreed = slices.DeleteFunc(m.Agreed, func(l line) bool { _, replaced := newer[l.Name]; return replaced })
-		for name, a := range newer {
-			m.Agreed = append(m.Agreed, line{name, a})
-		}
-		m.replayed = true
-	}
+	m := whole[0]
+	parts, _ := loadGobs[manifest](path + ".journal") // there may be none
+	m.replay(parts)
 	return m, nil
 }
 
-func (s *Stage) saveManifests() (err error) {
+func (m *manifest) replay(parts []manifest) {
+	newer := map[string]agreement{}
+	for _, part := range parts {
+		for _, l := range part.Agreed {
+			newer[l.Name] = l.Agreed
+		}
+		if part.All {
+			m.Identity, m.GitDirs, m.Repositories = part.Identity, part.GitDirs, nil
+		}
+		if m.Repositories == nil {
+			m.Repositories = map[string]*repo.Base{}
+		}
+		maps.Copy(m.Repositories, part.Repositories)
+	}
+	m.Agreed = slices.DeleteFunc(m.Agreed, func(l line) bool { _, replaced := newer[l.Name]; return replaced })
+	m.replayed = make(map[string]bool, len(newer))
+	for name, a := range newer {
+		if m.replayed[name] = true; !a.absent() {
+			m.Agreed = append(m.Agreed, line{name, a})
+		}
+	}
+}
+
+// saveAgreements stores all that is agreed, when a run begins or ends.
+func (s *Stage) saveAgreements() (err error) {
 	for _, p := range s.pairs {
-		if p.journal.stale || len(p.journal.names)+len(p.journal.repos) > 0 {
-			err = errors.Join(err, p.saveManifest())
+		if p.checkRecent(); p.journal.partial || p.journal.due() {
+			err = errors.Join(err, p.writeJournal(true))
 		}
 	}
 	return err
@@ -152,34 +173,43 @@ func (p *pair) saveManifest() error {
 	path := p.manifestPath(p.folder.Path)
 	p.journal.close()
 	_ = os.Remove(path + ".journal") // there may be none
-	return saveGob(path, m)
+	if err := saveGob(path, m); err != nil {
+		return err
+	}
+	p.journal = newJournal(nil)
+	return nil
 }
 
-// writeJournal follows a sync.
-func (p *pair) writeJournal() (err error) {
-	j := &p.journal
-	if len(j.names)+len(j.repos) == 0 || p.record.Use != Lands {
-		return nil
-	}
-	if j.file == nil && j.stale { // a killed run's journal has been read
+// writeJournal stores what is due, and the other repositories too if all is set.
+func (p *pair) writeJournal(all bool) (err error) {
+	j, path := &p.journal, p.manifestPath(p.folder.Path)+".journal"
+	maps.Copy(j.written, j.names)
+	names, begins := j.names, j.file == nil
+	if all = all || begins; all && len(j.written)*journalShare >= len(p.agreed) {
 		return p.saveManifest()
-	} else if j.file == nil {
-		if j.file, err = os.OpenFile(p.manifestPath(p.folder.Path)+".journal", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
+	}
+	if begins { // an earlier run's may end in a torn part
+		if j.file, err = os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
 			return err
 		}
-		j.encoder = gob.NewEncoder(j.file)
+		names, j.encoder = j.written, gob.NewEncoder(j.file)
 	}
 	part := manifest{Version: manifestVersion, Repositories: map[string]*repo.Base{}}
-	for name := range j.names {
+	for name := range names {
 		part.Agreed = append(part.Agreed, line{name, p.agreed[name]})
 	}
-	for dir := range j.repos {
-		if p.bases[dir] != nil {
-			part.Repositories[dir] = p.bases[dir]
+	for dir, base := range p.bases {
+		if all || j.repos[dir] {
+			part.Repositories[dir] = base
 		}
 	}
-	j.names, j.repos, j.stale = map[string]bool{}, map[string]bool{}, true
-	err = j.encoder.Encode(part)
+	if all {
+		part.All, part.Identity, part.GitDirs = true, p.identity, p.gitDirs
+	}
+	j.names, j.repos, j.partial = map[string]bool{}, map[string]bool{}, !all
+	if err = j.encoder.Encode(part); err == nil && begins {
+		err = os.Rename(j.file.Name(), path)
+	}
 	if info, statErr := j.file.Stat(); err != nil || statErr != nil || info.Size() > maxJournal {
 		return p.saveManifest()
 	}

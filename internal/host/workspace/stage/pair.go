@@ -34,6 +34,8 @@ type agreement struct {
 	Sum string
 }
 
+func (a agreement) absent() bool { return a.Folder.Kind == tree.Absent && a.Stage.Kind == tree.Absent }
+
 // pair is a folder and its copy.
 type pair struct {
 	*Stage
@@ -67,8 +69,7 @@ func (s *Stage) openPair(folder string, m manifest) (p *pair, err error) {
 	p = &pair{Stage: s, identity: disk.Identity(folder), pending: map[string]bool{}, later: map[string]bool{}, stranded: map[string]bool{},
 		unlisted: map[string]bool{}, recent: map[string]bool{}, secrets: map[tree.Entry]bool{}, blanks: map[tree.Entry]bool{}, hidden: map[string]bool{}, dependencies: map[string]bool{}}
 	p.repositories = repositories{bases: m.Repositories, open: map[string]*repo.Repo{}, gitDirs: m.GitDirs}
-	p.journal.close()
-	if p.journal.stale = m.replayed; p.bases == nil {
+	if p.journal = newJournal(m.replayed); p.bases == nil {
 		p.bases = map[string]*repo.Base{}
 	}
 	if p.folder, err = tree.Open(folder); err != nil {
@@ -117,9 +118,14 @@ func (p *pair) agree(name string, a agreement) {
 	delete(p.later, name)
 	delete(p.stranded, name)
 	delete(p.recent, name)
-	if p.agreed[name] = a; a.Folder.Kind == tree.Absent && a.Stage.Kind == tree.Absent {
+	if p.agreed[name] = a; a.absent() {
 		delete(p.agreed, name)
 	}
+}
+
+// amend changes an agreement, and has the name looked at again.
+func (p *pair) amend(name string, a agreement) {
+	p.agreed[name], p.pending[name], p.journal.names[name] = a, true, true
 }
 
 // identity is what stays of a file when it is moved.
@@ -134,7 +140,7 @@ const unknown = -1
 func (p *pair) forget(name string) {
 	a := p.agreed[name]
 	a.Folder.Changed, a.Sum = unknown, ""
-	p.agreed[name], p.pending[name] = a, true
+	p.amend(name, a)
 }
 
 // altered reports whether a side's content is not known to be that of some entry, which was agreed on.
@@ -238,7 +244,7 @@ func (p *pair) checkRecent() {
 		for t, e := range map[*tree.Tree]*tree.Entry{p.folder: &a.Folder, p.stage: &a.Stage} {
 			if now, err := t.Read(name).Sum(); err == nil && now != a.Sum && t.At(name) == *e {
 				e.Changed = unknown
-				p.agreed[name], p.pending[name] = a, true
+				p.amend(name, a)
 			}
 		}
 	}

@@ -59,7 +59,7 @@ func (s *Stage) Reset(ctx context.Context, care Care, progress *Progress) error 
 				return s.failed
 			}
 		}
-		if s.failed = s.saveManifests(); s.failed == nil {
+		if s.failed = s.saveAgreements(); s.failed == nil {
 			s.record.Running, s.record.Unlanded = true, s.record.Use == Copy
 			s.failed = s.saveRecord()
 		}

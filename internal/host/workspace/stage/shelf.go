@@ -166,7 +166,7 @@ func (s *Stage) Close(ctx context.Context) (err error) {
 	}
 	s.record.Running, s.record.Time = false, time.Now()
 	if err = errors.Join(err, s.held.save()); s.record.Use != Copy {
-		s.record.Unlanded, err = s.record.Use == Lands && s.differs(), errors.Join(err, s.saveManifests())
+		s.record.Unlanded, err = s.record.Use == Lands && s.differs(), errors.Join(err, s.saveAgreements())
 	}
 	if err != nil {
 		return err

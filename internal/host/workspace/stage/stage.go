@@ -120,7 +120,9 @@ func (s *Stage) Sync(ctx context.Context, when Moment, under Landing) error {
 		r := &round{Moment: when, lands: under != nil, all: all, final: when >= Call && rounds >= enough}
 		err := errors.Join(s.round(ctx, r, under), s.held.save())
 		for _, p := range s.pairs {
-			err = errors.Join(err, p.writeJournal())
+			if p.journal.due() && s.record.Use == Lands {
+				err = errors.Join(err, p.writeJournal(false))
+			}
 		}
 		if s.locked = s.locked && r.busy != ""; err != nil {
 			return err

@@ -4,6 +4,7 @@ package stage
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -362,4 +363,35 @@ func TestPostponedDependenciesAreResetToo(t *testing.T) {
 	f.call("echo new > node_modules/p/3")
 	f.sync(StepEnd)
 	f.user("grep new node_modules/p/3")
+}
+
+func TestFewChangesLeaveTheManifestAsItIs(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, repository+"mkdir many; cd many; seq 400 | xargs touch")
+	stored := func() string {
+		content, err := os.ReadFile(f.manifestPath(f.project))
+		f.must(err)
+		return string(content)
+	}
+	first := stored()
+	for _, script := range []string{"echo new > c; rm many/1", "git add c; git commit -qm second", "echo newer > c"} {
+		f.call(script)
+		f.restart()
+	}
+	m, err := f.loadManifest(f.project)
+	f.must(err)
+	loaded := map[string]agreement{}
+	for _, l := range m.Agreed {
+		loaded[l.Name] = l.Agreed
+	}
+	if p := f.pairs[0]; !maps.Equal(loaded, p.agreed) || !maps.Equal(m.Repositories[".git"].Refs, p.bases[".git"].Refs) {
+		t.Error("what is stored is not what was agreed")
+	}
+	if stored() != first {
+		t.Error("the manifest was written anew")
+	}
+	f.call("rm -r many")
+	if f.restart(); stored() == first {
+		t.Error("the journal has taken all of a large change")
+	}
 }
