@@ -116,3 +116,11 @@ func TestUndoOfAWriteThroughANewHardLink(t *testing.T) {
 		}
 	})
 }
+
+func TestARunWithoutCheckpointsSaysThatItCannotBeUndone(t *testing.T) {
+	each(t, localOnly, func(_ *testing.T, w *world) {
+		w.inside("touch saved").exits(0).says("iflow undo").never("cannot be undone")
+		w.inside("true", "--checkpointing=false").exits(0).never("cannot be undone")
+		w.inside("rm saved", "--checkpointing=false").exits(0).says(`cannot be undone: \./ \(checkpoints are off\)`).never("iflow undo")
+	})
+}

@@ -84,7 +84,9 @@ func (w *Workspace) changes(ctx context.Context) Changes {
 	}
 	first := w.first.Load()
 	if first == nil {
-		c.Files = w.changesByTime()
+		if c.Files = w.changesByTime(); c.Files.Count() > 0 && !w.Config.Records.Checkpoints && w.Kind() != Copy {
+			c.CannotBeUndone = append(c.CannotBeUndone, store.Omission{Path: "./", Why: "checkpoints are off"})
+		}
 		return c
 	}
 	found, err := w.Store.Changes(ctx, w.run)
