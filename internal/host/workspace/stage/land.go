@@ -63,7 +63,7 @@ func (p *pair) prepare(r *round) (*landing, error) {
 		// A switch to another branch and back writes a file, and leaves it as it was.
 		if a := p.agreed[name]; inFolder && inStage && !p.altered(p.folder, name, a.Folder) {
 			a.Folder, inFolder = p.folder.At(name), false
-			p.agreed[name], p.journal.names[name] = a, true
+			p.set(name, a)
 		}
 		switch {
 		case waiting[name], !p.pending[name]:

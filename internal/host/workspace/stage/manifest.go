@@ -159,7 +159,6 @@ func (s *Stage) saveAgreements() (err error) {
 }
 
 func (p *pair) saveManifest() error {
-	p.checkRecent()
 	m := manifest{Version: manifestVersion, Identity: p.identity, Repositories: p.bases, GitDirs: p.gitDirs}
 	const worthPostponing, maxPostponed = 5000, 50
 	large := len(p.agreed) > worthPostponing

@@ -111,22 +111,26 @@ func (p *pair) nameOf(path string) (string, bool) {
 }
 
 func (p *pair) agree(name string, a agreement) {
-	if p.journal.names[name] = true; a.Hidden {
+	if p.set(name, a); a.Hidden {
 		p.secrets[identity(a.Folder)], p.blanks[identity(a.Stage)] = true, true
 	}
 	delete(p.pending, name)
 	delete(p.later, name)
 	delete(p.stranded, name)
 	delete(p.recent, name)
-	if p.agreed[name] = a; a.absent() {
+	if a.absent() {
 		delete(p.agreed, name)
 	}
 }
 
 // amend changes an agreement, and has the name looked at again.
 func (p *pair) amend(name string, a agreement) {
-	p.agreed[name], p.pending[name], p.journal.names[name] = a, true, true
+	p.set(name, a)
+	p.pending[name] = true
 }
+
+// set is the one way to change an agreement, since one that the journal misses is never stored.
+func (p *pair) set(name string, a agreement) { p.agreed[name], p.journal.names[name] = a, true }
 
 // identity is what stays of a file when it is moved.
 func identity(e tree.Entry) tree.Entry {
