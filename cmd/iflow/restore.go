@@ -45,7 +45,7 @@ func (s stored) undo(ctx context.Context, undo store.Undo, yes bool) error {
 	plan, err := s.store.PlanUndo(ctx, undo)
 	done()
 	if errors.Is(err, store.ErrNothingToUndo) && undo.Back <= 1 {
-		return hint.Errorf("%w: no run that was started in this folder has changed it", err).
+		return hint.Errorf("%w: no run on record has changed this folder", err).
 			Try("go to the folder where the run was started, or see iflow checkpoint list")
 	} else if err != nil {
 		return err
