@@ -91,6 +91,10 @@ func TestIgnoredFilesLeaveRoomOnTheDisk(t *testing.T) {
 		w.host("head -c 6M /dev/urandom > not-ignored")
 		w.agent("rm not-ignored").exits(54).says("no checkpoint could be taken(?s:.*)no space left").check(w.exists("not-ignored"), "the call ran")
 		w.run("checkpoint", "create").exits(54)
+
+		// Now the sandbox's start fails for certain, and not only when it loses a race with the checkpoint.
+		w.host("cat /dev/zero > '" + w.home + "/filler' || true")
+		w.agent("rm not-ignored").exits(54).says("no checkpoint could be taken(?s:.*)no space left").check(w.exists("not-ignored"), "the call ran")
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"iflow/internal/host/addons/hooks"
 	"iflow/internal/host/addons/toolbox"
@@ -156,6 +157,11 @@ func (t *Task) step(ctx context.Context, subject string, work func() error) erro
 // endStep follows the work of a step, which has returned err.
 func (t *Task) endStep(ctx context.Context, err error) error {
 	t.restart = t.restart || errors.Is(err, sandbox.ErrStopped) || errors.Is(err, link.ErrProtocol)
+	if errors.Is(err, sandbox.ErrStart) { // a checkpoint is taken meanwhile, and may be what filled the disk
+		if unsaved := t.workspace.Ready(); errors.Is(unsaved, syscall.ENOSPC) {
+			err = unsaved
+		}
+	}
 	if t.opts.Once {
 		t.workspace.EndAtClose(t.note(""))
 	} else {
