@@ -8,6 +8,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/egress"
+	"iflow/internal/host/egress/login"
 	"iflow/internal/host/model"
 	"iflow/internal/host/project/transcript"
 	"iflow/internal/host/sandbox"
@@ -40,6 +41,7 @@ var failures = []struct {
 	{context.Canceled, "FatalCancellationError", 130},
 	{config.ErrNoEndpoint, "FatalAuthenticationError", 41},
 	{model.ErrAuth, "FatalAuthenticationError", 41},
+	{login.ErrUnusable, "FatalAuthenticationError", 41},
 	{task.ErrInput, "FatalInputError", 42},
 	{store.ErrUnknown, "FatalInputError", 42},
 	{transcript.ErrUnknown, "FatalInputError", 42},

@@ -15,7 +15,7 @@ import (
 func newRememberCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "remember",
-		Short:   "Keep --mount, --reveal, --forward-port, --publish and --env for this project",
+		Short:   "Keep --login, --mount, --reveal, --forward-port, --publish and --env for this project",
 		Example: "  iflow sandbox remember --reveal .env --forward-port 5432",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -25,7 +25,7 @@ func newRememberCommand(a *app) *cobra.Command {
 			}
 			grants := options.Config.FlagGrants()
 			if grants == nil {
-				return hint.Errorf("%w: there is nothing to remember", task.ErrInput).Try("add --mount, --reveal, --forward-port, --publish or --env")
+				return hint.Errorf("%w: there is nothing to remember", task.ErrInput).Try("add --login, --mount, --reveal, --forward-port, --publish or --env")
 			}
 			// One that no sandbox can start with would stop every later run.
 			if err := sandbox.Rehearse(cmd.Context(), options); err != nil {

@@ -120,10 +120,12 @@ func closer(key, a, b string) bool {
 	return cmp.Or(levenshtein.Distance(key, a, nil)-levenshtein.Distance(key, b, nil), cmp.Compare(a, b)) < 0
 }
 
-// foreign reports whether key is a peer's, or by custom a comment.
+// comment reports whether a field is by custom one.
+func comment(name string) bool { return strings.IndexAny(name, "$_/") == 0 }
+
+// foreign reports whether key is a peer's, or a comment.
 func foreign(key string) bool {
-	last := key[strings.LastIndexByte(key, '.')+1:]
-	if strings.IndexAny(last, "$_/") == 0 {
+	if comment(key[strings.LastIndexByte(key, '.')+1:]) {
 		return true
 	}
 	for known := range strings.FieldsSeq(foreignKeys) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,8 @@ import (
 type decoder struct {
 	// expand replaces the variables in a string.
 	expand func(string) string
+	// closed refuses unknown fields, where a mistyped one would lift a limit.
+	closed bool
 }
 
 var verbatim = decoder{expand: func(s string) string { return s }}
@@ -100,11 +103,18 @@ func (d decoder) decodeMap(object *hujson.Object, v reflect.Value) (errs error) 
 }
 
 func (d decoder) decodeStruct(object *hujson.Object, v reflect.Value) error {
+	var names []string
 	for _, field := range reflect.VisibleFields(v.Type()) {
+		names = append(names, jsonName(field))
 		if member := jsonc.Member(object, jsonName(field)); member != nil && !field.Anonymous {
 			if err := d.decode(member.Value, v.FieldByIndex(field.Index)); err != nil {
 				return fmt.Errorf("%s: %w", jsonName(field), err)
 			}
+		}
+	}
+	for _, m := range object.Members {
+		if name := jsonc.Name(&m); d.closed && !slices.Contains(names, name) && !comment(name) {
+			return fmt.Errorf("%.40q is not one of %s", name, strings.Join(names, ", "))
 		}
 	}
 	return nil

@@ -43,27 +43,30 @@ const endpointHint = `set the endpoint, its key and a model, here or as baseUrl,
   export IFLOW_BASE_URL=https://api.example.com/v1 IFLOW_API_KEY=... IFLOW_MODEL_NAME=...
 a local server needs no key, and ANTHROPIC_API_KEY, GEMINI_API_KEY or OPENAI_API_KEY alone selects that vendor`
 
-// keyPatience is how long apiKeyCommand may take. It may have a person sign in.
+// keyPatience is how long a command that prints a credential may take. It may have a person sign in.
 const keyPatience = 2 * time.Minute
 
-// fetchKey runs apiKeyCommand where it can find nothing that the sandbox wrote.
-func (c *Config) fetchKey(ctx context.Context) (string, error) {
+// runForKey runs such a command where it can find nothing that the sandbox wrote.
+func (c *Config) runForKey(ctx context.Context, command string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, keyPatience, fmt.Errorf("it took more than %v", keyPatience))
 	defer cancel()
 	shell := program.Program{Argv: []string{"/bin/sh", "-c"}, Dir: string(c.State), Env: untrusted.TrimPath(c.HostEnv(), c.Reach())}
 	if runtime.GOOS == "windows" {
 		shell.Argv = []string{c.environment["ComSpec"], "/c"}
 	}
-	err := os.MkdirAll(shell.Dir, 0o700)
-	var key string
-	if err == nil {
-		key, err = shell.Output(ctx, c.Model.KeyCommand)
+	if err := os.MkdirAll(shell.Dir, 0o700); err != nil {
+		return "", err
 	}
+	return shell.Output(ctx, command)
+}
+
+func (c *Config) fetchKey(ctx context.Context) (string, error) {
+	key, err := c.runForKey(ctx, c.Model.KeyCommand)
 	if err == nil && key == "" {
 		err = errors.New("it printed nothing")
 	}
 	if err != nil {
-		return "", hint.Errorf("apiKeyCommand in %s: %w", c.origin("apiKeyCommand"), err).Try("it must print the key alone, and it runs in %s", shell.Dir)
+		return "", hint.Errorf("apiKeyCommand in %s: %w", c.origin("apiKeyCommand"), err).Try("it must print the key alone, and it runs in %s", c.State)
 	}
 	return key, nil
 }

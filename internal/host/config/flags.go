@@ -34,6 +34,7 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.StringArray("mount", nil, "Share a folder with the sandbox: FROM[:TO][:ro|rw].")
 	flags.StringSlice("publish", nil, "Make a port of the sandbox's loopback appear on this machine's.")
 	flags.StringArray("env", nil, "Give the sandbox a variable: NAME=value, or NAME for the value that it has here.")
+	flags.StringSlice("login", nil, "Have the host sign the sandbox's requests with a login of your settings, or a preset such as @git or @npm.")
 	flags.Bool("allow-home", false, "Accept a workspace that takes in your home folder.")
 }
 
@@ -41,6 +42,7 @@ func AddFlags(flags *pflag.FlagSet) {
 type Flags struct {
 	Reveal, ForwardPorts      []string
 	Mounts, PublishPorts, Env []string
+	Logins                    []string
 	AllowHome, SkipTrust      bool
 }
 
@@ -52,6 +54,7 @@ func readFlags(flags *pflag.FlagSet) Flags {
 	f.PublishPorts, _ = flags.GetStringSlice("publish")
 	f.Env, _ = flags.GetStringArray("env")
 	f.ForwardPorts, _ = flags.GetStringSlice("forward-port")
+	f.Logins, _ = flags.GetStringSlice("login")
 	return f
 }
 

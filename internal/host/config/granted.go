@@ -37,7 +37,8 @@ func (c *Config) FlagGrants() []project.Grant {
 		mounts = append(mounts, c.MountFrom(mount))
 	}
 	return slices.Concat(grantsOf(project.Mount, "--mount", mounts), grantsOf(project.Reveal, "--reveal", f.Reveal),
-		grantsOf(project.Forward, "--forward-port", f.ForwardPorts), grantsOf(project.Publish, "--publish", f.PublishPorts), grantsOf(project.Env, "--env", f.Env))
+		grantsOf(project.Forward, "--forward-port", f.ForwardPorts), grantsOf(project.Publish, "--publish", f.PublishPorts), grantsOf(project.Env, "--env", f.Env),
+		grantsOf(project.Login, "--login", f.Logins))
 }
 
 func grantsOf(kind project.GrantKind, source string, values []string) (grants []project.Grant) {

@@ -112,6 +112,7 @@ func defaults() *layer {
 // read decodes the entry. With an error, the value holds what was usable.
 func (e entry) read(d decoder) (reflect.Value, error) {
 	v := reflect.New(e.field.Type).Elem()
+	d.closed = e.is("closed")
 	err := d.decode(e.value, v)
 	if enum := e.list("enum"); err == nil && v.Kind() == reflect.String && len(enum) > 0 {
 		if v.SetString(strings.ToLower(strings.TrimSpace(v.String()))); !slices.Contains(enum, v.String()) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"iflow/internal/host/egress/login"
 	"iflow/internal/host/policy"
 )
 
@@ -20,6 +21,7 @@ import (
 //	         "approval": a file cannot set it for an untrusted folder;
 //	         "script": its variables are left to its shell;
 //	         "personal": a project's files cannot set it;
+//	         "closed": an unknown field in one of its objects is an error;
 //	         "share": a number above 0 and at most 1
 //	grants   what a project does by setting it, for the question of trust
 type Settings struct {
@@ -87,7 +89,10 @@ type SandboxSettings struct {
 	Volumes        *bool         `key:"tools.sandboxVolumes" env:"SANDBOX_VOLUMES" grants:"sets" doc:"Give node_modules and .venv folders of their own in the sandbox."`
 	Caches         *bool         `key:"tools.sandboxCaches" flag:"host-caches" grants:"mounts" doc:"Show the sandbox your caches of packages, under a private layer. Unless it is set, only a trusted folder gets them."`
 	Confine        bool          `key:"tools.sandboxConfine" flag:"confine" grants:"sets" doc:"In a subfolder of a trusted repository, show the sandbox only that folder."`
-	IncludeDirs    []string      `key:"includeDirectories,context.includeDirectories" flag:"include-directories,add-dir" merge:"union" grants:"mounts" doc:"More folders for the workspace."`
+
+	Logins map[string]login.Definition `key:"logins" merge:"union" is:"personal script closed" doc:"Logins by name, which --login turns on. A project cannot set them."`
+
+	IncludeDirs []string `key:"includeDirectories,context.includeDirectories" flag:"include-directories,add-dir" merge:"union" grants:"mounts" doc:"More folders for the workspace."`
 }
 
 // ApprovalSettings say which calls need a person's consent.

@@ -61,9 +61,7 @@ func startProxyCommand(ctx context.Context, entry Entry, h host, address string)
 
 // outsideWorkspace keeps cmd from finding a program that the sandbox wrote.
 func outsideWorkspace(cmd *exec.Cmd, h host) {
-	if cmd.Dir = h.home; !h.trusts(cmd.Dir) {
-		cmd.Dir = string(filepath.Separator)
-	}
+	cmd.Dir = h.safeDir()
 	path := slices.DeleteFunc(filepath.SplitList(h.first("PATH").Value), func(dir string) bool { return !h.trusts(dir) })
 	cmd.Env = slices.Concat(h.env, []string{"PATH=" + strings.Join(path, string(filepath.ListSeparator))})
 }

@@ -23,44 +23,64 @@ const (
 	glanceTimeout = 2 * time.Second
 )
 
-// Dial implements [link.Gate].
-func (g *Gate) Dial(ctx context.Context, request link.Dial) (net.Conn, error) {
-	var d decision
-	conn, err := g.decide(ctx, request, &d)
-	refusal, _ := errors.AsType[*link.Refusal](err)
-	if first := g.ledger.record(d, refusal, err); first && refusal != nil && g.config.Refused != nil {
-		g.config.Refused(refusal)
-	}
-	return conn, err
-}
-
-// decide fills in d as it goes. No name is looked up before a rule allows it,
-// because the look-up would itself carry data out.
-func (g *Gate) decide(ctx context.Context, request link.Dial, d *decision) (net.Conn, error) {
+// Dial implements [link.Gate]. No name is looked up before a rule allows it, because
+// the look-up would itself carry data out.
+func (g *Gate) Dial(ctx context.Context, request link.Dial) (conn net.Conn, err error) {
 	host, err := parseHost(request.Host)
 	if err == nil && request.Port == 0 {
 		err = errors.New("there is no port 0")
 	}
 	if err != nil {
-		d.Destination = fmt.Sprintf("%+.80q", request.Destination)
-		return nil, &link.Refusal{Destination: d.Destination, Reason: err.Error()}
+		refusal := &link.Refusal{Destination: fmt.Sprintf("%+.80q", request.Destination), Reason: err.Error()}
+		g.record(decision{Destination: refusal.Destination}, refusal)
+		return nil, refusal
 	}
-	to := link.Destination{Host: host, Port: request.Port}
-	d.Destination = to.String()
+	request.Host = host
+	if s, found := g.site(request.Destination); found {
+		return g.intercept(request.Destination, s), nil
+	}
+	d := decision{Destination: request.String()}
+	r, err := g.judge(ctx, request.Destination)
+	if err == nil {
+		conn, err = g.connect(ctx, request, r, &d)
+	}
+	g.record(d, err)
+	return conn, err
+}
 
+func (g *Gate) record(d decision, err error) {
+	refusal, _ := errors.AsType[*link.Refusal](err)
+	if first := g.ledger.record(d, refusal, err); first && refusal != nil && g.config.Refused != nil {
+		g.config.Refused(refusal)
+	}
+}
+
+// judge returns the rule that allows a destination, or a [*link.Refusal].
+func (g *Gate) judge(ctx context.Context, to link.Destination) (rule, error) {
 	r, matched := g.match(to)
-	if apparent := apparentScope(host); !matched || r.reach < apparent {
-		var granted bool
-		switch r, granted = g.ask(ctx, to); {
-		case granted:
-		case matched:
-			return nil, refuse(to, fmt.Sprintf("a %s destination must be named exactly", apparent), proposal(to).String())
-		default:
-			return nil, refuse(to, "it is not an allowed host", cmp.Or(presetOf(to), proposal(to).String()))
+	apparent := apparentScope(to.Host)
+	if matched && r.reach >= apparent {
+		return r, nil
+	}
+	if g.config.Offer != nil && presetOf(to) == "" { // the presets' hosts serve anyone
+		if name := g.config.Offer(to); name != "" {
+			return r, &link.Refusal{Destination: to.String(), Reason: "your login for it is not on", Remedy: words.Join([]string{"--login", name})}
 		}
 	}
-	d.Rule, d.Source = r.String(), r.source
+	switch r, granted := g.ask(ctx, to); {
+	case granted:
+		return r, nil
+	case matched:
+		return r, refuse(to, fmt.Sprintf("a %s destination must be named exactly", apparent), proposal(to).String())
+	default:
+		return r, refuse(to, "it is not an allowed host", cmp.Or(presetOf(to), proposal(to).String()))
+	}
+}
 
+// connect reaches a destination that r allows, and notes in d how.
+func (g *Gate) connect(ctx context.Context, request link.Dial, r rule, d *decision) (net.Conn, error) {
+	to := request.Destination
+	d.Rule, d.Source = r.String(), r.source
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	if proxy := g.upstream.proxyFor(to, request.HTTP); proxy != nil {

@@ -171,7 +171,7 @@ func FuzzParsePattern(f *testing.F) {
 func BenchmarkNewAndPrepare(b *testing.B) {
 	config := Config{Env: []string{"PATH=/bin"}, Home: b.TempDir()}
 	for b.Loop() {
-		must(New(config)).Prepare(link.Setup{}, 0)
+		must(New(config)).Prepare(link.Setup{}, "/home", 0)
 	}
 }
 

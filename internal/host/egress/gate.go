@@ -3,7 +3,8 @@
 // dials it, and records the decision. Nothing is allowed by default.
 //
 // Make a gate with [New], then [Gate.Prepare] the setup of each guest and
-// [Gate.Attach] it. [Gate.Dial] is where the decision is made.
+// [Gate.Attach] it. [Gate.Dial] is where the decision is made. On the hosts of
+// [Gate.AddLogin], the gate also reads each request.
 package egress
 
 import (
@@ -66,6 +67,11 @@ type Hooks struct {
 	Remember func(pattern string)
 	// Refused hears of the first refusal of each destination.
 	Refused func(*link.Refusal)
+	// Offer returns the name of a login that would reach a destination which no rule
+	// allows, if that is to be suggested in place of asking.
+	Offer func(to link.Destination) string
+	// Tell hears what a login has refused, and why one has failed.
+	Tell func(text string)
 	// Listening hears, once, of a port in the sandbox that [Gate.Publish] could publish.
 	Listening func(port uint16)
 }
@@ -83,6 +89,7 @@ type Gate struct {
 	mu        sync.Mutex
 	rules     []rule
 	handed    []handover // the mirrors of the presets in use
+	desk      *desk      // nil until there is a login
 	questions map[string]*question
 	forwarded []link.Destination
 	published []rule
@@ -122,7 +129,7 @@ func newGate(config Config, m machine) (*Gate, error) {
 	g := &Gate{
 		config:    config,
 		machine:   m,
-		ledger:    ledger{path: config.Log},
+		ledger:    ledger{path: config.Log, logins: map[string]*counts{}},
 		questions: map[string]*question{},
 		listening: map[uint16]bool{},
 		noticed:   map[uint16]bool{},
@@ -146,12 +153,12 @@ func newGate(config Config, m machine) (*Gate, error) {
 	return g, g.chooseUpstream()
 }
 
-// Prepare adds to a guest's setup: the network, the user's mirrors and the
-// host's certificate authorities. Variables that setup already has prevail.
+// Prepare adds to a guest's setup: the network, the user's mirrors, the logins and
+// the certificate authorities. Variables that setup already has prevail over the mirrors'.
 //
-// sharedPort is zero if the guest has a loopback of its own. Otherwise it is a
-// free port for the guest's proxy, and no ports are relayed.
-func (g *Gate) Prepare(setup link.Setup, sharedPort uint16) link.Setup {
+// Home is the sandbox's home folder. sharedPort is zero if the guest has a loopback
+// of its own. Otherwise it is a free port for the guest's proxy, and no ports are relayed.
+func (g *Gate) Prepare(setup link.Setup, home string, sharedPort uint16) link.Setup {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.shared = nil; sharedPort != 0 {
@@ -160,12 +167,19 @@ func (g *Gate) Prepare(setup link.Setup, sharedPort uint16) link.Setup {
 	setup.Network = &link.Network{Shared: g.shared, ProxyLoopback: slices.ContainsFunc(g.rules, rule.allOfLoopback)}
 	if g.shared == nil {
 		setup.Network.Forward = slices.Clone(g.forwarded)
+	} else if slices.ContainsFunc(g.forwarded, g.desk.serves) { // only the proxy leads to the gate
+		setup.Network.ProxyLoopback = true
 	}
-	for _, h := range append([]handover{g.host().authorities()}, g.handed...) {
-		setup.Env = slices.Concat(h.env, setup.Env)
-		setup.Files = slices.Concat(setup.Files, h.files)
+	for _, h := range g.handed {
+		setup.Env, setup.Files = slices.Concat(h.env, setup.Env), slices.Concat(setup.Files, h.files)
 	}
-	return setup
+	if g.desk == nil {
+		return g.host().authorities().over(setup)
+	}
+	for _, l := range g.desk.logins {
+		setup = handover{l.Env, l.Files}.over(setup)
+	}
+	return g.host().authoritiesWith(g.desk.authority.Certificate, home, setup.Env).over(setup)
 }
 
 // Guest is the part of [link.Guest] that a gate uses.
@@ -201,6 +215,12 @@ func (g *Gate) Attach(ctx context.Context, guest Guest) (err error) {
 func (g *Gate) Close() error {
 	g.end()
 	g.upstream.close()
+	g.mu.Lock()
+	desk := g.desk
+	g.mu.Unlock()
+	if desk != nil {
+		desk.close()
+	}
 	return g.ledger.failure()
 }
 

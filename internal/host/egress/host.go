@@ -1,9 +1,6 @@
 package egress
 
 import (
-	"bytes"
-	"encoding/pem"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -25,6 +22,12 @@ type host struct {
 type handover struct {
 	env   []string
 	files []link.File
+}
+
+// over returns a setup in which the handover prevails.
+func (h handover) over(setup link.Setup) link.Setup {
+	setup.Env, setup.Files = slices.Concat(setup.Env, h.env), slices.Concat(setup.Files, h.files)
+	return setup
 }
 
 func (g *Gate) host() host {
@@ -57,6 +60,14 @@ func (h host) read(path string) []byte {
 	return data
 }
 
+// safeDir is a folder to run the user's programs in, where they find nothing that the sandbox wrote.
+func (h host) safeDir() string {
+	if h.trusts(h.home) {
+		return h.home
+	}
+	return string(filepath.Separator)
+}
+
 // inHome and inRoot take slash-separated names.
 func (h host) inHome(name string) string { return filepath.Join(h.home, name) }
 func (h host) inRoot(name string) string { return filepath.Join(h.root, name) }
@@ -79,79 +90,4 @@ func list(dir string) (found []string) {
 		found = append(found, filepath.Join(dir, entry.Name()))
 	}
 	return found
-}
-
-var (
-	systemBundles = []string{
-		"etc/ssl/certs/ca-certificates.crt", "etc/pki/tls/certs/ca-bundle.crt", "etc/ssl/ca-bundle.pem", "etc/ssl/cert.pem",
-	}
-	// localAnchors are where an administrator adds to the system's bundle.
-	localAnchors = []string{
-		"usr/local/share/ca-certificates", "etc/pki/ca-trust/source/anchors",
-		"etc/pki/trust/anchors", "etc/ca-certificates/trust-source/anchors",
-	}
-)
-
-// authorities returns the certificates that the host trusts as one bundle, if
-// they may differ from those of any other machine.
-func (h host) authorities() handover {
-	var files []string
-	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"} {
-		if path := h.first(name).Value; path != "" {
-			files = append(files, path)
-		}
-	}
-	for _, dir := range filepath.SplitList(h.first("SSL_CERT_DIR").Value) {
-		files = append(files, slices.DeleteFunc(list(dir), func(file string) bool {
-			// The hundreds of links beside the system's bundle are what it was made from.
-			info, err := os.Lstat(file)
-			return filepath.Dir(file) == h.inRoot("etc/ssl/certs") && err == nil && info.Mode().Type() == fs.ModeSymlink
-		})...)
-	}
-	if len(files) == 0 && !slices.ContainsFunc(localAnchors, func(dir string) bool { return len(list(h.inRoot(dir))) > 0 }) {
-		return handover{}
-	}
-
-	var b bundle
-	read := map[string]bool{}
-	for _, name := range systemBundles {
-		if b.add(h.read(h.inRoot(name))); b.Len() > 0 {
-			read[h.inRoot(name)] = true
-			break
-		}
-	}
-	// All but Node's variable replace the public authorities, so the bundle must have them.
-	variables := []string{"NODE_EXTRA_CA_CERTS"}
-	if b.Len() > 0 || h.first("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE").Value != "" {
-		variables = append(variables, "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "PIP_CERT")
-	}
-	for _, path := range files {
-		if !read[path] {
-			read[path] = true
-			b.add(h.read(path))
-		}
-	}
-	if b.Len() == 0 {
-		return handover{}
-	}
-	return handover{files: []link.File{{Name: ".config/iflow/authorities.pem", Content: b.Bytes(), Variables: variables}}}
-}
-
-// bundle holds each certificate once, and nothing else: a PEM file may also
-// hold a private key.
-type bundle struct {
-	bytes.Buffer
-	seen map[string]bool
-}
-
-func (b *bundle) add(data []byte) {
-	if b.seen == nil {
-		b.seen = map[string]bool{}
-	}
-	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == "CERTIFICATE" && !b.seen[string(block.Bytes)] {
-			b.seen[string(block.Bytes)] = true
-			_ = pem.Encode(b, &pem.Block{Type: block.Type, Bytes: block.Bytes}) // a buffer takes all
-		}
-	}
 }

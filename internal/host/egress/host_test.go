@@ -51,7 +51,7 @@ func TestPresetsFollowTheUsersMirrors(t *testing.T) {
 			if try(g, "mirror.test:443") != "ok" || try(g, "mirror.test:22") == "ok" || !strings.HasPrefix(try(g, "secret.test:80"), "--") {
 				t.Errorf("want the mirror's own port and no more, got %v", g.Explain())
 			}
-			handed := flatten(g.Prepare(link.Setup{}, 0))
+			handed := flatten(g.Prepare(link.Setup{}, "/home", 0))
 			if strings.Contains(handed, "secret") || slices.ContainsFunc(test.handed, func(want string) bool { return !strings.Contains(handed, want) }) {
 				t.Errorf("the guest is handed:\n%s", handed)
 			}
@@ -65,7 +65,7 @@ func TestPresetsFollowTheUsersMirrors(t *testing.T) {
 
 func TestTheUsersOwnVariablesPrevail(t *testing.T) {
 	g := new(world).gate(t, Config{Allow: given("@go"), Env: []string{"GOPROXY=direct"}})
-	if env := g.Prepare(link.Setup{Env: []string{"GOPROXY=off"}}, 0).Env; !slices.Equal(env, []string{"GOPROXY=direct", "GOPROXY=off"}) {
+	if env := g.Prepare(link.Setup{Env: []string{"GOPROXY=off"}}, "/home", 0).Env; !slices.Equal(env, []string{"GOPROXY=direct", "GOPROXY=off"}) {
 		t.Errorf("got %q", env)
 	}
 }

@@ -5,12 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
+	"iflow/internal/host/egress/login"
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 )
 
@@ -35,6 +38,10 @@ type decision struct {
 	// Reason is why it was refused, or why an allowed connection failed.
 	Reason string `json:"reason,omitempty"`
 	Remedy string `json:"remedy,omitempty"`
+	// The rest is for one request that a login has judged. Its Destination is a URL.
+	Login  string `json:"login,omitempty"`
+	Method string `json:"method,omitempty"`
+	Status int    `json:"status,omitempty"`
 }
 
 // Summary counts the connections of a run by destination, the commonest first.
@@ -45,6 +52,17 @@ type Summary struct {
 	// The connections to destinations for which the lists had no room.
 	MoreReached int `json:"moreReached,omitempty"`
 	MoreRefused int `json:"moreRefused,omitempty"`
+	// Logins are those that have judged a request.
+	Logins []LoginUses `json:"logins,omitempty"`
+}
+
+// LoginUses counts the requests of one login, by their method and URL.
+type LoginUses struct {
+	Name        string  `json:"name"`
+	Used        []Tally `json:"used,omitempty"`
+	Refused     []Tally `json:"refused,omitempty"`
+	MoreUsed    int     `json:"moreUsed,omitempty"`
+	MoreRefused int     `json:"moreRefused,omitempty"`
 }
 
 // Tally is one destination of a [Summary].
@@ -60,33 +78,61 @@ func (g *Gate) Summary() Summary {
 	l := &g.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return Summary{l.reached.sorted(), l.refused.sorted(), l.reached.more, l.refused.more}
+	s := Summary{Reached: l.reached.sorted(), Refused: l.refused.sorted(), MoreReached: l.reached.more, MoreRefused: l.refused.more}
+	for _, name := range slices.Sorted(maps.Keys(l.logins)) {
+		c := l.logins[name]
+		s.Logins = append(s.Logins, LoginUses{name, c.reached.sorted(), c.refused.sorted(), c.reached.more, c.refused.more})
+	}
+	return s
 }
 
 // ledger keeps the log and the counts.
 type ledger struct {
 	path string
 
-	mu               sync.Mutex
-	reached, refused tallies
-	err              error
+	mu sync.Mutex
+	counts
+	logins map[string]*counts
+	err    error
 }
+
+type counts struct{ reached, refused tallies }
 
 // record reports whether the destination is new to its list.
 func (l *ledger) record(d decision, refusal *link.Refusal, err error) (first bool) {
-	d.Version, d.Time, d.Allowed = logVersion, time.Now().UTC(), refusal == nil
-	list := &l.reached
-	if refusal != nil {
-		list, d.Reason, d.Remedy = &l.refused, refusal.Reason, refusal.Remedy
+	if d.Allowed = refusal == nil; refusal != nil {
+		d.Reason, d.Remedy = refusal.Reason, refusal.Remedy
 	} else if err != nil {
 		d.Reason = err.Error()
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.path != "" {
+	return l.enter(d, &l.counts, d.Destination)
+}
+
+// recordUse is record for a request.
+func (l *ledger) recordUse(use login.Use) (first bool) {
+	d := decision{Destination: use.URL, Allowed: use.Refusal == nil, Login: use.Login, Method: use.Method, Status: use.Status}
+	if err := cmp.Or(use.Refusal, use.Failure); err != nil {
+		d.Reason = hint.Inline(err)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.logins[use.Login] == nil {
+		l.logins[use.Login] = new(counts)
+	}
+	return l.enter(d, l.logins[use.Login], use.Method+" "+use.URL)
+}
+
+// enter needs l.mu held.
+func (l *ledger) enter(d decision, c *counts, label string) (first bool) {
+	if d.Version, d.Time = logVersion, time.Now().UTC(); l.path != "" {
 		l.err = cmp.Or(l.err, appendLine(l.path, d))
 	}
-	return list.count(d)
+	if d.Allowed {
+		return c.reached.count(label, "")
+	}
+	return c.refused.count(label, d.Remedy)
 }
 
 func (l *ledger) failure() error {
@@ -119,12 +165,12 @@ type tallies struct {
 	more int
 }
 
-func (t *tallies) count(d decision) (first bool) {
-	switch i := slices.IndexFunc(t.list, func(t Tally) bool { return t.Destination == d.Destination }); {
+func (t *tallies) count(label, remedy string) (first bool) {
+	switch i := slices.IndexFunc(t.list, func(t Tally) bool { return t.Destination == label }); {
 	case i >= 0:
 		t.list[i].Count++
 	case len(t.list) < maxTallies:
-		t.list = append(t.list, Tally{d.Destination, 1, d.Remedy})
+		t.list = append(t.list, Tally{label, 1, remedy})
 		return true
 	default:
 		t.more++

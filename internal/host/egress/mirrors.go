@@ -2,8 +2,8 @@ package egress
 
 import (
 	"cmp"
-	"encoding/xml"
 	"fmt"
+	"iter"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -38,13 +38,18 @@ func (h host) settings(files []string, sections ...string) map[string]Entry {
 	return found
 }
 
-func npmMirrors(h host, m *mirrors) {
+func npmSettings(h host) map[string]Entry {
 	user := cmp.Or(h.first("npm_config_userconfig", "NPM_CONFIG_USERCONFIG").Value, h.inHome(".npmrc"))
 	global := h.first("npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG").Value
 	settings := h.settings([]string{h.inRoot("etc/npmrc"), global, user}, ini.DefaultSection)
 	if variable := h.first("npm_config_registry", "NPM_CONFIG_REGISTRY"); variable.Value != "" {
 		settings["registry"] = variable
 	}
+	return settings
+}
+
+func npmMirrors(h host, m *mirrors) {
+	settings := npmSettings(h)
 	// A file, unlike a variable, leaves the last word to the project's .npmrc.
 	var npmrc []byte
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
@@ -63,9 +68,12 @@ func npmMirrors(h host, m *mirrors) {
 	}
 }
 
+func goSetting(h host, name string) Entry {
+	return cmp.Or(h.first(name), h.settings(append(h.inConfig("go/env"), h.first("GOENV").Value), ini.DefaultSection)[name])
+}
+
 func goMirrors(h host, m *mirrors) {
-	settings := h.settings(append(h.inConfig("go/env"), h.first("GOENV").Value), ini.DefaultSection)
-	get := func(name string) Entry { return cmp.Or(h.first(name), settings[name]) }
+	get := func(name string) Entry { return goSetting(h, name) }
 
 	// Each item ends in a separator that says when to go on to the next.
 	var proxies strings.Builder
@@ -115,12 +123,15 @@ func pypiMirrors(h host, m *mirrors) {
 	}
 	m.set(m.allow(get("index-url")), "PIP_INDEX_URL")
 	m.set(m.allow(cmp.Or(h.first("UV_DEFAULT_INDEX", "UV_INDEX_URL"), get("index-url"))), "UV_DEFAULT_INDEX")
-	var extras []string
-	extra := get("extra-index-url")
-	for address := range strings.FieldsSeq(extra.Value) {
-		extras = append(extras, m.allow(Entry{address, extra.Source}))
+	handList := func(list Entry, variable string) {
+		var addresses []string
+		for address := range strings.FieldsSeq(list.Value) {
+			addresses = append(addresses, m.allow(Entry{address, list.Source}))
+		}
+		m.set(strings.TrimSpace(strings.Join(addresses, " ")), variable)
 	}
-	m.set(strings.TrimSpace(strings.Join(extras, " ")), "PIP_EXTRA_INDEX_URL")
+	handList(get("extra-index-url"), "PIP_EXTRA_INDEX_URL")
+	handList(h.first("UV_EXTRA_INDEX_URL"), "UV_EXTRA_INDEX_URL")
 	m.set(strings.Join(strings.Fields(get("trusted-host").Value), " "), "PIP_TRUSTED_HOST")
 }
 
@@ -128,6 +139,7 @@ type cargoSource struct {
 	ReplaceWith string `toml:"replace-with,omitempty"`
 	Registry    string `toml:"registry,omitempty"`
 	Index       string `toml:"index,omitempty"`
+	Token       string `toml:"token,omitempty"`
 }
 
 type cargoConfig struct {
@@ -135,13 +147,21 @@ type cargoConfig struct {
 	Registries map[string]cargoSource `toml:"registries,omitempty"`
 }
 
-func cratesMirrors(h host, m *mirrors) {
-	dir := cmp.Or(h.first("CARGO_HOME").Value, h.inHome(".cargo"))
-	for _, path := range []string{filepath.Join(dir, "config"), filepath.Join(dir, "config.toml")} {
-		var config cargoConfig
-		if toml.Unmarshal(h.read(path), &config) != nil {
-			continue
+// cargoFiles reads some of those in Cargo's folder, and yields each with its path.
+func cargoFiles(h host, names ...string) iter.Seq2[string, cargoConfig] {
+	return func(yield func(string, cargoConfig) bool) {
+		for _, name := range names {
+			var config cargoConfig
+			path := filepath.Join(cmp.Or(h.first("CARGO_HOME").Value, h.inHome(".cargo")), name)
+			if toml.Unmarshal(h.read(path), &config) == nil && !yield(path, config) {
+				return
+			}
 		}
+	}
+}
+
+func cratesMirrors(h host, m *mirrors) {
+	for path, config := range cargoFiles(h, "config", "config.toml") {
 		name := config.Source["crates-io"].ReplaceWith
 		index := cmp.Or(config.Source[name].Registry, config.Registries[name].Index)
 		address := strings.TrimPrefix(index, "sparse+")
@@ -155,38 +175,6 @@ func cratesMirrors(h host, m *mirrors) {
 			m.files = append(m.files, link.File{Name: ".cargo/config.toml", Content: content})
 			return
 		}
-	}
-}
-
-type mavenSettings struct {
-	XMLName xml.Name `xml:"settings"`
-	Mirrors []struct {
-		ID      string `xml:"id"`
-		Of      string `xml:"mirrorOf"`
-		URL     string `xml:"url"`
-		Blocked bool   `xml:"blocked,omitempty"`
-	} `xml:"mirrors>mirror"`
-}
-
-func mavenMirrors(h host, m *mirrors) {
-	var kept mavenSettings
-	for _, path := range []string{h.inHome(".m2/settings.xml"), h.inRoot("etc/maven/settings.xml")} {
-		var settings mavenSettings
-		if xml.Unmarshal(h.read(path), &settings) != nil {
-			continue
-		}
-		for _, mirror := range settings.Mirrors {
-			if mirror.Blocked {
-				continue
-			}
-			if mirror.URL = m.allow(Entry{mirror.URL, path}); mirror.URL != "" {
-				kept.Mirrors = append(kept.Mirrors, mirror)
-			}
-		}
-	}
-	if kept.Mirrors != nil {
-		content, _ := xml.MarshalIndent(kept, "", "  ")
-		m.files = append(m.files, link.File{Name: ".m2/settings.xml", Content: content})
 	}
 }
 

@@ -127,7 +127,9 @@ func (g *Gate) Ports() (ports []uint16) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, to := range g.forwarded {
-		ports = append(ports, to.Port)
+		if !g.desk.serves(to) { // those are reached through the gate alone
+			ports = append(ports, to.Port)
+		}
 	}
 	for _, r := range g.published {
 		ports = append(ports, r.port)

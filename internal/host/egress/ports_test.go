@@ -17,7 +17,7 @@ import (
 func TestLoopbackDestinationsAreForwarded(t *testing.T) {
 	g := new(world).gate(t, Config{Allow: given("127.0.0.1:8080", "localhost:8080", "127.0.0.2:8080", "a.test:8080"), Forward: given("5432")})
 	want := []link.Destination{destination("127.0.0.1:8080"), destination("127.0.0.2:8080"), destination("localhost:5432")}
-	if network := g.Prepare(link.Setup{}, 0).Network; !slices.Equal(network.Forward, want) || network.ProxyLoopback || network.Shared != nil {
+	if network := g.Prepare(link.Setup{}, "/home", 0).Network; !slices.Equal(network.Forward, want) || network.ProxyLoopback || network.Shared != nil {
 		t.Errorf("got %+v", network)
 	}
 	if try(g, "localhost:5432") != "ok" || try(g, "localhost:5433") == "ok" {
@@ -29,7 +29,7 @@ func TestLoopbackDestinationsAreForwarded(t *testing.T) {
 	if !slices.Equal(guest.forwarded, []link.Destination{destination("localhost:6379")}) {
 		t.Errorf("the running guest was told of %v", guest.forwarded)
 	}
-	if network := g.Prepare(link.Setup{}, 0).Network; len(network.Forward) != 4 || !network.ProxyLoopback {
+	if network := g.Prepare(link.Setup{}, "/home", 0).Network; len(network.Forward) != 4 || !network.ProxyLoopback {
 		t.Errorf("the next guest is told %+v", network)
 	}
 }
@@ -70,7 +70,7 @@ func TestAPublishedPortOutlivesItsGuest(t *testing.T) {
 func TestASharedLoopbackRelaysNothing(t *testing.T) {
 	port := freePort()
 	g := new(world).gate(t, Config{Forward: given("5432"), Publish: given(fmt.Sprint(port))})
-	network := g.Prepare(link.Setup{}, 3128).Network
+	network := g.Prepare(link.Setup{}, "/home", 3128).Network
 	if network.Forward != nil || network.Shared.Port != 3128 || len(network.Shared.Password) < 20 || !slices.Equal(g.Ports(), []uint16{5432, port}) {
 		t.Errorf("got %+v and the ports %v", network, g.Ports())
 	}

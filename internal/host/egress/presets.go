@@ -92,7 +92,15 @@ func (g *Gate) UseMirrors(name string) {
 type mirrors struct {
 	source string
 	rules  []rule
+	// servers are the same, with what must stay on the host.
+	servers []server
 	handover
+}
+
+type server struct {
+	url    *url.URL
+	user   *url.Userinfo
+	source string
 }
 
 // allow adds the server of a URL, and returns the URL without its credentials.
@@ -107,7 +115,9 @@ func (m *mirrors) allow(address Entry) string {
 		return ""
 	}
 	m.rules = append(m.rules, named(p, m.source+", mirror in "+address.Source))
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
+	bare := &url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}
+	m.servers = append(m.servers, server{bare, u.User, address.Source})
+	return bare.String()
 }
 
 // set hands on a value, unless it is empty.

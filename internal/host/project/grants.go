@@ -25,6 +25,7 @@ const (
 	Forward    GrantKind = "forward"
 	Publish    GrantKind = "publish"
 	Env        GrantKind = "env"
+	Login      GrantKind = "login"
 )
 
 // Grant is something that the user lets a sandbox have.

@@ -40,6 +40,7 @@ const seeMounts = "hint: iflow sandbox explain shows what is shared"
 func (b *Sandbox) Explain(subject, output string) {
 	if b.plan.Provider.Confines {
 		b.explainBlocks(output)
+		b.explainLogins(output)
 		b.explainHidden(subject)
 	}
 }

@@ -62,7 +62,7 @@ func (b *Sandbox) useSharedModules(setup *link.Setup, plan *runner.Plan) {
 func (b *Sandbox) keepUvOffline(setup *link.Setup, plan *runner.Plan) {
 	hasCache := slices.ContainsFunc(plan.Process.Env, func(entry string) bool { return strings.HasPrefix(entry, "UV_CACHE_DIR=") })
 	opensHost := func(p egress.Passage) bool { return p.Kind == egress.Public || p.Kind == egress.Named }
-	if hasCache && b.AskHost == nil && plan.Network == runner.Private && !slices.ContainsFunc(b.gate.Explain(), opensHost) {
+	if hasCache && b.AskHost == nil && plan.Network == runner.Private && !slices.ContainsFunc(b.gate.Explain(), opensHost) && b.gate.Logins() == nil {
 		setup.Env = append(setup.Env, "UV_OFFLINE=1")
 	}
 }

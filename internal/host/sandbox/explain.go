@@ -50,6 +50,7 @@ func Explain(ctx context.Context, options Options, out io.Writer) error {
 	t.row("Workspace", string(kind), why)
 	t.files(plan)
 	t.network(plan, b.gate)
+	t.logins(b.gate)
 	t.remembered(b.Config)
 	t.variables(setup)
 	return t.Flush()

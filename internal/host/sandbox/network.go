@@ -38,7 +38,7 @@ func (b *Sandbox) newGate() (err error) {
 		Writable:     append([]string{cfg.State.Sandboxes(), cfg.Project.Stages()}, b.Workspace.Folders...),
 		Log:          cfg.Project.Record("network.jsonl"),
 		Hooks: egress.Hooks{
-			Ask: b.AskHost, Remember: b.remember, Listening: b.offerPort,
+			Ask: b.AskHost, Remember: b.remember, Listening: b.offerPort, Offer: b.offerLogin, Tell: b.Notices.Tell,
 			Refused: func(refusal *link.Refusal) {
 				b.Notices.Tell(refusal.Error())
 				b.offerCaches()
@@ -134,7 +134,8 @@ func (b *Sandbox) addNetwork(setup link.Setup, plan *runner.Plan) link.Setup {
 		setup.Setting.Rules = append(setup.Setting.Rules, "The only way to the network is the proxy in $HTTPS_PROXY, which allows "+cmp.Or(quotedList(b.reachable()), "no host")+
 			". The user can add a host with --allow-host, and a service on their own machine with --forward-port.")
 	}
-	return b.gate.Prepare(setup, plan.GatePort)
+	setup.Setting.Rules = append(setup.Setting.Rules, b.describeLogins()...)
+	return b.gate.Prepare(setup, plan.Home, plan.GatePort)
 }
 
 func (b *Sandbox) reachable() (patterns []string) {

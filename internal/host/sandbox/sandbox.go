@@ -16,6 +16,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/egress"
+	"iflow/internal/host/egress/login"
 	"iflow/internal/host/notice"
 	"iflow/internal/host/project"
 	"iflow/internal/host/userenv/caches"
@@ -68,6 +69,9 @@ type Sandbox struct {
 	triesCaches, noOverlays bool
 	cachesWithheld          atomic.Bool
 
+	findLogins sync.Once
+	logins     []*login.Login // all that the user has, on or off
+
 	mu       sync.Mutex
 	refusals []string
 	wanted   []project.Grant
@@ -95,6 +99,9 @@ func newSandbox(options Options) *Sandbox {
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	b := newSandbox(options)
 	err := b.newGate()
+	if err == nil {
+		err = b.grantedLogins(func(name string) error { return b.Login(ctx, name) })
+	}
 	if err == nil {
 		err = b.start(ctx)
 	}

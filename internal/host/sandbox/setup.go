@@ -62,6 +62,8 @@ func (b *Sandbox) setup(plan *runner.Plan) (link.Setup, error) {
 	for _, entry := range slices.Concat(b.Config.SandboxEnv(), given, granted) {
 		if name, _, _ := strings.Cut(entry, "="); b.Config.Redact(entry) != entry {
 			b.Notices.Warn(name + " holds a model key, so it is kept out of the sandbox")
+		} else if b.holdsLogin(entry) {
+			b.Notices.Warn(name + " holds the credential of a login, so it is kept out of the sandbox")
 		} else {
 			setup.Env = append(setup.Env, entry)
 		}
@@ -154,7 +156,7 @@ func forShell(text []byte) []byte {
 
 func (b *Sandbox) keyInEnvironment() bool {
 	all := strings.Join(os.Environ(), "\n")
-	return b.Config.Redact(all) != all
+	return b.Config.Redact(all) != all || b.holdsLogin(all)
 }
 
 // describeRules tells the model what the sandbox allows.

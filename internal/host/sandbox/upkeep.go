@@ -72,7 +72,10 @@ func Rehearse(ctx context.Context, options Options) error { return Explain(ctx, 
 func prepare(ctx context.Context, options Options, rehearse bool) (b *Sandbox, plan *runner.Plan, err error) {
 	var request runner.Options
 	b = newSandbox(options)
-	if err = b.newGate(); err == nil {
+	if err = b.newGate(); err == nil && rehearse {
+		err = b.grantedLogins(func(name string) error { return b.rehearseLogin(ctx, name) })
+	}
+	if err == nil {
 		request, err = b.runnerOptions(ctx)
 	}
 	if err == nil {

@@ -28,6 +28,8 @@ type Person interface {
 	AllowHost(ctx context.Context, to link.Destination, pattern string) session.Choice
 	// Grant is about what a command has lacked, or a server that has begun to listen in the sandbox.
 	Grant(context.Context, project.Grant) session.Choice
+	// Login is about one that a command has lacked. Reach says what it would let the sandbox do.
+	Login(ctx context.Context, name string, reach []string) session.Choice
 	// Trust is about a folder whose files are new, or have changed.
 	Trust(context.Context, *config.Config) (trust.Choice, error)
 	// ChooseModel returns the settings with an endpoint that works. Cause says why there is none.

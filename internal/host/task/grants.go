@@ -39,6 +39,11 @@ func (t *Task) grant(ctx context.Context, grant project.Grant) (err error) {
 		err = box.Gate().Forward(ctx, entry)
 	case project.Publish:
 		err = box.Gate().Publish(ctx, entry)
+	case project.Login:
+		if err := box.Login(ctx, grant.Value); err != nil {
+			return err
+		}
+		fallthrough
 	default:
 		t.restart = true
 		t.widened.Store(true)
@@ -65,7 +70,12 @@ func (t *Task) offerWanted(ctx context.Context) {
 	t.offering.Lock() // calls that only read run side by side
 	defer t.offering.Unlock()
 	for _, grant := range box.Wanted() {
-		choice := t.person.Grant(ctx, grant)
+		var choice session.Choice
+		if grant.Kind == project.Login {
+			choice = t.person.Login(ctx, grant.Value, box.Reach(grant.Value))
+		} else {
+			choice = t.person.Grant(ctx, grant)
+		}
 		if choice == session.Refuse {
 			t.notices.Tell(fmt.Sprintf("the user keeps %q from the sandbox", grant.Value))
 			continue
@@ -80,6 +90,8 @@ func (t *Task) offerWanted(ctx context.Context) {
 			t.notices.Tell(err.Error())
 		case grant.Kind == project.Forward:
 			t.notices.Tell(fmt.Sprintf("the sandbox can now reach port %s, so try again", grant.Value))
+		case grant.Kind == project.Login:
+			t.notices.Tell(fmt.Sprintf("the login %s is now on, so try again; the sandbox was restarted for that, and background jobs have ended", grant.Value))
 		default:
 			t.notices.Tell(fmt.Sprintf("the sandbox can now read %q, so try again; it was restarted for that, and background jobs have ended", grant.Value))
 		}

@@ -108,6 +108,10 @@ func (r *Report) String() string {
 	add("may run on your machine, so read first", files.RunOnHost)
 	add("reached", describeTallies(r.Network.Reached, r.Network.MoreReached))
 	add("refused", describeTallies(r.Network.Refused, r.Network.MoreRefused))
+	for _, uses := range r.Network.Logins {
+		add("the login "+uses.Name+" signed", describeTallies(uses.Used, uses.MoreUsed))
+		add("the login "+uses.Name+" refused", describeTallies(uses.Refused, uses.MoreRefused))
+	}
 	for _, cause := range r.Blocked {
 		lines = append(lines, "  blocked: "+cause)
 	}

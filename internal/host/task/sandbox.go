@@ -24,6 +24,7 @@ type SandboxStatus struct {
 	// WritableOnHost are the host's paths for Writable.
 	WritableOnHost              []string
 	Hosts, Forwarded, Published []string
+	Logins                      []string
 	// Open and Closed say that it can reach any host, or none whatever is allowed.
 	Open, Closed bool
 }
@@ -57,6 +58,9 @@ func statusOf(box *sandbox.Sandbox) *SandboxStatus {
 		if list := lists[passage.Kind]; list != nil {
 			*list = append(*list, passage.Target)
 		}
+	}
+	for _, l := range box.Gate().Logins() {
+		s.Logins = append(s.Logins, l.Name)
 	}
 	s.Open = s.Open || slices.Contains(s.Hosts, "*")
 	return s

@@ -297,3 +297,5 @@ func TestASecretThatAHookWritesStaysInItsReach(t *testing.T) {
 		t.Errorf("the model got %q", got)
 	}
 }
+
+func (*watcher) Login(context.Context, string, []string) session.Choice { return session.Refuse }

@@ -88,9 +88,22 @@ func (a *app) Grant(ctx context.Context, grant project.Grant) session.Choice {
 	default:
 		title, text, risk = "Show a hidden file?", "A command seems to need %s", "The sandbox and the model could read the secrets in it."
 	}
+	return a.askToWiden(ctx, title, risk, fmt.Sprintf(text, grant.Value))
+}
+
+// Login implements [task.Person].
+func (a *app) Login(ctx context.Context, name string, reach []string) session.Choice {
+	return a.askToWiden(ctx, "Use a login?", "The credential stays outside, but the sandbox and the model could see all the answers.",
+		append([]string{"A command seems to need your login " + name + ", which would sign these requests:"}, reach...)...)
+}
+
+func (a *app) askToWiden(ctx context.Context, title, risk string, lines ...string) session.Choice {
 	answer, err := choose(ctx, a, screen.Question{Title: title, Notes: warnings(risk),
-		Body: func(t *render.Theme, width int) []string {
-			return render.Verbatim(t.Bold, fmt.Sprintf(text, strings.ReplaceAll(render.Exact(grant.Value), "\n", `\n`)), width)
+		Body: func(t *render.Theme, width int) (body []string) {
+			for _, line := range lines {
+				body = append(body, render.Verbatim(t.Bold, strings.ReplaceAll(render.Exact(line), "\n", `\n`), width)...)
+			}
+			return body
 		}},
 		choice(session.ForRun, "Allow for this run", ""),
 		choice(session.Always, "Always allow in this project", ""),

@@ -27,6 +27,7 @@ func (a *app) sandbox(ctx context.Context, args string) error {
 	if a.showSandbox(); args == "" {
 		a.screen.Print(screen.Table("To change it for this run", []render.Row{
 			{Label: "/sandbox allow HOST", Text: "Let it reach a host, or a preset such as @npm"},
+			{Label: "/sandbox login NAME", Text: "Have the host sign its requests, as with @git"},
 			{Label: "/sandbox mount FROM[:TO][:rw]", Text: "Show it a folder"},
 			{Label: "/sandbox reveal PATH", Text: "Show it a hidden file"},
 			{Label: "/sandbox env NAME[=VALUE]", Text: "Give it a variable"},
@@ -34,7 +35,7 @@ func (a *app) sandbox(ctx context.Context, args string) error {
 			{Label: "/sandbox publish PORT", Text: "Reach a port of its own from here"},
 			{Label: "/sandbox restart", Text: "End all its processes"},
 			{Label: "/sandbox reset", Text: "Take back what was allowed in this run"},
-			{Label: "/sandbox remember", Text: "Keep its folders, files, variables and ports for later runs"},
+			{Label: "/sandbox remember", Text: "Keep its logins, folders, files, variables and ports for later runs"},
 			{Label: "/sandbox forget [NAME]", Text: "Take back what is remembered"},
 		}))
 	}
@@ -69,10 +70,10 @@ func (a *app) changeSandbox(ctx context.Context, args string) error {
 	case value == "":
 	case verb == "allow":
 		return t.AllowHost(ctx, value, source)
-	case slices.Contains([]project.GrantKind{project.Mount, project.Reveal, project.Env, project.Forward, project.Publish}, project.GrantKind(verb)):
+	case slices.Contains([]project.GrantKind{project.Login, project.Mount, project.Reveal, project.Env, project.Forward, project.Publish}, project.GrantKind(verb)):
 		return t.Grant(ctx, project.Grant{Kind: project.GrantKind(verb), Value: value, Source: source})
 	}
-	return notUnderstood("/sandbox", args, "allow, mount, reveal, env, forward or publish with a value; or restart, reset, remember or forget")
+	return notUnderstood("/sandbox", args, "allow, login, mount, reveal, env, forward or publish with a value; or restart, reset, remember or forget")
 }
 
 func (a *app) showSandbox() {
@@ -90,6 +91,7 @@ func (a *app) showSandbox() {
 		{Label: "Hidden", Text: list(box.Hidden)},
 		{Label: "Network", Text: strings.TrimPrefix(network(box), "network ")},
 		{Label: "Hosts", Text: list(box.Hosts)},
+		{Label: "Logins", Text: list(box.Logins)},
 		{Label: "Forwarded in", Text: list(box.Forwarded)},
 		{Label: "Published", Text: list(box.Published)},
 	}

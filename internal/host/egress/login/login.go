@@ -30,8 +30,18 @@ type Login struct {
 	// Env and Files make the sandbox's tools use it. They hold no credential.
 	Env   []string
 	Files []link.File
+	// Sign, if set, is what a tool prints when it lacks this login and therefore makes no request.
+	Sign string
 	// Close, if set, is called at the end of the run.
 	Close func()
+}
+
+// Reach says what the login lets a sandbox do, a line for each thing.
+func (l *Login) Reach() (lines []string) {
+	for _, rule := range l.Rules {
+		lines = append(lines, rule.String())
+	}
+	return append(lines, l.Notes...)
 }
 
 // Rule decides on all requests at and beneath a URL.
@@ -40,6 +50,8 @@ type Rule struct {
 	URL *url.URL
 	// Routes are the requests that may pass. All others are refused.
 	Routes []Route
+	// Partial says that the rule decides only on those, and leaves the others alone.
+	Partial bool
 	// Credential may be nil, and then they pass without one.
 	Credential *Credential
 	// Handle, if set, gets each request that a route allows, with its path normalized. It

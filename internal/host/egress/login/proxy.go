@@ -36,10 +36,12 @@ type Claim struct {
 
 // Serve answers a request to the one host and port of some claims. Of those whose URL it lies
 // beneath, the nearest that allows it gets it. If it lies beneath none, it goes to elsewhere,
-// or if that is nil, is refused. It must be set to the scheme by which it came.
+// or if that is nil, is refused. Its URL must have the scheme by which it came.
 func (p *Proxy) Serve(w http.ResponseWriter, r *http.Request, claims []Claim, elsewhere http.Handler) {
 	path, err := normalize(r.URL.EscapedPath())
-	covering := slices.DeleteFunc(slices.Clone(claims), func(c Claim) bool { return err != nil || c.URL.Scheme != r.URL.Scheme || !c.covers(path) })
+	covering := slices.DeleteFunc(slices.Clone(claims), func(c Claim) bool {
+		return err != nil || c.URL.Scheme != r.URL.Scheme || !c.covers(path) || c.Partial && !c.allows(r.Method, path)
+	})
 	if err == nil && len(covering) == 0 && elsewhere != nil && !holdsPlaceholder(r) {
 		elsewhere.ServeHTTP(w, r)
 		return
