@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"gopkg.in/ini.v1"
+
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/paths"
 )
@@ -88,6 +90,27 @@ func list(dir string) (found []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		found = append(found, filepath.Join(dir, entry.Name()))
+	}
+	return found
+}
+
+// settings reads the given sections of INI files. Later ones prevail. A file that
+// cannot be parsed counts as absent, here and for every preset: its own tool complains of it.
+func (h host) settings(files []string, sections ...string) map[string]Entry {
+	options := ini.LoadOptions{
+		KeyValueDelimiters: "=", SkipUnrecognizableLines: true, SpaceBeforeInlineComment: true, AllowPythonMultilineValues: true,
+	}
+	found := map[string]Entry{}
+	for _, path := range files {
+		file, err := ini.LoadSources(options, h.read(path))
+		if err != nil {
+			continue
+		}
+		for _, section := range sections {
+			for _, key := range file.Section(section).Keys() {
+				found[key.Name()] = Entry{key.Value(), path}
+			}
+		}
 	}
 	return found
 }

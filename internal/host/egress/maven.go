@@ -60,8 +60,10 @@ type mavenServer struct {
 func readMaven(h host, m *mirrors) (kept mavenSettings, servers []mavenServer) {
 	for _, path := range []string{h.inHome(".m2/settings.xml"), h.inRoot("etc/maven/settings.xml")} {
 		var file struct {
-			mavenSettings
-			Servers []mavenServer `xml:"servers>server"`
+			Mirrors  []mavenMirror  `xml:"mirrors>mirror"`
+			Profiles []mavenProfile `xml:"profiles>profile"`
+			Active   []string       `xml:"activeProfiles>activeProfile"`
+			Servers  []mavenServer  `xml:"servers>server"`
 		}
 		decoder := xml.NewDecoder(bytes.NewReader(h.read(path)))
 		if decoder.CharsetReader = charset.NewReaderLabel; decoder.Decode(&file) != nil {
