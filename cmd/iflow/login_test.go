@@ -160,3 +160,26 @@ func TestAProjectHasNoSayInLogins(t *testing.T) {
 		w.run("sandbox", "explain").exits(0).prints(`GET or HEAD https://api.corp.example/\*\* +corp`)
 	})
 }
+
+func TestTerminalAsksForALogin(t *testing.T) {
+	each(t, localOnly, func(t *testing.T, w *world) {
+		needProgram(t, "curl")
+		server := w.corp(`"url": "https://api.corp.example", "env": "CORP_TOKEN"`)
+		w.setenv("CORP_TOKEN=" + testToken)
+		fetch := scripted.Shell("curl -sS https://api.corp.example/a")
+		w.model(fetch, fetch, scripted.Say("It said: {{result}}"))
+
+		// After a no, the host is one like any other.
+		s := w.converse("--yolo -i go").isAsked("Use a login?", "corp", "GET or HEAD https://api.corp.example/").picks("Refuse")
+		s.isAsked("Allow a connection?").picks("Allow once").sees("It said: 401").rests().quits()
+		if strings.Contains(server.requests(), testToken) {
+			t.Fatalf("the server saw %s", server.requests())
+		}
+
+		s.enters("clear; iflow --yolo -i go").isAsked("Use a login?").picks("Always allow").sees("It said: served GET /a").rests()
+		s.enters("/sandbox").sees("Logins +corp").rests().quits()
+		w.inside("curl -sS https://api.corp.example/b").prints("served GET /b")
+		w.run("sandbox", "forget", "corp").exits(0)
+		w.inside("curl -sS https://api.corp.example/b").never("served")
+	})
+}
