@@ -85,7 +85,7 @@ type Credential struct {
 	Fetch          func(context.Context) (Secret, error)
 
 	fetching sync.Mutex
-	renewed  time.Time // when a renewal was last in vain
+	renewed  time.Time // when a renewal was last tried
 
 	mu     sync.Mutex
 	secret Secret
