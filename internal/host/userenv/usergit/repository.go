@@ -42,7 +42,7 @@ func (b *builder) readRepository() (local gitdir.Config) {
 		config, _ := gitdir.ReadConfig(filepath.Join(dir, "config")) // a linked worktree has none
 		local = append(local, slices.DeleteFunc(config, func(e gitdir.Entry) bool { return !strings.EqualFold(e.Section, "filter") })...)
 	}
-	local = slices.Concat(local, b.readLocal(filepath.Join(b.repo.Common, "config"), 0), b.readLocal(filepath.Join(b.repo.Dir, "config.worktree"), 0))
+	local = append(local, b.readOwnFiles()...)
 	for _, key := range []string{"core.hookspath", "core.attributesfile", "lfs.storage"} {
 		if value := local.Last(key); value != "" {
 			b.need(gitdir.Expand(b.Worktree, value))
@@ -56,6 +56,10 @@ func (b *builder) readRepository() (local gitdir.Config) {
 		}
 	}
 	return local
+}
+
+func (b *builder) readOwnFiles() gitdir.Config {
+	return slices.Concat(b.readLocal(filepath.Join(b.repo.Common, "config"), 0), b.readLocal(filepath.Join(b.repo.Dir, "config.worktree"), 0))
 }
 
 func (b *builder) readLocal(file string, depth int) (all gitdir.Config) {
