@@ -39,7 +39,9 @@ type Login struct {
 // Reach says what the login lets a sandbox do, a line for each thing.
 func (l *Login) Reach() (lines []string) {
 	for _, rule := range l.Rules {
-		lines = append(lines, rule.String())
+		if !rule.Noted {
+			lines = append(lines, rule.String())
+		}
 	}
 	return append(lines, l.Notes...)
 }
@@ -52,6 +54,8 @@ type Rule struct {
 	Routes []Route
 	// Partial says that the rule decides only on those, and leaves the others alone.
 	Partial bool
+	// Noted says that the login's notes tell what the rule allows, where its routes would mislead.
+	Noted bool
 	// Credential may be nil, and then they pass without one.
 	Credential *Credential
 	// Handle, if set, gets each request that a route allows, with its path normalized. It
