@@ -35,6 +35,9 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.StringSlice("publish", nil, "Make a port of the sandbox's loopback appear on this machine's.")
 	flags.StringArray("env", nil, "Give the sandbox a variable: NAME=value, or NAME for the value that it has here.")
 	flags.StringSlice("login", nil, "Have the host sign the sandbox's requests with a login of your settings, or a preset such as @git or @npm.")
+	flags.StringArray("allow-push", nil, "Let git in the sandbox add commits to a branch of the remotes: [REMOTE:]BRANCH, or a pattern. It implies --login @git.")
+	flags.StringArray("allow-force-push", nil, "The same as --allow-push, and let it rewrite or delete that branch too.")
+	flags.StringArray("accept-remote", nil, "Accept the address of a remote that has changed since @git was last granted.")
 	flags.Bool("allow-home", false, "Accept a workspace that takes in your home folder.")
 }
 
@@ -43,6 +46,8 @@ type Flags struct {
 	Reveal, ForwardPorts      []string
 	Mounts, PublishPorts, Env []string
 	Logins                    []string
+	Push, ForcePush           []string
+	AcceptedRemotes           []string
 	AllowHome, SkipTrust      bool
 }
 
@@ -55,6 +60,9 @@ func readFlags(flags *pflag.FlagSet) Flags {
 	f.Env, _ = flags.GetStringArray("env")
 	f.ForwardPorts, _ = flags.GetStringSlice("forward-port")
 	f.Logins, _ = flags.GetStringSlice("login")
+	f.Push, _ = flags.GetStringArray("allow-push")
+	f.ForcePush, _ = flags.GetStringArray("allow-force-push")
+	f.AcceptedRemotes, _ = flags.GetStringArray("accept-remote")
 	return f
 }
 

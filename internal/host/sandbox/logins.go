@@ -13,6 +13,7 @@ import (
 	"iflow/internal/host/config"
 	"iflow/internal/host/egress"
 	"iflow/internal/host/egress/login"
+	"iflow/internal/host/egress/remotes"
 	"iflow/internal/host/project"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
@@ -21,7 +22,7 @@ import (
 
 // loginNames returns the user's own, and then the presets.
 func (b *Sandbox) loginNames() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(b.Config.Sandbox.Logins)), egress.LoginPresets())
+	return slices.Concat(slices.Sorted(maps.Keys(b.Config.Sandbox.Logins)), []string{remotes.Name}, egress.LoginPresets())
 }
 
 // buildLogin fetches no credential, and changes nothing.
@@ -29,6 +30,8 @@ func (b *Sandbox) buildLogin(name string) (*login.Login, error) {
 	switch _, defined := b.Config.Sandbox.Logins[name]; {
 	case defined:
 		return b.Config.Login(name)
+	case name == remotes.Name:
+		return b.findRemotes()
 	case !slices.Contains(b.loginNames(), name):
 		return nil, hint.Errorf("%w: there is no login %q", config.ErrInvalid, name).
 			Try("name one of %s, or define it under logins in %s", strings.Join(b.loginNames(), ", "), b.Config.UserFile())
@@ -52,6 +55,9 @@ func (b *Sandbox) Login(ctx context.Context, name string) error {
 		return nil
 	}
 	l, err := b.buildLogin(name)
+	if err == nil && name == remotes.Name {
+		l, err = b.grantRemotes(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -68,7 +74,7 @@ func (b *Sandbox) Login(ctx context.Context, name string) error {
 
 // grantedLogins does something with each login that flags and answers name.
 func (b *Sandbox) grantedLogins(turnOn func(name string) error) error {
-	for _, grant := range b.Config.Granted(project.Login) {
+	for _, grant := range append(b.Config.Granted(project.Login), b.impliedLogins()...) {
 		if b.gate == nil {
 			b.Notices.Warn("the sandbox is off, so the login " + grant.Value + " has no effect")
 		} else if err := turnOn(strings.TrimSpace(grant.Value)); err != nil && grant.Source == project.Remembered {
@@ -94,6 +100,9 @@ func (b *Sandbox) Reach(name string) []string {
 	l, err := b.buildLogin(name)
 	if err != nil {
 		return nil
+	}
+	if name == remotes.Name {
+		b.remotes.fix()
 	}
 	return l.Reach()
 }

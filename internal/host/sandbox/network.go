@@ -35,7 +35,7 @@ func (b *Sandbox) newGate() (err error) {
 		ProxyCommand: egress.Entry{Value: cfg.SandboxVariables.ProxyCommand, Source: "GEMINI_SANDBOX_PROXY_COMMAND"},
 		Env:          cfg.HostEnv(),
 		Home:         home,
-		Writable:     append([]string{cfg.State.Sandboxes(), cfg.Project.Stages()}, b.Workspace.Folders...),
+		Writable:     b.writable(),
 		Log:          cfg.Project.Record("network.jsonl"),
 		Hooks: egress.Hooks{
 			Ask: b.AskHost, Remember: b.remember, Listening: b.offerPort, Offer: b.offerLogin, Tell: b.Notices.Tell,
@@ -49,6 +49,11 @@ func (b *Sandbox) newGate() (err error) {
 		b.gate.AllowPublic(b.origin("tools.sandboxNetworkAccess"))
 	}
 	return err
+}
+
+// writable returns the folders in which a sandbox may have written anything.
+func (b *Sandbox) writable() []string {
+	return append([]string{b.Config.State.Sandboxes(), b.project.Stages(), b.project.Dir}, b.Workspace.Folders...)
 }
 
 func entries(source string, values []string) (list []egress.Entry) {

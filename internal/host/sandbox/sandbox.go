@@ -53,6 +53,8 @@ type Options struct {
 	AskHost func(ctx context.Context, to link.Destination, pattern string) egress.Answer
 	// AskPort, if set, says whether to publish a port on which a server has begun to listen.
 	AskPort func(port uint16) bool
+	// AskRemotes, if set, says whether to accept the remotes that have changed since @git was granted.
+	AskRemotes func(ctx context.Context, changed []string) bool
 }
 
 // Sandbox has a guest in it. The guest may be replaced on the way, but the gate
@@ -71,6 +73,7 @@ type Sandbox struct {
 
 	findLogins sync.Once
 	logins     []*login.Login // all that the user has, on or off
+	remotes    gitLogin
 
 	mu       sync.Mutex
 	refusals []string

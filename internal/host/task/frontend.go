@@ -30,6 +30,8 @@ type Person interface {
 	Grant(context.Context, project.Grant) session.Choice
 	// Login is about one that a command has lacked. Reach says what it would let the sandbox do.
 	Login(ctx context.Context, name string, reach []string) session.Choice
+	// AcceptRemotes is about those of the repository that have changed since @git was granted.
+	AcceptRemotes(ctx context.Context, changed []string) bool
 	// Trust is about a folder whose files are new, or have changed.
 	Trust(context.Context, *config.Config) (trust.Choice, error)
 	// ChooseModel returns the settings with an endpoint that works. Cause says why there is none.

@@ -2,10 +2,12 @@ package task
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"iflow/internal/host/egress"
+	"iflow/internal/host/egress/remotes"
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
 	"iflow/internal/host/workspace"
@@ -47,6 +49,8 @@ type Report struct {
 	// Blocked is the refusals that showed in the output of commands.
 	Blocked []string       `json:"blocked"`
 	Network egress.Summary `json:"network"`
+	// Pushes are all that git has asked for, whatever became of them.
+	Pushes []remotes.Push `json:"pushes,omitempty"`
 
 	open bool // whether it had a network of its own
 }
@@ -54,7 +58,7 @@ type Report struct {
 func newReport(box *sandbox.Sandbox, changes workspace.Changes) *Report {
 	status := statusOf(box)
 	return &Report{Provider: status.Provider, Changes: changes, Hidden: append([]string{}, status.Hidden...), Blocked: box.Blocked(),
-		Network: box.Gate().Summary(), open: box.Plan().Network == runner.Open}
+		Network: box.Gate().Summary(), Pushes: box.Pushes(), open: box.Plan().Network == runner.Open}
 }
 
 // String is one line, and one more for each kind of thing that deserves a look.
@@ -112,13 +116,16 @@ func (r *Report) String() string {
 		add("the login "+uses.Name+" signed", describeTallies(uses.Used, uses.MoreUsed))
 		add("the login "+uses.Name+" refused", describeTallies(uses.Refused, uses.MoreRefused))
 	}
+	for _, push := range r.Pushes {
+		lines = append(lines, "  "+push.String())
+	}
 	for _, cause := range r.Blocked {
 		lines = append(lines, "  blocked: "+cause)
 	}
 	for _, finding := range r.Quarantined[:min(len(r.Quarantined), 20)] {
 		lines = append(lines, "  "+finding.String())
 	}
-	if r.Undo != "" && len(r.CannotBeUndone) > 0 {
+	if r.Undo != "" && (len(r.CannotBeUndone) > 0 || slices.ContainsFunc(r.Pushes, remotes.Push.Left)) {
 		lines = append(lines, "  to take the rest back: "+r.Undo)
 	} else if r.Undo != "" {
 		lines = append(lines, "  to take it back: "+r.Undo)

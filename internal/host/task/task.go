@@ -120,7 +120,7 @@ func (t *Task) startSandbox(ctx context.Context) (err error) {
 	if box == nil {
 		options := sandbox.Options{Config: cfg, Notices: t.notices, Workspace: t.workspace, Setting: setting, Progress: progress{t.opts.Frontend}}
 		if t.person != nil {
-			options.AskHost, options.AskPort = t.askHost, t.askPort
+			options.AskHost, options.AskPort, options.AskRemotes = t.askHost, t.askPort, t.person.AcceptRemotes
 		}
 		box, err = sandbox.Start(ctx, options)
 		t.box.Store(box)

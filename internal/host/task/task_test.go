@@ -299,3 +299,4 @@ func TestASecretThatAHookWritesStaysInItsReach(t *testing.T) {
 }
 
 func (*watcher) Login(context.Context, string, []string) session.Choice { return session.Refuse }
+func (*watcher) AcceptRemotes(context.Context, []string) bool           { return false }

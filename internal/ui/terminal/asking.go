@@ -97,14 +97,25 @@ func (a *app) Login(ctx context.Context, name string, reach []string) session.Ch
 		append([]string{"A command seems to need your login " + name + ", which would sign these requests:"}, reach...)...)
 }
 
+// AcceptRemotes implements [task.Person].
+func (a *app) AcceptRemotes(ctx context.Context, changed []string) bool {
+	return a.confirm(ctx, screen.Question{Title: "Accept the changed remotes?",
+		Body:  exactLines(append([]string{"These are new since you last granted the login @git:"}, changed...)),
+		Notes: warnings("An earlier run may have written them. They would get your credential or your ssh."),
+	}, "Accept them", "Refuse") == nil
+}
+
+func exactLines(lines []string) render.Block {
+	return func(t *render.Theme, width int) (body []string) {
+		for _, line := range lines {
+			body = append(body, render.Verbatim(t.Bold, strings.ReplaceAll(render.Exact(line), "\n", `\n`), width)...)
+		}
+		return body
+	}
+}
+
 func (a *app) askToWiden(ctx context.Context, title, risk string, lines ...string) session.Choice {
-	answer, err := choose(ctx, a, screen.Question{Title: title, Notes: warnings(risk),
-		Body: func(t *render.Theme, width int) (body []string) {
-			for _, line := range lines {
-				body = append(body, render.Verbatim(t.Bold, strings.ReplaceAll(render.Exact(line), "\n", `\n`), width)...)
-			}
-			return body
-		}},
+	answer, err := choose(ctx, a, screen.Question{Title: title, Notes: warnings(risk), Body: exactLines(lines)},
 		choice(session.ForRun, "Allow for this run", ""),
 		choice(session.Always, "Always allow in this project", ""),
 		choice(session.Refuse, "Refuse", "for the rest of this run"))

@@ -58,17 +58,19 @@ func (a address) digest() string {
 // sandboxEnv points git in the sandbox at the endpoints. It uses the variable of "git -c",
 // since a file would outlast the run, and package usergit has the numbered variables.
 func sandboxEnv(endpoints []*endpoint) []string {
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 	// LFS would ask for the locks before each push, which takes the right to write.
-	settings := []string{quote("lfs.locksverify") + "=" + quote("false")}
+	settings := []string{"lfs.locksverify=false"}
 	for _, e := range endpoints {
 		for _, r := range e.remotes {
-			key := "url." + e.served.String() + ".insteadOf"
+			name := "insteadOf"
 			if r.Push && !r.explicit {
-				key = "url." + e.served.String() + ".pushInsteadOf"
+				name = "pushInsteadOf"
 			}
-			settings = append(settings, quote(key)+"="+quote(r.written))
+			settings = append(settings, "url."+strings.ReplaceAll(e.served.String(), "=", "%3D")+"."+name+"="+r.written)
 		}
+	}
+	for i, setting := range settings {
+		settings[i] = "'" + strings.ReplaceAll(setting, "'", `'\''`) + "'"
 	}
 	return []string{"GIT_CONFIG_PARAMETERS=" + strings.Join(settings, " ")}
 }

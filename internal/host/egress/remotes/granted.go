@@ -13,36 +13,36 @@ import (
 
 const grantedVersion = 1
 
-// grant puts the remotes on record. After the first time, one that is not there needs the
+// Consent is how the user accepts a remote that has changed.
+type Consent struct {
+	// Accepted holds the addresses that they have named.
+	Accepted []string
+	// Ask, if set, asks them about the others.
+	Ask func(changed []string) bool
+}
+
+// record puts the remotes on record. After the first time, one that is not there needs the
 // user's consent, since a sandbox may have written it.
-func grant(config Config, remotes []configured) error {
-	file := config.Project.Record("remotes.json")
-	before, err := state.Load[[]Remote](file, grantedVersion)
+func (c Consent) record(file string, remotes []configured) error {
+	before, err := state.Load[[]remote](file, grantedVersion)
 	first := errors.Is(err, fs.ErrNotExist)
 	if err != nil && !first {
 		return err
 	}
-	var now, changed []Remote
+	var now []remote
+	var changed, flags []string
 	for _, r := range remotes {
-		now = append(now, r.Remote)
-		if !first && !slices.Contains(before, r.Remote) && !slices.Contains(config.Accepted, r.URL) {
-			changed = append(changed, r.Remote)
+		now = append(now, r.remote)
+		if !first && !slices.Contains(before, r.remote) && !slices.Contains(c.Accepted, r.URL) {
+			changed, flags = append(changed, r.String()), append(flags, words.Join([]string{"--accept-remote", r.URL}))
 		}
 	}
-	if len(changed) > 0 && (config.Confirm == nil || !config.Confirm(changed)) {
-		return notAccepted(changed)
+	if len(changed) > 0 && (c.Ask == nil || !c.Ask(changed)) {
+		return hint.Errorf("the remotes have changed since it was granted: %s", strings.Join(changed, ", ")).
+			Try("if you made the change, run iflow once with %s", strings.Join(slices.Compact(flags), " "))
 	}
 	if slices.Equal(before, now) {
 		return nil
 	}
 	return state.Save(file, grantedVersion, now)
-}
-
-func notAccepted(changed []Remote) error {
-	var lines, flags []string
-	for _, r := range changed {
-		lines, flags = append(lines, r.String()), append(flags, words.Join([]string{"--accept-remote", r.URL}))
-	}
-	return hint.Errorf("the remotes have changed since it was granted: %s", strings.Join(lines, ", ")).
-		Try("if you made the change, run iflow once with %s", strings.Join(slices.Compact(flags), " "))
 }

@@ -48,7 +48,8 @@ func newHostGit(env, writable []string, user gitdir.Config) (g hostGit, err erro
 	}
 	g.ssh = cmp.Or(variables["GIT_SSH_COMMAND"], user.Last("core.sshcommand"), words.Join([]string{cmp.Or(variables["GIT_SSH"], "ssh")})) + sshOptions
 	g.env = append(g.env, "GIT_DIR="+os.DevNull, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=https:http:ssh",
-		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "GCM_INTERACTIVE=never", "GIT_SSH_COMMAND="+g.ssh, "GIT_SSH_VARIANT=ssh", "LC_ALL=C")
+		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never",
+		"GIT_SSH_COMMAND="+g.ssh, "GIT_SSH_VARIANT=ssh", "LC_ALL=C")
 	g.config = slices.DeleteFunc(slices.Clone(user), func(e gitdir.Entry) bool {
 		section := strings.ToLower(e.Section)
 		return section != "credential" && section != "http" || strings.EqualFold(e.Name, "followRedirects")

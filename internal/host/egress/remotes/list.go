@@ -9,8 +9,8 @@ import (
 	"iflow/internal/host/workspace/gitdir"
 )
 
-// Remote is one address of a named remote. It is stored.
-type Remote struct {
+// remote is one address of a named remote. It is stored.
+type remote struct {
 	Name string `json:"name"`
 	// URL holds no credential.
 	URL string `json:"url"`
@@ -18,7 +18,7 @@ type Remote struct {
 	Push bool `json:"push"`
 }
 
-func (r Remote) String() string {
+func (r remote) String() string {
 	if r.Push {
 		return fmt.Sprintf("%q pushes to %s", r.Name, r.URL)
 	}
@@ -27,7 +27,7 @@ func (r Remote) String() string {
 
 // configured is a remote as it was found.
 type configured struct {
-	Remote
+	remote
 	address address
 	// written is the address that git in the sandbox reads, and explicit is set if that is a pushurl.
 	written  string
@@ -38,7 +38,7 @@ type configured struct {
 const maxRemotes = 64
 
 // list returns the repository's remotes as git would rewrite them, and why others are not followed.
-func list(scopes usergit.Scopes) (remotes []configured, passedOver []error) {
+func list(scopes usergit.Scopes) (remotes []configured, passedOver []string) {
 	local := slices.Clone(scopes.Repository)
 	hasPushURL := map[string]bool{}
 	for i, e := range local {
@@ -61,7 +61,7 @@ func list(scopes usergit.Scopes) (remotes []configured, passedOver []error) {
 				failure = fmt.Errorf("an address of the remote %q is not followed: %w", e.Subsection, err)
 				return
 			}
-			remotes = append(remotes, configured{Remote{e.Subsection, to.String(), push}, to, string(gitdir.Scrubbed([]byte(e.Value))), explicit})
+			remotes = append(remotes, configured{remote{e.Subsection, to.String(), push}, to, string(gitdir.Scrubbed([]byte(e.Value))), explicit})
 		}
 		raw, _ := rewrite(all, "url.*.insteadof", e.Value)
 		add(raw, explicit)
@@ -72,7 +72,7 @@ func list(scopes usergit.Scopes) (remotes []configured, passedOver []error) {
 			add(raw, true)
 		}
 		if failure != nil && len(passedOver) < maxRemotes {
-			passedOver = append(passedOver, failure)
+			passedOver = append(passedOver, failure.Error())
 		}
 	}
 	return remotes, passedOver

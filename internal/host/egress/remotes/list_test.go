@@ -2,13 +2,12 @@ package remotes
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"iflow/internal/host/project"
-	"iflow/internal/host/project/state"
 	"iflow/internal/host/userenv/usergit"
 	"iflow/internal/host/workspace/gitdir"
 )
@@ -48,7 +47,7 @@ func TestListRewritesAsGitDoes(t *testing.T) {
 	url = /srv/b`)
 	var got []string
 	for _, r := range remotes {
-		got = append(got, fmt.Sprintf("%s, as %s", r.Remote, r.address.raw))
+		got = append(got, fmt.Sprintf("%s, as %s", r.remote, r.address.raw))
 	}
 	want := []string{
 		`"origin" fetches from https://example.com/me/b, as https://example.com/me/b`,
@@ -66,7 +65,7 @@ func TestListRewritesAsGitDoes(t *testing.T) {
 }
 
 func TestAChangedRemoteNeedsConsent(t *testing.T) {
-	config := Config{Project: project.Find(t.TempDir(), state.Dir(t.TempDir()))}
+	file := filepath.Join(t.TempDir(), "remotes.json")
 	const fetchOnly = "[remote \"origin\"]\nurl = example.com:a\npushurl = no_push\n"
 	const pushable = "[remote \"origin\"]\nurl = example.com:a\n"
 	const added = pushable + "[remote \"more\"]\nurl = example.com:b\n"
@@ -85,11 +84,11 @@ func TestAChangedRemoteNeedsConsent(t *testing.T) {
 		{added, false, `"more" fetches from example.com:b "more" pushes to example.com:b`},
 	} {
 		var asked string
-		config.Confirm = func(changed []Remote) bool {
-			asked = strings.Trim(fmt.Sprint(changed), "[]")
+		consent := Consent{Ask: func(changed []string) bool {
+			asked = strings.Join(changed, " ")
 			return step.answer
-		}
-		if err := grant(config, listed(t, "", step.repository)); asked != step.asked || (err == nil) != (step.asked == "" || step.answer) {
+		}}
+		if err := consent.record(file, listed(t, "", step.repository)); asked != step.asked || (err == nil) != (step.asked == "" || step.answer) {
 			t.Errorf("step %d asked about %q, want %q; error: %v", i, asked, step.asked, err)
 		}
 	}

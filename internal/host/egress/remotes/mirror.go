@@ -31,9 +31,6 @@ type mirror struct {
 	git    hostGit
 }
 
-// maxPack bounds what one push may send, and any one object in it.
-const maxPack = 1 << 30
-
 func newMirror(git hostGit, parent string, of address, repository gitdir.Config) *mirror {
 	m := &mirror{format: sha1Format}
 	if repository.HashSize() == sha256.Size {
@@ -116,10 +113,11 @@ func (m *mirror) withIncoming() hostGit {
 	return m.git.with(nil, "GIT_OBJECT_DIRECTORY="+m.incoming())
 }
 
-// take checks each object of a pack, and keeps them until the end of this use.
-func (m *mirror) take(ctx context.Context, pack io.Reader) error {
-	_, _, err := m.withIncoming().with(nil, fmt.Sprint("GIT_ALLOC_LIMIT=", maxPack)).
-		run(ctx, pack, "index-pack", "--stdin", "--fsck-objects", fmt.Sprint("--max-input-size=", maxPack))
+// take checks each object of a pack, and keeps them until the end of this use. The
+// limit is on the pack, and on each object once it is unpacked.
+func (m *mirror) take(ctx context.Context, pack io.Reader, limit int) error {
+	_, _, err := m.withIncoming().with(nil, fmt.Sprint("GIT_ALLOC_LIMIT=", limit)).
+		run(ctx, pack, "index-pack", "--stdin", "--fsck-objects", fmt.Sprint("--max-input-size=", limit))
 	return err
 }
 

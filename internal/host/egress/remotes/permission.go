@@ -2,13 +2,13 @@ package remotes
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"iflow/internal/host/egress"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/words"
 )
@@ -40,13 +40,13 @@ func parsePermissions(push, forcePush []string, remotes []configured) (all permi
 		}
 		if remote, branches, named := strings.Cut(value, ":"); named {
 			if !slices.ContainsFunc(remotes, func(r configured) bool { return r.Push && r.Name == remote }) {
-				return nil, hint.Errorf("%s %q: there is no remote %q to push to", flag, value, remote).Try("git remote -v lists the remotes")
+				return nil, hint.Errorf("%s %q is %w: there is no remote %q to push to", flag, value, egress.ErrInvalid, remote).Try("git remote -v lists the remotes")
 			}
 			p.remote, p.branches = remote, branches
 		}
 		p.branches = strings.TrimPrefix(p.branches, branchPrefix)
 		if _, ok := branchOf(branchPrefix + strings.ReplaceAll(p.branches, "*", "x")); !ok || strings.ContainsAny(p.branches, "{}") || p.branches[0] == '+' {
-			return nil, hint.Errorf("%s %q: that is not the name of a branch", flag, value).Try("write a name such as fix, origin:fix or 'agent/*'")
+			return nil, hint.Errorf("%s %q is %w: it is not the name of a branch", flag, value, egress.ErrInvalid).Try("write a name such as fix, origin:fix or 'agent/*'")
 		}
 		all = append(all, p)
 	}
@@ -103,7 +103,7 @@ func (all permissions) String() string {
 		text += ", and push to " + strings.Join(branches[false], " or ")
 	}
 	if len(branches[true]) > 0 {
-		text += fmt.Sprintf(", and push to, rewrite or delete %s", strings.Join(branches[true], " or "))
+		text += ", and push to, rewrite or delete " + strings.Join(branches[true], " or ")
 	}
 	return text
 }

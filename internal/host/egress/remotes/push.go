@@ -25,6 +25,9 @@ func advertise(ctx context.Context, w http.ResponseWriter, m *mirror) error {
 	return err
 }
 
+// maxPack bounds what one push may send.
+const maxPack = 1 << 30
+
 // transfer is one request to push, on its way from the sandbox to the remote.
 type transfer struct {
 	*endpoint
@@ -86,7 +89,7 @@ func (t *transfer) sift(check func(update) error) {
 func (t *transfer) check(ctx context.Context, pack io.Reader) error {
 	tips, err := t.mirror.tips(ctx)
 	if err == nil && slices.ContainsFunc(t.pending, func(u update) bool { return u.to != "" }) {
-		err = t.mirror.take(ctx, pack)
+		err = t.mirror.take(ctx, pack, maxPack)
 	}
 	if err != nil {
 		return err
@@ -115,8 +118,8 @@ const pushTimeout = time.Hour
 
 var errUnconfirmed = errors.New("the remote has not said whether it took the push")
 
-// send leaves pending the updates that the remote has taken. Where the remote gives no
-// verdict, its refs tell.
+// send leaves pending the updates that the remote has taken. Unless it says so, its refs
+// tell: git sends a request again if the answer is lost, and that one is declined.
 func (t *transfer) send(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, pushTimeout)
 	defer cancel()
@@ -124,13 +127,16 @@ func (t *transfer) send(ctx context.Context) {
 	t.message = message
 	tips := sync.OnceValues(func() (map[string]string, error) { return t.mirror.refresh(ctx) })
 	t.sift(func(u update) error {
-		if verdict, given := verdicts[u.ref]; given {
-			return verdict
+		verdict, given := verdicts[u.ref]
+		if given && verdict == nil {
+			return nil
 		}
 		now, err := tips()
 		switch {
 		case err == nil && now[u.ref] == u.to:
 			return nil
+		case given:
+			return verdict
 		case err == nil && now[u.ref] == u.from:
 			return cmp.Or(failure, errors.New("the remote has not taken it"))
 		}

@@ -3,13 +3,13 @@
 //
 // The sandbox speaks HTTP to every remote. A fetch is passed on with the credential from the
 // user's helper, or carried over the user's ssh. A push is never passed on: the host takes it
-// into a mirror of its own, checks it, and pushes it with its own git. Begin with [Open].
+// into a mirror of its own, checks it, and pushes it with its own git. Begin with [New].
 package remotes
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"iflow/internal/host/egress/login"
@@ -36,18 +36,19 @@ type Config struct {
 	// Push and ForcePush hold [REMOTE:]BRANCH, where the branch may be a pattern. Those
 	// of ForcePush may also be rewritten and deleted.
 	Push, ForcePush []string
-	// Accepted holds the addresses of changed remotes that the user accepts.
-	Accepted []string
-	// Confirm, if set, asks the user about the other remotes that have changed.
-	Confirm func(changed []Remote) bool
 }
 
-// Access is the login for one run. Its remotes are those that there were when it was opened.
+// Access is the login for one run. Its remotes are those that there were when it was made.
 type Access struct {
+	// Login has no credentials until [Access.Grant].
 	Login *login.Login
 
-	git         hostGit
+	remotes     []configured
+	endpoints   []*endpoint
 	permissions permissions
+	git         hostGit
+	// granted is the file of the remotes that the user has agreed to.
+	granted string
 	// alive ends when the login is closed.
 	alive context.Context
 
@@ -57,54 +58,53 @@ type Access struct {
 	refusals int
 }
 
-// Open reads the remotes, holds them against those that were granted before, and asks
-// the user's helper for their credentials. It reaches no remote.
-func Open(ctx context.Context, config Config) (*Access, error) {
+// New reads the remotes. It runs nothing and changes nothing. Its errors are
+// [login.ErrUnusable], or for a permission, [egress.ErrInvalid].
+func New(config Config) (_ *Access, err error) {
 	scopes, ok := usergit.Read(usergit.Host{Config: config.UserGit, Project: config.Project.Dir, Workspace: config.Writable})
 	if !ok {
-		return nil, hint.Errorf("%s is in no git repository of its own", config.Project.Dir).Try("start iflow in a clone")
+		return nil, login.Unusable(Name, hint.Errorf("%s is in no git repository of its own", config.Project.Dir).Try("start iflow in a clone"))
 	}
 	remotes, passedOver := list(scopes)
 	if len(remotes) == 0 {
-		return nil, hint.Errorf("%w", errors.Join(append([]error{errors.New("the repository has no remote over HTTPS or ssh")}, passedOver...)...)).
-			Try("add one with git remote add")
+		why := strings.Join(append([]string{"the repository has no remote over HTTPS or ssh"}, passedOver...), "; ")
+		return nil, login.Unusable(Name, hint.Errorf("%s", why).Try("add one with git remote add"))
 	}
-	a := &Access{Login: &login.Login{Name: Name}}
-	var err error
+	a := &Access{Login: &login.Login{Name: Name}, remotes: remotes, endpoints: endpointsOf(remotes), granted: config.Project.Record("remotes.json")}
 	if a.permissions, err = parsePermissions(config.Push, config.ForcePush, remotes); err != nil {
 		return nil, err
 	}
 	if a.git, err = newHostGit(config.Env, config.Writable, scopes.User); err != nil {
-		return nil, err
+		return nil, login.Unusable(Name, err)
 	}
-	if err := grant(config, remotes); err != nil {
-		return nil, err
-	}
-
-	endpoints := endpointsOf(remotes)
-	for _, e := range endpoints {
+	for _, e := range a.endpoints {
 		e.mirror = newMirror(a.git, config.Project.Record("remotes"), e.address, scopes.Repository)
-		if e.address.web != nil {
-			e.credential = a.git.credentialFor(ctx, e.address)
+		a.Login.Notes = append(a.Login.Notes, fmt.Sprintf("the remote %q is %s, where git can %s", e.name(), e.address, a.permissions.at(e)))
+		if e.address.ssh != nil {
+			a.Login.Sign = "Could not read from remote repository"
 		}
-		a.Login.Rules = append(a.Login.Rules, a.rules(e)...)
-		a.Login.Notes = append(a.Login.Notes, a.describe(e))
 	}
-	for _, why := range passedOver {
-		a.Login.Notes = append(a.Login.Notes, why.Error())
-	}
-	a.Login.Env = sandboxEnv(endpoints)
-	a.alive, a.Login.Close = context.WithCancel(context.WithoutCancel(ctx))
+	a.Login.Notes = append(a.Login.Notes, passedOver...)
+	a.Login.Rules, a.Login.Env = a.rules(), sandboxEnv(a.endpoints)
+	a.alive, a.Login.Close = context.WithCancel(context.Background())
 	return a, nil
 }
 
-// describe says what the sandbox can do at an endpoint.
-func (a *Access) describe(e *endpoint) string {
-	means := "with the credential from your helper"
-	if e.address.web == nil {
-		means = "with your ssh"
-	} else if e.credential == nil {
-		means = "without a credential, since your helper has none"
+// Grant holds the remotes against those that were granted before, and then asks the user's
+// helper for their credentials. It comes before the login is added to a gate, and reaches
+// no remote. Its errors are [login.ErrUnusable].
+func (a *Access) Grant(ctx context.Context, consent Consent) error {
+	if err := consent.record(a.granted, a.remotes); err != nil {
+		return login.Unusable(Name, err)
 	}
-	return fmt.Sprintf("the remote %q is %s: git can %s, %s", e.name(), e.address, a.permissions.at(e), means)
+	for _, e := range a.endpoints {
+		if e.address.web == nil {
+			continue
+		}
+		if e.credential = a.git.credentialFor(ctx, e.address); e.credential == nil {
+			a.Login.Notes = append(a.Login.Notes, fmt.Sprintf("your credential helper has nothing for %s, so that works only if it is public", e.address))
+		}
+	}
+	a.Login.Rules = a.rules()
+	return nil
 }

@@ -34,6 +34,9 @@ const (
 	Unconfirmed Outcome = "unconfirmed"
 )
 
+// Left reports whether the push has left this machine, or may have.
+func (p Push) Left() bool { return p.Outcome != Refused }
+
 // String is a line of the report.
 func (p Push) String() string {
 	what := fmt.Sprintf("%s on %q", strings.TrimPrefix(p.Ref, branchPrefix), p.Remote)

@@ -1,12 +1,8 @@
 package remotes
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
 	"strings"
 
@@ -24,27 +20,21 @@ const (
 // maxRequest bounds a request other than a push. It is git's own limit.
 const maxRequest = 10 << 20
 
-func (a *Access) rules(e *endpoint) []login.Rule {
+func (a *Access) rules() (rules []login.Rule) {
 	get, post := []string{http.MethodGet}, []string{http.MethodPost}
-	rules := []login.Rule{{
-		URL: e.served, Credential: e.credential,
-		Routes: []login.Route{{Methods: get, Path: "/info/refs"}, {Methods: post, Path: "/" + uploadPack}, {Methods: post, Path: "/" + receivePack}},
-		Handle: func(w http.ResponseWriter, r *http.Request, pass http.Handler) error {
-			return a.serveGit(w, r, e, pass)
-		},
-	}}
-	if e.address.web == nil {
-		return rules
+	for _, e := range a.endpoints {
+		rules = append(rules, login.Rule{
+			URL: e.served, Credential: e.credential, Partial: true, Noted: true,
+			Routes: []login.Route{{Methods: get, Path: "/info/refs"}, {Methods: post, Path: "/" + uploadPack}, {Methods: post, Path: "/" + receivePack}},
+			Handle: func(w http.ResponseWriter, r *http.Request, pass http.Handler) error {
+				return a.serveGit(w, r, e, pass)
+			},
+		})
+		if e.address.web != nil {
+			rules = append(rules, lfsRule(e))
+		}
 	}
-	lfs := *e.served
-	lfs.Path = strings.TrimSuffix(lfs.Path, ".git") + ".git"
-	if e.served.Path == "" {
-		lfs.Path = ""
-	}
-	return append(rules, login.Rule{
-		URL: &lfs, Credential: e.credential, Handle: serveLFS,
-		Routes: []login.Route{{Methods: post, Path: "/info/lfs/objects/batch"}, {Methods: get, Path: "/info/lfs/objects/*"}, {Methods: get, Path: "/gitlab-lfs/objects/*"}},
-	})
+	return rules
 }
 
 // serveGit hands pass only the two requests of a fetch.
@@ -110,36 +100,4 @@ func (w *unlessChallenged) FlushError() error {
 		return nil
 	}
 	return http.NewResponseController(w.ResponseWriter).Flush()
-}
-
-// lfsBatch is the part of a request to an LFS server that a download needs.
-type lfsBatch struct {
-	Operation string `json:"operation"`
-	Objects   []struct {
-		OID  string `json:"oid"`
-		Size int64  `json:"size"`
-	} `json:"objects"`
-	Ref *struct {
-		Name string `json:"name"`
-	} `json:"ref,omitempty"`
-	Hash string `json:"hash_algo,omitempty"`
-}
-
-// serveLFS writes a batch anew, so that the server reads what was judged.
-func serveLFS(w http.ResponseWriter, r *http.Request, pass http.Handler) error {
-	if r.Method == http.MethodPost {
-		var batch lfsBatch
-		if err := json.NewDecoder(io.LimitReader(r.Body, maxRequest)).Decode(&batch); err != nil {
-			return fmt.Errorf("that is not a request of LFS: %w", err)
-		}
-		if batch.Operation != "download" {
-			return hint.Errorf("it can only download the files of LFS").Try("push these commits from your own machine")
-		}
-		body, _ := json.Marshal(batch) // it has just been read
-		r.Body, r.ContentLength, r.TransferEncoding, r.URL.RawQuery = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil, ""
-		r.Header.Del("Content-Encoding")
-		r.Header.Set("Content-Type", "application/vnd.git-lfs+json")
-	}
-	pass.ServeHTTP(w, r)
-	return nil
 }
