@@ -17,7 +17,7 @@ import (
 )
 
 func TestGitFetchesAndPushesWithoutTheCredential(t *testing.T) {
-	each(t, []target{local, docker}, func(t *testing.T, w *world) {
+	each(t, []target{local, docker}, func(_ *testing.T, w *world) {
 		f := w.webForge()
 		theirs := f.advance("main", "theirs")
 		model := w.model(scripted.Shell(commitFunction+"git pull -q && git switch -qc agent/fix && commit fix && git push -u origin HEAD"+ransack), scripted.Say("{{result}}"))
@@ -34,7 +34,7 @@ func TestGitFetchesAndPushesWithoutTheCredential(t *testing.T) {
 }
 
 func TestGitReachesOnlyTheRemotes(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		f := w.webForge()
 		planted := w.write("helper", "#!/bin/sh\ntouch "+w.root+"/ran\n")
 		w.host(`chmod +x helper && git config credential.helper '!touch ` + w.root + `/ran; :' && git config core.sshCommand ./helper &&
@@ -62,7 +62,7 @@ func TestGitReachesOnlyTheRemotes(t *testing.T) {
 }
 
 func TestAChangedRemoteAsksAgain(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		f := w.webForge()
 		other := f.base + "team/other.git"
 		change := "git remote set-url origin " + other
@@ -225,7 +225,7 @@ func TestGitInEveryKindOfClone(t *testing.T) {
 }
 
 func TestPushingToAnEmptySHA256RemoteWithoutFilters(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.host("rm -rf .git && git init -q --object-format=sha256 && git add -A && git commit -qm first")
 		f := w.webForge()
 		f.git("config uploadpack.allowFilter false")
