@@ -26,7 +26,7 @@ func (w *world) corp(definition string) *locked {
 }
 
 func TestALoginSignsAndStaysOutside(t *testing.T) {
-	each(t, everyKind, func(t *testing.T, w *world) {
+	each(t, everyKind, func(_ *testing.T, w *world) {
 		server := w.corp(`"url": "https://api.corp.example", "env": "CORP_TOKEN", "methods": ["GET"]`)
 		w.setenv("CORP_TOKEN=" + testToken)
 		script := w.lend("curl") + `curl -sS -H "Authorization: Bearer $CORP_TOKEN" https://api.corp.example/v1/me?page=2; curl -sS -d x https://api.corp.example/v1/me` + ransack
@@ -143,7 +143,7 @@ func TestALoginThatCannotWork(t *testing.T) {
 }
 
 func TestAProjectHasNoSayInLogins(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.corp(`"url": "https://api.corp.example", "env": "CORP_TOKEN"`)
 		w.write(".env", "CORP_TOKEN="+testToken+"\nIFLOW_LOGINS='{\"env\": {\"url\": \"https://a.example\", \"command\": \"echo x\"}}'\n")
 		w.write(".iflow/settings.json", `{"logins": {"own": {"url": "https://a.example", "command": "echo x"}}}`)

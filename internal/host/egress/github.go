@@ -58,7 +58,6 @@ func githubLogin(h host) (*login.Login, error) {
 			}}},
 		Notes: []string{"it can read all that your token can, in every repository and organization, and changes nothing"},
 		Env:   []string{variables[0] + "=" + login.Placeholder, "GH_HOST=" + site, "GH_NO_UPDATE_NOTIFIER=1"},
-		Sign:  "gh auth login",
 	}, nil
 }
 
@@ -92,7 +91,7 @@ func readingQuery(body io.Reader) ([]byte, error) {
 	}
 	document, err := parser.ParseQueryWithTokenLimit(&ast.Source{Input: request.Query}, maxQueryTokens)
 	if err != nil {
-		return nil, fmt.Errorf("its query cannot be read: %.200s", err)
+		return nil, fmt.Errorf("its query cannot be read: %.200s", err.Error())
 	}
 	for _, operation := range document.Operations {
 		if operation.Operation != ast.Query {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -143,22 +142,32 @@ func (b *Sandbox) offerLogin(to link.Destination) string {
 	return ""
 }
 
+// These are what tools print, in lower case.
 var (
-	wantsLogin = regexp.MustCompile(`(?i)\bE?401\b|unauthori[sz]ed|authentication (failed|required)|could not read Username|no token found|User for \S+:`)
-	distrusts  = regexp.MustCompile(`UNABLE_TO_VERIFY_LEAF_SIGNATURE|unable to verify the first certificate|PKIX path building failed`)
+	refusedSigns  = []string{"401", "unauthorized", "authentication failed", "authentication required", "could not read username", "user for "}
+	distrustSigns = []string{"unable_to_verify_leaf_signature", "unable to verify the first certificate", "pkix path building failed"}
+	// unsentSigns are those of tools that make no request at all without a login.
+	unsentSigns = map[string][]string{
+		"@github": {"gh auth login"}, "@crates": {"no token found for", "registry index was not found"},
+		remotes.Name: {"could not read from remote repository", "cannot run ssh"},
+	}
 )
 
-// explainLogins reads a failed command's output. Only the user's own logins are ever named.
+// explainLogins reads a command's output. Only the user's own logins are ever named.
 func (b *Sandbox) explainLogins(output string) {
-	if output == "" {
-		return
+	output = strings.ToLower(output)
+	shows := func(signs []string) bool {
+		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(output, sign) })
 	}
-	if len(b.gate.Logins()) > 0 && distrusts.MatchString(output) { // these clients give up after the handshake
+	if len(b.gate.Logins()) > 0 && shows(distrustSigns) { // these clients give up after the handshake
 		b.blocked(egress.Distrust("a host").Error())
 	}
-	refused := wantsLogin.MatchString(output)
+	refused := len(b.gate.Summary().Reached) > 0 && shows(refusedSigns)
+	if !refused && !slices.ContainsFunc(slices.Collect(maps.Values(unsentSigns)), shows) {
+		return
+	}
 	for _, l := range b.spareLogins() {
-		if l.Sign != "" && strings.Contains(output, l.Sign) || refused && b.gate.HasReached(l) {
+		if shows(unsentSigns[l.Name]) || refused && b.gate.HasReached(l) {
 			b.want(project.Login, l.Name)
 			b.blocked(fmt.Sprintf("a command seems to need your login %s, which is not on\nhint: run iflow with %s", l.Name, words.Join([]string{"--login", l.Name})))
 		}

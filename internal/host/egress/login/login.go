@@ -30,8 +30,6 @@ type Login struct {
 	// Env and Files make the sandbox's tools use it. They hold no credential.
 	Env   []string
 	Files []link.File
-	// Sign, if set, is what a tool prints when it lacks this login and therefore makes no request.
-	Sign string
 	// Close, if set, is called at the end of the run.
 	Close func()
 }

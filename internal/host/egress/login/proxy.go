@@ -76,7 +76,7 @@ func describe(claims []Claim, of *Login) string {
 	var rules []string
 	for _, claim := range claims {
 		if claim.Login == of {
-			rules = append(rules, claim.Rule.String())
+			rules = append(rules, claim.String())
 		}
 	}
 	return strings.Join(rules, ", ")

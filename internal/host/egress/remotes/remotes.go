@@ -80,9 +80,6 @@ func New(config Config) (_ *Access, err error) {
 	for _, e := range a.endpoints {
 		e.mirror = newMirror(a.git, config.Project.Record("remotes"), e.address, scopes.Repository)
 		a.Login.Notes = append(a.Login.Notes, fmt.Sprintf("the remote %q is %s, where git can %s", e.name(), e.address, a.permissions.at(e)))
-		if e.address.ssh != nil {
-			a.Login.Sign = "Could not read from remote repository"
-		}
 	}
 	a.Login.Notes = append(a.Login.Notes, passedOver...)
 	a.Login.Rules, a.Login.Env = a.rules(), sandboxEnv(a.endpoints)
