@@ -40,6 +40,22 @@ func respell(cmd *cobra.Command, args []string) (spelled []string) {
 	return append(spelled, args...)
 }
 
+// operands returns the words of respelled arguments that are neither a flag nor its value, up
+// to "--", and whether there is one.
+func operands(cmd *cobra.Command, args []string) (words []string, dashes bool) {
+	for i := 0; i < len(args); i++ {
+		switch arg := args[i]; {
+		case arg == "--":
+			return words, true
+		case !strings.HasPrefix(arg, "-"):
+			words = append(words, arg)
+		case needsValue(cmd, arg):
+			i++
+		}
+	}
+	return words, false
+}
+
 func runsProgram(cmd *cobra.Command) bool { return cmd.CommandPath() == "iflow sandbox run" }
 
 func subcommand(cmd *cobra.Command, name string) *cobra.Command {
@@ -60,6 +76,9 @@ func needsValue(cmd *cobra.Command, arg string) bool {
 }
 
 func hasPrompt(rest, before []string) bool {
+	if end := slices.Index(rest, "--"); end >= 0 {
+		rest = rest[:end]
+	}
 	return slices.ContainsFunc(slices.Concat(before, rest), func(arg string) bool { return arg == "-p" || strings.HasPrefix(arg, "--prompt") })
 }
 

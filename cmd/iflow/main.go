@@ -22,7 +22,9 @@ func main() {
 type streams struct{ in, out, err *os.File }
 
 func execute(ctx context.Context, args []string, std streams) int {
-	root := newRootCommand(&app{streams: std})
+	a := &app{streams: std}
+	root := newRootCommand(a)
+	a.keepWrapPrompt(root, args)
 	root.SetArgs(respell(root, args))
 	root.SetOut(std.out)
 	root.SetErr(std.err)

@@ -160,7 +160,7 @@ func (a *app) converse(cmd *cobra.Command, options promptOptions, args []string)
 	flags := cmd.Flags()
 	first, _ := flags.GetString(interactiveFlag) // it is our own
 	inCI, _ := strconv.ParseBool(os.Getenv("CI"))
-	atTerminal := isTerminal(a.in) && isTerminal(a.out)
+	atTerminal := a.atTerminal()
 	switch asked := flags.Changed(interactiveFlag); {
 	case asked && (flags.Changed("prompt") || len(args) > 0):
 		return hint.Errorf("%w: there is a prompt after -i, and another", task.ErrInput).Try("give one, in quotes")

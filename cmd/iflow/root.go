@@ -36,7 +36,8 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 		Example: `  iflow                                    # a conversation
   iflow -p "run the test suite"            # changes nothing
   iflow --yolo -p "fix the failing test"   # approves everything
-  iflow sandbox run -- npm test            # no model`,
+  iflow sandbox run -- npm test            # no model
+  iflow wrap claude                        # another vendor's agent`,
 		Version: version() + ", commit " + commit(), Args: cobra.ArbitraryArgs, SilenceErrors: true, SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.converse(cmd, options, args) },
 	}
@@ -59,7 +60,7 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 		_ = root.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // each flag exists
 	}
 
-	root.AddCommand(newSandboxCommand(a), newConfigCommand(a), newTrustCommand(a), newPolicyCommand(a),
+	root.AddCommand(newSandboxCommand(a), newWrapCommand(a), newConfigCommand(a), newTrustCommand(a), newPolicyCommand(a),
 		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a), newMCPCommand(a), newExtensionsCommand(a),
 		newDoctorCommand(a), newManCommand(a))
 	return root

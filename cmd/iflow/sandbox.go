@@ -128,10 +128,7 @@ func (a *app) runCommand(cmd *cobra.Command, argv []string) error {
 	}
 	var status int
 	err = t.Exec(starting, words.Join(argv), func(box link.Executor) (err error) {
-		// From here on, signals are for the command.
-		signals := make(chan os.Signal, 8)
-		signal.Notify(signals, forwardedSignals...)
-		status, err = a.attach(cmd.Context(), box, argv, signals)
+		status, err = a.attach(cmd.Context(), box, link.Command{Argv: argv})
 		return err
 	})
 	a.report(t.Close())
@@ -140,9 +137,11 @@ func (a *app) runCommand(cmd *cobra.Command, argv []string) error {
 
 // attach runs a command on this process's stdio. It gets a terminal of its own
 // if that is one, so it never holds the user's.
-func (a *app) attach(ctx context.Context, box link.Executor, argv []string, signals <-chan os.Signal) (int, error) {
-	command := link.Command{Argv: argv}
-	if isTerminal(a.in) && isTerminal(a.out) {
+func (a *app) attach(ctx context.Context, box link.Executor, command link.Command) (int, error) {
+	// From here on, signals are for the command.
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, forwardedSignals...)
+	if a.atTerminal() {
 		before, err := term.MakeRaw(int(a.in.Fd()))
 		if err != nil {
 			return 0, err
@@ -181,6 +180,8 @@ func filtered(file *os.File) io.Writer {
 	}
 	return file
 }
+
+func (s streams) atTerminal() bool { return isTerminal(s.in) && isTerminal(s.out) }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 

@@ -26,6 +26,9 @@ const (
 // Dial implements [link.Gate]. No name is looked up before a rule allows it, because
 // the look-up would itself carry data out.
 func (g *Gate) Dial(ctx context.Context, request link.Dial) (conn net.Conn, err error) {
+	if conn, own, err := g.dialOwn(ctx, request.Destination); own {
+		return conn, err
+	}
 	host, err := parseHost(request.Host)
 	if err == nil && request.Port == 0 {
 		err = errors.New("there is no port 0")

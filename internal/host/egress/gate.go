@@ -92,6 +92,7 @@ type Gate struct {
 	desk      *desk      // nil until there is a login
 	questions map[string]*question
 	forwarded []link.Destination
+	own       link.Destination // the one of those that leads to a server of iflow's
 	published []rule
 	noticed   map[uint16]bool
 	listening map[uint16]bool // the published ports that are open

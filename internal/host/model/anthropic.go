@@ -267,9 +267,10 @@ func (r *anthropicDecoder) decode(data []byte) *fault {
 	return nil
 }
 
-func (r *anthropicDecoder) count() {
-	u := r.counts
-	r.usage = Usage{Prompt: u.Input + u.CacheWritten + u.CacheRead, Cached: u.CacheRead, CacheWritten: u.CacheWritten,
+func (r *anthropicDecoder) count() { r.usage = r.counts.usage() }
+
+func (u anthropicUsage) usage() Usage {
+	return Usage{Prompt: u.Input + u.CacheWritten + u.CacheRead, Cached: u.CacheRead, CacheWritten: u.CacheWritten,
 		Completion: u.Output, Reasoning: u.Details.Thinking}
 }
 

@@ -159,13 +159,19 @@ type responsesEvent struct {
 type responsesBody struct {
 	Output     []json.RawMessage       `json:"output"`
 	Incomplete struct{ Reason string } `json:"incomplete_details"`
-	Usage      struct {
-		Input         int          `json:"input_tokens"`
-		InputDetails  tokenDetails `json:"input_tokens_details"`
-		Output        int          `json:"output_tokens"`
-		OutputDetails tokenDetails `json:"output_tokens_details"`
-		Cost          loose        `json:"cost"`
-	} `json:"usage"`
+	Usage      responsesUsage          `json:"usage"`
+}
+
+type responsesUsage struct {
+	Input         int          `json:"input_tokens"`
+	InputDetails  tokenDetails `json:"input_tokens_details"`
+	Output        int          `json:"output_tokens"`
+	OutputDetails tokenDetails `json:"output_tokens_details"`
+	Cost          loose        `json:"cost"`
+}
+
+func (u responsesUsage) usage() Usage {
+	return Usage{Prompt: u.Input, Cached: u.InputDetails.Cached, CacheWritten: u.InputDetails.Written, Completion: u.Output, Reasoning: u.OutputDetails.Reasoning}
 }
 
 // responsesOutput is an item that the model wrote.
@@ -249,9 +255,8 @@ func (r *responsesDecoder) end(body responsesBody, status string) *fault {
 			return f
 		}
 	}
-	u := body.Usage
-	r.usage = Usage{Prompt: u.Input, Cached: u.InputDetails.Cached, CacheWritten: u.InputDetails.Written, Completion: u.Output, Reasoning: u.OutputDetails.Reasoning}
-	r.cost, r.finish, r.done = dollars(u.Cost), cmp.Or(body.Incomplete.Reason, status), true
+	r.usage = body.Usage.usage()
+	r.cost, r.finish, r.done = dollars(body.Usage.Cost), cmp.Or(body.Incomplete.Reason, status), true
 	// Reasoning is refused without the item that it led to.
 	r.partial = r.partial || r.last == "reasoning"
 	return nil

@@ -22,7 +22,10 @@ func (b *Sandbox) enterHome() error {
 	b.home = flock.New(filepath.Join(records, "home.lock"))
 	own := b.Workspace.Place().Copy(kept)
 	if alone, _ := b.home.TryLock(); alone || own != kept {
-		forgetSettings(filepath.Join(own, "home"))
+		forget(filepath.Join(own, "home"), rules.ObeyedAtHome)
+		if b.Wrapped != nil {
+			forget(filepath.Join(own, "home"), func(name string, _ bool) (bool, bool) { return b.Wrapped.Agent.Forgets(name) })
+		}
 	}
 	if err := b.home.Unlock(); err != nil || own != kept {
 		return err
@@ -30,7 +33,8 @@ func (b *Sandbox) enterHome() error {
 	return b.home.RLock()
 }
 
-func forgetSettings(home string) {
+// forget removes what judge takes for obeyed. That is like [rules.ObeyedAtHome].
+func forget(home string, judge func(name string, isDir bool) (obeyed, above bool)) {
 	_ = os.Chmod(home, 0o700) // there is none before the first run
 	root, err := os.OpenRoot(home)
 	if err != nil {
@@ -41,7 +45,7 @@ func forgetSettings(home string) {
 		if err != nil || name == "." {
 			return nil
 		}
-		obeyed, above := rules.ObeyedAtHome(name, entry.IsDir())
+		obeyed, above := judge(name, entry.IsDir())
 		if entry.IsDir() && (obeyed || above) {
 			_ = root.Chmod(name, 0o700)
 		}

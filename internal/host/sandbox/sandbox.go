@@ -22,6 +22,7 @@ import (
 	"iflow/internal/host/userenv/caches"
 	"iflow/internal/host/userenv/usergit"
 	"iflow/internal/host/workspace"
+	"iflow/internal/host/wrap"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/link"
 	"iflow/runner"
@@ -44,6 +45,8 @@ type Options struct {
 	Workspace *workspace.Workspace
 	// Setting is completed with what the sandbox allows, and given to the agent.
 	Setting chat.Setting
+	// Wrapped, if set, is another vendor's agent that is to run in it.
+	Wrapped *Wrapped
 
 	// NoDownload has the start fail with [ErrNoImage] where it would pull or build one.
 	NoDownload bool
@@ -89,6 +92,10 @@ type instance struct {
 	disk    *diskWatch // nil with the sandbox off
 	unwatch context.CancelFunc
 	ended   bool
+
+	// These are for a wrapped agent. Lent starts the host's copy of it, if an image is shown that.
+	launch wrap.Launch
+	lent   []string
 }
 
 func newSandbox(options Options) *Sandbox {
@@ -102,6 +109,9 @@ func newSandbox(options Options) *Sandbox {
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	b := newSandbox(options)
 	err := b.newGate()
+	if err == nil && b.Wrapped != nil {
+		b.gate.ForwardOwn(b.Wrapped.Run.Server.Port)
+	}
 	if err == nil {
 		err = b.grantedLogins(func(name string) error { return b.Login(ctx, name) })
 	}
@@ -149,7 +159,7 @@ func (b *Sandbox) start(ctx context.Context) (err error) {
 	clock.lap("survey")
 	watching, unwatch := context.WithCancel(context.Background())
 	in := &instance{unwatch: unwatch}
-	if in.plan, err = runner.Prepare(ctx, options); err != nil {
+	if in.plan, err = b.prepare(ctx, options, in); err != nil {
 		unwatch()
 		return err
 	}
@@ -162,6 +172,10 @@ func (b *Sandbox) start(ctx context.Context) (err error) {
 	setup, err := b.setup(in.plan)
 	if err != nil {
 		return err
+	}
+	if b.Wrapped != nil {
+		in.launch = b.Wrapped.Agent.Launch(b.Wrapped.Run, in.plan.Home, in.plan.Process.Cwd)
+		setup.Files = append(setup.Files, in.launch.Files...)
 	}
 	b.describeLaunch(in.plan, setup)
 	b.warnOfGaps(in.plan)

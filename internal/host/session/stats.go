@@ -63,6 +63,25 @@ func (s Stats) Spending() string {
 	return fmt.Sprintf("model: %d tokens in (%d cached), %d out, %s", s.Usage.Prompt, s.Usage.Cached, s.Usage.Completion, s.Money())
 }
 
+// CountRequest adds the attempts at one reply.
+func (s *Stats) CountRequest(res model.Response, answered bool, latency time.Duration) {
+	attempts := max(res.Attempts, 1)
+	s.Requests += attempts
+	s.FailedRequests += attempts - oneIf(answered)
+	s.Latency += latency
+	s.Usage.Add(res.Usage)
+	s.Cost += res.Cost
+	s.Unpriced += oneIf(answered && !res.Priced)
+}
+
+// Within returns [ErrCostLimit] if the cost has reached a limit. A limit of 0 is none.
+func (s Stats) Within(limit float64) error {
+	if limit > 0 && s.Cost >= limit {
+		return fmt.Errorf("%w: the model has cost %s of %s", ErrCostLimit, dollars(s.Cost), dollars(limit))
+	}
+	return nil
+}
+
 // AllTools returns the sum of s.Tools.
 func (s Stats) AllTools() ToolStats {
 	var sum ToolStats
@@ -91,12 +110,6 @@ func (m *meter) read() Stats {
 	return stats
 }
 
-func (m *meter) cost() float64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.stats.Cost
-}
-
 // time starts a stopwatch on Duration.
 func (m *meter) time() (stop func()) {
 	start := time.Now()
@@ -110,13 +123,7 @@ func (m *meter) time() (stop func()) {
 func (m *meter) countRequest(res model.Response, err error, latency time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	attempts := max(res.Attempts, 1)
-	m.stats.Requests += attempts
-	m.stats.FailedRequests += attempts - oneIf(err == nil)
-	m.stats.Latency += latency
-	m.stats.Usage.Add(res.Usage)
-	m.stats.Cost += res.Cost
-	m.stats.Unpriced += oneIf(err == nil && !res.Priced)
+	m.stats.CountRequest(res, err == nil, latency)
 }
 
 func (m *meter) countCall(c *call, duration time.Duration) {

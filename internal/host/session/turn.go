@@ -189,9 +189,8 @@ func (h *host) withoutLastExchange(ctx context.Context, refusal error) (model.Re
 }
 
 func (s *Session) ask(ctx context.Context, req model.Request) (model.Response, error) {
-	if spent, limit := s.meter.cost(), s.opts.MaxCost; limit > 0 && spent >= limit {
-		return model.Response{}, hint.Errorf("%w: the model has cost %s of %s", ErrCostLimit, dollars(spent), dollars(limit)).
-			Try("the work so far is kept; go on with --continue, or raise --max-cost")
+	if err := s.meter.read().Within(s.opts.MaxCost); err != nil {
+		return model.Response{}, hint.Or(err, "the work so far is kept; go on with --continue, or raise --max-cost")
 	}
 	req.OnNotice = func(text string) { s.opts.Emit(Notice{text}) }
 	start := time.Now()

@@ -85,7 +85,7 @@ func (t *Task) useModel(ctx context.Context, cfg *config.Config) error {
 	}
 	name := client.Name()
 	if cfg.Model.MaxCost != nil && facts.Price == nil {
-		return cmp.Or(ctx.Err(), hint.Errorf("%w: there is a cost limit, but the price of %q is not known", config.ErrInvalid, name).
+		return cmp.Or(ctx.Err(), unpriced(name).
 			Try(`give it in dollars for a million tokens, as in IFLOW_MODEL_PRICE='{"input": 3, "output": 15}', or use --max-turns`))
 	}
 	traits := facts.Traits(name)
@@ -98,6 +98,10 @@ func (t *Task) useModel(ctx context.Context, cfg *config.Config) error {
 	t.window, t.traits = facts.Window(), traits
 	t.config.Store(cfg)
 	return nil
+}
+
+func unpriced(model string) hint.Cause {
+	return hint.Errorf("%w: there is a cost limit, but the price of %.200q is not known", config.ErrInvalid, model)
 }
 
 // openSession checks the policy and the model's settings, and begins or resumes a conversation.

@@ -110,6 +110,8 @@ func (t *Task) workspaceOptions(cfg *config.Config) workspace.Options {
 	switch {
 	case t.opts.copy != nil:
 		options.Wanted = workspace.Copy
+	case t.opts.preferStage && cfg.Sandbox.Workspace == config.AutoWorkspace:
+		options.Wanted = workspace.Staged
 	case t.opts.opened:
 		options.Wanted, _ = workspace.Choose(cfg)
 	case t.opts.Staged:

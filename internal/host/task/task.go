@@ -54,6 +54,8 @@ type Options struct {
 	opened  bool // whether it may run what changes the project
 	copy    *stage.Work
 	earlier session.Stats
+	// preferStage is set if the user is likely to edit files while a command runs.
+	preferStage bool
 }
 
 // Task is one conversation at a time, in one workspace. Its methods may be called
@@ -85,6 +87,8 @@ type Task struct {
 	// window is the size of the model's context, or 0 until its server has been asked.
 	window int
 	traits chat.ModelTraits
+	// wrapped is set if another vendor's agent does the work.
+	wrapped *sandbox.Wrapped
 }
 
 // Config returns the settings that the task now has.
@@ -118,7 +122,7 @@ func (t *Task) startSandbox(ctx context.Context) (err error) {
 	cfg, box := t.Config(), t.box.Load()
 	setting := chat.Setting{Tuning: cfg.Tuning(), Attended: t.person != nil, Model: t.traits}
 	if box == nil {
-		options := sandbox.Options{Config: cfg, Notices: t.notices, Workspace: t.workspace, Setting: setting, Progress: progress{t.opts.Frontend}}
+		options := sandbox.Options{Config: cfg, Notices: t.notices, Workspace: t.workspace, Setting: setting, Wrapped: t.wrapped, Progress: progress{t.opts.Frontend}}
 		if t.person != nil {
 			options.AskHost, options.AskPort, options.AskRemotes = t.askHost, t.askPort, t.person.AcceptRemotes
 		}

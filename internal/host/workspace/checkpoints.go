@@ -97,6 +97,19 @@ func (w *Workspace) AfterCall(ctx context.Context) {
 	w.settle(ctx)
 }
 
+// Midway takes a checkpoint within a step that is one command, once what the command has
+// done so far is audited or has landed. It may be called from any goroutine while that runs.
+func (w *Workspace) Midway(ctx context.Context, note store.Note) error {
+	w.owner.Lock()
+	defer w.owner.Unlock()
+	w.auditOwnWork()
+	if err := w.sync(ctx, stage.Call); err != nil {
+		return err
+	}
+	note.Then = store.ByRun
+	return w.save(ctx, note)
+}
+
 // End ends a step, also one that was cancelled.
 func (w *Workspace) End(ctx context.Context, note store.Note) {
 	w.EndAtClose(note)
