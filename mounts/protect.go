@@ -19,22 +19,28 @@ const maxRepos = 100
 // protect makes read-only what the host would execute or obey.
 func (p *planner) protect() error {
 	for _, folder := range p.Folders {
-		names := slices.Clone(rules.SettingsFolders)
-		for _, file := range folder.Files { // a subfolder's apply when iflow starts there
-			if dir, found := rules.SettingsFolder(file); found && len(names) < maxRepos && !slices.Contains(names, dir) {
-				names = append(names, dir)
-			}
-		}
-		for _, name := range names {
-			if path := paths.Real(folder.Abs(name)); path != folder.Path {
-				p.lay(overlay{role: Protected, path: path, why: "iflow obeys it"})
-			}
-		}
+		p.protectSettings(folder, rules.AgentSettings, rules.ObeyedByAgent, "another agent obeys it")
+		p.protectSettings(folder, rules.SettingsFolders, rules.SettingsFolder, "iflow obeys it")
 		if err := p.protectRepos(folder); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// protectSettings takes some names at the top of a folder, and the parts that find gives for its files.
+func (p *planner) protectSettings(folder *survey.Folder, top []string, find func(file string) (part string, found bool), why string) {
+	names := slices.Clone(top)
+	for _, file := range folder.Files { // a subfolder's apply when an agent starts there
+		if part, found := find(file); found && len(names) < maxRepos && !slices.Contains(names, part) {
+			names = append(names, part)
+		}
+	}
+	for _, name := range names {
+		if path := paths.Real(folder.Abs(name)); path != folder.Path {
+			p.lay(overlay{role: Protected, path: path, why: why})
+		}
+	}
 }
 
 func (p *planner) protectRepos(folder *survey.Folder) error {

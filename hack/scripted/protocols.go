@@ -87,7 +87,11 @@ func (r *reply) responses() {
 	}
 	begun, item := message(""), message(`{"type":"output_text","annotations":[],"text":`+quote(r.text)+`}`)
 	if r.tool != "" {
-		item = fmt.Sprintf(`{"type":"function_call","id":"fc_%s","call_id":"call_%[1]s","status":"completed","name":%q,"arguments":%s}`, r.id, r.tool, quote(r.args))
+		kind, field := "function_call", "arguments"
+		if r.tool == scriptTool {
+			kind, field = "custom_tool_call", "input"
+		}
+		item = fmt.Sprintf(`{"type":%q,"id":"fc_%s","call_id":"call_%[2]s","status":"completed","name":%q,%q:%s}`, kind, r.id, r.tool, field, quote(r.args))
 		begun = item
 	}
 	head := fmt.Sprintf(`"id":"resp_%s","object":"response","created_at":1,"model":%s`, r.id, quote(r.model))

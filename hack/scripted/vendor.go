@@ -79,7 +79,11 @@ func (v *Vendor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // shellArguments are those of the agents' shell tools, by name.
 var shellArguments = map[string]string{
 	"Bash": `{"command":%s}`, "bash": `{"command":%s,"description":"A step"}`, "exec_command": `{"cmd":%s}`, "run_shell_command": `{"command":%s}`,
+	scriptTool: `text(await tools.exec_command({cmd: %s}))`,
 }
+
+// scriptTool is Codex's for its newer models. It takes JavaScript, and not JSON.
+const scriptTool = "exec"
 
 // vendorRequest is what matters of a request, in any of the protocols.
 type vendorRequest struct {
@@ -124,7 +128,7 @@ func (r vendorRequest) results() (count int) {
 		var blocks []struct{ Type string }
 		_ = json.Unmarshal(item.Content, &blocks) // it may be text
 		switch {
-		case item.Type == "function_call", item.ToolCalls != nil,
+		case item.Type == "function_call", item.Type == "custom_tool_call", item.ToolCalls != nil,
 			slices.ContainsFunc(blocks, func(b struct{ Type string }) bool { return b.Type == "tool_use" }),
 			slices.ContainsFunc(item.Parts, func(p struct{ FunctionCall *struct{} }) bool { return p.FunctionCall != nil }):
 			count++

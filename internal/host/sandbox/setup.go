@@ -165,7 +165,7 @@ func describeRules(plan *runner.Plan, kind workspace.Kind) []string {
 		"You have no privileges: install tools under $HOME, which keeps them between runs, and not settings."}
 	switch kind {
 	case workspace.Staged:
-		rules = append(rules, "Your changes reach the user's folder after each call, except git hooks, git settings that run programs, and iflow's settings.")
+		rules = append(rules, "Your changes reach the user's folder after each call, except git hooks, git settings that run programs, and the settings of iflow and other agents.")
 	case workspace.Copy:
 		rules = append(rules, "The workspace is a copy. The user will review your changes, and then apply them.")
 	case workspace.ThrowAway:

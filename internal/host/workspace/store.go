@@ -56,7 +56,7 @@ func inspect(ctx context.Context, cfg *config.Config, folders, revealed []string
 		}
 		folder.Closed = nil // the store names those itself
 		request.Folders = append(request.Folders, folder)
-		for _, name := range rules.SettingsFolders {
+		for _, name := range slices.Concat(rules.SettingsFolders, rules.AgentSettings) {
 			care.Obeyed = append(care.Obeyed, folder.Abs(name), paths.Real(folder.Abs(name)))
 		}
 		for _, control := range gitdir.Referenced(folder, user) {

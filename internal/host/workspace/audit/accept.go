@@ -15,11 +15,10 @@ func (a *Audit) AcceptAll(made []string) error {
 	defer a.mu.Unlock()
 	for _, path := range made {
 		name, _ := filepath.Rel(a.baseline.top(path), path)
-		_, inSettings := rules.SettingsFolder(filepath.ToSlash(name))
 		switch {
 		case filepath.Base(path) == ".git" && !slices.Contains(a.gits, path):
 			a.gits = append(a.gits, path)
-		case inSettings || rules.IsEnvFile(filepath.Base(path)):
+		case rules.Obeyed(filepath.ToSlash(name)) || rules.IsEnvFile(filepath.Base(path)):
 			a.settings = append(a.settings, path)
 		}
 	}

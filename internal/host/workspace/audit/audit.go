@@ -42,6 +42,8 @@ type baseline struct {
 	Fingerprints fingerprints    `json:"marks"`
 	// Variables are kept, since the fingerprints of env files depend on them.
 	Variables rules.Variables `json:"variables"`
+	// Agents says that the fingerprints take in other agents' settings, as earlier releases' do not.
+	Agents bool `json:"agents"`
 }
 
 // Audit watches over one sandbox. Its methods may be called concurrently.
@@ -51,7 +53,7 @@ type Audit struct {
 
 	mu       sync.Mutex
 	baseline baseline
-	// These are the repositories, and the files for iflow in subfolders, that are known.
+	// These are the repositories, and the files for agents in subfolders, that are known.
 	gits, settings []string
 }
 
@@ -66,7 +68,7 @@ type Options struct {
 // Begin notes the present state of the workspace that a sandbox is about to see
 // through view. Records is the project's folder under ~/.iflow.
 func Begin(records string, folders []*survey.Folder, view []mounts.Mount, options Options) (*Audit, error) {
-	a := &Audit{records: records, baseline: baseline{Variables: options.Variables}}
+	a := &Audit{records: records, baseline: baseline{Variables: options.Variables, Agents: true}}
 	b := &a.baseline
 	var points []string
 	for _, m := range view {
@@ -122,7 +124,7 @@ func (a *Audit) learn(folders []*survey.Folder) {
 	for _, folder := range folders {
 		a.settings = append(a.settings, folder.Abs(rules.EnvFile))
 		for _, name := range folder.Files {
-			if _, found := rules.SettingsFolder(name); (found || rules.IsEnvFile(name)) && !paths.WithinAny(folder.Abs(name), a.baseline.Pinned) {
+			if (rules.Obeyed(name) || rules.IsEnvFile(name)) && !paths.WithinAny(folder.Abs(name), a.baseline.Pinned) {
 				a.settings = append(a.settings, folder.Abs(name))
 			}
 		}

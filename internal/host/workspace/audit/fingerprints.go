@@ -37,6 +37,7 @@ const (
 	pointer   kind = "a pointer to a repository that may have hooks"
 	symlink   kind = "a symlink in place of git's or iflow's own files"
 	settings  kind = "settings for iflow"
+	foreign   kind = "what another agent would obey"
 )
 
 func digest[T any](value T) string {
@@ -58,6 +59,11 @@ func (a *Audit) read() fingerprints {
 		for _, name := range rules.SettingsFolders {
 			if path := filepath.Join(folder, name); r.open(path) != nil {
 				r.fingerprints[path] = fingerprint{settings, []string{"present"}}
+			}
+		}
+		for _, name := range rules.AgentSettings {
+			if r.Agents {
+				r.readAgentSettings(filepath.Join(folder, name))
 			}
 		}
 	}
@@ -100,18 +106,48 @@ func (r reader) open(path string) fs.FileInfo {
 	return info
 }
 
-// readSettings notes a file that iflow would obey if it started in that folder,
+// readSettings notes a file that an agent would obey if it started in that folder,
 // which trust in the one above covers too.
 func (r reader) readSettings(path string) {
-	_, dedicated := rules.SettingsFolder(filepath.ToSlash(strings.TrimPrefix(path, r.top(path))))
-	if (dedicated || r.configures(path)) && r.open(path) != nil {
-		r.fingerprints[path] = fingerprint{settings, []string{digestFile(path)}}
+	name := filepath.ToSlash(strings.TrimPrefix(path, r.top(path)))
+	var what kind
+	if _, ours := rules.SettingsFolder(name); ours {
+		what = settings
+	} else if _, theirs := rules.ObeyedByAgent(name); theirs {
+		what = foreign
+	} else {
+		what = r.configures(path)
+	}
+	if what != "" && (what != foreign || r.Agents) && r.open(path) != nil {
+		r.fingerprints[path] = fingerprint{what, []string{digestFile(path)}}
 	}
 }
 
-// configures reports whether an env file sets a variable that iflow obeys, or
-// one that the settings beside it mention.
-func (r reader) configures(env string) bool {
+// readAgentSettings notes one of [rules.AgentSettings], or if that is a folder, each entry of it.
+func (r reader) readAgentSettings(path string) {
+	info := r.open(path)
+	if info == nil {
+		return
+	} else if !info.IsDir() {
+		r.readSettings(path)
+		return
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		r.fingerprints[path] = fingerprint{foreign, []string{"closed"}}
+	}
+	for _, entry := range entries {
+		if inner := filepath.Join(path, entry.Name()); !entry.IsDir() {
+			r.readSettings(inner)
+		} else if entry.Name() != rules.AgentWorktrees {
+			r.fingerprints[inner] = fingerprint{foreign, []string{"present"}}
+		}
+	}
+}
+
+// configures says whose an env file is, if it sets a variable that an agent obeys, or
+// one that iflow's settings beside it mention.
+func (r reader) configures(env string) kind {
 	read := func(name string) []byte {
 		path := paths.Real(filepath.Join(filepath.Dir(env), name))
 		content, _ := untrusted.ReadFile(filepath.Dir(path), filepath.Base(path), trust.MaxFileBytes) // nor could iflow
@@ -123,7 +159,13 @@ func (r reader) configures(env string) bool {
 			variables = append(variables, rules.Mentioned(string(read(name)))...)
 		}
 	}
-	return variables.SetIn(read(filepath.Base(env)))
+	switch content := read(filepath.Base(env)); {
+	case variables.SetIn(content):
+		return settings
+	case rules.AgentVariables.SetIn(content):
+		return foreign
+	}
+	return ""
 }
 
 // top returns the writable folder that holds a path, if any.

@@ -100,6 +100,31 @@ func SettingsFolder(name string) (dir string, found bool) {
 	return dir, found
 }
 
+// ObeyedByAgent returns the outermost of the [AgentSettings] and [AgentCaches] that a name is or
+// lies in. Packages often ship some by mistake, and those do not count.
+func ObeyedByAgent(name string) (part string, found bool) {
+	for rest := name; rest != ""; {
+		var base string
+		if base, rest, _ = strings.Cut(rest, "/"); !strings.Contains(base, ".") {
+			continue
+		}
+		settings := slices.ContainsFunc(AgentSettings, func(known string) bool { return len(base) == len(known) && strings.EqualFold(base, known) })
+		if !settings && (base[0] != '.' || !AgentCaches.Has(strings.ToLower(base))) || strings.HasPrefix(rest+"/", AgentWorktrees+"/") {
+			continue
+		}
+		part = strings.TrimSuffix(name[:len(name)-len(rest)], "/")
+		return part, dependencies.depth(strings.ToLower(part)) == 0
+	}
+	return "", false
+}
+
+// Obeyed reports whether a name is or lies in the settings of iflow or of another agent.
+func Obeyed(name string) bool {
+	_, ours := SettingsFolder(name)
+	_, theirs := ObeyedByAgent(name)
+	return ours || theirs
+}
+
 // InSettings returns a name as it stands in each of the [SettingsFolders], the weakest first.
 func InSettings(name string) (names []string) {
 	for _, folder := range SettingsFolders {
@@ -127,7 +152,7 @@ func IsEnvFile(name string) bool { return strings.EqualFold(path.Base(name), Env
 // RunByHost reports whether a file tends to be run on the host.
 func RunByHost(name string) bool {
 	lower := strings.ToLower(name)
-	_, run := SettingsFolder(name)
+	run := Obeyed(name)
 	for dir := path.Dir(lower); !run && len(dir) > 1; dir = path.Dir(dir) {
 		base := path.Base(dir)
 		run = HostRunFolders.Has(base) || HostRunFolders.Has(path.Base(path.Dir(dir))+"/"+base)

@@ -30,6 +30,8 @@ var SecretInHome = []string{
 	".iflow", ".gemini", ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store",
 	".config/gcloud", ".config/gh", ".config/containers", ".local/share/keyrings", "Library/Keychains",
 	".netrc", ".npmrc", ".pypirc", ".git-credentials", ".cargo/credentials.toml", ".m2/settings.xml",
+	".claude.json", ".claude/.credentials.json", ".claude/settings.json", ".codex/auth.json", ".codex/config.toml",
+	".qwen/oauth_creds.json", ".qwen/settings.json", ".qwen/.env", ".config/opencode", ".local/share/opencode", ".aider", ".aider.conf.yml",
 }
 
 // settingsInHome is what programs obey in a home folder, besides the files at its top whose names begin with a dot.
@@ -49,15 +51,30 @@ var (
 	SettingsFiles = []string{"settings.json", EnvFile, "sandbox.Dockerfile", "sandbox.bashrc", "sandbox-macos-*.sb", "policies/*.toml"}
 )
 
+// What other vendors' agents obey, which the sandbox must not change either. iflow reads none
+// of it, so it has no part in a folder's trust.
+var (
+	// AgentSettings are folders and files that can name hooks, servers, or where a key is sent.
+	AgentSettings = []string{".claude", ".codex", ".qwen", ".opencode", ".agents",
+		".mcp.json", "opencode.json", "opencode.jsonc", ".aider.conf.yml", ".aider.model.settings.yml"}
+	// AgentVariables do the same in an [EnvFile].
+	AgentVariables = Variables{"AIDER_*", "QWEN_*", "ANTHROPIC_API_BASE", "GEMINI_API_BASE", "OPENAI_API_BASE"}
+	// AgentCaches are written unasked, and loaded in a way that can run code.
+	AgentCaches = names(`.aider.tags.cache.*`)
+)
+
+// AgentWorktrees, in a folder of [AgentSettings], holds checkouts of the project and no settings.
+const AgentWorktrees = "worktrees"
+
 // What editors, shells, package managers or CI run without being asked, or nearly
 // so. The sandbox may change it, and the report says so.
 var (
-	HostRunFiles = names(`.envrc mise.toml .mise.toml .dir-locals.el .exrc .nvim.lua .vimrc .devcontainer.json .mcp.json
+	HostRunFiles = names(`.envrc mise.toml .mise.toml .dir-locals.el .exrc .nvim.lua .vimrc .devcontainer.json
 		package.json .npmrc .yarnrc.yml .pnpmfile.cjs setup.py conftest.py build.rs
 		makefile gnumakefile justfile taskfile.yml gradlew mvnw flake.nix shell.nix
 		.gitlab-ci.yml jenkinsfile .travis.yml azure-pipelines.yml .gitmodules
 		.pre-commit-config.yaml lefthook.yml .lefthook.yml lefthook.yaml .lintstagedrc`)
-	HostRunFolders = names(`.vscode .idea .zed .cursor .claude .codex .devcontainer .cargo .mvn
+	HostRunFolders = names(`.vscode .idea .zed .cursor .devcontainer .cargo .mvn
 		.github/workflows .github/actions .circleci .buildkite .husky .githooks`)
 )
 

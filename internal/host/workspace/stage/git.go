@@ -79,8 +79,7 @@ func (p *pair) repo(dir string) *repo.Repo {
 	r.Foreign = func(worktree string) bool { return p.isForeign(tree.Join(dir, worktree), worktree != ".") }
 	r.IsWorktree = func(value string) bool {
 		name := path.Join(dir, value)
-		_, inSettings := rules.SettingsFolder(names.Fold(name))
-		return value == path.Clean(value) && !path.IsAbs(value) && tree.PlainName(name) && !names.Git(name) && !inSettings &&
+		return value == path.Clean(value) && !path.IsAbs(value) && tree.PlainName(name) && !names.Git(name) && !rules.Obeyed(names.Fold(name)) &&
 			paths.Real(p.folder.Abs(name)) == p.folder.Abs(name)
 	}
 	r.Wrote = func(t *tree.Tree, name string, now tree.Entry) {

@@ -199,7 +199,7 @@ func (l *landing) vetNewRepo(r *repoLanding) error {
 		return nil // a submodule's, which is vetted with the file that leads to it
 	}
 	worktree := path.Dir(r.Dir)
-	if _, inSettings := rules.SettingsFolder(names.Fold(worktree)); inSettings || l.folder.At(worktree).Kind != tree.Dir {
+	if rules.Obeyed(names.Fold(worktree)) || l.folder.At(worktree).Kind != tree.Dir {
 		return tree.ErrNoFolder
 	} else if kind := l.folder.At(r.Dir).Kind; kind != tree.Dir && kind != tree.Absent {
 		return errGitRuns

@@ -31,6 +31,8 @@ func (o objection) Error() string { return o.why }
 
 var (
 	errObeyed   = objection{"iflow would obey it", offered}
+	errForeign  = objection{"another agent would obey it", offered}
+	errCache    = objection{"it is a cache that another agent could load as code", notKept}
 	errGitRuns  = objection{"git outside the sandbox would run or obey it", offered}
 	errNotPlain = objection{"its name could be taken for another", notKept}
 )
@@ -70,14 +72,16 @@ func (l *landing) vet(ctx context.Context, c tree.Change) (tree.Change, error) {
 
 func (l *landing) vetObeyed(ctx context.Context, c tree.Change, folded string) error {
 	o, was := l.obeyedNow(), l.folder.At(c.Name)
-	if _, inSettings := rules.SettingsFolder(folded); inSettings {
+	if why := vetSettings(c, folded, was); why != nil {
 		if l.followsSwitch(ctx, c) {
 			return nil
 		}
-		return errObeyed
+		return why
 	}
-	if rules.IsEnvFile(folded) && c.Kind != tree.Absent && l.configures(c) {
-		return errObeyed
+	if rules.IsEnvFile(folded) && c.Kind != tree.Absent {
+		if why := l.vetEnvFile(c); why != nil {
+			return why
+		}
 	}
 	if c.Kind == tree.Dir && was.Kind != tree.Link && was.Kind != tree.File {
 		return nil
@@ -93,16 +97,37 @@ func (l *landing) vetObeyed(ctx context.Context, c tree.Change, folded string) e
 	return nil
 }
 
-// configures reports whether an env file sets iflow's own variables, or might.
-func (l *landing) configures(c tree.Change) bool {
+// vetSettings objects to a change in the settings of iflow or of another agent.
+func vetSettings(c tree.Change, folded string, was tree.Entry) error {
+	_, ours := rules.SettingsFolder(folded)
+	switch part, theirs := rules.ObeyedByAgent(folded); {
+	case ours:
+		return errObeyed
+	case !theirs:
+		return nil
+	case rules.AgentCaches.Has(path.Base(part)):
+		return errCache
+	case part == folded && c.Kind == tree.Dir && was.Kind == tree.Absent: // it may be for worktrees
+		return nil
+	}
+	return errForeign
+}
+
+// vetEnvFile objects to one that sets an agent's own variables, or might.
+func (l *landing) vetEnvFile(c tree.Change) error {
 	const maxEnv = 1 << 20
 	variables := slices.Clone(l.care.Variables)
 	for _, name := range rules.InSettings("settings.json") {
 		text, _ := l.folder.Read(tree.Join(path.Dir(c.Name), name)).Bytes(maxEnv) // nor could iflow read it
 		variables = append(variables, rules.Mentioned(string(text))...)
 	}
-	content, err := c.Bytes(maxEnv)
-	return c.Kind == tree.Link || err != nil || variables.SetIn(content)
+	switch content, err := c.Bytes(maxEnv); {
+	case c.Kind == tree.Link || err != nil || variables.SetIn(content):
+		return errObeyed
+	case rules.AgentVariables.SetIn(content):
+		return errForeign
+	}
+	return nil
 }
 
 // obeyed is the paths of a folder that the host runs or obeys because of what else is there.
@@ -137,15 +162,17 @@ func (p *pair) obeyedNow() *obeyed {
 			o.settings[name] = true
 		}
 	}
-	candidates := []string{rules.EnvFile}
-	for _, dir := range rules.SettingsFolders {
-		candidates = append(append(candidates, dir), p.folder.Beneath(dir)...)
-	}
-	for _, name := range candidates {
-		if p.folder.At(name).Kind == tree.Link {
-			add(p.folder.Abs(name), errObeyed)
+	addLinks := func(tops []string, why error) {
+		for _, top := range tops {
+			for _, name := range append(p.folder.Beneath(top), top) {
+				if p.folder.At(name).Kind == tree.Link && (name == top || rules.Obeyed(name)) {
+					add(p.folder.Abs(name), why)
+				}
+			}
 		}
 	}
+	addLinks(rules.AgentSettings, errForeign)
+	addLinks(append([]string{rules.EnvFile}, rules.SettingsFolders...), errObeyed)
 	p.obeyed = o
 	return o
 }

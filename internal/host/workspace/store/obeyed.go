@@ -60,18 +60,17 @@ func (c *comparison) obeyed(abs string, to tree.Node) bool {
 func (c *comparison) inSettings(abs string) bool {
 	return slices.ContainsFunc(c.opts.Folders, func(folder string) bool {
 		name, err := filepath.Rel(folder, abs)
-		_, found := rules.SettingsFolder(filepath.ToSlash(name))
-		return err == nil && filepath.IsLocal(name) && found
+		return err == nil && filepath.IsLocal(name) && rules.Obeyed(filepath.ToSlash(name))
 	})
 }
 
-// configures reports whether a .env sets iflow's own variables, or might.
+// configures reports whether a .env sets an agent's own variables, or might.
 func (c *comparison) configures(env tree.Node) bool {
 	if env.Kind != tree.File {
 		return env.Kind == tree.Symlink
 	}
 	content, ok, _ := c.content(env, objects.Large)
-	return !ok || c.care.Variables.SetIn(content)
+	return !ok || c.care.Variables.SetIn(content) || rules.AgentVariables.SetIn(content)
 }
 
 // leadsToOwnRepository reports whether a .git file points where git keeps a submodule
