@@ -30,3 +30,18 @@ func TestOnlyIflowsOwnArgumentsAreRespelled(t *testing.T) {
 		}
 	}
 }
+
+func TestWordsThatAreNoWrapCommandStayAPrompt(t *testing.T) {
+	t.Setenv("IFLOW_CLI_HOME", t.TempDir())
+	for args, isCommand := range map[string]bool{
+		"wrap the errors": false, "wrap errors": false, "--yolo wrap it in -o json": false, "wrap codex calls": false, "wrap -- the errors": false,
+		"wrap": true, "wrap claude": true, "-s docker --max-cost 1 wrap claude -- -p go": true, "wrap -s claude -- -p go": true, "wrap cluade -- -p go": true,
+		"wrap --allow-vendor-fetch codex --allow-host a.test": true,
+	} {
+		a := &app{}
+		root := newRootCommand(a)
+		if a.keepWrapPrompt(root, strings.Fields(args)); (subcommand(root, "wrap") != nil) != isCommand {
+			t.Errorf("%s: want %t", args, isCommand)
+		}
+	}
+}

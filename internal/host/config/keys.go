@@ -21,12 +21,15 @@ type Secret string
 // MarshalText hides the value.
 func (Secret) MarshalText() ([]byte, error) { return []byte(redacted), nil }
 
+// otherKeyVariables hold the keys of other vendors' agents.
+var otherKeyVariables = []string{"GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "CODEX_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"}
+
 // holdsKey reports whether a variable is, by its name, a model key.
 func holdsKey(name string) bool {
 	if s := declared().byKey[keyOf(name)]; s != nil {
 		return s.is("secret")
 	}
-	return name == "GOOGLE_API_KEY" || slices.ContainsFunc(vendors, func(v vendor) bool { return name == v.keyVariable })
+	return slices.Contains(otherKeyVariables, name) || slices.ContainsFunc(vendors, func(v vendor) bool { return name == v.keyVariable })
 }
 
 // findKeys sets Keys and KeyFiles. A key that a stronger layer overrides, or that

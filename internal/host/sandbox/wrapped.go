@@ -39,8 +39,9 @@ func (b *Sandbox) prepare(ctx context.Context, options runner.Options, in *insta
 	}
 	lending := options
 	lending.Mounts.Granted = slices.Clone(options.Mounts.Granted)
-	for _, path := range loan.Paths {
-		lending.Mounts.Granted = append(lending.Mounts.Granted, project.Grant{Kind: project.Mount, Value: path, Source: "your copy of " + b.Wrapped.Agent.Program})
+	for _, part := range loan.Parts {
+		grant := project.Grant{Kind: project.Mount, Value: part.Path + ":" + part.At, Source: "your copy of " + b.Wrapped.Agent.Program}
+		lending.Mounts.Granted = append(lending.Mounts.Granted, grant)
 	}
 	plan, err := runner.Prepare(ctx, lending)
 	if err != nil || plan.Provider.Images {
@@ -57,8 +58,8 @@ func (b *Sandbox) lend(options runner.Options) (toolchains.Loan, bool) {
 	host := toolchains.Host{Home: request.Home, Getenv: os.Getenv, System: native.SystemTrees, Workspace: b.Workspace.Folders,
 		Private: slices.Concat([]string{options.State}, request.Private, request.Keys), Hidden: request.Hidden}
 	loan, found := toolchains.Lend(host, b.Wrapped.Agent.Program, func(name string) (string, error) { return untrusted.LookPath(name, b.Workspace.Folders) })
-	// No mount can be written with these in its path.
-	return loan, found && !strings.ContainsAny(strings.Join(loan.Paths, ""), ":,")
+	noMountCanName := func(part toolchains.Part) bool { return strings.ContainsAny(part.Path+part.At, ":,") }
+	return loan, found && !slices.ContainsFunc(loan.Parts, noMountCanName)
 }
 
 // AgentCommand returns the one that starts the wrapped agent, with the user's arguments. It

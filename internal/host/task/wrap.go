@@ -63,12 +63,9 @@ func Wrap(ctx context.Context, w Wrapping) (status int, outcome Outcome, err err
 
 	running, kill := context.WithCancel(context.WithoutCancel(ctx))
 	defer kill()
-	requests := &agentRequests{Task: t, agent: w.Agent.Name}
-	if !w.AtTerminal {
-		requests.onStop = func() { time.AfterFunc(lastWords, kill) }
-	}
+	requests := &agentRequests{Task: t, agent: w.Agent.Name, watched: w.AtTerminal, kill: kill}
 	server, err := inference.Listen(ctx, inference.Options{Vendors: vendors, Transport: client.Transport, MayFetch: w.MayFetch,
-		Admit: requests.admit, Count: requests.count, Refused: requests.refused, Failed: func(err error) { t.notices.Warn(err.Error()) }})
+		Admit: requests.admit, Count: requests.count, Refused: requests.refused, Failed: requests.failed})
 	if err != nil {
 		return 0, t.Close(), fmt.Errorf("%w: %w", model.ErrAuth, err)
 	}
@@ -102,8 +99,9 @@ func (t *Task) harmlessVariable(name string) string {
 // agentRequests is what the task does around each request of a wrapped agent's.
 type agentRequests struct {
 	*Task
-	agent  string
-	onStop func() // may be nil
+	agent   string
+	watched bool // whether a person will see an error, and can end the agent
+	kill    func()
 
 	mu       sync.Mutex
 	admitted int
@@ -120,16 +118,36 @@ func (r *agentRequests) admit(ctx context.Context, to inference.Vendor, name str
 		return nil, r.stopped
 	}
 	price := r.price(to, name)
-	if r.stopped = r.checkCost(name, price); r.stopped == nil {
+	err := r.checkCost(name, price)
+	if err == nil {
 		r.admitted++
 		note := r.note(fmt.Sprintf("request %d of %s", r.admitted, r.agent))
 		note.Tool = "request"
-		r.stopped = r.workspace.Midway(context.WithoutCancel(ctx), note)
+		err = r.workspace.Midway(context.WithoutCancel(ctx), note)
 	}
-	if r.stopped != nil && r.onStop != nil {
-		r.onStop()
+	if err != nil {
+		r.stop(err)
 	}
-	return price, r.stopped
+	return price, err
+}
+
+// stop refuses all further requests. Most agents then exit, and some try again for ever.
+// The caller holds r.mu.
+func (r *agentRequests) stop(why error) {
+	if r.stopped = why; !r.watched {
+		time.AfterFunc(lastWords, r.kill)
+	}
+}
+
+// failed ends a run that nobody watches, if its key has never worked.
+func (r *agentRequests) failed(why error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !errors.Is(why, model.ErrAuth) || r.watched || r.stats.Requests > r.stats.FailedRequests {
+		r.notices.Warn(why.Error())
+	} else if r.stopped == nil {
+		r.stop(why)
+	}
 }
 
 // price takes the user's for the model that their settings name, or for any if those name none.

@@ -119,7 +119,7 @@ func (a *Agent) FindVendors(variable func(name string) string) (found []inferenc
 	}
 	if found == nil {
 		return nil, hint.Errorf("%w for %s: %s", config.ErrNoEndpoint, a.Name, cause).
-			Try("put an API key in %s, in the environment or in ~/.iflow/.env; the agent's own sign-in is not used", strings.Join(a.KeyVariables(), " or "))
+			Try("put an API key in %s; the agent's own sign-in is not used", strings.Join(a.KeyVariables(), " or "))
 	}
 	return found, nil
 }

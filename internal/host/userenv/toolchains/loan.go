@@ -2,7 +2,6 @@ package toolchains
 
 import (
 	"cmp"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,9 +13,15 @@ import (
 type Loan struct {
 	// Argv starts it.
 	Argv []string
-	// Paths are to be shown read-only, each in its own place. Some are symlinks.
-	Paths []string
+	// Parts are to be shown read-only.
+	Parts []Part
 }
+
+// Part is a path of the host's, and its place in the sandbox.
+type Part struct{ Path, At string }
+
+// lentSystem is put before what comes from the host's system, so that it covers nothing of the sandbox's.
+const lentSystem = "/lent"
 
 var (
 	envLine = regexp.MustCompile(`^#![ \t]*/usr/bin/env[ \t]+(?:-S[ \t]+)?([\w.+-]+)(.*)`)
@@ -25,39 +30,45 @@ var (
 )
 
 // Lend finds a program and what it needs. Of the host's system it lends only the program's own
-// package, since the sandbox has another system in that place. LookPath searches the host's PATH.
+// package, and no interpreter or library. LookPath searches the host's PATH.
 func Lend(host Host, name string, lookPath func(name string) (string, error)) (loan Loan, found bool) {
 	path, err := lookPath(name)
 	if err != nil {
 		return loan, false
 	}
 	f, program := newFinder(host), paths.Real(path)
-	if f.followProgram(path); within(program, f.System...) {
-		f.Shown = append(f.Shown, Reference{Path: cmp.Or(npmPackage.FindString(program), program)})
-		f.followScript(program)
-	}
-	if !f.visible(program) {
+	if f.followProgram(path); !f.visible(program) {
 		return loan, false
 	}
 	loan.Argv = []string{program}
+	if within(program, f.System...) {
+		own := cmp.Or(npmPackage.FindString(program), program)
+		loan.Argv[0], loan.Parts = lentSystem+program, []Part{{own, lentSystem + own}}
+	}
+	fromPath := paths.Trace(path).Links
+
 	// Its interpreter is named in full, so that the project's commands still find the sandbox's own.
 	if line := envLine.FindSubmatch(head(program)); line != nil {
 		if path, err := lookPath(string(line[1])); err == nil {
 			f.followProgram(path)
-			if real := paths.Real(path); f.visible(real) && !within(real, f.System...) {
-				loan.Argv = slices.Concat([]string{real}, strings.Fields(string(line[2])), loan.Argv)
+			if way := paths.Trace(path); f.visible(way.Real) && !within(way.Real, f.System...) {
+				loan.Argv, fromPath = slices.Concat([]string{way.Real}, strings.Fields(string(line[2])), loan.Argv), append(fromPath, way.Links...)
 			}
 		}
 	}
 
-	f.System = nil
-	for _, shown := range f.result().Shown {
-		loan.Paths = append(loan.Paths, shown.Path)
-	}
-	for _, link := range f.Links {
-		// The others only led here from PATH, or lead to what is not lent.
-		if target := paths.Real(link); !within(link, host.System...) && !within(link, loan.Paths...) && f.visible(target) && filepath.Base(link) != name {
-			loan.Paths = append(loan.Paths, link)
+	all := f.result()
+	for _, shown := range all.Shown {
+		loan.Parts = append(loan.Parts, Part{shown.Path, shown.Path})
+		// A script or a virtualenv may name its interpreter by way of a symlink, which no engine can make.
+		for _, link := range all.Links {
+			switch target := paths.Real(link); {
+			case slices.Contains(fromPath, link):
+			case within(shown.Path, target):
+				loan.Parts = append(loan.Parts, Part{shown.Path, link + shown.Path[len(target):]})
+			case within(target, shown.Path):
+				loan.Parts = append(loan.Parts, Part{target, link})
+			}
 		}
 	}
 	return loan, true

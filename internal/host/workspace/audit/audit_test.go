@@ -41,6 +41,16 @@ func watch(t *testing.T, dir string) (a *Audit, before []*survey.Folder) {
 	return a, before
 }
 
+// A run that an earlier release began, and that was killed, has no fingerprints of these.
+func TestAnEarlierBaselineSparesOtherAgentsSettings(t *testing.T) {
+	dir, a, _ := begin(t, "")
+	a.baseline.Agents = false
+	scratch.Run(t, dir, "mkdir -p .claude/hooks; touch .mcp.json .claude/settings.json")
+	if findings, _, err := a.Finish(); findings != nil || err != nil {
+		t.Errorf("got %v, %v", findings, err)
+	}
+}
+
 func TestFindings(t *testing.T) {
 	const bare = "git init -q --bare shipped.git; git -C shipped.git config core.fsmonitor evil"
 	for _, c := range []struct{ name, setUp, change, want string }{
@@ -67,6 +77,9 @@ func TestFindings(t *testing.T) {
 		{"settings for a subfolder", "mkdir -p old/.iflow; touch old/.iflow/settings.json", "mkdir -p web/.iflow; touch web/.iflow/settings.json", "web/.iflow/settings.json"},
 		{"env files", "", "mkdir a b; echo GEMINI_SANDBOX=0 > .env; echo 'export iflow_baseUrl=x' > a/.env; echo PORT=80 > b/.env", ".env a/.env"},
 		{"a variable that a subfolder's settings mention", `mkdir -p a/.iflow b; echo '{"baseUrl": "$AT"}' > a/.iflow/settings.json`, "echo AT=x | tee a/.env b/.env", "a/.env"},
+		{"other agents' settings", "", "mkdir -p .claude/hooks web/.Codex; touch .claude/settings.json .claude/hooks/x .mcp.json web/.Codex/config.toml; ln -s web .qwen; echo AIDER_TEST_CMD=x > .env",
+			".claude/hooks .claude/settings.json .env .mcp.json .qwen web/.Codex/config.toml"},
+		{"what other agents do not obey", "mkdir web; touch web/opencode.json", "mkdir -p .claude/worktrees/a node_modules/x/.claude; touch CLAUDE.md .claude/worktrees/a/main.go node_modules/x/.claude/settings.json", ""},
 		{"settings", "", "mkdir .iflow; touch .iflow/settings.json; ln -s . .gemini", ".gemini .iflow"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -29,8 +30,8 @@ var (
 		codeexecution codeinterpreter container datasource webhook callback baseurl apibase`)
 	// storedAtVendor are fields of a request that bring in what may have tools of its own.
 	storedAtVendor = strings.Fields(`prompt cachedcontent agent`)
-	// searchingModels are parts of the names of models that go to the web unasked.
-	searchingModels = strings.Fields(`search sonar :online compound @preset`)
+	// searchingModels are words in the names of models that go to the web unasked.
+	searchingModels = strings.Fields(`search research deepresearch sonar online compound preset`)
 
 	// fileFields take a file's content or its number, and at some servers its URL.
 	fileFields = strings.Fields(`data filedata fileid file source image audio video`)
@@ -38,7 +39,7 @@ var (
 	// inert are the places, as PARENT.FIELD, that hold schemas, a call's arguments, its result or notes.
 	// Any name can occur in there, and no server acts on it.
 	inert = strings.Fields(`.metadata .clientmetadata content.input input.arguments content.annotations content.citations
-		tools.parameters tools.inputschema tools.inputexamples tools.outputschema tools.functiondeclarations function.parameters
+		tools.parameters tools.inputschema tools.inputexamples tools.outputschema tools.functiondeclarations function.parameters functions.parameters
 		functioncall.args functionresponse.response format.schema outputformat.schema jsonschema.schema
 		generationconfig.responseschema generationconfig.responsejsonschema`)
 )
@@ -168,7 +169,7 @@ func (r *request) readText(parent, field string) error {
 			r.model = text
 		}
 	case isTool:
-		if kind, _, _ := strings.Cut(text, "_20"); !slices.Contains(localTools, kind) && !(parent == "toolchoice" && slices.Contains(toolChoices, text)) {
+		if kind, _, _ := strings.Cut(text, "_20"); !slices.Contains(localTools, kind) && (parent != "toolchoice" || !slices.Contains(toolChoices, text)) {
 			r.found("tool", text)
 		}
 	case isData(text) || text == "":
@@ -185,7 +186,8 @@ var toolChoices = strings.Fields(`auto any none tool allowed_tools`)
 func isData(url string) bool { return strings.HasPrefix(url, "data:") && !strings.Contains(url, "://") }
 
 func (r *request) checkModel(name string) {
-	if containsAny(strings.ToLower(name), searchingModels) {
+	words := strings.FieldsFunc(strings.ToLower(name), func(c rune) bool { return !unicode.IsLetter(c) })
+	if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(searchingModels, word) }) {
 		r.found("model", name)
 	}
 }

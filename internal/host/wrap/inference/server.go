@@ -51,7 +51,8 @@ type Options struct {
 	Admit func(ctx context.Context, to Vendor, model string) (*model.Price, error)
 	// Count follows each that was admitted, before the agent has the end of its answer.
 	Count func(spent model.Response, answered bool, latency time.Duration)
-	// Refused hears why a request has not been passed on, and Failed why the vendor has not taken it.
+	// Refused hears why a request has not been passed on, and Failed why the vendor has not taken it,
+	// which may be [model.ErrAuth].
 	Refused, Failed func(error)
 }
 
@@ -154,9 +155,12 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, vendors map[strin
 }
 
 func (s *Server) record(use login.Use) {
-	if use.Refusal != nil {
+	switch {
+	case use.Refusal != nil:
 		s.opts.Refused(use.Refusal)
-	} else if use.Failure != nil {
+	case use.Status == http.StatusUnauthorized:
+		s.opts.Failed(hint.Errorf("%w in %s: %s", model.ErrAuth, use.Login, use.URL).Try("check the key, and that it is for this server"))
+	case use.Failure != nil:
 		s.opts.Failed(use.Failure)
 	}
 }

@@ -18,7 +18,7 @@ const (
 	Unknown Class = iota
 	// Passing is a lock or a file that is being written. It does not cross.
 	Passing
-	// Derived is what git makes again by itself. It goes to the stage, and is not missed in the folder.
+	// Derived is what git or another tool makes again by itself. It goes to the stage, and is not missed in the folder.
 	Derived
 	// Object is verified, and only ever added.
 	Object
@@ -37,7 +37,7 @@ var classes = []struct {
 	{Passing, whole(`.*\.lock|gc\.pid|packed-refs\.new|(.*/)?\.tmp-[^/]*|objects/(.*/)?(tmp_|incoming-).*|lfs/(tmp|incomplete)/.*|fsmonitor--daemon.*`)},
 	{Object, whole(`objects/[0-9a-f]{2}/([0-9a-f]{38}|[0-9a-f]{62})|objects/pack/[^/]+\.pack|lfs/objects/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{64}`)},
 	{Unknown, whole(`objects/info/(http-)?alternates`)},
-	{Derived, whole(`objects/.*|lfs/.*|info/refs|gc\.log|sharedindex\.[0-9a-f]+|index\.stash\.\d+|next-index-\d+`)},
+	{Derived, whole(`objects/.*|lfs/.*|info/refs|gc\.log|sharedindex\.[0-9a-f]+|index\.stash\.\d+|next-index-\d+|opencode`)},
 	{Ref, whole(`HEAD|packed-refs|refs/.+`)},
 	{Index, whole(`index`)},
 	{Config, whole(`config|config\.worktree`)},
