@@ -6,7 +6,8 @@
 //		scripted.Say("The tests said: {{result}}"),
 //	))
 //
-// It refuses the requests that strict servers refuse.
+// It refuses the requests that strict servers refuse. A [Vendor] plays a model for
+// other vendors' agents.
 package scripted
 
 import "encoding/json"
