@@ -77,7 +77,7 @@ func TestWrappedAgentsChangeAProject(t *testing.T) {
 }
 
 func TestWrappedAgentAtATerminal(t *testing.T) {
-	each(t, []target{local}, func(t *testing.T, w *world) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.needAgent("claude")
 		w.vendor("echo agent > made.txt; curl -s https://elsewhere.invalid; true")
 		s := w.sit().enters("iflow wrap claude").sees("bypass permissions on")

@@ -63,7 +63,7 @@ var (
 	AgentCaches = names(`.aider.tags.cache.*`)
 )
 
-// AgentWorktrees, in a folder of [AgentSettings], holds checkouts of the project and no settings.
+// AgentWorktrees is the part of a folder of [AgentSettings] that holds checkouts of the project, and no settings.
 const AgentWorktrees = "worktrees"
 
 // What editors, shells, package managers or CI run without being asked, or nearly

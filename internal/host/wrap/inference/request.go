@@ -173,7 +173,7 @@ func (r *request) readText(parent, field string) error {
 			r.found("tool", text)
 		}
 	case isData(text) || text == "":
-	case isLink || strings.Contains(text, "://") && !(parent == "source" && field == "data"): // which may be a document's text
+	case isLink || strings.Contains(text, "://") && parent+"."+field != "source.data": // which may be a document's text
 		r.found("address", text)
 	}
 	return nil
