@@ -24,8 +24,7 @@ const key = "sk-real-5d41402abc4b2a76"
 // fixture is a server in front of one upstream, which stands for every vendor.
 type fixture struct {
 	*Server
-	t        testing.TB
-	upstream string
+	t testing.TB
 
 	mu      sync.Mutex
 	refusal error // what Admit returns
@@ -37,7 +36,7 @@ type fixture struct {
 func serve(t testing.TB, upstream http.Handler, mayFetch bool) *fixture {
 	behind := httptest.NewServer(upstream)
 	t.Cleanup(behind.Close)
-	f := &fixture{t: t, upstream: behind.URL}
+	f := &fixture{t: t}
 	locked := func(do func()) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -170,6 +169,17 @@ func TestARequestThatIsNotAdmittedGoesNowhere(t *testing.T) {
 	f.mu.Unlock()
 	if _, answer := f.send(f.request("POST /openai/responses", "{}")); !strings.Contains(answer, "no more money") || len(vendor.Requests()) > 0 {
 		t.Error(answer)
+	}
+}
+
+func TestTheKeyFollowsNoRedirect(t *testing.T) {
+	elsewhere := &scripted.Vendor{Key: key}
+	target := httptest.NewServer(elsewhere)
+	defer target.Close()
+	f := serve(t, http.RedirectHandler(target.URL+"/responses", http.StatusTemporaryRedirect), false)
+	status, _ := f.send(f.request("POST /openai/responses", "{}")) // the client follows it by itself
+	if got := elsewhere.Requests(); status != http.StatusUnauthorized || len(got) != 1 || strings.Contains(fmt.Sprint(got), key) {
+		t.Errorf("status %d after %+v", status, got)
 	}
 }
 
