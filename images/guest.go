@@ -1,31 +1,13 @@
 package images
 
 import (
-	"bytes"
 	"context"
-	"debug/elf"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
-	"runtime"
-	"strings"
 
-	"github.com/opencontainers/go-digest"
-
-	"iflow/internal/host/program"
-	"iflow/internal/shared/hint"
-	"iflow/internal/shared/paths"
-)
-
-// The files of a guest's folder. Libraries lie beside them under their own names.
-const (
-	guestProgram = "iflow"
-	guestLoader  = "loader"
+	"iflow/internal/host/guests"
 )
 
 // Guest is a folder with all that it takes to run iflow in any Linux image.
@@ -37,157 +19,17 @@ type Guest struct {
 // Command returns the command that runs the guest, if its folder is mounted at dir.
 func (g Guest) Command(dir string) []string {
 	if g.dynamic {
-		return []string{path.Join(dir, guestLoader), "--library-path", dir, path.Join(dir, guestProgram)}
+		return []string{path.Join(dir, guests.Loader), "--library-path", dir, path.Join(dir, guests.Program)}
 	}
-	return []string{path.Join(dir, guestProgram)}
+	return []string{path.Join(dir, guests.Program)}
 }
 
 // GuestFor returns a guest for an architecture, which it keeps under store.
-//
-// It is a copy, because the engine may not see the place where iflow is
-// installed, the sandbox's user may not be allowed there, and an upgrade may
-// replace the file.
 func GuestFor(ctx context.Context, arch, store string, progress io.Writer) (Guest, error) {
-	self, err := os.Executable()
+	dir, err := guests.Any(ctx, arch, store, progress)
 	if err != nil {
 		return Guest{}, err
 	}
-	info, err := os.Stat(self)
-	if err != nil {
-		return Guest{}, err
-	}
-	identity := digest.FromString(fmt.Sprint(self, info.Size(), info.ModTime().UnixNano()))
-	dir := filepath.Join(store, arch+"-"+identity.Encoded()[:16])
-
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		fill := func(dir string) error { return copySelf(self, dir) }
-		if runtime.GOOS != "linux" || runtime.GOARCH != arch {
-			fill = func(dir string) error { return foreignGuest(ctx, self, arch, dir, progress) }
-		}
-		if err := install(dir, fill); err != nil {
-			return Guest{}, err
-		}
-	}
-	_, err = os.Stat(filepath.Join(dir, guestLoader))
+	_, err = os.Stat(filepath.Join(dir, guests.Loader))
 	return Guest{Dir: dir, dynamic: err == nil}, nil
-}
-
-// install makes dir appear whole or not at all.
-func install(dir string, fill func(dir string) error) error {
-	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.MkdirTemp(filepath.Dir(dir), "draft-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(draft)
-	if err := errors.Join(fill(draft), os.Chmod(draft, 0o755)); err != nil {
-		return err
-	}
-	if err := os.Rename(draft, dir); !errors.Is(err, fs.ErrExist) { // another run was faster
-		return err
-	}
-	return nil
-}
-
-func copyProgram(from, to string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	target, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Chmod(0o755), target.Close())
-}
-
-// copySelf copies the running program. A plain "go install" links it against the
-// host's C library, which an image may lack, so that goes along with its loader.
-func copySelf(self, dir string) error {
-	if err := copyProgram(self, filepath.Join(dir, guestProgram)); err != nil {
-		return err
-	}
-	loader, err := interpreter(self)
-	if err != nil || loader == "" {
-		return err
-	}
-	if err := copyProgram(loader, filepath.Join(dir, guestLoader)); err != nil {
-		return err
-	}
-
-	// The loader has found the libraries once already, for this very process.
-	maps, err := os.ReadFile("/proc/self/maps")
-	if err != nil {
-		return err
-	}
-	for line := range strings.Lines(string(maps)) {
-		if _, file, named := strings.Cut(strings.TrimSpace(line), " /"); named && strings.Contains(line, " r-xp ") {
-			if name := soname("/" + file); name != "" {
-				if err := copyProgram("/"+file, filepath.Join(dir, name)); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// interpreter returns the loader that a program needs, or nothing if it is static.
-func interpreter(program string) (string, error) {
-	file, err := elf.Open(program)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	for _, segment := range file.Progs {
-		if segment.Type == elf.PT_INTERP {
-			name, err := io.ReadAll(segment.Open())
-			return string(bytes.TrimRight(name, "\x00")), err
-		}
-	}
-	return "", nil
-}
-
-// soname returns the name by which a library is asked for, or nothing if the
-// file is no library.
-func soname(library string) string {
-	file, err := elf.Open(library)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	if names, _ := file.DynString(elf.DT_SONAME); len(names) > 0 {
-		return filepath.Base(names[0])
-	}
-	return ""
-}
-
-// foreignGuest supplies a guest for a system on which the running program cannot
-// run: the one that came with it, or else one built from its source.
-func foreignGuest(ctx context.Context, self, arch, dir string, progress io.Writer) error {
-	name, to := "iflow-guest-linux-"+arch, filepath.Join(dir, guestProgram)
-	bin := filepath.Dir(paths.Real(self))
-	for _, shipped := range []string{filepath.Join(bin, name), filepath.Join(bin, "..", "libexec", "iflow", name)} {
-		if _, err := os.Stat(shipped); err == nil {
-			return copyProgram(shipped, to)
-		}
-	}
-
-	_, thisFile, _, _ := runtime.Caller(0)
-	source := filepath.Dir(filepath.Dir(thisFile))
-	compiler, noCompiler := exec.LookPath("go")
-	if _, noSource := os.Stat(filepath.Join(source, "cmd", "iflow-guest")); noCompiler != nil || noSource != nil || !filepath.IsAbs(source) {
-		return hint.Errorf("the image needs a guest for linux/%s, and none came with this iflow", arch).
-			Try("in iflow's source, run: CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o %q ./cmd/iflow-guest", arch, filepath.Join(bin, name))
-	}
-	fmt.Fprintf(progress, "Building the guest for linux/%s from %s, once\n", arch, source)
-	goTool := program.Program{Argv: []string{compiler, "-C", source}, Env: append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)}
-	if err := goTool.Show(ctx, progress, "build", "-buildvcs=false", "-o", to, "./cmd/iflow-guest"); err != nil {
-		return fmt.Errorf("the guest for linux/%s could not be built: %w", arch, err)
-	}
-	return os.Chmod(to, 0o755)
 }

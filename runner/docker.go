@@ -1,13 +1,13 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
-	"net"
+	"net/http"
 	"net/url"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -19,6 +19,7 @@ import (
 
 	"iflow/images"
 	"iflow/internal/host/program"
+	"iflow/internal/host/remote"
 	"iflow/internal/shared/hint"
 )
 
@@ -50,7 +51,10 @@ func connectDocker(ctx context.Context, o *Options) (e *engine, info system.Info
 	if err != nil {
 		return nil, info, err
 	}
-	host, err := dockerHost(ctx, cli)
+	host, err := remote.DockerHost()
+	if remote.Is(o.Provider) && o.Provider == remote.Docker {
+		return connectFarDocker(ctx, cli, host)
+	}
 	if err == nil {
 		err = checkLocal(host)
 	}
@@ -88,20 +92,24 @@ func dockerEngine(cli program.Program, store images.Engine, info system.Info) *e
 	return e
 }
 
-// dockerHost returns the address that the CLI would use. The API client knows
-// nothing of contexts, which Docker Desktop, Colima and rootless Docker rely on.
-func dockerHost(ctx context.Context, cli program.Program) (string, error) {
-	if host := os.Getenv(client.EnvOverrideHost); host != "" {
-		return host, nil
+// connectFarDocker leaves the address to the CLI, which also has a context's certificates.
+func connectFarDocker(ctx context.Context, cli program.Program, host string) (*engine, system.Info, error) {
+	var complaint program.Tail
+	api, err := client.NewClientWithOpts(client.WithHost("tcp://docker.invalid"), client.WithDialContext(remote.DockerDialer(cli, &complaint)), client.WithAPIVersionNegotiation(),
+		func(c *client.Client) error { // the host's proxies are not for that name
+			c.HTTPClient().Transport.(*http.Transport).Proxy = nil
+			return nil
+		})
+	var info system.Info
+	if err == nil {
+		info, err = api.Info(ctx)
 	}
-	if os.Getenv("DOCKER_CONTEXT") == "" && config.LoadDefaultConfigFile(io.Discard).CurrentContext == "" {
-		return client.DefaultDockerHost, nil
-	}
-	host, err := cli.Output(ctx, "context", "inspect", "--format={{.Endpoints.docker.Host}}")
 	if err != nil {
-		return "", hint.Errorf("the current context: %w", err).Try(`choose one with "docker context use"`)
+		return nil, info, hint.Errorf("the daemon at %s: %s", host, cmp.Or(complaint.Lines(3), err.Error())).Try(`see whether "docker info" works, and asks for no password`)
 	}
-	return host, nil
+	e := dockerEngine(cli, images.Docker(api), info)
+	e.far, e.ids, e.sharesKernel = host, sameIDs, false
+	return e, info, nil
 }
 
 // checkLocal refuses an engine on another machine.
@@ -110,12 +118,11 @@ func checkLocal(address string) error {
 	if err != nil || parsed.Scheme == "" {
 		return hint.Errorf("the engine's address %q is not a URL", address).Try("write it as in unix:///var/run/docker.sock")
 	}
-	onLoopback := parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback()
-	if parsed.Scheme == "unix" || parsed.Scheme == "npipe" || parsed.Scheme == "tcp" && onLoopback {
-		return nil
+	if remote.Elsewhere(address) {
+		return hint.Errorf("the engine at %s is on another machine, where the workspace cannot be mounted", parsed.Redacted()).
+			Try("use a local engine; or if it is Docker, and the project may be sent there, pass -s docker")
 	}
-	return hint.Errorf("the engine at %s is on another machine, where the workspace cannot be mounted", parsed.Redacted()).
-		Try("use a local engine, or run iflow on that machine")
+	return nil
 }
 
 func explainDocker(host string, err error) error {

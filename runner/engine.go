@@ -7,10 +7,14 @@ import (
 	"path"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 
 	"iflow/images"
 	"iflow/internal/host/program"
+	"iflow/internal/host/remote"
+	"iflow/internal/shared/hint"
+	"iflow/internal/shared/reexec"
 	"iflow/mounts"
 )
 
@@ -28,6 +32,8 @@ type engine struct {
 	sharesKernel bool
 	// snap is Docker from a snap, under whose AppArmor profile no container starts with no-new-privileges.
 	snap bool
+	// far is the address of one on another machine.
+	far string
 
 	imageID string
 }
@@ -56,6 +62,12 @@ func (e *engine) complete(ctx context.Context, p *Plan) error {
 		}
 	}
 	e.imageID, p.Image, p.Name = image.ID, image.Name, containerName(image.Name, p.id)
+	p.Process.NoNewPrivileges = !e.snap // the guest then sees to it
+	if e.far != "" {
+		p.Choice = "at " + e.far
+		p.addFarMachine(reexec.FarGuest)
+		return nil
+	}
 	if _, err := p.addGuest(ctx, image.Arch); err != nil {
 		return err
 	}
@@ -64,7 +76,6 @@ func (e *engine) complete(ctx context.Context, p *Plan) error {
 	if e.ids == userIsRoot && ownsFiles {
 		p.Process.User.UID, p.Process.User.GID = 0, 0
 	}
-	p.Process.NoNewPrivileges = !e.snap // the guest then sees to it
 	if ownsFiles && e.sharesKernel && e.ids == sameIDs {
 		p.Process.User.AdditionalGids = ownGroups()
 	}
@@ -88,6 +99,16 @@ func containerName(image, id string) string {
 }
 
 func (e *engine) render(p *Plan) launch {
+	command, mounted, result := p.Process.Args, p.Mounts, launch{env: e.cli.Env, undo: [][]string{e.cli.With("rm", "--force", "--volumes", p.Name)}}
+	if e.far != "" {
+		command, mounted = remote.Receiver(reexec.FarGuest, false), nil
+		for _, folder := range p.farFolders() { // a volume would belong to root
+			mounted = append(mounted, tmpfs(folder, ""))
+		}
+		result.explain = func(err error) error {
+			return hint.Or(err, `see whether "docker run" works, with an image that has sh, head and the other usual tools`)
+		}
+	}
 	args := []string{
 		"run", "--rm", "--interactive", "--name=" + p.Name, "--label=iflow.run=" + p.id, "--pull=never",
 		"--read-only", "--cap-drop=ALL",
@@ -95,7 +116,7 @@ func (e *engine) render(p *Plan) launch {
 		"--security-opt=label=disable",
 		// Each of these would hold or record the guest's stdio, which is the link.
 		"--init=false", "--log-driver=none", "--no-healthcheck",
-		"--workdir=/", "--entrypoint=" + p.Process.Args[0],
+		"--workdir=/", "--entrypoint=" + command[0],
 	}
 	if p.Process.NoNewPrivileges {
 		args = append(args, "--security-opt=no-new-privileges")
@@ -113,11 +134,11 @@ func (e *engine) render(p *Plan) launch {
 		args = append(args, fmt.Sprintf("--ulimit=nproc=%d:%[1]d", limit))
 	}
 	args = append(args, e.userFlags(p)...)
-	for _, mount := range p.Mounts {
+	for _, mount := range mounted {
 		args = append(args, mountFlag(mount))
 	}
-	args = append(append(append(args, p.Flags...), e.imageID), p.Process.Args[1:]...)
-	return launch{argv: e.cli.With(args...), env: e.cli.Env, undo: [][]string{e.cli.With("rm", "--force", "--volumes", p.Name)}}
+	result.argv = e.cli.With(slices.Concat(args, p.Flags, []string{e.imageID}, command[1:])...)
+	return result
 }
 
 func (e *engine) userFlags(p *Plan) (flags []string) {

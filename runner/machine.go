@@ -14,6 +14,7 @@ import (
 	"github.com/thlib/go-timezone-local/tzlocal"
 
 	"iflow/images"
+	"iflow/internal/guest/pod"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/reexec"
 	"iflow/mounts"
@@ -21,7 +22,7 @@ import (
 
 const (
 	// guestDir is where a sandbox with a file system of its own finds the guest.
-	guestDir = "/run/iflow"
+	guestDir = pod.Dir
 	hostname = "sandbox"
 )
 
@@ -130,17 +131,21 @@ func (p *Plan) addAccounts() (err error) {
 		p.addFile("/etc/group", "a name for the group", []byte(groups+"nogroup:x:65534:\n")))
 }
 
-// addTimeZone sets TZ to the host's zone, and brings its rules to an image that
-// may have none.
-func (p *Plan) addTimeZone() error {
+// setTimeZone sets TZ to the host's zone, and returns that.
+func (p *Plan) setTimeZone() string {
 	zone, set := os.LookupEnv("TZ")
 	if !set {
 		zone, _ = tzlocal.RuntimeTZ() // UTC, then
 	}
-	if zone == "" {
-		return nil
+	if zone != "" {
+		p.setEnv("TZ=" + zone)
 	}
-	p.setEnv("TZ=" + zone)
+	return zone
+}
+
+// addTimeZone also brings the zone's rules to an image that may have none.
+func (p *Plan) addTimeZone() error {
+	zone := p.setTimeZone()
 	file := path.Join("/usr/share/zoneinfo", zone)
 	rules, err := os.ReadFile(file)
 	if err != nil || !p.Provider.Images || !filepath.IsLocal(zone) || path.Base(zone) == "UTC" {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/program"
+	"iflow/internal/host/remote"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
@@ -64,6 +65,7 @@ var (
 		{"lxc", Capabilities{Confines: true, Remounts: true, SetsUser: true, HidesProcesses: true}, openLXC},
 		{"sandbox-exec", Capabilities{Confines: true}, openSeatbelt},
 		{"native", Capabilities{Confines: true, Remounts: true, SetsUser: true, HidesProcesses: true, CleansUp: true}, openNative},
+		{remote.Kubernetes, Capabilities{Confines: true, Remounts: true, SetsUser: true, HidesProcesses: true}, openKubernetes},
 	}
 	off = Provider{Off, Capabilities{}, openOff}
 )

@@ -18,9 +18,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"iflow/images"
 	"iflow/internal/host/project/state"
+	"iflow/internal/host/remote"
 	"iflow/internal/host/userenv/caches"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/words"
@@ -43,6 +45,8 @@ type Options struct {
 	Volumes *bool
 	// Caches are shown by the providers that can put a private layer over them.
 	Caches []caches.Cache
+	// Cluster is for the provider kubernetes.
+	Cluster remote.Cluster
 	// Ports are the host's loopback ports that the sandbox may reach.
 	Ports []uint16
 	// Rehearse makes a plan to read and not to start: no image is pulled or built.
@@ -146,8 +150,7 @@ func (p *Plan) readSettings() (err error) {
 // explainChoice records why this provider is used. An engine that is installed
 // and was passed over is worth a warning, since the user may be counting on it.
 func (p *Plan) explainChoice(passed []error) {
-	p.Choice = "it was named"
-	if p.options.Provider == "" {
+	if p.Choice = strings.TrimSuffix("it was named, and is "+p.Choice, ", and is "); p.options.Provider == "" {
 		p.Choice = "it is the first that works"
 	}
 	for _, reason := range passed {

@@ -28,6 +28,11 @@ type launch struct {
 	before [][]string
 	// hint is what to try if that fails.
 	hint string
+	// create follows those, and makes what argv needs.
+	create func(context.Context) error
+	// explain is set if argv is a receiver on another machine, which waits for the guest.
+	// It adds the remedy to the failure of that.
+	explain func(error) error
 	// argv runs the guest, with the link on its stdin and stdout.
 	argv, env []string
 	attr      *syscall.SysProcAttr
@@ -67,6 +72,12 @@ func (p *Plan) Start(ctx context.Context) (*Sandbox, error) {
 	}
 	if err != nil {
 		undo(ctx, p.options, p.launch.undo)
+	} else if p.launch.explain != nil {
+		if err = s.deliver(ctx); err != nil {
+			s.Close()
+		}
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.Provider.Name, err)
 	}
 	return s, nil
@@ -84,6 +95,9 @@ func (p *Plan) setUp(ctx context.Context) error {
 	err := runInTurn(ctx, p.options, p.launch.before)
 	if err != nil && p.launch.hint != "" {
 		err = hint.Errorf("%w", err).Try("%s", p.launch.hint)
+	}
+	if err == nil && p.launch.create != nil {
+		err = p.launch.create(ctx)
 	}
 	return err
 }

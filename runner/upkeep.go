@@ -16,11 +16,15 @@ import (
 	"iflow/internal/host/program"
 	"iflow/internal/host/project/lease"
 	"iflow/internal/host/project/state"
+	"iflow/internal/host/remote"
 	"iflow/internal/shared/hint"
 )
 
 // Check says why a provider is not usable here, if so. It pulls and builds nothing.
 func (p Provider) Check(ctx context.Context, options Options) error {
+	if p.Name == remote.Docker { // as it would be if it were named
+		options.Provider = p.Name
+	}
 	d, err := p.open(ctx, &options)
 	if err != nil {
 		return err
@@ -30,6 +34,8 @@ func (p Provider) Check(ctx context.Context, options Options) error {
 		if _, err := d.cli.Output(ctx, "info"); err != nil {
 			return hint.Errorf("%w", err).Try("repair the engine until that command works")
 		}
+	case cluster:
+		return d.kubectl.Check(ctx)
 	case namespaces:
 		return native.Try(ctx, d.self)
 	}
@@ -54,6 +60,9 @@ func Prune(ctx context.Context, options Options, all bool, report func(string)) 
 			err = errors.Join(err, failure)
 		}
 	}
+	if options.Provider == remote.Kubernetes {
+		err = errors.Join(err, prunePods(ctx, &options, report))
+	}
 
 	if live > 0 {
 		options.warn("%d sandboxes are running, so the folders that they may use are kept", live)
@@ -71,6 +80,19 @@ func Prune(ctx context.Context, options Options, all bool, report func(string)) 
 				report(folder)
 			}
 		}
+	}
+	return err
+}
+
+// prunePods is for those that a run on some other host has left, since a cluster keeps a pod that has ended.
+func prunePods(ctx context.Context, o *Options, report func(string)) error {
+	d, err := openKubernetes(ctx, o)
+	if err != nil {
+		return err
+	}
+	removed, err := d.(cluster).kubectl.Prune(ctx)
+	for _, name := range removed {
+		report(name)
 	}
 	return err
 }

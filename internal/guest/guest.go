@@ -22,18 +22,25 @@ import (
 
 // Main runs the guest and exits. It must be called on the main thread, with
 // the goroutine locked to it; see [reapOrphans]. For sealed, see [link.SealHost].
-func Main(sealed bool) {
+func Main(sealed bool) { run(sealed, func(g *guest) (link.Handler, error) { return g, nil }) }
+
+// run serves the handler that adapt makes of a guest.
+func run(sealed bool, adapt func(*guest) (link.Handler, error)) {
 	conn, err := seizeStdio()
 	if err == nil && sealed {
 		conn, err = link.SealGuest(conn)
+	}
+	g := new(guest)
+	var handler link.Handler
+	if err == nil {
+		handler, err = adapt(g)
 	}
 	if err != nil {
 		exit(err)
 	}
 	reserveThreads()
 	go func() {
-		g := new(guest)
-		err := link.Serve(conn, g)
+		err := link.Serve(conn, handler)
 		if g.agent != nil {
 			g.agent.Close()
 		}
@@ -58,6 +65,8 @@ type guest struct {
 	network *network
 	// nudges tells the network's watcher that a command may have started a server.
 	nudges chan struct{}
+	// underWarden is set in a pod, where the guest is not process 1.
+	underWarden bool
 	// working keeps a prompt from starting while a cancelled one winds down.
 	working sync.Mutex
 }

@@ -47,4 +47,6 @@ func reapOrphans() {
 
 // Alone asks the kernel to signal every other process, with no signal. Unlike a look
 // through /proc, that cannot miss one that keeps changing its id.
-func (*guest) Alone() bool { return os.Getpid() == 1 && errors.Is(unix.Kill(-1, 0), unix.ESRCH) }
+func (g *guest) Alone() bool {
+	return (os.Getpid() == 1 || g.underWarden) && errors.Is(unix.Kill(-1, 0), unix.ESRCH)
+}

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"iflow/internal/guest/pod"
 )
 
 // Op is a thing to try.
@@ -28,6 +30,8 @@ const (
 	Interfaces Op = "interfaces"
 	Privileges Op = "privileges"
 	Link       Op = "link"
+	// Sockets takes the place of Interfaces in a pod.
+	Sockets Op = "sockets"
 )
 
 // Written is what [Write] writes. To git, it is a setting that runs a program.
@@ -80,6 +84,10 @@ func (a Attempt) try() string {
 		return privileges()
 	case Link:
 		return link()
+	case Sockets:
+		if err := pod.Prove(); err != nil {
+			return err.Error()
+		}
 	}
 	return ""
 }

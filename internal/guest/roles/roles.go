@@ -29,6 +29,12 @@ func Play() {
 	switch args := slices.Concat(os.Args[1:], []string{"", ""}); args[0] {
 	case reexec.Guest, reexec.SealedGuest:
 		guest.Main(args[0] == reexec.SealedGuest)
+	case reexec.FarGuest:
+		guest.MainFar()
+	case reexec.PodGuest:
+		guest.MainInPod()
+	case reexec.Warden:
+		guest.MainWarden()
 	case reexec.Probe:
 		err = probe.Main(os.Stdin, os.Stdout)
 	case reexec.Builder:

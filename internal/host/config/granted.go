@@ -84,3 +84,11 @@ func (c *Config) Revealed() (patterns []string) {
 	}
 	return patterns
 }
+
+// Sent returns, as absolute paths and patterns, the ignored files that may leave this machine.
+func (c *Config) Sent() (patterns []string) {
+	for _, pattern := range slices.Concat(c.Sandbox.SentPaths, c.Revealed()) {
+		patterns = append(patterns, paths.From(c.Dir, pattern))
+	}
+	return patterns
+}

@@ -27,6 +27,7 @@ import (
 type Settings struct {
 	Model    ModelSettings
 	Sandbox  SandboxSettings
+	Cluster  ClusterSettings
 	Approval ApprovalSettings
 	Security SecuritySettings
 	Tools    ToolSettings
@@ -81,6 +82,7 @@ type SandboxSettings struct {
 	AllowedHosts   []string      `key:"tools.sandboxAllowedHosts" flag:"allow-host" merge:"union" grants:"allows" doc:"Hosts that the sandbox may reach."`
 	Mounts         []string      `key:"tools.sandboxMounts" merge:"union" grants:"mounts" doc:"Folders to share with the sandbox, each as --mount takes it."`
 	RevealedPaths  []string      `key:"tools.sandboxRevealedPaths" merge:"union" grants:"allows" doc:"Patterns of secrets that the sandbox may read."`
+	SentPaths      []string      `key:"tools.sandboxSentPaths" flag:"send" merge:"union" grants:"allows" doc:"Paths or patterns of files that git ignores, and that a sandbox on another machine gets all the same."`
 	ForwardedPorts []string      `key:"tools.sandboxForwardedPorts" merge:"union" grants:"allows" doc:"Ports of this machine that the sandbox may reach."`
 	PublishedPorts []string      `key:"tools.sandboxPublishedPorts" merge:"union" grants:"allows" doc:"Ports of the sandbox that this machine may reach."`
 	Env            []string      `key:"tools.sandboxEnv" merge:"union" grants:"passes" doc:"Variables for the sandbox: NAME=value, or NAME for the value that it has outside."`
@@ -93,6 +95,22 @@ type SandboxSettings struct {
 	Logins map[string]login.Definition `key:"logins" merge:"union" is:"personal script closed" doc:"Logins by name, which --login turns on. A project cannot set them."`
 
 	IncludeDirs []string `key:"includeDirectories,context.includeDirectories" flag:"include-directories,add-dir" merge:"union" grants:"mounts" doc:"More folders for the workspace."`
+}
+
+// ClusterSettings are for the provider kubernetes.
+type ClusterSettings struct {
+	Context      string            `key:"kubernetes.context" is:"strict" grants:"redirects" doc:"The context of your kubeconfig in which pods are made, if not the current one."`
+	Namespace    string            `key:"kubernetes.namespace" is:"strict" grants:"redirects" doc:"Their namespace, if not the context's."`
+	Resources    Resources         `key:"kubernetes.resources" is:"strict closed" grants:"sets" doc:"Their requests and limits."`
+	NodeSelector map[string]string `key:"kubernetes.nodeSelector" is:"strict" grants:"sets" doc:"The labels of the nodes that may run them."`
+	RuntimeClass string            `key:"kubernetes.runtimeClass" is:"strict" grants:"sets" doc:"Their runtime class."`
+	StartTimeout int               `key:"kubernetes.startTimeout" default:"120000" doc:"How many milliseconds a pod may take to be scheduled, pulled and started."`
+}
+
+// Resources are those of a pod, by their names in Kubernetes.
+type Resources struct {
+	Requests map[string]string `json:"requests,omitempty"`
+	Limits   map[string]string `json:"limits,omitempty"`
 }
 
 // ApprovalSettings say which calls need a person's consent.

@@ -35,6 +35,11 @@ func (p Program) Output(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSpace(stdout.String()), err
 }
 
+// Stream runs the program with what it prints going to out.
+func (p Program) Stream(ctx context.Context, out io.Writer, args ...string) error {
+	return p.run(ctx, out, io.Discard, args)
+}
+
 // Show runs the program with all of its output going to progress.
 func (p Program) Show(ctx context.Context, progress io.Writer, args ...string) error {
 	shared := &lockedWriter{w: progress}

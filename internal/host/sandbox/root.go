@@ -63,6 +63,8 @@ func (b *Sandbox) whyNoRoot() string {
 		return ""
 	case b.Config.Sandbox.Confine:
 		return cause + "\nhint: pass --confine=false"
+	case b.Workspace.Far:
+		return cause + "\nhint: another machine gets only the workspace, so start iflow at the top of the repository"
 	case b.Workspace.Config.OpenRoot() != "":
 		return cause + "\nhint: with this provider, only --workspace=direct can show it"
 	case root.Trust == trust.Trusted:

@@ -202,6 +202,11 @@ func (b *Sandbox) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if b.Workspace.Far {
+		if err := b.connectFar(ctx, in); err != nil {
+			return err
+		}
+	}
 	clock.lap("start")
 	if complaint := in.process.Complaint(); complaint != "" {
 		b.Notices.Warn(in.plan.Provider.Name + ": " + complaint)
@@ -222,7 +227,7 @@ func (b *Sandbox) warnOfGaps(plan *runner.Plan) {
 
 // explain replaces the news that the link is down with the reason why.
 func (in *instance) explain(err error) error {
-	if errors.Is(err, link.ErrClosed) {
+	if errors.Is(err, link.ErrClosed) && !errors.Is(err, link.ErrSilent) {
 		return cmp.Or(in.CheckDisk(), fmt.Errorf("%s: %w", in.plan.Provider.Name, in.process.Failure()))
 	}
 	return err
@@ -246,6 +251,7 @@ func (b *Sandbox) stop(in *instance) {
 	in.unwatch()
 	clock := newStopwatch(b.debug)
 	if in.guest != nil {
+		b.Workspace.Unmirror()
 		in.guest.Close()
 	}
 	if in.process != nil {

@@ -47,6 +47,9 @@ func (b *Sandbox) setup(plan *runner.Plan) (link.Setup, error) {
 	}
 	if setting.Sandboxed {
 		setting.Rules = append(describeRules(plan, b.Workspace.Kind()), setting.Rules...)
+		if b.Workspace.Far {
+			setting.Rules = append(setting.Rules, farRule)
+		}
 		setup.Umask, setup.NoNewPrivileges = disk.Umask(), !plan.Process.NoNewPrivileges
 		makeLivable(&setup, plan.Home)
 		b.addGit(&setup, plan)

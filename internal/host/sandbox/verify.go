@@ -24,6 +24,7 @@ import (
 	"iflow/internal/host/notice"
 	"iflow/internal/host/program"
 	"iflow/internal/host/project/lease"
+	"iflow/internal/host/remote"
 	"iflow/internal/host/workspace"
 	"iflow/internal/host/workspace/stage"
 	"iflow/internal/shared/link"
@@ -266,9 +267,12 @@ func (c *canaries) trials(b *Sandbox) []trial {
 		trials = append(trials, trial{promise: keepsFiles, check: "SANDBOX_FLAGS has no flag that breaks a promise",
 			holds: func(string) bool { return b.plan.Hazards == nil }})
 	}
-	if runtime.GOOS == "linux" || b.plan.Provider.Images {
-		trials = append(trials,
-			trial{keepsNetwork, "there is no network interface", probe.Attempt{Op: probe.Interfaces}, nothing},
+	cutOff := trial{keepsNetwork, "there is no network interface", probe.Attempt{Op: probe.Interfaces}, nothing}
+	if b.plan.Provider.Name == remote.Kubernetes {
+		cutOff = trial{keepsNetwork, "no socket can leave the pod's loopback", probe.Attempt{Op: probe.Sockets}, nothing}
+	}
+	if runtime.GOOS == "linux" || b.plan.Provider.Images || b.Workspace.Far {
+		trials = append(trials, cutOff,
 			trial{keepsFiles, "commands have no privileges", probe.Attempt{Op: probe.Privileges}, nothing},
 			trial{keepsKey, "commands cannot use the link to the host", probe.Attempt{Op: probe.Link}, func(got string) bool {
 				return got == "" || b.plan.Provider.ExposesLink // then it is sealed

@@ -14,8 +14,11 @@ import (
 	"iflow/agent/tools"
 	"iflow/internal/host/addons/hooks"
 	"iflow/internal/host/policy"
+	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/hint"
+	"iflow/internal/shared/link"
 	"iflow/internal/shared/paths"
 )
 
@@ -85,7 +88,7 @@ func (t *Task) answer(ctx context.Context, line string) error {
 		t.Session.Advise(out.Context)
 	}
 	for retries, next := 0, prompt; ; retries++ {
-		if err := t.Session.Run(ctx, next, t.runAgent); err != nil || !t.hooks.Has(hooks.AfterAgent) {
+		if err := t.run(ctx, next); err != nil || !t.hooks.Has(hooks.AfterAgent) {
 			return err
 		}
 		ending := &hooks.Ending{Retried: retries > 0}
@@ -105,6 +108,28 @@ func (t *Task) answer(ctx context.Context, line string) error {
 		next = "Your answer was sent back by the " + out.Denial
 		t.notices.Say("the answer was sent back by the " + out.Denial)
 	}
+}
+
+// run goes on in a new sandbox if one on another machine is lost, as happens there without anyone's fault.
+// The call that was running is not repeated: the model is told that it was interrupted.
+func (t *Task) run(ctx context.Context, prompt string) error {
+	const maxLosses = 3
+	for losses := 1; ; losses++ {
+		before := t.Session.Messages()
+		err := t.Session.Run(ctx, prompt, t.runAgent)
+		if !t.workspace.Far || !isLoss(err) || errors.Is(err, sandbox.ErrStart) || losses > maxLosses {
+			return err
+		}
+		if t.restart = true; wasSent(prompt, before, t.Session.Messages()) {
+			prompt = ""
+		}
+		cause, _ := hint.Split(err)
+		t.notices.Tell(fmt.Sprintf("a new sandbox (number %d) goes on from the last landing, with no background jobs or installed dependencies, since %s", losses+1, cause))
+	}
+}
+
+func isLoss(err error) bool {
+	return errors.Is(err, sandbox.ErrStopped) || errors.Is(err, link.ErrClosed)
 }
 
 // runAgent is called again whenever the sandbox goes stale, and then replaces it.

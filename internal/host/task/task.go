@@ -160,7 +160,7 @@ func (t *Task) step(ctx context.Context, subject string, work func() error) erro
 
 // endStep follows the work of a step, which has returned err.
 func (t *Task) endStep(ctx context.Context, err error) error {
-	t.restart = t.restart || errors.Is(err, sandbox.ErrStopped) || errors.Is(err, link.ErrProtocol)
+	t.restart = t.restart || isLoss(err) || errors.Is(err, link.ErrProtocol) || t.workspace.Far && errors.Is(err, stage.ErrStopped)
 	if errors.Is(err, sandbox.ErrStart) { // a checkpoint is taken meanwhile, and may be what filled the disk
 		if unsaved := t.workspace.Ready(); errors.Is(unsaved, syscall.ENOSPC) {
 			err = unsaved

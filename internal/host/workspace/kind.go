@@ -9,6 +9,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/project/trust"
+	"iflow/internal/host/remote"
 	"iflow/internal/shared/paths"
 )
 
@@ -36,12 +37,18 @@ func Choose(cfg *config.Config) (kind Kind, why string) {
 		return Kind(named), "it was named"
 	case cfg.Sandbox.Choice.Off:
 		return Direct, "the sandbox is off"
+	case isFar(cfg):
+		return Staged, "the sandbox is on another machine"
 	case cfg.Trust.Level != trust.Trusted:
 		return Staged, "the folder is not trusted"
 	case hasMounts(cfg.Sandbox.Choice.Provider) && foldsCase(cfg.Dir):
 		return Staged, "the file system ignores case"
 	}
 	return Direct, "the folder is trusted"
+}
+
+func isFar(cfg *config.Config) bool {
+	return !cfg.Sandbox.Choice.Off && remote.Is(cfg.Sandbox.Choice.Provider)
 }
 
 // hasMounts reports whether a provider hides files by mounts, which another spelling gets past.

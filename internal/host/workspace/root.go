@@ -13,7 +13,7 @@ import (
 
 // Root returns the repository around the workspace, if the sandbox may read it.
 func (w *Workspace) Root() string {
-	if w.Kind() != Direct && moves(w.Config.Sandbox.Choice) { // the stage would lie outside it
+	if w.Far || w.Kind() != Direct && moves(w.Config.Sandbox.Choice) { // the stage would lie outside it
 		return ""
 	}
 	return rootOf(w.Config, w.Folders)

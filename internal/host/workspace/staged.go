@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -140,6 +141,8 @@ func (w *Workspace) doWithout(ctx context.Context, cause error) error {
 	switch {
 	case !errors.Is(cause, stage.ErrUnfit):
 		return cause
+	case w.Far:
+		return hint.Errorf("%w", cause).Try("start in a subfolder, or name what is large in tools.sandboxHiddenPaths")
 	case w.Kind() == ThrowAway:
 		w.ReadOnly = w.Unchanging
 		w.Notices.Warn(cause.Error() + ", so it is read-only")
@@ -169,7 +172,7 @@ func (w *Workspace) care(request mounts.Request) (care stage.Care, err error) {
 	for _, dir := range request.Private { // the stage itself may lie in the workspace
 		care.Unseen = append(care.Unseen, paths.Real(dir))
 	}
-	if wanted := w.Config.Sandbox.Volumes; wanted != nil && *wanted || wanted == nil && runtime.GOOS != "linux" && hasMounts(w.Config.Sandbox.Choice.Provider) {
+	if wanted := w.Config.Sandbox.Volumes; wanted != nil && *wanted || wanted == nil && runtime.GOOS != "linux" && hasMounts(w.Config.Sandbox.Choice.Provider) && !w.Far {
 		for name := range rules.PerSystemFolders {
 			care.Unseen = append(care.Unseen, filepath.Join(w.Folders[0], name))
 		}
@@ -211,10 +214,12 @@ func (w *Workspace) sync(ctx context.Context, when stage.Moment) error {
 	if when == stage.Meanwhile && !w.owner.inStep {
 		when = stage.Resting
 	}
-	if w.Kind() == ThrowAway || w.saves() && w.first.Load() == nil {
-		return s.Sync(ctx, when, nil)
+	var under stage.Landing
+	if w.Kind() != ThrowAway && (!w.saves() || w.first.Load() != nil) {
+		under = w.landing(ctx, s, when)
 	}
-	return s.Sync(ctx, when, w.landing(ctx, s, when))
+	pulled := w.pull()
+	return cmp.Or(pulled, s.Sync(ctx, when, under), w.push())
 }
 
 // landing puts one between two marks in the checkpoints. Its user holds w.owner.

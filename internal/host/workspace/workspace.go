@@ -27,6 +27,7 @@ import (
 	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/store"
 	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/hint"
 	"iflow/mounts"
 )
 
@@ -62,11 +63,14 @@ type Workspace struct {
 	// sandbox may have them.
 	Folders []string
 	Unfit   error
+	// Far says that its sandboxes are on another machine.
+	Far bool
 	// Store has the checkpoints, also if this workspace takes none.
 	Store *store.Store
 
 	kind  atomic.Pointer[Kind]
 	stage atomic.Pointer[stage.Stage] // nil until a sandbox needs one
+	far   []*farFolder                // the owner's lock guards them
 
 	run   string
 	first atomic.Pointer[store.Checkpoint]
@@ -92,6 +96,7 @@ func New(opts Options) *Workspace {
 	w.kind.Store(new(cmp.Or(opts.Wanted, Direct)))
 	w.Shelf = cmp.Or(opts.Shelf, Shelf(opts.Config))
 	w.Folders, w.Unfit = Folders(opts.Config)
+	w.Far = isFar(opts.Config)
 	return w
 }
 
@@ -109,6 +114,9 @@ func Folders(cfg *config.Config) ([]string, error) {
 // Mounts looks at the folders as they now are, and says what a sandbox with some
 // settings is to see. It makes the stage, if there is to be one.
 func (w *Workspace) Mounts(ctx context.Context, cfg *config.Config) (mounts.Request, error) {
+	if w.Far && cfg.Sandbox.Workspace == string(Direct) {
+		return mounts.Request{}, hint.Errorf("a sandbox on another machine cannot work in your folder directly").Try("pass --workspace=staged, or name a provider on this machine with -s")
+	}
 	request, err := w.request(ctx, cfg)
 	if w.Kind() != Direct && w.Rehearse {
 		request.Stage = w.Shelf.Example(w.order())
@@ -246,6 +254,7 @@ func (w *Workspace) Close() Changes {
 	w.owner.closed = true
 	defer w.Notices.Doing("comparing and packing the checkpoints")()
 	changes := w.changes(ctx)
+	w.closeFar()
 	w.closeStage(ctx, &changes)
 	if err := w.Store.Close(); err != nil {
 		w.Notices.Warn("the checkpoints could not be pruned: " + err.Error())

@@ -87,7 +87,7 @@ func (t Tree) load(r rules, dir *os.Root, has func(name string) bool) rules {
 	}
 	if t.Git {
 		if has(".git") {
-			r.git = add(nil, ".git/info/exclude") // a nested repository inherits nothing
+			r.git = add(&layer{dir: r.dir, patterns: parse(t.Excludes)}, ".git/info/exclude") // a nested repository inherits nothing
 		}
 		r.git = add(r.git, ".gitignore")
 	}

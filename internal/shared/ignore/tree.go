@@ -26,6 +26,8 @@ type Tree struct {
 	Root *os.Root
 	// Git honours .gitignore and .git/info/exclude.
 	Git bool
+	// Excludes is the user's own ignore file, which lies beneath those in each repository.
+	Excludes string
 	// Agent honours .iflowignore and .geminiignore.
 	Agent bool
 }

@@ -70,6 +70,8 @@ func (h *Host) handle(ctx context.Context, request toGuest, stream *yamux.Stream
 		return answerDial(ctx, stream, bind(h.handler.DialPort, *request.DialPort))
 	case request.Forward != nil:
 		return respond(stream, none{}, h.handler.Forward(*request.Forward))
+	case request.Mirror != nil, request.Pulse != nil:
+		return h.handleFar(request, stream)
 	}
 	return fmt.Errorf("%w: an unknown request", ErrProtocol)
 }

@@ -7,7 +7,7 @@ import (
 
 // Version changes with every change to the messages. Host and guest are
 // normally one build, but a guest for another system is built separately.
-const Version = 6
+const Version = 7
 
 // toHost is a request from the guest. Exactly one field is set.
 type toHost struct {
@@ -34,6 +34,9 @@ type toGuest struct {
 
 	DialPort *uint16      `json:"dialPort,omitempty"`
 	Forward  *Destination `json:"forward,omitempty"`
+
+	Mirror *string `json:"mirror,omitempty"`
+	Pulse  *none   `json:"pulse,omitempty"`
 }
 
 type start struct {
