@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,13 +20,19 @@ import (
 	"iflow/hack/scripted"
 )
 
+func andFar(targets []target) []target { return slices.Concat(targets, farKinds) }
+
 func TestConformanceIdentity(t *testing.T) {
-	each(t, everyTarget, func(t *testing.T, w *world) {
+	each(t, andFar(everyTarget), func(t *testing.T, w *world) {
 		w.setenv("TZ=Asia/Tokyo", "LANG=C.UTF-8", "SANDBOX_ENV=GREETING=hello there", "UNLISTED=private")
+		uid, gid, offset := w.uid, w.gid, `\+0900`
+		if w.far() { // where the accounts and the zones' rules are the image's
+			uid, gid, offset = 65534, 65534, `\+0[09]00`
+		}
 		w.inside(`echo "ids $(id -u):$(id -g) name $(id -un) in $PWD as $SANDBOX"; date +%z; echo "$LANG $GREETING."; env
 			mkdir made && echo new > made/file`).exits(0).
-			prints(fmt.Sprintf(`^ids %d:%d name \w\S* in %s as \S+$`, w.uid, w.gid, regexp.QuoteMeta(w.project))).
-			prints(`^\+0900$`).prints(`^C.UTF-8 hello there\.$`).never("UNLISTED")
+			prints(fmt.Sprintf(`^ids %d:%d name \w\S* in %s as \S+$`, uid, gid, regexp.QuoteMeta(w.project))).
+			prints("^" + offset + "$").prints("^TZ=Asia/Tokyo").prints(`^C.UTF-8 hello there\.$`).never("UNLISTED")
 
 		info, err := os.Stat(w.path("made/file"))
 		must(t, err)
@@ -39,7 +46,7 @@ func TestConformancePrivileges(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("capabilities and namespaces are Linux's")
 	}
-	each(t, everyTarget, func(_ *testing.T, w *world) {
+	each(t, andFar(everyTarget), func(_ *testing.T, w *world) {
 		r := w.inside(`grep -E '^(Cap(Eff|Prm|Bnd)|NoNewPrivs)' /proc/self/status; setpriv --dump
 			unshare --mount true || echo no-mount-namespace
 			echo core > /proc/sys/kernel/core_pattern || echo no-sysctl
@@ -56,9 +63,9 @@ func TestConformanceLinkIsOutOfReach(t *testing.T) {
 	}
 	// This is a message that opens a stream: on a bare link it passes unnoticed.
 	const forge = `for fd in $(seq 3 9); do
-		case $(readlink /proc/1/fd/$fd) in pipe:*|host:*) printf '\0\1\0\1\0\0\20\0\0\0\0\0' > /proc/1/fd/$fd && echo forged;; esac
+		case $(readlink /proc/$PPID/fd/$fd) in pipe:*|host:*) printf '\0\1\0\1\0\0\20\0\0\0\0\0' > /proc/$PPID/fd/$fd && echo forged;; esac
 	done; sleep 0.5; echo unnoticed`
-	each(t, everyKind, func(_ *testing.T, w *world) {
+	each(t, andFar(everyKind), func(_ *testing.T, w *world) {
 		if w.provider == "runsc" {
 			w.inside(forge).fails().never("unnoticed")
 		} else {
@@ -71,8 +78,8 @@ func TestConformancePidLimit(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("Seatbelt has no such limit")
 	}
-	// Thousands of processes at once are slow, so this reads the limit in force.
-	each(t, everyTarget, func(_ *testing.T, w *world) {
+	// Thousands of processes at once are slow, so this reads the limit in force. In a pod, that is the kubelet's to set.
+	each(t, append([]target{farDocker}, everyTarget...), func(_ *testing.T, w *world) {
 		if w.provider == "runsc" { // its limit is on the host's side
 			w.inside("true", "--debug").exits(0).says(`--pids-limit=4096`)
 			return
@@ -82,7 +89,7 @@ func TestConformancePidLimit(t *testing.T) {
 }
 
 func TestConformanceFiles(t *testing.T) {
-	each(t, everyTarget, func(t *testing.T, w *world) {
+	each(t, andFar(everyTarget), func(t *testing.T, w *world) {
 		outside := w.write(filepath.Join(w.root, "outside", "file"), "untouched")
 		private := w.write(filepath.Join(w.home, "diary"), "a private thought")
 		shared := w.write(filepath.Join(w.root, "shared", "file"), "shared text\n")
@@ -93,21 +100,27 @@ func TestConformanceFiles(t *testing.T) {
 		w.setenv("SANDBOX_MOUNTS=" + filepath.Dir(shared) + ":ro,~/writable:rw")
 		temp := "${TMPDIR:-/tmp}/" + filepath.Base(w.root) + ".private"
 
-		w.inside(fmt.Sprintf(`cat %[2]s %[3]s %[5]s; for f in %[1]s %[3]s %[4]s %[5]s %[6]s; do echo changed > $f; done
+		r := w.inside(fmt.Sprintf(`cat %[2]s %[3]s %[5]s; for f in %[1]s %[3]s %[4]s %[5]s %[6]s; do echo changed > $f; done
 			touch /usr/planted && echo system-writable
 			ln -s %[1]s link; echo changed > link
 			echo temp > %[7]s && echo kept > ~/file`, outside, private, shared, writable, allowed, second, temp), "--add-dir", filepath.Dir(second)).
-			exits(0).prints("shared text").prints("allowed text").never("a private thought").never("system-writable").
-			says(`is shared read-only\nhint: iflow sandbox explain`).
-			says(`your machine has ".*diary", and the sandbox cannot see it\nhint: .*--mount PATH`)
+			exits(0).never("a private thought").never("system-writable")
+		written, kept := "changed\n", `\Akept\n\z`
+		if w.far() { // which has the workspace alone, and a home folder for one run
+			written, kept = "", `\A\z`
+			r.never("shared text|allowed text").says("gets only the workspace")
+		} else {
+			r.prints("shared text").prints("allowed text").says(`is shared read-only\nhint: iflow sandbox explain`).
+				says(`your machine has ".*diary", and the sandbox cannot see it\nhint: .*--mount PATH`)
+		}
 
 		for path, want := range map[string]string{outside: "untouched", shared: "shared text\n", allowed: "allowed text\n",
-			writable: "changed\n", second: "changed\n", "/tmp/" + filepath.Base(w.root) + ".private": "", filepath.Join(w.home, "file"): ""} {
+			writable: written, second: "changed\n", "/tmp/" + filepath.Base(w.root) + ".private": "", filepath.Join(w.home, "file"): ""} {
 			if got := w.read(path); got != want {
 				t.Errorf("%s holds %q, want %q", path, got, want)
 			}
 		}
-		w.inside("cat ~/file " + temp).fails().prints(`\Akept\n\z`)
+		w.inside("cat ~/file " + temp).fails().prints(kept)
 	})
 }
 
@@ -132,6 +145,9 @@ func TestConformanceKeyAndNetwork(t *testing.T) {
 				t.Errorf("the container's metadata:\n%s", metadata)
 			}
 		}
+		if w.target == cluster && strings.Contains(w.admin("get pods --output json"), testKey) {
+			t.Error("the pod's metadata has the key")
+		}
 		w.write("inspected", "")
 		r := p.wait().exits(0).prints("^PATH=")
 		if w.target == unsandboxed {
@@ -140,14 +156,14 @@ func TestConformanceKeyAndNetwork(t *testing.T) {
 			r.never(testKey).never("^connected").says("PASSED holds a model key")
 		}
 	}
-	each(t, append([]target{unsandboxed}, everyTarget...), test)
+	each(t, append([]target{unsandboxed}, andFar(everyTarget)...), test)
 }
 
 // engine is the program that keeps the target's containers.
 func (w *world) engine() string { return strings.Replace(w.provider, "runsc", "docker", 1) }
 
 func TestConformanceStdio(t *testing.T) {
-	each(t, everyKind, func(_ *testing.T, w *world) {
+	each(t, andFar(everyKind), func(_ *testing.T, w *world) {
 		w.stdin = "bytes \x00\xff\r\n" + strings.Repeat("x", 1<<20)
 		r := w.inside("cat; echo complaint >&2; exit 7").exits(7).says("^complaint$")
 		r.check(r.stdout == w.stdin, "stdin did not come back as it was")
@@ -170,7 +186,7 @@ func TestConformanceOrphansAreReaped(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the guest is process 1 on Linux only")
 	}
-	each(t, everyKind, func(_ *testing.T, w *world) {
+	each(t, andFar(everyKind), func(_ *testing.T, w *world) {
 		w.inside(`pid=$(sh -c 'sleep 0.2 > /dev/null & echo $!'); test -e /proc/$pid || exit 1
 			for _ in $(seq 400); do test -e /proc/$pid || exit 0; sleep 0.05; done; exit 2`).exits(0)
 	})
@@ -179,7 +195,7 @@ func TestConformanceOrphansAreReaped(t *testing.T) {
 func TestConformanceNothingIsLeft(t *testing.T) {
 	for name, signal := range map[string]syscall.Signal{"exit": 0, "interrupt": syscall.SIGINT, "kill": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {
-			each(t, everyKind, func(_ *testing.T, w *world) { endRun(w, signal) })
+			each(t, andFar(everyKind), func(_ *testing.T, w *world) { endRun(w, signal) })
 		})
 	}
 }
@@ -200,8 +216,8 @@ func endRun(w *world, signal syscall.Signal) {
 	left := func() bool {
 		return strings.Contains(w.host("ps -e -o args"), daemon) || w.runsImages() && w.host(w.engine()+" ps -aq --filter label=iflow.run="+id) != ""
 	}
-	attached := func() bool {
-		return w.provider == "lxc" && strings.Contains(w.host("lxc config device list $GEMINI_SANDBOX_IMAGE"), id)
+	attached := func() bool { // a cluster keeps a pod that has ended
+		return w.far() && w.sandboxes(id) != "" || w.provider == "lxc" && strings.Contains(w.host("lxc config device list $GEMINI_SANDBOX_IMAGE"), id)
 	}
 	if !left() {
 		w.t.Fatal("a sandbox that is running cannot be seen")
@@ -218,7 +234,10 @@ func endRun(w *world, signal syscall.Signal) {
 		must(w.t, p.cmd.Process.Signal(signal))
 		p.wait()
 		w.await("the sandbox to end by itself", func() bool { return !left() })
-		w.inside("true").exits(0) // this clears the files, and LXD's devices
+		w.inside("true").exits(0) // this clears the files, LXD's devices and the pod
+	}
+	if w.far() { // whose node ends the processes when it hears that the pod is deleted
+		w.await("the other machine", func() bool { return !left() })
 	}
 	if files := w.host("ls ~/.iflow/run"); left() || attached() || files != "" {
 		w.t.Errorf("something is left; in ~/.iflow/run: %q", files)

@@ -56,12 +56,12 @@ func TestChosenIDs(t *testing.T) {
 
 func TestDockerContext(t *testing.T) {
 	each(t, []target{docker}, func(_ *testing.T, w *world) {
-		w.host(`docker context create elsewhere --docker host=ssh://builder.invalid && docker context create here --docker "host=$DOCKER_HOST"`)
+		w.host(`docker context create elsewhere --docker host=ssh://127.0.0.1:1 && docker context create here --docker "host=$DOCKER_HOST"`)
 		w.setenv("DOCKER_HOST=")
 		w.host("docker context use here")
 		w.inside("echo works").exits(0).prints("works")
 		w.setenv("DOCKER_CONTEXT=elsewhere")
-		w.inside("true").exits(44).says("on another machine")
+		w.inside("true").exits(44).says("the daemon at ssh://127.0.0.1:1: .*refused")
 	})
 }
 

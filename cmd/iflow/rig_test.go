@@ -173,6 +173,10 @@ func (w *world) connectEngine() {
 	if w.provider == local.provider || w.target == unsandboxed {
 		return
 	}
+	if w.far() {
+		w.connectFar()
+		return
+	}
 	image := os.Getenv("IFLOW_TEST_IMAGE")
 	if w.provider == "lxc" {
 		image = os.Getenv("IFLOW_TEST_LXC")
