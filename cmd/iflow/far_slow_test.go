@@ -48,7 +48,7 @@ func TestSlowASilentLinkEndsTheSandbox(t *testing.T) {
 			w.await("the sandbox to end by itself", func() bool { return !running() })
 			t.Logf("it ended %v after the cut", time.Since(cut).Round(time.Second))
 			disturb(t, "plug", machine)
-			p.wait().exits(0).prints(`\Aonce\n\s*\z`).says("a new sandbox")
+			p.wait().exits(0).prints(`\Aonce\n\[exit`).says("a new sandbox")
 			if left := w.sandboxes(""); g == cluster && left != "" {
 				t.Errorf("this is left: %s", left)
 			}

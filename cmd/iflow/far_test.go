@@ -34,7 +34,7 @@ func TestTheMainJobOnAnotherMachine(t *testing.T) {
 		p := w.start("--yolo", "--send", "data/fixtures", "-p", "work")
 		w.await("the question", func() bool { return w.exists("asked") })
 		w.write("answer", "the user's own\n")
-		p.wait().exits(0).prints(`^1\nthe user's own`).says(`new commits: "from afar"`).says(`git ignores "data/customers.db", so yours was not sent`).says("did not land: .git/config")
+		p.wait().exits(0).prints(`^1\nthe user's own`).says(`new commits: "from afar"`).says(`git ignores "data/customers.db", so yours was not sent`).says("did not land: .git/config").never("gets only")
 
 		const look = `git log -1 --format=%s; git status --short; ls -F lib src node_modules 2>/dev/null | xargs; cat out.log data/customers.db .env; git config core.fsmonitor; true`
 		if got, want := w.host(look), "from afar\n?? answer\n?? asked\nlib: link@ old.txt run* node_modules: pad/\nbuilt\nmine: data/customers.db\nmine: .env"; got != want {
@@ -155,5 +155,16 @@ func TestAGuestThatCannotConfineItselfDoesNotRun(t *testing.T) {
 		}
 		pod("runc").exits(0).never("cannot be taken away")
 		pod("runsc").says("the pod's network cannot be taken away, so nothing is run")
+	})
+}
+
+func TestWorkThatCannotComeBackStopsTheRun(t *testing.T) {
+	each(t, []target{farDocker}, func(t *testing.T, w *world) {
+		small := filepath.Join(w.root, "small")
+		w.host("mkdir " + small + " && mount -t tmpfs -o size=40m none " + small)
+		t.Cleanup(func() { w.host("umount " + small) })
+		w.setenv("IFLOW_CLI_HOME=" + small)
+		w.model(scripted.Shell("echo fits > first"), scripted.Shell("truncate -s 30M large"), scripted.Shell("echo lost > second"), scripted.Say("done"))
+		w.run("--yolo", "-p", "work").fails().says("the disk has no room for the sandbox's changes\nhint: ").says("added: first$").never("^done")
 	})
 }

@@ -5,6 +5,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,11 +21,11 @@ func (b *Sandbox) cluster() remote.Cluster {
 
 // keepToWorkspace takes out of a request what could only be mounted.
 func (b *Sandbox) keepToWorkspace(request *mounts.Request) {
-	left := append(append(strings.Fields(strings.ReplaceAll(request.Shared, ",", " ")), request.Allowed...), request.Addons...)
+	left := slices.Concat(strings.FieldsFunc(request.Shared, func(c rune) bool { return c == ',' }), request.Allowed, request.Addons)
 	for _, grant := range request.Granted {
 		left = append(left, grant.Value)
 	}
-	if left != nil {
+	if len(left) > 0 {
 		b.Notices.Warn(fmt.Sprintf("a sandbox on another machine gets only the workspace, and not %s\nhint: add a folder to that with --add-dir, or put it in the image", quotedList(left)))
 	}
 	request.Shared, request.Allowed, request.Addons, request.Granted = "", nil, nil, nil

@@ -79,10 +79,7 @@ func (w *Workspace) Unmirror() {
 	if err := w.pull(); err != nil && !errors.Is(err, errLost) { // what a call has done was pulled at its end
 		w.Notices.Warn(err.Error())
 	}
-	w.dropMirrors()
-}
-
-func (w *Workspace) dropMirrors() {
+	w.unmirrored = nil
 	for _, f := range w.far {
 		f.mirror = nil
 	}
@@ -118,23 +115,21 @@ func (w *Workspace) push() error {
 	})
 }
 
-// eachMirror gives all of them up at the first that fails.
+// eachMirror goes on failing after a failure, so that no call runs whose work could not land.
 func (w *Workspace) eachMirror(exchange func(*farFolder) (problems []string, err error)) error {
 	for _, f := range w.far {
-		if f.mirror == nil {
+		if f.mirror == nil || w.unmirrored != nil {
 			continue
 		}
 		problems, err := exchange(f)
 		for _, problem := range problems[:min(len(problems), 20)] {
 			w.Notices.Tell("a change could not cross between the machines: " + problem)
 		}
-		if err == nil {
-			continue
+		if errors.Is(err, mirror.ErrLost) {
+			w.unmirrored = errLost
+		} else if err != nil {
+			w.unmirrored = hint.Errorf("%w: %w", stage.ErrStopped, err).Try("make room on the disk, or have the agent keep what is large in /tmp")
 		}
-		if w.dropMirrors(); errors.Is(err, mirror.ErrLost) {
-			return errLost
-		}
-		return hint.Errorf("%w: %w", stage.ErrStopped, err).Try("have git ignore what is large, or make room on the disk")
 	}
-	return nil
+	return w.unmirrored
 }

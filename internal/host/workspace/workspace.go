@@ -70,7 +70,10 @@ type Workspace struct {
 
 	kind  atomic.Pointer[Kind]
 	stage atomic.Pointer[stage.Stage] // nil until a sandbox needs one
-	far   []*farFolder                // the owner's lock guards them
+	// far is for a sandbox on another machine, and unmirrored is why nothing crosses to that
+	// any more. The owner's lock guards both.
+	far        []*farFolder
+	unmirrored error
 
 	run   string
 	first atomic.Pointer[store.Checkpoint]
