@@ -3,7 +3,6 @@
 package images
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"

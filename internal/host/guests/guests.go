@@ -26,7 +26,10 @@ import (
 )
 
 // The files of a guest's folder. If it has a Loader, libraries lie beside that under their own names.
-const Program, Loader = "iflow", "loader"
+const (
+	Program = "iflow"
+	Loader  = "loader"
+)
 
 // Any returns a folder under store with a guest for an architecture. Where it can, that is iflow itself.
 func Any(ctx context.Context, arch, store string, progress io.Writer) (dir string, err error) {

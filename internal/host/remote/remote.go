@@ -17,7 +17,10 @@ import (
 )
 
 // The providers that can be on another machine.
-const Kubernetes, Docker = "kubernetes", "docker"
+const (
+	Kubernetes = "kubernetes"
+	Docker     = "docker"
+)
 
 // Is reports whether a provider that the user has named is on another machine. One
 // that was not named never is, since the project would be sent there unasked.

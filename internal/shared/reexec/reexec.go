@@ -7,8 +7,11 @@ const (
 	Guest = "__guest"
 	// SealedGuest does so through TLS.
 	SealedGuest = "__sealed-guest"
-	// FarGuest does so in a container on another machine, and PodGuest in a pod, whose process 1 is the Warden.
-	FarGuest, PodGuest, Warden = "__far-guest", "__pod-guest", "__warden"
+	// FarGuest does so in a container on another machine, and PodGuest in a pod.
+	FarGuest = "__far-guest"
+	PodGuest = "__pod-guest"
+	// Warden is process 1 of that pod.
+	Warden = "__warden"
 	// Probe tries things as a command in the sandbox would.
 	Probe = "__probe"
 	// Builder starts in new namespaces, builds the sandbox in a spec file and
