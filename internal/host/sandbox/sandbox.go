@@ -183,7 +183,8 @@ func (b *Sandbox) start(ctx context.Context) (err error) {
 	if err := b.Workspace.BeforeSandbox(options.Mounts, in.plan.View, in.plan.Provider.Remounts); err != nil {
 		return err
 	}
-	defer b.Notices.Doing("starting the " + in.plan.Provider.Name + " sandbox")()
+	started := sync.OnceFunc(b.Notices.Doing("starting the " + in.plan.Provider.Name + " sandbox"))
+	defer started()
 	if in.process, err = in.plan.Start(ctx); err != nil {
 		return err
 	}
@@ -202,7 +203,7 @@ func (b *Sandbox) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if b.Workspace.Far {
+	if started(); b.Workspace.Far {
 		if err := b.connectFar(ctx, in); err != nil {
 			return err
 		}

@@ -76,7 +76,7 @@ func (w *Workspace) openFar(s *stage.Stage, folder string, excludes []byte) (*fa
 func (w *Workspace) Unmirror() {
 	w.owner.Lock()
 	defer w.owner.Unlock()
-	if err := w.pull(); err != nil && !errors.Is(err, errLost) { // what a call has done was pulled at its end
+	if err := w.pull(stage.Last); err != nil && !errors.Is(err, errLost) { // what a call has done was pulled at its end
 		w.Notices.Warn(err.Error())
 	}
 	w.unmirrored = nil
@@ -93,14 +93,14 @@ func (w *Workspace) closeFar() {
 }
 
 // pull and push need w.owner held.
-func (w *Workspace) pull() error {
+func (w *Workspace) pull(when stage.Moment) error {
 	return w.eachMirror(func(f *farFolder) ([]string, error) {
 		if w.ReadOnly != "" {
 			return nil, nil
 		}
 		spool := w.Place().Dir
 		// A batch is on the disk three times: as it came, in the stage and in the folder.
-		pulled, err := f.mirror.Pull(mirror.Terms{Unwanted: f.filter.Unwanted, Spool: spool, Room: disk.Free(spool) / 4})
+		pulled, err := f.mirror.Pull(mirror.Terms{Unwanted: f.filter.Unwanted, EveryFile: when >= stage.StepEnd, Spool: spool, Room: disk.Free(spool) / 4})
 		for _, name := range pulled.Clashes[:min(len(pulled.Clashes), 20)] {
 			w.Notices.Tell(fmt.Sprintf("git ignores %q, so yours was not sent, and the one that the sandbox has made stays there\nhint: to have it cross, pass --send PATH", name))
 		}

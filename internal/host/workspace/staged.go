@@ -218,7 +218,7 @@ func (w *Workspace) sync(ctx context.Context, when stage.Moment) error {
 	if w.Kind() != ThrowAway && (!w.saves() || w.first.Load() != nil) {
 		under = w.landing(ctx, s, when)
 	}
-	pulled := w.pull()
+	pulled := w.pull(when)
 	return cmp.Or(pulled, s.Sync(ctx, when, under), w.push())
 }
 

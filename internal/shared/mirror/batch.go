@@ -37,17 +37,20 @@ func (f *Folder) readSmall(name string) ([]byte, error) {
 func (f *Folder) send(w io.Writer, names []string) error {
 	archive := tar.NewWriter(w)
 	for _, name := range names {
-		if name = strings.TrimSuffix(name, "/"); f.staysIn(name) != "" {
+		if name = strings.TrimSuffix(name, "/"); within(name, f.left) {
 			continue
 		}
-		if err := f.sendOne(archive, name); err != nil {
+		if err := f.sendOne(archive, name); errors.Is(err, errUnreadable) {
+			f.unsent = append(f.unsent, name)
+		} else if err != nil {
 			return err
 		}
 	}
 	return archive.Close()
 }
 
-// sendOne passes over what cannot be read, which then still counts as changed.
+var errUnreadable = errors.New("it cannot be read")
+
 func (f *Folder) sendOne(archive *tar.Writer, name string) error {
 	header := &tar.Header{Name: name, Typeflag: typeRemoval, Format: tar.FormatPAX}
 	var content io.Reader = strings.NewReader("")
@@ -55,7 +58,7 @@ func (f *Folder) sendOne(archive *tar.Writer, name string) error {
 	delete(f.sums, name)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return nil
+		return errUnreadable
 	case err != nil || !f.inFolders(name):
 		info = nil
 	case info.IsDir():
@@ -63,7 +66,7 @@ func (f *Folder) sendOne(archive *tar.Writer, name string) error {
 	case info.Mode().Type() == fs.ModeSymlink:
 		header.Typeflag = tar.TypeSymlink
 		if header.Linkname, err = f.root.Readlink(name); err != nil {
-			return nil
+			return errUnreadable
 		}
 		header.Linkname = filepath.ToSlash(header.Linkname)
 	case !info.Mode().IsRegular():
@@ -72,7 +75,7 @@ func (f *Folder) sendOne(archive *tar.Writer, name string) error {
 		recent := stateOf(info).recent()
 		data, err := f.readSmall(name)
 		if err != nil {
-			return nil
+			return errUnreadable
 		}
 		if header.Typeflag, header.Size, content = tar.TypeReg, int64(len(data)), bytes.NewReader(data); recent {
 			f.sums[name] = sha256.Sum256(data)
@@ -80,7 +83,7 @@ func (f *Folder) sendOne(archive *tar.Writer, name string) error {
 	default:
 		file, err := f.open(name)
 		if err != nil {
-			return nil
+			return errUnreadable
 		}
 		defer file.Close()
 		// If it shrinks meanwhile, it has changed again and follows in the next batch.
@@ -143,7 +146,7 @@ func valid(name string) bool {
 func (f *Folder) receive(r io.Reader) (problems []string, err error) {
 	const maxProblems = 20
 	err = each(r, func(header *tar.Header, content io.Reader) error {
-		if f.staysIn(header.Name) != "" {
+		if within(header.Name, f.left) {
 			return nil
 		}
 		err := f.apply(header, content)

@@ -9,17 +9,16 @@ package mirror
 import (
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/djherbis/times"
+
+	"iflow/internal/shared/watch"
 )
 
 // The limits are those of a stage.
@@ -59,6 +58,12 @@ type Folder struct {
 	left  map[string]bool
 	// sums has the content of the files that were sent while they were recent.
 	sums map[string][sha256.Size]byte
+
+	watcher watch.Watcher
+	// watched says that the watcher has seen every change since the last look. Unsent
+	// has the names that are to be looked at all the same.
+	watched bool
+	unsent  []string
 }
 
 // Open returns a folder of which nothing has crossed. The caller must close it.
@@ -68,10 +73,14 @@ func Open(dir string) (*Folder, error) {
 }
 
 // Close releases the folder.
-func (f *Folder) Close() { f.root.Close() }
+func (f *Folder) Close() {
+	f.root.Close()
+	f.watcher.Close()
+}
 
 // resend has all that has crossed count as changed, for another end that is empty.
 func (f *Folder) resend() {
+	f.watched = false
 	for name := range f.known {
 		f.known[name] = state{}
 	}
@@ -82,101 +91,16 @@ func (f *Folder) leave(names []string) {
 	for _, name := range names {
 		f.left[name] = true
 	}
-	maps.DeleteFunc(f.known, func(name string, _ state) bool { return len(names) > 0 && f.staysIn(name) != "" })
+	if len(names) > 0 {
+		maps.DeleteFunc(f.known, func(name string, _ state) bool { return within(name, f.left) })
+	}
 }
 
-// staysIn returns the name that stays, if name is that or lies beneath it.
-func (f *Folder) staysIn(name string) string {
-	for ; name != "."; name = path.Dir(name) {
-		if f.left[name] {
-			return name
-		}
+// within reports whether a name is in a set, or lies beneath one that is.
+func within(name string, set map[string]bool) bool {
+	for ; name != "." && !set[name]; name = path.Dir(name) {
 	}
-	return ""
-}
-
-// changes returns the names that are not as they last crossed, in the order in which they are
-// to be sent. Those of folders end in a slash.
-func (f *Folder) changes() ([]string, error) {
-	s := scan{Folder: f, seen: make(map[string]bool, len(f.known))}
-	if err := s.walk(f.root, "", 0); err != nil {
-		return nil, err
-	}
-	var gone []string
-	for name := range f.known {
-		if !s.seen[name] && !slices.ContainsFunc(s.closed, func(dir string) bool { return strings.HasPrefix(name, dir) }) {
-			gone = append(gone, name)
-		}
-	}
-	// What is in a folder goes before it does, and a commit arrives before the ref to it.
-	slices.SortFunc(gone, func(a, b string) int { return strings.Compare(b, a) })
-	slices.Sort(s.objects)
-	slices.Sort(s.changed)
-	return slices.Concat(gone, s.objects, s.changed), nil
-}
-
-type scan struct {
-	*Folder
-	seen             map[string]bool
-	changed, objects []string
-	// closed are the folders that cannot be listed. What they held has not gone.
-	closed []string
-}
-
-func (s *scan) walk(dir *os.Root, prefix string, depth int) error {
-	entries, err := list(dir)
-	if err != nil || depth > maxDepth {
-		s.closed = append(s.closed, prefix)
-		return nil
-	}
-	for _, info := range entries {
-		name, now := prefix+info.Name(), stateOf(info)
-		was, known := s.known[name]
-		if now.mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 || s.left[name] {
-			continue
-		}
-		if !known && s.Stays != nil && s.Stays(name, info.IsDir()) {
-			s.left[name] = true
-			continue
-		}
-		if s.seen[name] = true; len(s.seen) > maxFiles {
-			return fmt.Errorf("%w: there are more than %d files", ErrTooLarge, maxFiles)
-		}
-		if info.IsDir() {
-			name += "/"
-		}
-		switch changed := !known || now != was || s.rewritten(name, now); {
-		case changed && strings.Contains("/"+name, "/.git/objects/"):
-			s.objects = append(s.objects, name)
-		case changed:
-			s.changed = append(s.changed, name)
-		}
-		if info.IsDir() {
-			if err := s.descend(dir, info.Name(), name, depth+1); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (s *scan) descend(parent *os.Root, base, prefix string, depth int) error {
-	dir, err := parent.OpenRoot(base + "/.") // which does not block if it has just become a pipe
-	if err != nil {
-		s.closed = append(s.closed, prefix)
-		return nil
-	}
-	defer dir.Close()
-	return s.walk(dir, prefix, depth)
-}
-
-func list(dir *os.Root) ([]fs.FileInfo, error) {
-	file, err := dir.Open(".")
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return file.Readdir(-1)
+	return set[name]
 }
 
 // rewritten finds the write that has left no trace but in a file's content.

@@ -19,6 +19,8 @@ import (
 const (
 	pull = 'L'
 	push = 'S'
+	// pullAll is a pull for which the guest looks at every file.
+	pullAll = 'A'
 	// maxName is above what any system allows, and maxList bounds all the names of one list.
 	maxName, maxList = 32 << 10, 256 << 20
 )
@@ -88,12 +90,12 @@ func Serve(conn io.ReadWriter, f *Folder) error {
 		if request == push {
 			names, err = f.receive(w)
 		} else {
-			names, err = f.changes()
+			names, err = f.changes(request == pullAll)
 		}
 		if err == nil {
 			err = w.writeList(names)
 		}
-		if err == nil && request == pull && names != nil {
+		if err == nil && request != push && names != nil {
 			var staying []string
 			if staying, err = w.readList(); err == nil {
 				f.leave(staying)
@@ -121,7 +123,7 @@ func New(conn io.ReadWriter, f *Folder) *Mirror {
 
 // Push sends the folder's changes, and returns those that the guest could not make.
 func (m *Mirror) Push() (problems []string, err error) {
-	names, err := m.folder.changes()
+	names, err := m.folder.changes(false)
 	if err != nil || names == nil {
 		return nil, err
 	}
@@ -139,6 +141,8 @@ type Terms struct {
 	// Unwanted says whether a folder that is new here is to stay in the sandbox. Has tells
 	// whether there is a file of some name on either side.
 	Unwanted func(dir string, has func(name string) bool) bool
+	// EveryFile has the guest look at each, and not only at those that its system has reported.
+	EveryFile bool
 	// Spool is a folder for a batch until it has arrived whole, and Room is how many bytes that may be.
 	Spool string
 	Room  int64
@@ -154,7 +158,7 @@ type Pulled struct {
 
 // Pull brings the sandbox's changes. If the connection ends meanwhile, it brings none.
 func (m *Mirror) Pull(terms Terms) (p Pulled, err error) {
-	_ = m.out.WriteByte(pull)
+	_ = m.out.WriteByte(map[bool]byte{false: pull, true: pullAll}[terms.EveryFile])
 	if err := m.flush(); err != nil {
 		return p, err
 	}
@@ -206,7 +210,7 @@ func (m *Mirror) choose(names []string, terms Terms) (staying, clashes []string)
 			continue
 		}
 		unwanted := isDir && terms.Unwanted(name, has)
-		if !unwanted && m.folder.staysIn(name) == "" {
+		if !unwanted && !within(name, m.folder.left) {
 			continue
 		}
 		if staying = append(staying, name); isDir {

@@ -157,6 +157,18 @@ func TestOnlyChangesCross(t *testing.T) {
 	}
 }
 
+func TestTheLastPullFindsWhatNoWatcherReports(t *testing.T) {
+	p := newPair(t, scratch.Dir(t, "echo old > file"))
+	scratch.Run(t, p.far, "ln file ../link; sleep 0.1")
+	terms := p.terms()
+	must(p.Pull(terms))
+	scratch.Run(t, p.far, "echo new > ../link")
+	terms.EveryFile = true
+	if must(p.Pull(terms)); scratch.Run(t, p.here, "cat file") != "new" {
+		t.Error("the write is lost")
+	}
+}
+
 func TestWhatStays(t *testing.T) {
 	p := newPair(t, scratch.Dir(t, "mkdir -p dir/private; echo mine | tee dir/private/file dir/private-too > dir/public"))
 	if got := scratch.Run(t, p.far, "find . -type f; rm -r dir; mkdir -p deps/x out; touch deps/rebuildable out/file"); got != "./dir/public" {

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"iflow/internal/host/disk"
+	"iflow/internal/shared/watch"
 )
 
 const (
@@ -82,7 +83,7 @@ type Tree struct {
 	closed           map[string]bool // the folders that could not be listed
 	entries          int
 	changed, written []string
-	watcher          disk.Watcher
+	watcher          watch.Watcher
 	// watching is whether watches are wanted, and watched whether every folder has one.
 	watching, watched bool
 }

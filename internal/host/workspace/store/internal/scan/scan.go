@@ -20,9 +20,9 @@ import (
 	"syscall"
 	"time"
 
-	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/store/internal/objects"
 	"iflow/internal/host/workspace/store/internal/tree"
+	"iflow/internal/shared/watch"
 )
 
 // Root is a folder to scan.
@@ -69,7 +69,7 @@ type Scanner struct {
 	secret    func(path string) bool
 	coverage
 	roots   map[string]*dir
-	watcher disk.Watcher
+	watcher watch.Watcher
 	// dirty is the folders that have changed and all above them, unless stale is
 	// set, when any may have.
 	dirty  map[string]bool

@@ -1,4 +1,4 @@
-package disk
+package watch
 
 import (
 	"bytes"
@@ -48,9 +48,9 @@ func (w *Watcher) Add(dir *os.Root, path string) bool {
 		}
 		w.paths = map[int32]string{}
 	}
-	watch, err := unix.InotifyAddWatch(w.fd, "/proc/self/fd/"+strconv.Itoa(int(file.Fd())), changes)
+	descriptor, err := unix.InotifyAddWatch(w.fd, "/proc/self/fd/"+strconv.Itoa(int(file.Fd())), changes)
 	if err == nil {
-		w.paths[int32(watch)] = path
+		w.paths[int32(descriptor)] = path
 	}
 	w.exhausted = w.exhausted || errors.Is(err, unix.ENOSPC)
 	return err == nil
