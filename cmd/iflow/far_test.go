@@ -34,7 +34,8 @@ func TestTheMainJobOnAnotherMachine(t *testing.T) {
 		p := w.start("--yolo", "--send", "data/fixtures", "-p", "work")
 		w.await("the question", func() bool { return w.exists("asked") })
 		w.write("answer", "the user's own\n")
-		p.wait().exits(0).prints(`^1\nthe user's own`).says(`new commits: "from afar"`).says(`git ignores "data/customers.db", so yours was not sent`).says("did not land: .git/config").never("gets only")
+		p.wait().exits(0).prints(`^1\nthe user's own`).says(`new commits: "from afar"`).says(`git ignores "data/customers.db", so yours was not sent`).says("did not land: .git/config").never("gets only").
+			says(`is not sent to the other machine: ".env", "data/customers.db", "node_modules", "notes.private"$`)
 
 		const look = `git log -1 --format=%s; git status --short; ls -F lib src node_modules 2>/dev/null | xargs; cat out.log data/customers.db .env; git config core.fsmonitor; true`
 		if got, want := w.host(look), "from afar\n?? answer\n?? asked\nlib: link@ old.txt run* node_modules: pad/\nbuilt\nmine: data/customers.db\nmine: .env"; got != want {

@@ -35,7 +35,13 @@ func (b *Sandbox) keepToWorkspace(request *mounts.Request) {
 func (b *Sandbox) connectFar(ctx context.Context, in *instance) error {
 	go in.guest.KeepAlive()
 	defer context.AfterFunc(ctx, in.guest.Close)()
-	return in.explain(b.Workspace.Mirror(ctx, in.guest.Mirror, b.git.Files["ignore"]))
+	if err := b.Workspace.Mirror(ctx, in.guest.Mirror, b.git.Files["ignore"]); err != nil {
+		return in.explain(err)
+	}
+	if unsent := b.Workspace.Unsent(); unsent != nil {
+		b.Notices.Warn(fmt.Sprintf("what git ignores is not sent to the other machine: %s\nhint: if the work needs any of it, pass --send PATH", quotedList(unsent)))
+	}
+	return nil
 }
 
 const farRule = "The sandbox is on another machine. Files that git ignores, dependencies among them, were not sent, so install what you need. " +

@@ -17,6 +17,7 @@ import (
 
 	"iflow/internal/guest/native"
 	"iflow/internal/host/project"
+	"iflow/internal/host/remote"
 	"iflow/internal/host/userenv/toolchains"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/secrets"
@@ -82,6 +83,8 @@ func (b *Sandbox) explainProgram(line string) string {
 	switch {
 	case err != nil:
 		return ""
+	case b.plan.Provider.Name == remote.Kubernetes:
+		return fmt.Sprintf("the image %s lacks %q\nhint: name one that has it with --sandbox-image", b.plan.Image, name)
 	case b.plan.Image != "":
 		return fmt.Sprintf("your machine has %q, but the sandbox takes its programs from %s\n%s", name, b.plan.Image, imageHint)
 	}
@@ -93,7 +96,7 @@ func (b *Sandbox) explainMissing(name string) string {
 	way := paths.Trace(paths.From("", name))
 	steps := way.Steps()
 	i := slices.IndexFunc(steps, func(step string) bool { return !shows(b.plan, step) })
-	if i < 0 || paths.WithinAny(way.Real, []string{"/proc", "/sys", "/dev", "/run"}) {
+	if i < 0 || b.Workspace.Far || paths.WithinAny(way.Real, []string{"/proc", "/sys", "/dev", "/run"}) {
 		return ""
 	}
 	path := steps[i]

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 
 	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/outbound"
@@ -70,6 +71,18 @@ func (w *Workspace) openFar(s *stage.Stage, folder string, excludes []byte) (*fa
 	}
 	end.Stays = filter.Stays
 	return &farFolder{Folder: end, filter: filter}, nil
+}
+
+// Unsent returns the paths that have stayed on this machine.
+func (w *Workspace) Unsent() (names []string) {
+	w.owner.Lock()
+	defer w.owner.Unlock()
+	for i, f := range w.far {
+		for _, name := range f.Left() {
+			names = append(names, w.stage.Load().Short(filepath.Join(w.Place().Folders[i], name)))
+		}
+	}
+	return names
 }
 
 // Unmirror brings the last changes of a sandbox that is about to be stopped.

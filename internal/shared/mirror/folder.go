@@ -13,6 +13,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"slices"
 	"syscall"
 	"time"
 
@@ -77,6 +78,9 @@ func (f *Folder) Close() {
 	f.root.Close()
 	f.watcher.Close()
 }
+
+// Left returns the names that have stayed so far, in order.
+func (f *Folder) Left() []string { return slices.Sorted(maps.Keys(f.left)) }
 
 // resend has all that has crossed count as changed, for another end that is empty.
 func (f *Folder) resend() {
