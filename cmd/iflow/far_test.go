@@ -169,3 +169,14 @@ func TestWorkThatCannotComeBackStopsTheRun(t *testing.T) {
 		w.run("--yolo", "-p", "work").fails().says("the disk has no room for the sandbox's changes\nhint: ").says("added: first$").never("^done")
 	})
 }
+
+func TestAWrappedAgentOnAnotherMachine(t *testing.T) {
+	each(t, farKinds, func(_ *testing.T, w *world) {
+		w.write(filepath.Join(w.home, ".iflow/wrap/shell.toml"), shellAgent)
+		w.vendor()
+		w.run("wrap", "shell", "--", `bash -c 'at=${URL#http://}; host=${at%%/*}; exec 3<>/dev/tcp/${host/://}
+			printf "POST /${at#*/}/chat/completions HTTP/1.0\r\nAuthorization: Bearer $TOKEN\r\nContent-Length: 13\r\n\r\n{\"model\":\"m\"}" >&3; cat <&3 > answer'`).
+			exits(0).says("added: answer$").never("warning")
+		w.host("grep -q 'All is done' answer")
+	})
+}

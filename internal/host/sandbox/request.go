@@ -50,10 +50,11 @@ func (b *Sandbox) engineOptions() runner.Options {
 	cfg, variables := b.Config, b.Config.SandboxVariables
 	options := runner.Options{
 		Provider: cfg.Sandbox.Choice.Provider,
-		Mounts:   mounts.Request{Home: cfg.UserHome}, Cluster: b.cluster(),
-		Image:   images.Request{Name: cfg.Sandbox.Image, Build: variables.Build, Flags: variables.BuildFlags, Project: b.projectDir()},
-		Profile: cmp.Or(strings.TrimSpace(variables.SeatbeltProfile), cfg.Sandbox.Choice.Profile),
-		State:   string(cfg.State), Env: cfg.HostEnv(), Progress: b.Progress, Warn: b.Notices.Warn,
+		Mounts:   mounts.Request{Home: cfg.UserHome},
+		Cluster:  b.cluster(),
+		Image:    images.Request{Name: cfg.Sandbox.Image, Build: variables.Build, Flags: variables.BuildFlags, Project: b.projectDir()},
+		Profile:  cmp.Or(strings.TrimSpace(variables.SeatbeltProfile), cfg.Sandbox.Choice.Profile),
+		State:    string(cfg.State), Env: cfg.HostEnv(), Progress: b.Progress, Warn: b.Notices.Warn,
 	}
 	for _, folder := range b.Workspace.Folders {
 		options.Mounts.Folders = append(options.Mounts.Folders, &survey.Folder{Path: folder})

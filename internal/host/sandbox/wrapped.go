@@ -30,7 +30,7 @@ type Wrapped struct {
 // providers that use the host's system see anyway.
 func (b *Sandbox) prepare(ctx context.Context, options runner.Options, in *instance) (*runner.Plan, error) {
 	named := func(p runner.Provider) bool { return p.Name == options.Provider && !p.Images }
-	if b.Wrapped == nil || runtime.GOOS != "linux" || slices.ContainsFunc(runner.Providers(), named) {
+	if b.Wrapped == nil || b.Workspace.Far || runtime.GOOS != "linux" || slices.ContainsFunc(runner.Providers(), named) {
 		return runner.Prepare(ctx, options)
 	}
 	loan, found := b.lend(options)
