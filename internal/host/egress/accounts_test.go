@@ -65,7 +65,7 @@ func TestPresetsFindTheUsersCredentials(t *testing.T) {
 		{preset: "@npm", file: ".npmrc", content: "registry=https://a.test/\n", problem: "run npm login"},
 		{preset: "@pypi", variable: "PIP_EXTRA_INDEX_URL=https://a.test/py/simple/ https://you:secret%21@b.test/simple https://c.test/simple", file: ".netrc", content: netrc,
 			requests: map[string]string{"GET https://a.test/py/packages/x.tar.gz": "me:secret#1", "GET https://a.test/other/x.whl": "me:secret#1", "GET https://a.test/other/x": "",
-				"POST https://a.test/py/": "", "GET https://b.test/simple/x/": "you:secret!", "GET https://c.test/simple/x/": ""}},
+				"GET https://a.test/api/key;.whl": "", "POST https://a.test/py/": "", "GET https://b.test/simple/x/": "you:secret!", "GET https://c.test/simple/x/": ""}},
 		{preset: "@go", variable: "GOPRIVATE=*.corp.test,a.test/team/*,*", file: ".netrc", content: netrc,
 			requests: map[string]string{"GET https://git.corp.test/x?go-get=1": "password:secret", "POST https://a.test/team/x.git/git-upload-pack": "me:secret#1",
 				"POST https://a.test/team/x.git/git-receive-pack": "", "GET https://a.test/others/x.git/info/refs": ""}},

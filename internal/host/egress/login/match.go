@@ -97,14 +97,26 @@ func (r *Rule) covers(p path) bool {
 	return whole || split
 }
 
-// allows asks that one route hold for both readings of a path.
+// withoutParameters drops what follows a semicolon in each segment, as Java's servers do.
+func withoutParameters(path string) string {
+	segments := strings.Split(path, "/")
+	for i := range segments {
+		segments[i], _, _ = strings.Cut(segments[i], ";")
+	}
+	return strings.Join(segments, "/")
+}
+
+// allows asks that one route hold for every reading of a path.
 func (r *Rule) allows(method string, p path) bool {
 	base := r.base()
 	whole, wholeOK := beneath(base, p.whole)
 	split, splitOK := beneath(strings.ReplaceAll(base, "%2f", "/"), p.split)
 	return wholeOK && splitOK && slices.ContainsFunc(r.Routes, func(route Route) bool {
 		// The matcher wants a first segment.
-		matches := func(rest string) bool { return doublestar.MatchUnvalidated("."+route.Path, "."+rest) }
+		matches := func(rest string) bool {
+			return doublestar.MatchUnvalidated("."+route.Path, "."+rest) &&
+				doublestar.MatchUnvalidated("."+withoutParameters(route.Path), "."+withoutParameters(rest))
+		}
 		return slices.Contains(route.Methods, method) && matches(whole) && matches(split)
 	})
 }

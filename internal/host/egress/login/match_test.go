@@ -12,13 +12,14 @@ func build(d Definition) (*Login, error) {
 }
 
 func TestWhichPathsAreAllowed(t *testing.T) {
-	l, err := build(Definition{URL: "https://corp.example/v1/", Env: "T", Paths: []string{"/v1/repos/", "/v1/users/*/keys", "/v1/a[1]"}})
+	l, err := build(Definition{URL: "https://corp.example/v1/", Env: "T", Paths: []string{"/v1/repos/", "/v1/users/*/keys", "/v1/a[1]", "/v1/files/*.txt", "/v1/m;v=1"}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for written, want := range map[string]string{
 		"/v1/repos": "/v1/repos", "/v1/repos/": "/v1/repos/", "/v1/repos/a/b": "/v1/repos/a/b", "/v1/a[1]": "/v1/a[1]", "/v1/users/me/keys/1": "/v1/users/me/keys/1",
 		"//v1/./x/%2e%2E/repos//a/..": "/v1/repos/", "/../../v1/%72epos": "/v1/%72epos", "/v1/repos/@a%2Fb": "/v1/repos/@a%2Fb", "/v1/repos/a...b;c": "/v1/repos/a...b;c",
+		"/v1/files/a.txt": "/v1/files/a.txt", "/v1/m;v=1": "/v1/m;v=1", "/v1/files/key;.txt": "", "/v1/files/key%3b.txt": "",
 
 		"/v1": "", "/v1/repos2": "", "/v1/a1": "", "/V1/repos": "", "/v1/users/me": "", "/v1/users/a/b/keys": "", "/v1/users/a%2fb/keys": "", "/v1/users/a%2fkeys": "",
 		"/v1%2frepos": "", "/v1/repos/%2e%2e/x": "", "/v1/repos/..%2fx": "", "/v1/repos/%252e%252e/x": "", `/v1/repos/..\x`: "", "/v1/repos/..%5cx": "",
