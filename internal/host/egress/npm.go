@@ -49,7 +49,11 @@ func npmMirrors(h host, m *mirrors) {
 func npmAccounts(h host, m *mirrors) (accounts []account) {
 	npmMirrors(h, m)
 	settings := npmSettings(h)
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
+	// Of two for one registry the first is used, and npm takes a token before a password.
+	keys := slices.Sorted(maps.Keys(settings))
+	isToken := func(key string) bool { return strings.HasSuffix(key, ":_authToken") }
+	tokens := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !isToken(key) })
+	for _, key := range append(tokens, slices.DeleteFunc(keys, isToken)...) {
 		at := strings.LastIndex(key, ":")
 		u, err := url.Parse("https:" + key[:max(0, at)])
 		if !strings.HasPrefix(key, "//") || err != nil {
