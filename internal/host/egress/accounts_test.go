@@ -64,6 +64,8 @@ func TestPresetsFindTheUsersCredentials(t *testing.T) {
 		{preset: "@npm", file: ".npmrc", content: "//a.test/:_authToken=${NPM_TOKEN}\n", problem: "NPM_TOKEN, which is not set"},
 		{preset: "@npm", file: ".npmrc", content: "//a.test/:_auth=" + encode("me:stale") + "\n//a.test/:_authToken=secret\n",
 			requests: map[string]string{"GET https://a.test/x": "Bearer secret"}},
+		{preset: "@npm", file: ".npmrc", content: "fund=false\n  //a.test/:_authToken=secret\r//b.test/:_authToken=secret\n",
+			requests: map[string]string{"GET https://a.test/x": "Bearer secret", "GET https://b.test/x": "Bearer secret"}},
 		{preset: "@npm", file: ".npmrc", content: "registry=https://a.test/\n", problem: "run npm login"},
 		{preset: "@pypi", variable: "PIP_EXTRA_INDEX_URL=https://a.test/py/simple/ https://you:secret%21@b.test/simple https://c.test/simple", file: ".netrc", content: netrc,
 			requests: map[string]string{"GET https://a.test/py/packages/x.tar.gz": "me:secret#1", "GET https://a.test/other/x.whl": "me:secret#1", "GET https://a.test/other/x": "",

@@ -11,6 +11,7 @@ import (
 
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/paths"
+	"iflow/internal/shared/untrusted"
 )
 
 // host reads the user's own configuration, and never the project's.
@@ -98,11 +99,13 @@ func list(dir string) (found []string) {
 // cannot be parsed counts as absent, here and for every preset: its own tool complains of it.
 func (h host) settings(files []string, sections ...string) map[string]Entry {
 	options := ini.LoadOptions{
-		KeyValueDelimiters: "=", SkipUnrecognizableLines: true, SpaceBeforeInlineComment: true, AllowPythonMultilineValues: true,
+		KeyValueDelimiters: "=", SkipUnrecognizableLines: true, SpaceBeforeInlineComment: true,
+		// Only in pip's files, which have sections, does an indented line go on with the one before.
+		AllowPythonMultilineValues: !slices.Contains(sections, ini.DefaultSection),
 	}
 	found := map[string]Entry{}
 	for _, path := range files {
-		file, err := ini.LoadSources(options, h.read(path))
+		file, err := ini.LoadSources(options, []byte(untrusted.Text(h.read(path))))
 		if err != nil {
 			continue
 		}
