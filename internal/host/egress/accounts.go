@@ -71,6 +71,9 @@ func (p registryLogin) build(h host) (*login.Login, error) {
 	l := &login.Login{Name: p.name, Env: m.env, Files: m.files}
 	var broken error
 	for _, a := range accounts {
+		if err := a.secret.Check(); a.broken == nil && err != nil {
+			a.broken = fmt.Errorf("the credential for %s: %w", a.url.Host, err)
+		}
 		if a.broken != nil { // it may be for a registry that this run does not need
 			broken = hint.Or(fmt.Errorf("%s: %w", a.source, a.broken), p.remedy)
 			l.Notes = append(l.Notes, "it leaves out "+a.url.Host+": "+broken.Error())

@@ -49,6 +49,7 @@ func sent(l *login.Login, request, body string) (got string) {
 
 func TestPresetsFindTheUsersCredentials(t *testing.T) {
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	expired := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp":1700000000}`)) + ".c2ln"
 	const netrc = "default login any password fallback\nmachine a.test login me password \"secret#1\" # mine\r\nmachine git.corp.test\n login password\n password secret\n"
 	for _, test := range []struct {
 		preset, variable, file, content string
@@ -66,6 +67,9 @@ func TestPresetsFindTheUsersCredentials(t *testing.T) {
 			requests: map[string]string{"GET https://a.test/x": "Bearer secret"}},
 		{preset: "@npm", file: ".npmrc", content: "fund=false\n  //a.test/:_authToken=secret\r//b.test/:_authToken=secret\n",
 			requests: map[string]string{"GET https://a.test/x": "Bearer secret", "GET https://b.test/x": "Bearer secret"}},
+		{preset: "@npm", file: ".npmrc", content: "//a.test/:_authToken=secret\n//old.test/:_authToken=" + expired,
+			requests: map[string]string{"GET https://a.test/x": "Bearer secret", "GET https://old.test/x": ""}},
+		{preset: "@npm", file: ".npmrc", content: "//old.test/:_authToken=" + expired, problem: "for old.test: it expired"},
 		{preset: "@npm", file: ".npmrc", content: "registry=https://a.test/\n", problem: "run npm login"},
 		{preset: "@pypi", variable: "PIP_EXTRA_INDEX_URL=https://a.test/py/simple/ https://you:secret%21@b.test/simple https://c.test/simple", file: ".netrc", content: netrc,
 			requests: map[string]string{"GET https://a.test/py/packages/x.tar.gz": "me:secret#1", "GET https://a.test/other/x.whl": "me:secret#1", "GET https://a.test/other/x": "",
@@ -101,6 +105,9 @@ func TestPresetsFindTheUsersCredentials(t *testing.T) {
 					t.Errorf("want %q, got %v", test.problem, err)
 				}
 				return
+			}
+			if err := l.Check(t.Context()); err != nil {
+				t.Error(err)
 			}
 			for request, want := range test.requests {
 				if got := sent(l, request, ""); got != want {

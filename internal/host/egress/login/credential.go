@@ -50,8 +50,8 @@ func Basic(user, password string) Secret {
 	return s
 }
 
-// check does not quote the secret.
-func (s Secret) check() error {
+// Check returns why no server would take the secret, as far as that shows. It does not quote it.
+func (s Secret) Check() error {
 	if !httpguts.ValidHeaderFieldValue(s.value) {
 		return errors.New("it has a line break or a control character in it")
 	}
@@ -115,7 +115,7 @@ func (c *Credential) other(ctx context.Context, refused Secret) (Secret, error) 
 	}
 	secret, err := c.Fetch(ctx)
 	if err == nil {
-		err = secret.check()
+		err = secret.Check()
 	}
 	if err != nil {
 		return secret, hint.Or(fmt.Errorf("%s: %w", c.Source, err), c.Remedy)
