@@ -2,6 +2,7 @@ package egress
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,15 +19,16 @@ func (e netrcEntry) account(u *url.URL) account {
 
 // netrc leaves out the default entry, which would fit any host.
 func (h host) netrc() (entries []netrcEntry) {
+	words := regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\S+`)
 	for _, path := range []string{h.first("NETRC").Value, h.inHome(".netrc"), h.inHome("_netrc")} {
 		var key string
 		var entry netrcEntry
 		for line := range strings.Lines(untrusted.Text(h.read(path))) {
-			for word := range strings.FieldsSeq(line) {
+			for _, word := range words.FindAllString(line, -1) {
 				if key == "" && strings.HasPrefix(word, "#") {
 					break
 				}
-				switch value := strings.Trim(word, `"`); {
+				switch value := unquoted(word); {
 				case key == "" && (word == "machine" || word == "default"):
 					entries, entry = append(entries, entry), netrcEntry{file: path}
 				case key == "machine":
@@ -45,6 +47,14 @@ func (h host) netrc() (entries []netrcEntry) {
 		entries = append(entries, entry)
 	}
 	return slices.DeleteFunc(entries, func(e netrcEntry) bool { return e.machine == "" || e.password == "" })
+}
+
+// unquoted reads a word of a netrc file as pip and curl do.
+func unquoted(word string) string {
+	if len(word) < 2 || word[0] != '"' || word[len(word)-1] != '"' {
+		return word
+	}
+	return strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(word[1 : len(word)-1])
 }
 
 // basicAccounts returns those of the servers that have a password in their URL or in the netrc file.
