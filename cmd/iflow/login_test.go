@@ -47,6 +47,14 @@ func TestALoginSignsAndStaysOutside(t *testing.T) {
 	})
 }
 
+func TestALoginsVariableInAFileStaysOutside(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.corp(`"url": "https://api.corp.example", "env": "CORP_TOKEN"`)
+		w.write(filepath.Join(w.home, ".iflow/.env"), "CORP_TOKEN="+testToken+"\nCORP_TOKEN_NAME=harmless\n")
+		w.inside("env").exits(0).prints("CORP_TOKEN_NAME=harmless").never(testToken).says("CORP_TOKEN holds the credential of a login")
+	})
+}
+
 func TestTheLimitsOfALogin(t *testing.T) {
 	each(t, []target{local}, func(t *testing.T, w *world) {
 		server := w.corp(`"url": "https://api.corp.example/v1", "command": "echo $SECRET", "paths": ["/v1/repos"]`)

@@ -46,7 +46,19 @@ func (b *Sandbox) hasLogin(name string) bool {
 	return slices.ContainsFunc(b.gate.Logins(), func(l *login.Login) bool { return l.Name == name })
 }
 
-func (b *Sandbox) holdsLogin(text string) bool { return b.gate != nil && b.gate.Redact(text) != text }
+// holdsLogin reports whether text has the credential of a login that is on. A login's variable
+// in a .env file counts while it is off too, since that file is handed to every sandbox.
+func (b *Sandbox) holdsLogin(text string) bool {
+	if b.gate == nil {
+		return false
+	}
+	for _, d := range b.Config.Sandbox.Logins {
+		if strings.HasPrefix(text, d.Env+"=") && slices.Contains(b.Config.SandboxEnv(), text) {
+			return true
+		}
+	}
+	return b.gate.Redact(text) != text
+}
 
 // Login turns one on for the next guest, once it is sure of its credentials.
 func (b *Sandbox) Login(ctx context.Context, name string) error {
