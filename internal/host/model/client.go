@@ -54,6 +54,8 @@ type Config struct {
 	UserAgent string
 	// StallTimeout is how long the server may be silent. Zero means five minutes.
 	StallTimeout time.Duration
+	// Throttle, if set, is shared with other clients of the same server.
+	Throttle *Throttle
 }
 
 // Request is a conversation for the model to continue.
@@ -155,7 +157,11 @@ func (c *Client) Complete(ctx context.Context, req Request) (res Response, err e
 	if err := talk.begin(); err != nil {
 		return res, err
 	}
-	for renewed := false; ; {
+	throttle := c.config.Throttle
+	for renewed, replies := false, throttle.count(0); ; {
+		if err := throttle.wait(ctx); err != nil {
+			return res, err
+		}
 		key, err := c.key.get(ctx)
 		if err != nil {
 			return res, err
@@ -167,6 +173,7 @@ func (c *Client) Complete(ctx context.Context, req Request) (res Response, err e
 			res, f = r.response(req.Brief.Tools, req.OnNotice)
 		}
 		if f == nil {
+			throttle.count(1)
 			c.accept(talk, r, &res)
 			bill.add(res.Usage, r.cost, price)
 			return res, nil
@@ -181,9 +188,15 @@ func (c *Client) Complete(ctx context.Context, req Request) (res Response, err e
 		case talk.concede(f):
 			continue
 		}
+		// While others get their replies, a limit on the rate only means that it is not our turn.
+		if now := throttle.count(0); f.limitsRate() && now > replies {
+			retries, replies = newRetries(true), now
+		}
 		wait, ok := retries.next(f)
 		if !ok {
 			return res, c.giveUp(ctx, f, bill.attempts)
+		} else if f.limitsRate() {
+			throttle.hold(wait)
 		}
 		req.OnNotice(fmt.Sprintf("%s; trying again in %s", c.describe(f), wait.Round(100*time.Millisecond)))
 		if err := c.sleep(ctx, wait); err != nil {

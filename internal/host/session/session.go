@@ -81,6 +81,8 @@ type Options struct {
 	MaxTurns int
 	// MaxCost, if it is positive, is the US dollars after which no request is made.
 	MaxCost float64
+	// Budget, if set, is shared with other sessions, and what they spend counts too.
+	Budget *Budget
 	// Earlier are the totals to go on from.
 	Earlier Stats
 	// ContextTokens is the size of the model's context. Zero means that it is not known.
@@ -115,7 +117,7 @@ type Session struct {
 
 // New returns a session in which nothing has been said.
 func New(opts Options) *Session {
-	opts.CompressAt = cmp.Or(opts.CompressAt, 0.8)
+	opts.CompressAt, opts.Budget = cmp.Or(opts.CompressAt, 0.8), cmp.Or(opts.Budget, &Budget{spent: opts.Earlier.Cost})
 	return &Session{
 		opts:    opts,
 		policy:  opts.Policy,

@@ -189,12 +189,13 @@ func (h *host) withoutLastExchange(ctx context.Context, refusal error) (model.Re
 }
 
 func (s *Session) ask(ctx context.Context, req model.Request) (model.Response, error) {
-	if err := s.meter.read().Within(s.opts.MaxCost); err != nil {
+	if err := (Stats{Cost: s.opts.Budget.Spent()}).Within(s.opts.MaxCost); err != nil {
 		return model.Response{}, hint.Or(err, "the work so far is kept; go on with --continue, or raise --max-cost")
 	}
 	req.OnNotice = func(text string) { s.opts.Emit(Notice{text}) }
 	start := time.Now()
 	res, err := s.opts.Model.Complete(ctx, req)
 	s.meter.countRequest(res, err, time.Since(start))
+	s.opts.Budget.add(res.Cost)
 	return res, err
 }
