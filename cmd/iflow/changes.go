@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,12 +13,14 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/task"
+	"iflow/internal/host/task/roster"
 	"iflow/internal/host/workspace"
 	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/store"
 	"iflow/internal/host/workspace/workcopy"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
+	"iflow/internal/shared/plain"
 )
 
 // waiting is work that waits for the user: in a stage, held from one, or in a copy of the first release.
@@ -26,6 +29,8 @@ type waiting struct {
 	time      time.Time
 	copy      *workcopy.Copy
 	work      *stage.Work
+	// task is the name of the one that it belongs to, if any.
+	task string
 }
 
 func listWaiting(cfg *config.Config) (all []waiting, err error) {
@@ -45,19 +50,47 @@ func listWaiting(cfg *config.Config) (all []waiting, err error) {
 				where += fmt.Sprintf(" and %d more", len(held)-1)
 			}
 		}
-		all = append(all, waiting{id: w.ID, where: strings.TrimSpace(where), time: w.Time, work: w})
+		if w.Task != "" {
+			where += "  task " + w.Task
+		}
+		if w.Prompt != "" {
+			where += fmt.Sprintf("  %q", plain.Line(w.Prompt, 60))
+		}
+		all = append(all, waiting{id: w.ID, where: strings.TrimSpace(where), time: w.Time, work: w, task: w.Task})
 	}
 	slices.SortFunc(all, func(a, b waiting) int { return b.time.Compare(a.time) })
 	return all, err
 }
 
-// findWaiting takes the start of an ID, which may be empty if there is only one.
+// findNamed takes the name of a task too, and returns the settings of the folder that the work is for.
+func (a *app) findNamed(cmd *cobra.Command, cfg *config.Config, name string) (*config.Config, waiting, error) {
+	entry, err := roster.Of(cfg.Project).Get(name)
+	if errors.Is(err, roster.ErrUnknown) {
+		w, err := findWaiting(cfg, name)
+		return cfg, w, err
+	} else if err == nil {
+		cfg, err = a.configOf(cmd, cfg, entry.Dir)
+	}
+	if err != nil {
+		return nil, waiting{}, err
+	} else if !task.HasCopy(cfg, entry.Copy) {
+		return nil, waiting{}, hint.Errorf("the task %s has no copy: it has not started, or that has been discarded", name).Try("see iflow task list")
+	}
+	w, err := findWaiting(cfg, entry.Copy)
+	return cfg, w, err
+}
+
+// findWaiting takes a task's name, or the start of an ID, which may be empty if there is only one.
 func findWaiting(cfg *config.Config, id string) (waiting, error) {
 	all, err := listWaiting(cfg)
 	if err == nil && len(all) == 0 {
 		return waiting{}, errors.New("no work is waiting in this project")
 	}
-	if all = slices.DeleteFunc(all, func(w waiting) bool { return !strings.HasPrefix(w.id, id) }); err == nil && len(all) != 1 {
+	fits := func(w waiting) bool { return strings.HasPrefix(w.id, id) }
+	if named := func(w waiting) bool { return id != "" && w.task == id }; slices.ContainsFunc(all, named) {
+		fits = named
+	}
+	if all = slices.DeleteFunc(all, func(w waiting) bool { return !fits(w) }); err == nil && len(all) != 1 {
 		err = hint.Errorf("%d runs whose work waits fit %q", len(all), id).Try("name one from iflow changes list")
 	}
 	if err != nil {
@@ -79,7 +112,7 @@ func newChangesCommand(a *app) *cobra.Command {
 			if len(args) == 0 {
 				args = []string{""}
 			}
-			w, err := findWaiting(cfg, args[0])
+			cfg, w, err := a.findNamed(cmd, cfg, args[0])
 			if err != nil {
 				return err
 			} else if w.copy != nil {
@@ -88,13 +121,13 @@ func newChangesCommand(a *app) *cobra.Command {
 			return do(cmd.Context(), cfg, w, args[1:])
 		})
 	}
-	diff := onWaiting("diff [ID]", "Show what it would change", cobra.MaximumNArgs(1), func(ctx context.Context, cfg *config.Config, w waiting, _ []string) error {
+	diff := onWaiting("diff [ID|TASK]", "Show what it would change", cobra.MaximumNArgs(1), func(ctx context.Context, cfg *config.Config, w waiting, _ []string) error {
 		if w.copy != nil {
 			return w.copy.Diff(ctx, a.diffOutput())
 		}
 		return workspace.New(workspace.Options{Config: cfg, Notices: task.NewNotices(cfg, a)}).Review(ctx, w.work, a.diffOutput())
 	})
-	discard := onWaiting("discard [ID]", "Delete it", cobra.MaximumNArgs(1), func(_ context.Context, _ *config.Config, w waiting, _ []string) error {
+	discard := onWaiting("discard [ID|TASK]", "Delete it", cobra.MaximumNArgs(1), func(_ context.Context, _ *config.Config, w waiting, _ []string) error {
 		if w.copy != nil {
 			return w.copy.Discard()
 		}
@@ -102,18 +135,20 @@ func newChangesCommand(a *app) *cobra.Command {
 	})
 
 	var options applyOptions
-	apply := onWaiting("apply [ID [PATH...]]", "Bring it into the project", cobra.ArbitraryArgs, func(ctx context.Context, cfg *config.Config, w waiting, named []string) error {
+	apply := onWaiting("apply [ID|TASK [PATH...]]", "Bring it into the project", cobra.ArbitraryArgs, func(ctx context.Context, cfg *config.Config, w waiting, named []string) error {
 		options.paths = named
 		return a.apply(ctx, cfg, w, options)
 	})
-	apply.Flags().StringVar(&options.branch, "branch", "", "Bring a copy's commits as a new branch, and change no file.")
-	apply.Flags().BoolVar(&options.force, "force", false, "Overwrite files that you have changed too.")
+	apply.Flags().StringVar(&options.branch, "branch", "", "Bring a copy's work as a new branch, and change no file.")
+	apply.Flags().BoolVar(&options.markers, "markers", false, "Where you have changed the same lines, write both versions into the file.")
+	apply.Flags().BoolVar(&options.force, "force", false, "Overwrite your own changes where they conflict.")
+	apply.MarkFlagsMutuallyExclusive("markers", "branch")
 	return newGroup("changes", "Review work that has not reached the project", list, diff, apply, discard)
 }
 
 type applyOptions struct {
-	branch string
-	force  bool
+	branch         string
+	force, markers bool
 	// paths chooses among the changes that are held.
 	paths []string
 }
@@ -124,6 +159,8 @@ func (a *app) apply(ctx context.Context, cfg *config.Config, w waiting, options 
 	switch {
 	case options.branch != "" && (!isCopy || chosen):
 		return hint.Errorf("%w: --branch is for the whole of a copy", task.ErrInput).Try("leave it out")
+	case options.markers && (w.copy != nil || !isCopy || chosen):
+		return hint.Errorf("%w: --markers is for the whole of a copy that this release has made", task.ErrInput).Try("leave it out")
 	case w.copy != nil && chosen:
 		return hint.Errorf("%w: nothing is held from %s", task.ErrInput, w.id).Try("leave out the paths")
 	case w.copy != nil:
@@ -136,13 +173,13 @@ func (a *app) apply(ctx context.Context, cfg *config.Config, w waiting, options 
 	if err != nil {
 		return err
 	}
-	subject, approve := "iflow changes apply "+w.id, a.approveCopy(w.id, options.force)
+	subject := "iflow changes apply " + cmp.Or(w.task, w.id)
 	if lands {
 		err = t.Bring(ctx, subject, w.work, func(s *stage.Stage, under stage.Landing) error {
 			if options.branch != "" {
-				return s.Branch(ctx, options.branch, under)
+				return a.branchCopy(ctx, s, options.branch, under)
 			} else if isCopy {
-				return s.Apply(ctx, approve, under)
+				return a.applyCopy(ctx, s, cmp.Or(w.task, w.id), options, under)
 			}
 			s.AnyBranch = options.force
 			return s.Sync(ctx, stage.Last, under)
@@ -154,17 +191,59 @@ func (a *app) apply(ctx context.Context, cfg *config.Config, w waiting, options 
 			} else if options.branch != "" {
 				return w.copy.Branch(ctx, options.branch)
 			}
-			return w.copy.Apply(ctx, approve)
+			return w.copy.Apply(ctx, a.approveCopy(w.id, options.force))
 		})
 	}
 	switch outcome := t.Close(); {
 	case err != nil:
-	case options.branch != "":
+	case options.branch != "" && w.copy != nil:
 		a.say("The branch %s has the copy's commits. What was not committed there is not in it.", options.branch)
 	case lands && !isCopy:
 		return a.finished(w.id, outcome.Changes)
 	}
 	return err
+}
+
+func (a *app) branchCopy(ctx context.Context, s *stage.Stage, branch string, under stage.Landing) error {
+	uncommitted, err := s.Branch(ctx, branch, under)
+	if err == nil && uncommitted > 0 {
+		a.say("The branch %s has the copy's commits, and one more for what was not committed there.", branch)
+	} else if err == nil {
+		a.say("The branch %s has the copy's commits. Nothing was left uncommitted there.", branch)
+	}
+	return err
+}
+
+func (a *app) applyCopy(ctx context.Context, s *stage.Stage, name string, options applyOptions, under stage.Landing) error {
+	show := func(plan *store.Plan) { a.showPlan(name, plan) }
+	done, err := s.Apply(ctx, stage.Applying{Markers: options.markers, Force: options.force, Show: show}, under)
+	if errors.Is(err, stage.ErrConflict) {
+		return hint.Errorf("nothing was applied: %w", err).
+			Try("pass --markers to have both versions of the lines written, --branch NAME to merge with git, or --force to overwrite yours")
+	} else if err != nil {
+		return err
+	}
+	for _, path := range done.Merged {
+		a.say("Merged %q with your own changes.", path)
+	}
+	for _, path := range done.Marked {
+		a.say("%q has conflict markers, which are yours to resolve.", path)
+	}
+	switch {
+	case done.Commits == 1:
+		a.say("Added 1 commit to %s.", done.Branch)
+	case done.Commits > 1:
+		a.say("Added %d commits to %s.", done.Commits, done.Branch)
+	case done.Files == 0 && done.Before:
+		a.say("%s has been applied already, and has nothing new. To apply all of it again, pass --force.", name)
+	case done.Files == 0:
+		a.say("%s has no change to a file that the folder lacks.", name)
+	}
+	return nil
+}
+
+func (a *app) showPlan(name string, plan *store.Plan) {
+	a.say("Changes from copy %s:\n%s", name, strings.TrimSuffix(plan.String(), "\n"))
 }
 
 // finished leaves what was held for a second command, so that nobody accepts it unawares.
@@ -205,9 +284,10 @@ func (a *app) accept(ctx context.Context, cfg *config.Config, held *stage.Held, 
 	return nil
 }
 
+// approveCopy is for a copy of the first release, which cannot be merged.
 func (a *app) approveCopy(id string, force bool) func(*store.Plan) error {
 	return func(plan *store.Plan) error {
-		a.say("Changes from copy %s:\n%s", id, strings.TrimSuffix(plan.String(), "\n"))
+		a.showPlan(id, plan)
 		if !force && slices.ContainsFunc(plan.Changes, func(c store.Change) bool { return c.Conflict }) {
 			return hint.Errorf("nothing was applied: the marked files conflict with your own changes").
 				Try("pass --branch NAME and merge with git, or --force to overwrite them")

@@ -14,6 +14,8 @@ import (
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
 	"iflow/internal/host/task"
+	"iflow/internal/host/task/roster"
+	"iflow/internal/host/task/taskfile"
 	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/plain"
 	"iflow/internal/ui/headless"
@@ -43,6 +45,9 @@ var failures = []struct {
 	{model.ErrAuth, "FatalAuthenticationError", 41},
 	{login.ErrUnusable, "FatalAuthenticationError", 41},
 	{task.ErrInput, "FatalInputError", 42},
+	{roster.ErrUnknown, "FatalInputError", 42},
+	{roster.ErrName, "FatalInputError", 42},
+	{taskfile.ErrInvalid, "FatalInputError", 42},
 	{store.ErrUnknown, "FatalInputError", 42},
 	{transcript.ErrUnknown, "FatalInputError", 42},
 	{task.ErrCommand, "FatalInputError", 42},

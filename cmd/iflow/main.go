@@ -22,10 +22,17 @@ func main() {
 type streams struct{ in, out, err *os.File }
 
 func execute(ctx context.Context, args []string, std streams) int {
-	a := &app{streams: std}
+	job, err := readJob(args, std.in)
+	if err != nil {
+		return exitCode(err, std)
+	}
+	a := &app{streams: std, job: job}
 	root := newRootCommand(a)
-	a.keepWrapPrompt(root, args)
-	root.SetArgs(respell(root, args))
+	a.keepWrapPrompt(root, job.Args)
+	if beginsPrompt(job.Args) {
+		root.RemoveCommand(subcommand(root, taskWord))
+	}
+	root.SetArgs(respell(root, job.Args))
 	root.SetOut(std.out)
 	root.SetErr(std.err)
 	return exitCode(root.ExecuteContext(ctx), std)

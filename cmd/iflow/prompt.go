@@ -155,18 +155,22 @@ func decodeInput(text []byte, err error) (string, error) {
 
 const interactiveFlag = "prompt-interactive"
 
+func inCI() bool {
+	is, _ := strconv.ParseBool(os.Getenv("CI"))
+	return is
+}
+
 // converse starts an interactive session if a person is there, and otherwise a headless run.
 func (a *app) converse(cmd *cobra.Command, options promptOptions, args []string) error {
 	flags := cmd.Flags()
 	first, _ := flags.GetString(interactiveFlag) // it is our own
-	inCI, _ := strconv.ParseBool(os.Getenv("CI"))
 	atTerminal := a.atTerminal()
 	switch asked := flags.Changed(interactiveFlag); {
 	case asked && (flags.Changed("prompt") || len(args) > 0):
 		return hint.Errorf("%w: there is a prompt after -i, and another", task.ErrInput).Try("give one, in quotes")
 	case asked && !atTerminal:
 		return hint.Errorf("%w: -i needs a terminal for its input and output", task.ErrInput).Try("use -p with a pipe")
-	case !asked && (!atTerminal || inCI || flags.Changed("prompt") || flags.Changed("output-format")):
+	case !asked && (!atTerminal || inCI() || flags.Changed("prompt") || flags.Changed("output-format")):
 		return a.runPrompt(cmd, options, args)
 	}
 
@@ -174,14 +178,21 @@ func (a *app) converse(cmd *cobra.Command, options promptOptions, args []string)
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGHUP)
+	_, err = a.attend(cmd.Context(), terminal.Options{Prompt: first + strings.Join(args, " "),
+		Task: task.Options{Config: cfg, Version: version(), Model: true, Resume: a.sessions.resumed()}})
+	return err
+}
+
+// attend holds an interactive session, and reports on it.
+func (a *app) attend(ctx context.Context, options terminal.Options) (task.Outcome, error) {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	outliveClosedPipes()
-	outcome, err := terminal.Run(ctx, terminal.Options{In: a.in, Out: a.out, Prompt: first + strings.Join(args, " "), Warn: a.warn,
-		Task: task.Options{Config: cfg, Version: version(), Model: true, Resume: a.sessions.resumed()}})
+	options.In, options.Out, options.Warn = a.in, a.out, a.warn
+	outcome, err := terminal.Run(ctx, options)
 	if outcome.Report != nil {
 		fmt.Fprintln(a.err)
 	}
 	a.report(outcome)
-	return err
+	return outcome, err
 }

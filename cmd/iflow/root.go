@@ -22,6 +22,7 @@ import (
 type app struct {
 	streams
 	sessions sessionFlags
+	job      job
 	// raw is set while the terminal is, and a newline does not return the cursor.
 	raw atomic.Bool
 }
@@ -61,7 +62,7 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 	}
 
 	root.AddCommand(newSandboxCommand(a), newWrapCommand(a), newConfigCommand(a), newTrustCommand(a), newPolicyCommand(a),
-		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a), newMCPCommand(a), newExtensionsCommand(a),
+		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a), newTaskCommand(a), newMCPCommand(a), newExtensionsCommand(a),
 		newDoctorCommand(a), newManCommand(a))
 	return root
 }
@@ -72,6 +73,10 @@ func read(cmd *cobra.Command, headless bool, warn func(string)) (*config.Config,
 	if err != nil {
 		return nil, fmt.Errorf("the working directory: %w", err)
 	}
+	return readIn(cmd, dir, headless, warn)
+}
+
+func readIn(cmd *cobra.Command, dir string, headless bool, warn func(string)) (*config.Config, error) {
 	return task.Load(config.Options{Dir: dir, Environ: os.Environ(), Flags: cmd.Flags(), Headless: headless}, warn)
 }
 

@@ -18,6 +18,10 @@ import (
 
 // Connect returns a client for the model that the settings name. It makes no connection.
 func Connect(cfg *config.Config, version string) (*model.Client, error) {
+	return Options{Version: version}.connect(cfg)
+}
+
+func (opts Options) connect(cfg *config.Config) (*model.Client, error) {
 	e, err := cfg.Endpoint()
 	if err != nil {
 		return nil, err
@@ -25,12 +29,15 @@ func Connect(cfg *config.Config, version string) (*model.Client, error) {
 	s := cfg.Model
 	m := model.Config{BaseURL: e.BaseURL, Protocol: model.Protocol(e.Protocol), APIKey: e.APIKey, FetchKey: e.FetchKey, Model: e.Model,
 		Effort: s.Effort, Headers: map[string]string{}, Secrets: cfg.Keys, ExtraBody: s.ExtraBody, Facts: model.Facts{Price: (*model.Price)(s.Price)},
-		Proxy: s.Proxy, UserAgent: "iflow/" + version, StallTimeout: time.Duration(max(s.Timeout, 0)) * time.Millisecond}
+		Proxy: s.Proxy, UserAgent: "iflow/" + opts.Version, StallTimeout: time.Duration(max(s.Timeout, 0)) * time.Millisecond}
 	for name, value := range s.Headers {
 		m.Headers[name] = string(value)
 	}
 	if limit, _ := cfg.Get("tokensLimit"); !limit.IsDefault() {
 		m.Facts.Context = max(s.ContextTokens, 0)
+	}
+	if opts.Shared != nil {
+		m.Throttle = &opts.Shared.throttle
 	}
 	client, err := model.New(m)
 	if err != nil {
@@ -74,7 +81,7 @@ func (t *Task) ChangeModel(ctx context.Context, name string) error {
 
 // useModel finds out what a model is like, and hands it to the session.
 func (t *Task) useModel(ctx context.Context, cfg *config.Config) error {
-	client, err := Connect(cfg, t.opts.Version)
+	client, err := t.opts.connect(cfg)
 	if err != nil {
 		return err
 	}
@@ -84,9 +91,8 @@ func (t *Task) useModel(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	name := client.Name()
-	if cfg.Model.MaxCost != nil && facts.Price == nil {
-		return cmp.Or(ctx.Err(), unpriced(name).
-			Try(`give it in dollars for a million tokens, as in IFLOW_MODEL_PRICE='{"input": 3, "output": 15}', or use --max-turns`))
+	if err := checkPrice(cfg, name, facts); err != nil {
+		return cmp.Or(ctx.Err(), err)
 	}
 	traits := facts.Traits(name)
 	traits.Patches = traits.Patches && t.Session.Policy().Offers(policy.PatchTool)
@@ -104,6 +110,14 @@ func unpriced(model string) hint.Cause {
 	return hint.Errorf("%w: there is a cost limit, but the price of %.200q is not known", config.ErrInvalid, model)
 }
 
+func checkPrice(cfg *config.Config, name string, facts model.Facts) error {
+	if cfg.Model.MaxCost == nil || facts.Price != nil {
+		return nil
+	}
+	return unpriced(name).
+		Try(`give it in dollars for a million tokens, as in IFLOW_MODEL_PRICE='{"input": 3, "output": 15}', or use --max-turns`)
+}
+
 // openSession checks the policy and the model's settings, and begins or resumes a conversation.
 func (t *Task) openSession() error {
 	cfg := t.Config()
@@ -114,7 +128,7 @@ func (t *Task) openSession() error {
 	if err != nil {
 		return err
 	}
-	client, err := Connect(cfg, t.opts.Version)
+	client, err := t.opts.connect(cfg)
 	if err != nil {
 		return err
 	}
@@ -126,6 +140,9 @@ func (t *Task) openSession() error {
 	options.Emit = t.recorder.Observe(t.opts.Frontend.Show)
 	options.Instructions = func() string { return t.Memory().Text }
 	options.Save = func(messages []chat.Message) error { return t.log.Save(messages) }
+	if t.opts.Shared != nil {
+		options.Budget = &t.opts.Shared.Budget
+	}
 	if t.person != nil {
 		options.Approver, options.Interviewer = t.person.Approve, t.person.Interview
 	}

@@ -22,6 +22,13 @@ type Outcome struct {
 	// Changes is there also without a report.
 	Changes workspace.Changes
 	Stats   session.Stats
+	// Conversation is the ID of the last one, if the task had a model.
+	Conversation string
+}
+
+// Committed reports whether a branch has gained commits.
+func (o Outcome) Committed() bool {
+	return slices.ContainsFunc(o.Changes.Refs, func(ref store.RefChange) bool { return len(ref.Added) > 0 })
 }
 
 // Lines returns the outcome for a person. They are not safe to show as they are.
@@ -64,14 +71,14 @@ func newReport(box *sandbox.Sandbox, changes workspace.Changes) *Report {
 // String is one line, and one more for each kind of thing that deserves a look.
 func (r *Report) String() string {
 	files := r.Files
-	summary := []string{count(files.Count()+r.Ignored.Count(), "file") + " changed"}
+	summary := []string{Count(files.Count()+r.Ignored.Count(), "file") + " changed"}
 	if len(r.Refs) > 0 {
-		summary = append(summary, count(len(r.Refs), "git ref")+" changed")
+		summary = append(summary, Count(len(r.Refs), "git ref")+" changed")
 	} else if len(r.Git) > 0 {
 		summary = append(summary, "git's own files changed")
 	}
 	if len(r.Hidden) > 0 {
-		summary = append(summary, count(len(r.Hidden), "secret")+" hidden")
+		summary = append(summary, Count(len(r.Hidden), "secret")+" hidden")
 	}
 	if r.open {
 		summary = append(summary, "the network was open")
@@ -204,7 +211,8 @@ func list(names []string) string {
 	return strings.Join(parts, ", ")
 }
 
-func count(n int, noun string) string {
+// Count returns a number with its noun.
+func Count(n int, noun string) string {
 	switch n {
 	case 0:
 		return "no " + noun + "s"

@@ -57,6 +57,9 @@ func Open(ctx context.Context, opts Options) (*Task, error) {
 	}
 
 	opts.Config, opts.opened = cfg, true
+	if opts.copy, err = opts.findCopy(); err != nil {
+		return nil, err
+	}
 	return New(ctx, opts)
 }
 
@@ -95,10 +98,10 @@ func New(ctx context.Context, opts Options) (*Task, error) {
 	}
 	if opts.Model {
 		if err := t.openSession(); err != nil {
-			t.workspace.Close()
-			return nil, err
+			return nil, t.abandon(err)
 		}
 	}
+	t.introduceCopy()
 	return t, nil
 }
 
@@ -147,7 +150,7 @@ func (t *Task) Reopen(ctx context.Context, cfg *config.Config) (*Task, Outcome, 
 		if opts.copy, err = t.workspace.Shelf.Find(outcome.Changes.Copy); err != nil {
 			return nil, outcome, err
 		}
-		outcome.Changes.Copy = "" // the work on it goes on
+		opts.Copy, outcome.Changes.Copy = outcome.Changes.Copy, "" // the work on it goes on
 	}
 	next, err := New(ctx, opts)
 	// A mode that the person did not choose may have come from settings that are no longer trusted.

@@ -50,6 +50,10 @@ type Options struct {
 	Resume string
 	// Once says that Close follows the first prompt or command.
 	Once bool
+	// Copy is the ID of a copy to go on with, and Name what "iflow task" calls the work in it.
+	Copy, Name string
+	// Shared, if set, is common to the tasks of a batch.
+	Shared *Shared
 
 	opened  bool // whether it may run what changes the project
 	copy    *stage.Work
@@ -226,7 +230,7 @@ func (t *Task) Close() (outcome Outcome) {
 	if t.Session != nil {
 		t.runEndHooks("exit")
 		defer t.closeSession()
-		outcome.Stats = t.Session.Stats()
+		outcome.Stats, outcome.Conversation = t.Session.Stats(), t.Session.ID()
 	}
 	if t.Tools != nil {
 		t.Tools.Close()

@@ -32,6 +32,7 @@ func (w *Workspace) begin(ctx context.Context, note store.Note, whole bool) int 
 	w.owner.Lock() // until the checkpoint is taken
 	w.step, note.Tool = step{number: w.step.number + 1, open: true, begun: make(chan struct{})}, store.Start
 	w.owner.whole, w.owner.acted = whole, whole
+	w.LabelCopy(stage.Label{Prompt: note.Subject, Conversation: note.Conversation})
 	if note.Then = w.owner.is; whole {
 		note.Then = store.ByRun
 	}

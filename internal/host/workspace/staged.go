@@ -162,7 +162,7 @@ func (w *Workspace) care(request mounts.Request) (care stage.Care, err error) {
 	patterns := patternsOf(request)
 	patterns.Keys = request.Keys
 	care = stage.Care{Surveyed: request.Folders[0].Taken, UserGit: request.UserGit, Variables: w.Config.ObeyedVariables(),
-		Unsaved: w.Store.Unsaved, Tell: w.Notices.Tell}
+		Unsaved: w.Store.Unsaved, Restored: w.Store.RestoredAfter, Tell: w.Notices.Tell}
 	care.Secrets = func(written *survey.Folder) (names []string) {
 		for _, secret := range secrets.Find(written, patterns, nil).Secrets {
 			names = append(names, secret.Name)
@@ -320,7 +320,11 @@ func (w *Workspace) closeStage(ctx context.Context, c *Changes) {
 	if len(c.Unlanded) > 0 || slices.ContainsFunc(c.Refused, func(r stage.Refused) bool { return r.Held }) {
 		c.Work = s.ID()
 	}
-	if err := errors.Join(s.Close(ctx), PruneStages(w.Config, false)); err != nil {
+	err := s.Close(ctx)
+	if w.Kind() != Copy { // of which there may be thousands, each ending in turn
+		err = errors.Join(err, PruneStages(w.Config, false))
+	}
+	if err != nil {
 		w.Notices.Warn("the stage could not be put away: " + err.Error())
 	}
 }

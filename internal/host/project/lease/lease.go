@@ -16,9 +16,11 @@ type Lease struct {
 	lock *flock.Flock
 }
 
+// LockPath returns the file that is locked while a folder is held.
+func LockPath(parent, name string) string { return filepath.Join(parent, name) + ".lock" }
+
 func at(parent, name string) *Lease {
-	dir := filepath.Join(parent, name)
-	return &Lease{dir, flock.New(dir + ".lock")}
+	return &Lease{filepath.Join(parent, name), flock.New(LockPath(parent, name))}
 }
 
 // Take makes a new folder under parent. The name must not be in use.

@@ -1,59 +1,159 @@
 package stage
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
+	"strconv"
 
 	"iflow/internal/host/workspace/stage/internal/repo"
 	"iflow/internal/host/workspace/stage/internal/tree"
 	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/ignore"
 )
 
 // A copy is a stage that gets nothing from its folders, and lands only when it is applied.
-// Its agreements stay as they were when it was made, so it can be applied again after an undo.
+// merge.go has the files that both have changed, and applied.go what has landed before.
 
-// Apply lands a copy's files, if approve lets it. The repositories stay as they are.
-func (s *Stage) Apply(ctx context.Context, approve func(*store.Plan) error, under Landing) error {
+// ErrConflict means that a copy and its folder have changed the same part of a file.
+var ErrConflict = errors.New("the marked files conflict with your own changes")
+
+// Applying says what [Stage.Apply] does about conflicts. With neither set, it then changes nothing.
+type Applying struct {
+	// Markers has both versions of the lines written into the file.
+	Markers bool
+	// Force has the copy's version replace the user's, also if the copy was applied before.
+	Force bool
+	// Show gets the changes before they are made, unless there are none.
+	Show func(*store.Plan)
+}
+
+// Applied is what [Stage.Apply] has done.
+type Applied struct {
+	// Files counts those that were to change. Of them, Merged had changed on both sides, and Marked have markers.
+	Files          int
+	Merged, Marked []string
+	// Commits counts those that were added to Branch.
+	Commits int
+	Branch  string
+	// Before is set if the copy had been applied already.
+	Before bool
+}
+
+// Apply merges a copy's files into the folders, and adds its commits to the branch that the user is on.
+func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Applied, err error) {
 	defer s.tell()
-	plan, r := &store.Plan{}, &round{Moment: Last, lands: true, final: true}
-	var landings []*landing
+	git, err := s.scanCopy(ctx)
+	if err != nil {
+		return done, err
+	}
+	earlier, err := s.loadApplied()
+	if err != nil {
+		return done, err
+	}
+	counted := earlier
+	if done.Before = earlier != nil; how.Force {
+		counted = nil
+	}
+	since, err := s.countApplied(ctx, counted, git)
+	if err != nil {
+		return done, err
+	}
+	landings, err := s.planApply(ctx, how, git, &done)
+	hasCommits := git != nil && git.Moved(since)
+	if err != nil || !hasCommits && !slices.ContainsFunc(landings, func(l *landing) bool { return l.files != nil }) {
+		return done, err
+	}
+	return done, under(func() error {
+		var brought repo.Brought
+		var now application
+		if hasCommits { // planned first, so that a repository which cannot be read stops all of it
+			if err := s.addObjects(ctx, git); err != nil {
+				return err
+			}
+			if brought, err = git.PlanCommits(ctx, since); err != nil {
+				return err
+			}
+		}
+		for _, l := range landings {
+			if err := l.runWhole(ctx); err != nil {
+				return err
+			}
+		}
+		if hasCommits {
+			if err := s.landPlan(ctx, git); err != nil {
+				return err
+			}
+			done.Commits, done.Branch, now = brought.Commits, brought.Branch, application{Commit: git.Agents, Tip: brought.Tip}
+		}
+		return s.saveApplied(earlier, now, landings)
+	}, true)
+}
+
+// scanCopy looks at both sides, and returns the project's own repository, or nil if the folder has none.
+func (s *Stage) scanCopy(ctx context.Context) (*repo.Checkout, error) {
 	for _, p := range s.pairs {
 		if err := p.scanBoth(ctx, true, true); err != nil {
-			return err
+			return nil, err
 		}
-		l := &landing{pair: p, round: r}
+	}
+	r, worktree, _ := s.pairs[0].checkout(".git")
+	if r == nil {
+		return nil, nil
+	}
+	git, err := r.Checkout(worktree)
+	if err != nil { // the files can do without it
+		s.care.Tell("the commits in " + strconv.Quote(r.Dir) + " cannot be read: " + err.Error())
+	}
+	return git, nil
+}
+
+// planApply decides on each file, and changes none.
+func (s *Stage) planApply(ctx context.Context, how Applying, git *repo.Checkout, done *Applied) (landings []*landing, err error) {
+	bases := s.openBases()
+	defer bases.close()
+	plan := &store.Plan{}
+	for _, p := range s.pairs {
+		l := &landing{pair: p, round: &round{Moment: Last, lands: true, final: true}, merged: map[string]tree.Change{}}
+		ignored := ignore.Tree{Root: p.folder.Root(), Git: true}
 		for _, name := range p.unlanded() {
 			if _, inGit := p.locate(name); inGit || path.Base(name) == ".git" {
+				if git == nil || git.Folder != p.folder || git.Dir != name {
+					p.refuse(name, "only the project's own repository gets commits from a copy", notKept)
+				}
 				continue
 			}
-			l.files = append(l.files, name)
-			if change, shown := p.describe(name); shown {
+			change, shown := p.describe(name)
+			if change.Conflict && shown {
+				switch merged, result := p.merge(ctx, name, bases); {
+				case result == clean && merged.Same(p.folder.Read(name)):
+					l.same = append(l.same, name)
+					continue
+				case result == clean:
+					l.merged[name], change.Conflict, done.Merged = merged, false, append(done.Merged, change.Path)
+				case result == marked && how.Markers:
+					l.merged[name], done.Marked = merged, append(done.Marked, change.Path)
+				case how.Force:
+				case ignored.Ignores(name, false): // two tasks that run the same tests write the same caches and logs
+					p.refuse(name, "git ignores it, and it has changed in the real folder too", notKept)
+					continue
+				default:
+					err = ErrConflict
+				}
+			}
+			if l.files = append(l.files, name); shown {
 				plan.Changes = append(plan.Changes, change)
 			}
 		}
 		landings = append(landings, l)
 	}
-	if err := approve(plan); err != nil {
-		return err
+	if done.Files = len(plan.Changes); done.Files > 0 {
+		how.Show(plan)
 	}
-	return under(func() error {
-		for _, l := range landings {
-			for _, name := range l.files {
-				if _, isNew := slices.BinarySearch(l.files, path.Dir(name)); !isNew && l.stage.At(name).Kind != tree.Absent {
-					_ = l.folder.MakeFolders(name) // the user has removed them; a failure is told with the file
-				}
-			}
-			if err := l.run(ctx); err != nil {
-				return err
-			}
-		}
-		if r.surprised {
-			return hint.Errorf("some files changed while the copy was applied").Try("apply it again")
-		}
-		return nil
-	}, true)
+	return landings, cmp.Or(ctx.Err(), err)
 }
 
 // describe passes over folders, for which what is in them speaks.
@@ -65,43 +165,45 @@ func (p *pair) describe(name string) (_ store.Change, shown bool) {
 	} else if agents.Kind == tree.Absent {
 		change.Action = store.Delete
 	}
-	isFile := func(e tree.Entry) bool { return e.Kind != tree.Absent && e.Kind != tree.Dir }
 	return change, isFile(users) || isFile(agents)
 }
 
-// Branch gives the project a new branch at a copy's HEAD, and changes no file that exists.
-func (s *Stage) Branch(ctx context.Context, name string, under Landing) error {
-	defer s.tell()
-	for _, p := range s.pairs {
-		if err := p.scanBoth(ctx, true, true); err != nil {
-			return err
+// isFile takes a link for one too.
+func isFile(e tree.Entry) bool { return e.Kind != tree.Absent && e.Kind != tree.Dir }
+
+// runWhole is [landing.run] where no later round follows.
+func (l *landing) runWhole(ctx context.Context) error {
+	for _, name := range l.files {
+		if _, isNew := slices.BinarySearch(l.files, path.Dir(name)); !isNew && l.stage.At(name).Kind != tree.Absent {
+			_ = l.folder.MakeFolders(name) // the user has removed them; a failure is told with the file
 		}
 	}
-	p := s.pairs[0]
-	r, worktree, _ := p.checkout(".git")
-	if r == nil {
-		return repo.ErrNoCommit
-	}
-	plan, err := r.PlanBranch(worktree, name)
-	if err != nil {
+	if err := l.run(ctx); err != nil || !l.surprised {
 		return err
 	}
-	for _, owner := range s.pairs {
-		if owner.folder == r.Folder {
-			p = owner
-		}
+	return hint.Errorf("some files changed while the copy was applied").Try("apply it again")
+}
+
+// owner returns the pair that has a repository.
+func (s *Stage) owner(git *repo.Checkout) *pair {
+	return s.pairs[slices.IndexFunc(s.pairs, func(p *pair) bool { return p.folder == git.Folder })]
+}
+
+// addObjects verifies those that the folder lacks, and adds them.
+func (s *Stage) addObjects(ctx context.Context, git *repo.Checkout) error {
+	l := &landing{pair: s.owner(git), round: &round{Moment: Last}}
+	return l.addObjects(ctx, &repoLanding{Repo: git.Repo}, l.allObjects(git.Dir))
+}
+
+func (s *Stage) landPlan(ctx context.Context, git *repo.Checkout) error {
+	if err := git.Check(ctx); err != nil {
+		return err
 	}
-	l := &landing{pair: p, round: &round{Moment: Last}}
-	return under(func() error {
-		if err := l.addObjects(ctx, &repoLanding{Repo: r}, l.allObjects(r.Dir)); err != nil {
-			return err
-		}
-		if err := plan.Check(ctx); err != nil {
-			return err
-		}
-		if err := plan.Land(ctx); err != nil {
-			return hint.Errorf("%s: %w", p.folder.Abs(r.Dir), err).Try("try again")
-		}
-		return nil
-	}, false)
+	if err := git.Land(ctx); err != nil {
+		return hint.Errorf("%s: %w", git.Folder.Abs(git.Dir), err).Try("try again")
+	}
+	for _, refusal := range git.Refusals {
+		s.owner(git).refuse(refusal.Name, refusal.Why, notKept)
+	}
+	return nil
 }

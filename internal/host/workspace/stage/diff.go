@@ -5,20 +5,20 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/gofrs/flock"
 
+	"iflow/internal/host/workspace/stage/internal/names"
 	"iflow/internal/host/workspace/stage/internal/tree"
 	"iflow/internal/host/workspace/store"
+	"iflow/internal/shared/ignore"
 )
 
-// Diff writes how the work differs from the folders. It shows nothing of the user's secrets.
+// Diff writes how the work differs from the folders, once a copy's has been merged with them. It shows nothing of the user's secrets.
 func (w *Work) Diff(ctx context.Context, care Care, out io.Writer) error {
 	if w.stage != "" {
-		s, err := w.shelf.load(w.stage, flock.New(w.stage+".lock")) // it only reads, so a run may go on
-		if err == nil {
-			err = s.reopen(care)
-		}
+		s, err := w.look(care)
 		if err != nil {
 			return err
 		}
@@ -30,17 +30,71 @@ func (w *Work) Diff(ctx context.Context, care Care, out io.Writer) error {
 	return w.Held.diff(ctx, out, care.Hidden)
 }
 
-func (s *Stage) diff(ctx context.Context, w io.Writer) error {
+// look opens the stage to be read, so a run may go on in it. The caller must release it.
+func (w *Work) look(care Care) (*Stage, error) {
+	s, err := w.shelf.load(w.stage, flock.New(w.stage+".lock"))
+	if err != nil {
+		return nil, err
+	}
+	return s, s.reopen(care)
+}
+
+// Changed returns the files that differ in a copy from how it was made, but for those that
+// git ignores, and whether it has commits of its own.
+func (w *Work) Changed(ctx context.Context) (files []string, committed bool, err error) {
+	s, err := w.look(Care{Tell: func(string) {}})
+	if err != nil {
+		return nil, false, err
+	}
+	defer s.Release()
+	git, err := s.scanCopy(ctx)
 	for _, p := range s.pairs {
-		if err := p.scanBoth(ctx, true, true); err != nil {
-			return err
+		for name, ignored := range p.touched() {
+			if !ignored {
+				files = append(files, s.Short(p.folder.Abs(name)))
+			}
 		}
+	}
+	slices.Sort(files)
+	return files, git != nil && git.Moved(git.Start), err
+}
+
+// touched returns the files that the sandbox has changed, and whether git ignores each.
+func (p *pair) touched() map[string]bool {
+	// The copy's own rules count, and the folder's, which take in those above it.
+	inCopy, inFolder := ignore.Tree{Root: p.stage.Root(), Git: true}, ignore.Tree{Root: p.folder.Root(), Git: true}
+	files := map[string]bool{}
+	for name := range p.pending {
+		was := p.agreed[name].Stage
+		if (isFile(was) || isFile(p.stage.At(name))) && !names.Git(name) && !tree.IsDraft(name) && p.altered(p.stage, name, was) {
+			files[name] = p.isDependency(name) || inFolder.Ignores(name, false) || inCopy.Ignores(name, false)
+		}
+	}
+	return files
+}
+
+func (s *Stage) diff(ctx context.Context, w io.Writer) error {
+	git, err := s.scanCopy(ctx)
+	if err != nil {
+		return err
+	}
+	earlier, err := s.loadApplied()
+	if err == nil {
+		_, err = s.countApplied(ctx, earlier, git)
+	}
+	if err != nil {
+		return err
+	}
+	bases := s.openBases()
+	defer bases.close()
+	for _, p := range s.pairs {
 		for _, name := range p.unlanded() {
 			users := p.folder.Read(name)
 			if p.isHidden(name) {
 				users = tree.Change{Name: name}
 			}
-			text := diff(users, p.stage.Read(name))
+			agents, _ := p.merge(ctx, name, bases)
+			text := diff(users, agents)
 			if _, inGit := p.locate(name); inGit && s.record.Use == Copy {
 				continue
 			} else if inGit {

@@ -42,7 +42,6 @@ func (p *pair) locate(name string) (repo.Place, bool) {
 // byValue reports whether a file crosses by what it says.
 func (p *pair) byValue(at repo.Place, name string) bool {
 	class := at.Class()
-	isFile := func(e tree.Entry) bool { return e.Kind != tree.Absent && e.Kind != tree.Dir }
 	a := p.agreed[name]
 	return (class == repo.Ref || class == repo.Index || class == repo.Config) &&
 		(isFile(p.folder.At(name)) || isFile(p.stage.At(name)) || isFile(a.Folder) || isFile(a.Stage))

@@ -26,6 +26,10 @@ type landing struct {
 	files, pointers []string
 	repos           []*repoLanding
 	rebuildable     bool
+	// These are for a copy. Merged has what lands in place of the stage's version of a
+	// file, and same is the files that have all of the stage's changes already.
+	merged map[string]tree.Change
+	same   []string
 	// room is what was free on the folder's disk.
 	room int64
 }
@@ -151,7 +155,11 @@ func (l *landing) each(ctx context.Context, names []string, chosen func(string) 
 	}
 	for _, name := range order {
 		if _, changed := l.sides(name); changed && chosen(name) {
-			if err := l.land(ctx, l.stage.Read(name)); err != nil {
+			c, isMerged := l.merged[name]
+			if !isMerged {
+				c = l.stage.Read(name)
+			}
+			if err := l.land(ctx, c); err != nil {
 				return err
 			}
 		}

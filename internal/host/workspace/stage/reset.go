@@ -59,13 +59,17 @@ func (s *Stage) Reset(ctx context.Context, care Care, progress *Progress) error 
 				return s.failed
 			}
 		}
-		if s.failed = s.saveAgreements(); s.failed == nil {
+		if s.failed = s.saveAgreements(); s.failed == nil && s.record.Use == Copy {
+			s.failed = s.saveOriginals()
+			s.closePairs() // nothing crosses while it is worked on, so it needs no watches and no listing
+		}
+		if s.failed == nil {
 			s.record.Running, s.record.Unlanded = true, s.record.Use == Copy
 			s.failed = s.saveRecord()
 		}
 		return s.failed
 	})
-	if !slices.ContainsFunc(s.pairs, func(p *pair) bool { return p.postponed != nil }) {
+	if s.record.Use == Copy || !slices.ContainsFunc(s.pairs, func(p *pair) bool { return p.postponed != nil }) {
 		return s.ready()
 	}
 	go func() { _ = s.ready() }() // whoever waits for it gets the error

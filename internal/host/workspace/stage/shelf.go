@@ -44,8 +44,31 @@ type record struct {
 	Use     Use       `json:"use,omitempty"`
 	// Running is set from the moment that a sandbox may have it. Unlanded is set when it
 	// is left with work in it.
-	Running  bool `json:"running,omitempty"`
-	Unlanded bool `json:"unlanded,omitempty"`
+	Running  bool  `json:"running,omitempty"`
+	Unlanded bool  `json:"unlanded,omitempty"`
+	Label    Label `json:"label,omitzero"`
+}
+
+// Label says what a copy is for.
+type Label struct {
+	// Task is the name of the task that it belongs to, if any.
+	Task string `json:"task,omitempty"`
+	// Prompt is the start of the first prompt or command, and is not safe to show as it is.
+	Prompt string `json:"prompt,omitempty"`
+	// Conversation is the last that was held in it.
+	Conversation string `json:"conversation,omitempty"`
+}
+
+// Relabel keeps the first task and prompt that a copy is given, and the last conversation.
+func (s *Stage) Relabel(l Label) error {
+	const maxPrompt = 1000
+	was := s.record.Label
+	l.Prompt = strings.ToValidUTF8(l.Prompt[:min(len(l.Prompt), maxPrompt)], "")
+	s.record.Label = Label{Task: cmp.Or(was.Task, l.Task), Prompt: cmp.Or(was.Prompt, l.Prompt), Conversation: cmp.Or(l.Conversation, was.Conversation)}
+	if s.record.Label == was {
+		return nil
+	}
+	return s.saveRecord()
 }
 
 func (r record) hasWork() bool { return r.Use != ThrowAway && (r.Running || r.Unlanded) }
@@ -103,8 +126,10 @@ func (sh Shelf) Claim(order Order) (*Stage, error) {
 	id := strings.ToLower(rand.Text()[:6])
 	for n := 1; ; n++ {
 		name := strconv.Itoa(n)
-		if order.Use == Copy { // which is used once
-			name += "-" + id
+		if order.Use == Copy && n > 1 { // the ID is taken
+			return sh.Claim(order)
+		} else if order.Use == Copy {
+			name = copyName(id)
 		}
 		s, err := sh.take(filepath.Join(sh.Dir, name))
 		switch {
@@ -130,6 +155,9 @@ func (sh Shelf) Claim(order Order) (*Stage, error) {
 		return s, nil
 	}
 }
+
+// copyName is that of a copy's folder, which is used once.
+func copyName(id string) string { return "1-" + id }
 
 // Example returns where the first stage would be.
 func (sh Shelf) Example(order Order) Place {
@@ -183,13 +211,17 @@ func (s *Stage) Abandon() {
 // Release lets go of the stage as it is.
 func (s *Stage) Release() {
 	_ = s.Ready() // only so that nothing is still at work
+	s.closePairs()
+	s.lock.Close()
+}
+
+func (s *Stage) closePairs() {
 	for _, p := range s.pairs {
 		p.journal.close()
 		p.folder.Close()
 		p.stage.Close()
 	}
 	s.pairs = nil
-	s.lock.Close()
 }
 
 func (sh Shelf) stages() (dirs []string) {
@@ -235,7 +267,7 @@ func (sh Shelf) Recover(ctx context.Context) (unlanded []string, err error) {
 		}
 		s, failure := sh.take(dir)
 		if s != nil && s.record.Running {
-			if failure = s.recover(ctx); s.record.Unlanded {
+			if failure = s.recover(ctx); s.record.Unlanded && s.record.Label.Task == "" { // a task shows as killed
 				unlanded = append(unlanded, s.ID())
 			}
 		}
@@ -278,6 +310,7 @@ type Work struct {
 	Held *Held
 	// Copy is set for a run on one.
 	Copy bool
+	Label
 
 	shelf Shelf
 	stage string
@@ -292,7 +325,7 @@ func (sh Shelf) List() (all []*Work, err error) {
 	}
 	for _, dir := range sh.stages() {
 		if r := peek(dir); r.Unlanded {
-			byID[r.ID] = &Work{Dir: Place{Dir: dir}.mirror(r.Folders[0]), stage: dir, Time: r.Time, Copy: r.Use == Copy}
+			byID[r.ID] = &Work{Dir: Place{Dir: dir}.mirror(r.Folders[0]), stage: dir, Time: r.Time, Copy: r.Use == Copy, Label: r.Label}
 		}
 	}
 	for id, w := range byID {
@@ -309,6 +342,9 @@ func (sh Shelf) List() (all []*Work, err error) {
 	slices.SortFunc(all, func(a, b *Work) int { return b.Time.Compare(a.Time) })
 	return all, nil
 }
+
+// HasCopy reports whether there is a whole one with some ID.
+func (sh Shelf) HasCopy(id string) bool { return peek(filepath.Join(sh.Dir, copyName(id))).Unlanded }
 
 // Find returns the work with some ID.
 func (sh Shelf) Find(id string) (*Work, error) {

@@ -5,7 +5,7 @@
 // [Shelf.Claim] takes a stage, [Stage.Reset] makes it like the folders, and [Stage.Sync] is
 // all that follows. Each folder and its copy are a pair. raise.go and land.go have a pair's
 // two directions, vet.go what never lands, git.go its repositories, and held.go what
-// is kept for the user to decide on.
+// is kept for the user to decide on. copy.go has the stages that land only when they are applied.
 //
 // Nothing of the copy is believed, and only a [tree.Change] crosses from it.
 package stage
@@ -50,6 +50,8 @@ type Care struct {
 	Variables rules.Variables
 	// Unsaved says why an undo could not bring a file back, unless it could or a tool can.
 	Unsaved func(path string) string
+	// Restored returns the paths, as [Stage.Short] gives them, that an undo or a restore has changed since a time.
+	Restored func(context.Context, time.Time) ([]string, error)
 	// Tell gets what the user and the model should know.
 	Tell func(string)
 }

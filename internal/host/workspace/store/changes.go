@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/store/internal/tree"
@@ -117,6 +118,20 @@ func (s *Store) RestoredSince(ctx context.Context, conversation string) (changed
 	if !slices.ContainsFunc(list, func(c Checkpoint) bool { return c.Tool == BeforeRestore }) || list[len(list)-1].Conversation != conversation {
 		return nil, err
 	}
+	return s.restoredIn(ctx, list)
+}
+
+// RestoredAfter returns the paths and refs that restores have changed since a time.
+func (s *Store) RestoredAfter(ctx context.Context, since time.Time) (changed []string, err error) {
+	earlier := func(c Checkpoint) bool { return c.Time.Before(since) }
+	list, err := s.listBackTo(earlier)
+	if list = slices.DeleteFunc(list, earlier); !slices.ContainsFunc(list, func(c Checkpoint) bool { return c.Tool == BeforeRestore }) {
+		return nil, err
+	}
+	return s.restoredIn(ctx, list)
+}
+
+func (s *Store) restoredIn(ctx context.Context, list []Checkpoint) (changed []string, err error) {
 	err = s.locked(ctx, func() error {
 		var intervals []interval
 		for _, run := range slices.Backward(runs(list, LastRun)) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,10 +37,12 @@ func (h *Host) path(name string) string {
 // git runs the host's git in an empty repository that has the folder's objects. So it reads
 // no settings, and nothing of the stage that has not been copied for it.
 func (r *Repo) git(ctx context.Context, input string, args ...string) (string, error) {
-	git, err := untrusted.LookPath("git", r.Host.Writable)
-	if err != nil {
-		return "", err
-	}
+	out, err := r.gitRaw(ctx, input, args...)
+	return strings.TrimSpace(out), err
+}
+
+// gitRaw returns every byte that git prints.
+func (r *Repo) gitRaw(ctx context.Context, input string, args ...string) (_ string, err error) {
 	config := ""
 	if r.hashSize() == sha256.Size {
 		config = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
@@ -54,18 +57,26 @@ func (r *Repo) git(ctx context.Context, input string, args ...string) (string, e
 	if err = errors.Join(err, r.Folder.MakeFolders(r.name("objects/pack"))); err != nil {
 		return "", err
 	}
+	return r.Host.run(ctx, input, []string{"GIT_OBJECT_DIRECTORY=" + r.Folder.Abs(r.name("objects"))}, args...)
+}
+
+// run returns what git has printed, also if it fails.
+func (h *Host) run(ctx context.Context, input string, env []string, args ...string) (string, error) {
+	git, err := untrusted.LookPath("git", h.Writable)
+	if err != nil {
+		return "", err
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, git, args...)
 	var complaint program.Tail
-	cmd.Dir, cmd.Stdin, cmd.Stderr = r.Host.Scratch, strings.NewReader(input), &complaint
-	cmd.Env = []string{"GIT_DIR=" + r.Host.Scratch, "GIT_OBJECT_DIRECTORY=" + r.Folder.Abs(r.name("objects")),
-		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"}
+	cmd.Dir, cmd.Stdin, cmd.Stderr = h.Scratch, strings.NewReader(input), &complaint
+	cmd.Env = append([]string{"GIT_DIR=" + h.Scratch, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C"}, env...)
 	out, err := cmd.Output()
 	if err != nil {
-		return "", errors.New("git says: " + strings.TrimSpace(complaint.Lines(1)+" ("+err.Error()+")"))
+		err = fmt.Errorf("git says: %s (%w)", strings.TrimSpace(complaint.Lines(1)), err)
 	}
-	return strings.TrimSpace(string(out)), nil
+	return string(out), err
 }
 
 // FollowsSwitch reports whether a file of a worktree has gone from what one commit has to what

@@ -5,7 +5,6 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"path"
@@ -36,6 +35,7 @@ const (
 	hasExtended, pathLength, mergeBits = 0x4000, 0x0fff, 0x3000
 	knownExtended                      = 0x6000
 	gitlink, sparseFolder              = 0o160000, 0o040000
+	regular, symlink                   = 0o100000, 0o120000
 )
 
 func (e entry) same(other entry) bool {
@@ -196,7 +196,7 @@ func (x index) objects() (needed []string) {
 	const intentToAdd = 0x2000
 	for _, e := range x {
 		if e.mode != gitlink && e.extended&intentToAdd == 0 {
-			needed = append(needed, hex.EncodeToString([]byte(e.object)))
+			needed = append(needed, e.name())
 		}
 	}
 	return needed

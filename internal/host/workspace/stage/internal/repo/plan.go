@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"iflow/internal/host/workspace/stage/internal/tree"
-	"iflow/internal/shared/hint"
 )
 
 // File is a [Ref], [Index] or [Config] that has changed, and on which sides.
@@ -81,31 +80,6 @@ func (r *Repo) Plan(files []File) (*Plan, error) {
 	return p, nil
 }
 
-// ErrNoCommit means that there is nothing for [Repo.PlanBranch] to do.
-var ErrNoCommit = hint.Errorf("there is no commit to make a branch of, or no repository to make it in").Try("bring the work back as files")
-
-// PlanBranch is the plan that only gives the folder a new branch, at the HEAD of one of the stage's worktrees.
-func (r *Repo) PlanBranch(worktree, name string) (p *Plan, err error) {
-	p = &Plan{Repo: r}
-	if p.folder, err = r.readRefs(r.Folder); err != nil {
-		return nil, err
-	}
-	if p.stage, err = r.readRefs(r.Stage); err != nil {
-		return nil, err
-	}
-	ref, commit := "refs/heads/"+name, resolve(p.stage, tree.Join(worktree, "HEAD"))
-	switch why := objection(ref, commit, p.folder, foldersOf(p.folder)); {
-	case why != "":
-		return nil, hint.Errorf("%q cannot be the name of a branch: %s", name, why).Try("see git help check-ref-format")
-	case commit == "":
-		return nil, ErrNoCommit
-	case p.folder[ref] != "":
-		return nil, hint.Errorf("the branch %s exists", name).Try("choose another name")
-	}
-	p.down = map[string]string{ref: commit}
-	return p, nil
-}
-
 // foldersOf returns the names that some refs lie beneath.
 func foldersOf(refs map[string]string) map[string]bool {
 	folders := map[string]bool{}
@@ -159,12 +133,15 @@ func (p *Plan) setAside(name, why string) {
 		delete(p.up, name)
 	}
 	if value := p.stage[name]; objectName.MatchString(value) {
-		aside := "refs/iflow/" + p.Host.Run + "/" + value[:12]
+		aside := p.aside(value)
 		p.down[aside], p.up[aside] = value, value
 		why += "; the sandbox's commits are at " + aside
 	}
 	p.refuse(name, why)
 }
+
+// aside returns the ref that keeps a commit which does not land on its branch.
+func (p *Plan) aside(commit string) string { return "refs/iflow/" + p.Host.Run + "/" + commit[:12] }
 
 func (p *Plan) planIndex(file File, disputedRefs []string) (err error) {
 	x := &indexes{name: file.Name}

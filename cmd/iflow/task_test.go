@@ -1,0 +1,208 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"iflow/hack/scripted"
+)
+
+func TestTwoTasksEditOneFileOfANodeProject(t *testing.T) {
+	each(t, []target{local}, func(t *testing.T, w *world) {
+		needProgram(t, "node")
+		w.write("node_modules/twice/index.js", "module.exports = n => 2 * n\n")
+		w.write("sums.js", "exports.double = n => n\n\n\n\nconst twice = require('twice')\n\n\n\nexports.quadruple = n => n\n")
+		for name, want := range map[string]int{"double": 6, "quadruple": 12} {
+			w.write("test/"+name+".js", fmt.Sprintf("require('node:test')('%s', () => require('node:assert').equal(require('../sums').%[1]s(3), %d))\n", name, want))
+		}
+		w.host("echo node_modules > .gitignore; git add .; git commit -qm sums; ! node --test")
+		mend := func(name, body string) []scripted.Step {
+			return []scripted.Step{
+				scripted.Tool("replace", fmt.Sprintf(`{"file_path": "sums.js", "old_string": "%s = n => n", "new_string": "%[1]s = n => %s"}`, name, body)),
+				scripted.Shell("node --test test/" + name + ".js > node_modules/last.log && git commit -qam " + name + " && grep pass node_modules/last.log"),
+				scripted.Say("Mended.").Expecting("pass 1"),
+			}
+		}
+		w.cast(map[string][]scripted.Step{"double": mend("double", "twice(n)"), "quadruple": mend("quadruple", "twice(twice(n))")})
+		for _, name := range []string{"double", "quadruple"} {
+			w.run("task", "start", "--yolo", "--name", name, "--check", "node --test test/"+name+".js", "-p", "do "+name+".").exits(0).prints("^" + name + "$")
+		}
+		w.run("task", "wait").exits(0).prints(`^double +passed +1 file, commits .* do double\.$`).prints("^quadruple +passed")
+		w.run("changes", "list").prints(`task double  "do double\."`)
+		w.run("changes", "apply", "double").exits(0).prints("Added 1 commit to main")
+		w.run("changes", "diff", "quadruple").exits(0).prints(`^\+exports.quadruple`).never(`^.exports.double = n => n`)
+
+		const state = `echo $(git log --format=%s; git status -s; git fsck --no-dangling; node --test >/dev/null; echo $?)`
+		for range 2 {
+			w.run("changes", "apply", "quadruple").exits(0).prints(`Merged "sums.js"`).check(w.host(state) == "quadruple double sums first 0", "got %q", w.host(state))
+			w.run("changes", "apply", "quadruple").exits(0).prints("applied already")
+			w.run("undo", "--yes").exits(0).check(w.host(state) == "double sums first 1", "got %q", w.host(state))
+		}
+		w.run("changes", "apply", "double").exits(0).prints("applied already")
+	})
+}
+
+func TestATaskIsKilledResumedAndStopped(t *testing.T) {
+	each(t, []target{local, docker}, func(t *testing.T, w *world) {
+		model := w.cast(map[string][]scripted.Step{"it": {scripted.Shell("echo once >> notes"), scripted.Shell("cat notes late"), scripted.Say("\x1b]0;x\aSeen: {{result}}"), scripted.Say("More.")}})
+		model.stall("it")
+		w.run("task", "start", "--yolo", "--name", "job", "--env", "TOKEN=hunter2", "-p", "do it.").exits(0)
+		w.write("late", "too late")
+		w.await("the call", model.holds("it"))
+		w.run("task", "list").prints("^job +running")
+		w.run("task", "start", "--name", "JOB", "-p", "do it.").exits(42).says("already")
+		w.run("task", "resume", "job").exits(1).says("it is running")
+		w.run("changes", "apply", "job").exits(1).says("still working")
+		pid := w.tasks()["job"].PID
+		if shown := w.host(fmt.Sprint("ps -o args= -p ", pid)); !strings.HasSuffix(shown, "iflow __task") {
+			t.Errorf("the process shows as %q", shown)
+		}
+		w.host(`! grep -rl -e hunter2 -e "$IFLOW_API_KEY" ~/.iflow/tmp`)
+
+		must(t, syscall.Kill(pid, syscall.SIGKILL))
+		w.run("task", "wait", "job").exits(1).prints("^job +killed")
+		model.stall("it")
+		w.run("task", "resume", "job", "--detach").exits(0).prints("^job$")
+		w.await("the request", model.holds("it"))
+		following := w.start("task", "logs", "-f", "job")
+		w.run("task", "stop", "job").exits(0).prints("job: stopped")
+		following.wait().exits(0).prints("run_shell_command echo once").prints("cancelled")
+
+		model.stall()
+		w.run("task", "resume", "job").exits(0).prints("Seen: (?s:.*)once").never("too late|once\nonce")
+		w.run("task", "resume", "job", "-p", "and more").exits(0).prints("^More.$")
+		w.run("changes", "apply", "job").exits(0).check(w.read("notes") == "once\n", "the notes are %q", w.read("notes"))
+		w.run("changes", "discard", "job").exits(0)
+		w.run("task", "logs", "job").exits(0).prints("Seen").never("\x1b")
+		w.run("changes", "diff", "job").exits(1).says("discarded")
+		w.run("task", "remove", "job").exits(0)
+		w.run("task", "logs", "job").exits(42)
+	})
+}
+
+func TestATaskGoesOnInTheTerminal(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.cast(map[string][]scripted.Step{"it": append(shellThenDone("echo one > a"), scripted.Shell("cp a b"), scripted.Say("Copied."))})
+		w.run("task", "start", "--yolo", "--name", "job", "--check", "false", "-p", "do it.").exits(0)
+		w.run("task", "wait").exits(1).prints("^job +failed")
+		w.converse("task resume job").sees("All done.").enters("copy it").sees("Copied.").rests().quits()
+		w.run("task", "list").prints("^job +done +2 files")
+		w.run("changes", "apply", "job", "--branch", "job").exits(0).check(w.host("git show job:b") == "one" && !w.exists("a"), "the branch lacks the work")
+	})
+}
+
+func TestATaskThatCannotWorkSaysSoAtOnce(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.run("task", "start", "-p", "do it.").exits(41)
+		w.run("task", "start", "--from", w.taskFile("it")).exits(41)
+		w.cast(map[string][]scripted.Step{"it": shellThenDone("touch new")})
+		w.run("task", "start").exits(42).says("no prompt")
+		w.run("task", "start", "--name", "../x", "-p", "do it.").exits(42)
+		w.run("task", "start", "--workspace=direct", "-p", "do it.").exits(42)
+		w.run("task", "start", "--max-cost", "1", "-p", "do it.").exits(52).says("price")
+		w.run("task", "start", "--approval-mode", "bold", "-p", "do it.").exits(52)
+		w.run("task", "start", "--from", w.taskFile("it", "a b", "it")).exits(42).says(`line 2: bad name(?s:.*)line 3: .*on line 1 too`)
+		w.run("task", "stop").exits(42)
+		w.run("task", "list").exits(0).prints("no tasks")
+		w.run("changes", "list").exits(0).never(".")
+
+		w.stdin = "do it."
+		w.run("task", "start").exits(0).says("read-only").prints(`^do-it-\w+$`)
+		w.run("task", "wait").exits(0).prints("done +no files")
+	})
+}
+
+func TestWordsAfterTaskAreStillAPrompt(t *testing.T) {
+	for line, want := range map[string]bool{
+		"task the thing": true, "--yolo -o json task the thing": true, "task list the endpoints": true, "task start the server": true, "-s docker task a b": true,
+		"task": false, "task list --json": false, "task logs": false, "task wait a b": false, "task start -p fix it": false, "help task": false, "-p task": false,
+	} {
+		if beginsPrompt(strings.Fields(line)) != want {
+			t.Errorf("iflow %s: want a prompt: %v", line, want)
+		}
+	}
+	w := newWorld(t, local)
+	model := w.model(scripted.Say("Heard."))
+	w.run("task", "the", "thing").exits(0).check(bytes.Contains(model.Requests()[0].Body, []byte("task the thing")), "the model has not heard it")
+}
+
+func TestABatchThatIsRunAgainDoesWhatIsUnfinished(t *testing.T) {
+	each(t, []target{local}, func(t *testing.T, w *world) {
+		scripts := map[string][]scripted.Step{}
+		for _, name := range strings.Fields("a b c d e") {
+			scripts[name] = shellThenDone("echo " + name + " >> " + name)
+		}
+		model := w.cast(scripts)
+		model.stall("b", "c")
+		args := []string{"task", "start", "--yolo", "--from", w.taskFile("a", "b", "c", "d", "e"), "--parallel", "2", "--check", "test ! -e d"}
+		first := w.start(args...)
+		w.await("b", model.holds("b"))
+		w.await("c", model.holds("c"))
+		w.run("task", "list").prints(`^a +passed.*\nb +running.*\nc +running.*\nd +queued`)
+		w.run("task", "stop", "e").exits(0).prints("e: stopped")
+		must(t, first.cmd.Process.Kill())
+		first.wait().says(`^\[1/5\] a: passed$`)
+		w.run("task", "wait").exits(1).prints(`^b +killed.*\nc +killed.*\nd +pending.*\ne +stopped`)
+
+		model.stall()
+		for _, overlapping := range []*process{w.start(args...), w.start(args...)} {
+			overlapping.wait().exits(1).prints("^d +failed").prints("^b +passed +1 file ").says("1 failed, 4 passed")
+		}
+		w.run(args...).exits(1).says("5 had finished already")
+		for name, script := range model.scripts {
+			w.run("changes", "apply", name).exits(0).check(w.read(name) == name+"\n" && len(script.Requests()) == 2, "%s was done twice", name)
+		}
+		w.write(args[4], `{"name": "a", "prompt": "something else"}`)
+		w.run(args...).exits(42).says("line 1: .*another prompt")
+	})
+}
+
+func TestABatchSharesItsCostLimit(t *testing.T) {
+	each(t, []target{local}, func(t *testing.T, w *world) {
+		model := w.cast(map[string][]scripted.Step{"a": {scripted.Say("Said.")}, "b": shellThenDone("true"), "c": {scripted.Say("Said.")}})
+		w.setenv(`IFLOW_MODEL_PRICE={"input": 1000, "output": 0}`)
+		file := w.taskFile("a", "b", "c")
+		w.run("task", "start", "--yolo", "--from", file, "--shard", "0/3").exits(0).never("^[bc] ")
+		w.run("task", "remove", "--all", "a").exits(42)
+		request := w.tasks()["a"].Cost
+		w.run("task", "remove", "--all").exits(0)
+		w.run("task", "start", "--yolo", "--from", file, "--parallel=1", fmt.Sprint("--max-cost=", 1.5*request)).exits(53).prints(`^a +done.*\nb +error.*\nc +pending`)
+		if asked := len(model.scripts["b"].Requests()); asked != 1 {
+			t.Errorf("b has made %d requests", asked)
+		}
+		w.run("task", "start", "--yolo", "--from", file).exits(0).says("3 done")
+	})
+}
+
+func TestATaskInAnotherFolder(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		other := filepath.Dir(w.write(filepath.Join(w.root, "other", "theirs"), "text\n"))
+		w.cast(map[string][]scripted.Step{"it": shellThenDone("cp theirs new")})
+		w.stdin = `{"name": "far", "prompt": "do it.", "dir": "../other"}`
+		w.run("task", "start", "--yolo", "--from", "-", "-o", "json").exits(0).prints(`"state": "done"`)
+		w.run("task", "logs", "far").prints(`"response": "All done."`).never("^iflow:")
+		w.run("changes", "apply", "far").exits(0).check(w.read(other+"/new") == "text\n" && !w.exists("new"), "it has landed elsewhere")
+	})
+}
+
+func TestAConversationGoesOnInItsCopyAndOutlivesIt(t *testing.T) {
+	each(t, []target{local, unsandboxed}, func(_ *testing.T, w *world) {
+		w.run("--yolo", "--workspace=copy", "-p", "no model").exits(41)
+		model := w.model(scripted.Shell("echo one > a"), scripted.Say("Made."), scripted.Shell("cat a"), scripted.Say("Has {{result}}"), scripted.Shell("cat a"), scripted.Say("Has {{result}}"))
+		w.run("--yolo", "--workspace=copy", "--continue", "-p", "nothing to go on with").exits(42)
+		w.run("changes", "list").exits(0).never(".")
+		w.run("--yolo", "--workspace=copy", "-p", "make a").exits(0).check(bytes.Contains(model.Requests()[0].Body, []byte("private copy")), "the model is not told")
+		w.run("--yolo", "--workspace=copy", "--continue", "-p", "look").exits(0).prints("one")
+		w.run("--yolo", "--continue", "-p", "again").exits(0).prints("one").says("goes on in its copy")
+		w.run("changes", "list").prints(`\A.*"make a"\n\z`)
+		w.run("changes", "discard").exits(0)
+		w.run("--list-sessions").prints(`^1\. make a`)
+		w.host("grep -q 'echo one' ~/.iflow/tmp/*/audit.jsonl")
+	})
+}

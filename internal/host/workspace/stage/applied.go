@@ -1,0 +1,112 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"iflow/internal/host/workspace/stage/internal/repo"
+	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/shared/hint"
+)
+
+// A copy's agreements stay as they were when it was made. Each time that it is applied, what
+// has landed is noted beside them, so that the next time brings only newer work, unless
+// the user has taken the earlier work back.
+
+const (
+	appliedName    = "applied"
+	appliedVersion = 1
+)
+
+// applications is the stored list of them, oldest first.
+type applications struct {
+	Version int
+	All     []application
+}
+
+// application is one time that a copy was applied.
+type application struct {
+	Time time.Time
+	// Files is the copy's version of each path that was settled.
+	Files map[string]agreement
+	// Commit was the copy's HEAD. Tip, if set, is where its commits put the user's branch.
+	Commit, Tip string
+}
+
+func (s *Stage) loadApplied() ([]application, error) {
+	stored, err := loadGobs[applications](s.path(appliedName))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil || len(stored) != 1 || stored[0].Version != appliedVersion:
+		return nil, hint.Errorf("%s is damaged, or of another release", s.path(appliedName)).Try("delete it")
+	}
+	return stored[0].All, nil
+}
+
+// countApplied makes what has been applied, and still stands, the point from which both
+// sides have changed. It returns the copy's commit from which the others are still to land.
+func (s *Stage) countApplied(ctx context.Context, earlier []application, git *repo.Checkout) (since string, err error) {
+	if git != nil {
+		since = git.Start
+	}
+	for _, a := range earlier {
+		stands := a.Tip == "" || git != nil && git.Has(ctx, a.Tip)
+		if stands && a.Tip != "" {
+			since = a.Commit
+		}
+		restored, err := s.care.Restored(ctx, a.Time)
+		if err != nil {
+			return "", err
+		}
+		slices.Sort(restored)
+		for path, landed := range a.Files {
+			for _, p := range s.pairs {
+				name, inside := p.nameOf(path)
+				if !inside {
+					continue
+				}
+				// Where that is in doubt, the older base is the safe one: what is there already merges with itself.
+				if sum, _ := p.folder.Read(name).Sum(); sum == landed.Sum || stands && !among(restored, s.Short(path)) {
+					p.amend(name, landed)
+				}
+			}
+		}
+	}
+	return since, nil
+}
+
+func among(sorted []string, name string) bool {
+	_, asFile := slices.BinarySearch(sorted, name)
+	_, asFolder := slices.BinarySearch(sorted, name+"/")
+	return asFile || asFolder
+}
+
+// saveApplied notes the files of some landings that were not turned back.
+func (s *Stage) saveApplied(earlier []application, a application, landings []*landing) error {
+	a.Time, a.Files = time.Now(), map[string]agreement{}
+	settled := map[*pair][]string{}
+	for _, l := range landings {
+		unsettled := func(name string) bool { return l.pending[name] || l.stranded[name] || l.agreed[name].Apart }
+		for _, name := range append(slices.DeleteFunc(slices.Clone(l.files), unsettled), l.same...) {
+			c := l.stage.Read(name)
+			sum, err := c.Sum()
+			if err != nil {
+				continue
+			}
+			landed := agreement{Folder: c.Entry, Stage: c.Entry, Sum: sum}
+			if c.Kind == tree.Dir {
+				landed.Folder = l.folder.At(name)
+			}
+			a.Files[l.folder.Abs(name)], settled[l.pair] = landed, append(settled[l.pair], name)
+			l.set(name, landed)
+		}
+	}
+	if err := s.saveBases(len(earlier)+1, func(p *pair) []string { return settled[p] }); err != nil {
+		return err
+	}
+	return saveGob(s.path(appliedName), applications{appliedVersion, append(earlier, a)})
+}

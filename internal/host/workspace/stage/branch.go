@@ -1,0 +1,70 @@
+package stage
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/host/workspace/stage/internal/repo"
+	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/shared/plain"
+)
+
+// Branch gives the project a new branch with a copy's commits, and changes no file that exists. What
+// the sandbox has left uncommitted becomes one more commit, and Branch returns the number of its files.
+func (s *Stage) Branch(ctx context.Context, name string, under Landing) (uncommitted int, err error) {
+	defer s.tell()
+	git, err := s.scanCopy(ctx)
+	if err != nil || git == nil {
+		return 0, cmp.Or(err, repo.ErrNoCommit)
+	}
+	if err := git.CheckBranch(name); err != nil {
+		return 0, err
+	}
+	work := s.pairs[0].worktree()
+	work.Author, work.Message = s.author(git), cmp.Or(plain.Line(s.record.Label.Prompt, 72), "Work from the copy "+s.ID())
+	err = under(func() error {
+		if err := s.addObjects(ctx, git); err != nil {
+			return err
+		}
+		if uncommitted, err = git.PlanBranch(ctx, name, work); err != nil {
+			return err
+		}
+		return s.landPlan(ctx, git)
+	}, false)
+	return uncommitted, err
+}
+
+// worktree describes the stage as a part of its repository's working tree, which may begin above it.
+func (p *pair) worktree() repo.Worktree {
+	_, _, top := p.checkout(".git")
+	w := repo.Worktree{Touched: map[string]bool{}}
+	w.Read = func(path string) (tree.Change, bool) {
+		name, inside := p.nameOf(filepath.Join(top, filepath.FromSlash(path)))
+		if !inside || p.isHidden(name) {
+			return tree.Change{}, false
+		}
+		return p.stage.Read(name), true
+	}
+	nested := slices.DeleteFunc(p.stage.Named(".git"), func(name string) bool { return name == ".git" })
+	for name, ignored := range p.touched() {
+		inNested := slices.ContainsFunc(nested, func(git string) bool { return strings.HasPrefix(name, strings.TrimSuffix(git, ".git")) })
+		if path, err := filepath.Rel(top, p.folder.Abs(name)); err == nil && !inNested {
+			w.Touched[filepath.ToSlash(path)] = ignored
+		}
+	}
+	return w
+}
+
+// author returns the user, as the folder's git would name them.
+func (s *Stage) author(git *repo.Checkout) string {
+	own, _ := gitdir.ReadConfig(git.Folder.Abs(tree.Join(git.Dir, "config"))) // then the user's settings tell
+	settings := slices.Concat(s.care.UserGit, own)
+	word := func(key, otherwise string) string {
+		return strings.NewReplacer("<", "", ">", "", "\n", " ").Replace(cmp.Or(settings.Last(key), otherwise))
+	}
+	return word("user.name", "iflow") + " <" + word("user.email", "iflow@localhost") + ">"
+}

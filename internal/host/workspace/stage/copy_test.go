@@ -1,0 +1,156 @@
+//go:build linux
+
+package stage
+
+import (
+	"context"
+	"errors"
+	"os"
+	"testing"
+	"time"
+
+	"iflow/internal/host/workspace/store"
+)
+
+const lines = repository + `seq 20 > n; echo log > .gitignore; git add .; git commit -qm lines; `
+
+// copyWith makes a copy of the project as it now is, and runs a script in it.
+func (f *fixture) copyWith(script string) *Work {
+	f.Helper()
+	s, err := f.shelf().Claim(Order{Folders: []string{f.project}, Moved: true, Use: Copy})
+	f.must(err)
+	f.must(s.Reset(f.Context(), f.newCare(), &Progress{}))
+	f.must(s.Close(f.Context()))
+	w, err := f.shelf().Find(s.ID())
+	f.must(err)
+	f.sh(w.Dir, script)
+	return w
+}
+
+func atOnce(land func() error, _ bool) error { return land() }
+
+func (f *fixture) resume(w *Work) *Stage {
+	f.Helper()
+	care := f.newCare()
+	care.Restored = func(context.Context, time.Time) ([]string, error) { return nil, nil }
+	s, err := w.Resume(care)
+	f.must(err)
+	return s
+}
+
+func (f *fixture) apply(w *Work, how Applying) (Applied, error) {
+	f.Helper()
+	s := f.resume(w)
+	defer func() { f.must(s.Close(f.Context())) }()
+	how.Show = func(*store.Plan) {}
+	return s.Apply(f.Context(), how, atOnce)
+}
+
+func (f *fixture) mustApply(w *Work) Applied {
+	f.Helper()
+	done, err := f.apply(w, Applying{})
+	f.must(err)
+	return done
+}
+
+func TestApply(t *testing.T) {
+	const first, last = `sed -i.x '1s/.*/first/' n; rm n.x; `, `sed -i.x '$s/.*/last/' n; rm n.x; `
+	const both, clean = `[ "$(sed -n '1p;$p' n | xargs)" = "first last" ]; `, `[ -z "$(git status -s)" ]; `
+	subjects := func(want string) string { return `[ "$(git log --format=%s | xargs)" = "` + want + ` lines first" ]; ` }
+	for name, c := range map[string]struct {
+		before, agent, user string
+		how                 Applying
+		conflict            bool
+		want, told          string
+	}{
+		"first and last line":     {agent: first, user: last, want: both},
+		"an uncommitted base":     {before: "seq 30 > n", agent: first, user: last, want: both + "grep 25 n"},
+		"no repository":           {before: "rm -rf .git", agent: first, user: last, want: both},
+		"a mode and a line":       {agent: first, user: last + "chmod +x n", want: both + "[ -x n ]"},
+		"the same line":           {agent: first + "touch new; git add .; git commit -qm agent", user: "echo mine > n", conflict: true},
+		"deleted and changed":     {agent: "rm n", user: last, how: Applying{Markers: true}, conflict: true},
+		"binary":                  {before: `printf '\0' >> a`, agent: "echo x >> a", user: `printf 'y\none\n\0' > a`, conflict: true},
+		"made on both sides":      {agent: "echo x > new", user: "echo y > new", conflict: true},
+		"markers":                 {agent: first, user: "sed -i.x 1s/1/mine/ n", how: Applying{Markers: true}, want: `grep -A3 '^<<<<<<< yours' n | grep first`},
+		"force":                   {agent: first, user: "echo mine > n", how: Applying{Force: true}, want: "grep first n"},
+		"an ignored file":         {agent: first + "echo x > log", user: "echo y > log", want: "grep y log; grep first n", told: "git ignores it"},
+		"a merge is vetted":       {before: "mkdir .iflow; seq 9 > .iflow/n", agent: "cd .iflow;" + first, user: "cd .iflow;" + last, want: "not grep first .iflow/n", told: "would obey"},
+		"commits":                 {agent: first + "git commit -qam one; git rm -q a; git commit -qm two", want: clean + subjects("two one")},
+		"commits on both sides":   {agent: first + "git commit -qam agent", user: last + "git commit -qam user", want: both + clean + subjects("agent user")},
+		"what is staged stays":    {agent: first + "git commit -qam agent", user: last + "git add n", want: both + `git diff --quiet; git diff --cached | grep -c '^[+][^+]' | grep -x 1`},
+		"half committed":          {agent: first + "git commit -qam agent; echo more >> a", want: subjects("agent") + `[ "$(git status -s)" = " M a" ]`},
+		"on another branch":       {agent: first + "git commit -qam agent", user: "git switch -qc other", want: clean + subjects("agent") + "git diff --quiet main HEAD~"},
+		"a branch that it left":   {agent: "git switch -qc side;" + first + "git commit -qam agent; git switch -q main", want: clean + "git show side:n | grep first"},
+		"commits that conflict":   {agent: first + "git commit -qam agent", user: "echo mine > n; git commit -qam user", how: Applying{Markers: true}, want: subjects("user") + "git log --all | grep agent", told: "commits are at refs/iflow/"},
+		"a rewritten history":     {agent: first + "git commit -qa --amend -m other", want: "grep first n; git log -1 | grep lines", told: "rewritten"},
+		"the first commit":        {before: "rm -rf .git; git init -q", agent: "git add .; git commit -qm agent", want: clean + "git log | grep agent"},
+		"a repository of its own": {agent: "git init -q sub; cd sub; git commit -q --allow-empty -m x", told: "only the project's own"},
+		"hooks stay behind":       {agent: "mkdir -p .git/hooks; echo x > .git/hooks/post-merge; git config core.pager x; git commit -q --allow-empty -m agent", want: subjects("agent") + "[ ! -e .git/hooks/post-merge ]; not git config core.pager"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := bareFixture(t)
+			f.user(lines + c.before)
+			w := f.copyWith(c.agent)
+			f.user(c.user)
+			was := f.contents(f.project) + f.user("find . -type f | sort")
+			if _, err := f.apply(w, c.how); c.conflict {
+				if !errors.Is(err, ErrConflict) {
+					t.Errorf("got %v, want a conflict", err)
+				}
+				f.same("the project", f.contents(f.project)+f.user("find . -type f | sort"), was)
+			} else {
+				f.must(err)
+			}
+			f.user(c.want + "\n[ ! -d .git ] || git fsck")
+			f.wasTold(c.told)
+		})
+	}
+}
+
+func TestWorkLandsOnce(t *testing.T) {
+	f := bareFixture(t)
+	f.user(lines)
+	w := f.copyWith(`echo agent >> n; echo new > new; git add .; git commit -qm one; echo again >> n; git commit -qam two`)
+	f.user(`echo mine > a; git commit -qam user`)
+	if done := f.mustApply(w); done.Commits != 2 || done.Files != 2 {
+		t.Fatalf("the first time: %+v", done)
+	}
+	f.user(`git rm -q new; sed -i.x 1d n; rm n.x; git commit -qam later`)
+	was := f.contents(f.project)
+	if done := f.mustApply(w); done.Commits != 0 || done.Files != 0 || !done.Before {
+		t.Errorf("the second time: %+v", done)
+	}
+	f.same("the project", f.contents(f.project), was)
+
+	f.sh(w.Dir, `sed -i.x s/again/better/ n; rm n.x; git commit -qam three`)
+	f.mustApply(w)
+	f.user(`[ "$(git log --format=%s | xargs)" = "three later two one user lines first" -a -z "$(git status -s)" -a ! -e new ]; grep better n; not grep -x 1 n`)
+}
+
+func TestACopyWithoutItsOriginalsStillApplies(t *testing.T) {
+	f := bareFixture(t)
+	f.user(lines)
+	w := f.copyWith(`echo agent >> n`)
+	f.must(os.Remove(w.stage + "/base-0.zip"))
+	f.user(`sed -i.x 1d n`)
+	if _, err := f.apply(w, Applying{}); !errors.Is(err, ErrConflict) {
+		t.Errorf("got %v, want a conflict", err)
+	}
+	f.user(`git checkout n`)
+	f.mustApply(w)
+	f.user(`grep agent n`)
+}
+
+func TestBranchHasWhatWasNotCommitted(t *testing.T) {
+	f := bareFixture(t)
+	f.user(lines + `git config user.name Me; echo TOKEN=hunter2 > .env; echo mine > untracked`)
+	w := f.copyWith(`echo x > a; echo x >> n; git commit -qam agent; echo one > a; rm src/b; echo x > log; echo run > new; chmod +x new; ln -s new link`)
+	s := f.resume(w)
+	defer s.Release()
+	if n, err := s.Branch(f.Context(), "work", atOnce); err != nil || n != 4 {
+		t.Fatalf("got %d files and %v", n, err)
+	}
+	f.same("the branch", f.user(`git fsck; git log -2 --format=%an work; git diff --raw --no-renames main work | cut -d' ' -f2,5; git status -s`),
+		"Me\nA\n120000 A\tlink\n100644 M\tn\n100755 A\tnew\n000000 D\tsrc/b\n?? .env\n?? untracked")
+}

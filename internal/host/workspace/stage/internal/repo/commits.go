@@ -1,0 +1,225 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"iflow/internal/host/workspace/stage/internal/tree"
+)
+
+// This file brings the commits of a copy, whose folder may have moved on since it was made.
+
+// Checkout is one worktree's refs on both sides.
+type Checkout struct {
+	*Plan
+	worktree string
+	// Start is the commit that the copy was made at, Users the one that the folder is at
+	// now, and Agents the copy's. Each is empty where there is none yet.
+	Start, Users, Agents string
+}
+
+// Checkout begins a plan that changes nothing yet.
+func (r *Repo) Checkout(worktree string) (c *Checkout, err error) {
+	p := &Plan{Repo: r, down: map[string]string{}}
+	if p.folder, err = r.readRefs(r.Folder); err != nil {
+		return nil, err
+	}
+	if p.stage, err = r.readRefs(r.Stage); err != nil {
+		return nil, err
+	}
+	head := tree.Join(worktree, "HEAD")
+	return &Checkout{Plan: p, worktree: worktree, Start: resolve(r.Base.Refs, head), Users: resolve(p.folder, head), Agents: resolve(p.stage, head)}, nil
+}
+
+// Has reports whether a commit is in the history of the folder's HEAD.
+func (c *Checkout) Has(ctx context.Context, commit string) bool {
+	return c.leadsTo(ctx, commit, c.Users)
+}
+
+func (c *Checkout) leadsTo(ctx context.Context, earlier, later string) bool {
+	if earlier == "" || earlier == later || later == "" {
+		return earlier == "" || earlier == later
+	}
+	_, err := c.git(ctx, "", "merge-base", "--is-ancestor", earlier, later)
+	return err == nil
+}
+
+// branch returns the ref that a commit would move on one side.
+func (c *Checkout) branch(refs map[string]string) string {
+	head := tree.Join(c.worktree, "HEAD")
+	if target, isSymbolic := strings.CutPrefix(refs[head], symbolic); isSymbolic {
+		return target
+	}
+	return head
+}
+
+// others returns the branches and tags that the sandbox has made or moved, but for the one that it is on.
+func (c *Checkout) others() []string {
+	return slices.DeleteFunc(keysOf(c.stage), func(name string) bool {
+		value := c.stage[name]
+		return !strings.HasPrefix(name, "refs/heads/") && !strings.HasPrefix(name, "refs/tags/") ||
+			name == c.branch(c.stage) || !objectName.MatchString(value) || value == c.Base.Refs[name] || value == c.folder[name]
+	})
+}
+
+// Moved reports whether the copy has commits, branches or tags that it did not have at some commit.
+func (c *Checkout) Moved(since string) bool {
+	return c.Agents != "" && c.Agents != since || len(c.others()) > 0
+}
+
+// Brought is what became of a copy's commits.
+type Brought struct {
+	// Commits counts those that are added to Branch, which is then at Tip.
+	Commits     int
+	Branch, Tip string
+}
+
+// PlanCommits puts the commits that the copy has made since one on top of the folder's HEAD, and
+// gives the folder the copy's new branches and tags. What does not fit is set aside under
+// refs/iflow. The folder must have the copy's objects.
+func (c *Checkout) PlanCommits(ctx context.Context, since string) (b Brought, err error) {
+	c.up = map[string]string{}
+	for _, name := range c.others() {
+		if c.folder[name] != "" {
+			c.setAside(name, "the real folder has it too")
+		} else if why := objection(name, c.stage[name], c.folder, foldersOf(c.folder)); why != "" {
+			c.setAside(name, why)
+		} else {
+			c.down[name] = c.stage[name]
+		}
+	}
+	if c.Agents == "" || c.Agents == since {
+		return Brought{}, nil
+	}
+	if err := c.complete(ctx, []string{c.Agents + "^{commit}"}, c.folder); err != nil {
+		return Brought{}, err
+	}
+	if c.Has(ctx, c.Agents) {
+		return Brought{}, nil
+	}
+	b, err = c.advance(ctx, since)
+	if err != nil && ctx.Err() == nil {
+		aside := c.aside(c.Agents)
+		c.down[aside] = c.Agents
+		c.refuse(c.branch(c.folder), fmt.Sprintf("%v; the copy's commits are at %s", err, aside))
+		return Brought{}, nil
+	}
+	return b, err
+}
+
+// advance moves the folder's branch and index. After an error the plan is as it was.
+func (c *Checkout) advance(ctx context.Context, since string) (Brought, error) {
+	for _, name := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"} {
+		if c.Folder.At(c.name(tree.Join(c.worktree, name))).Kind != tree.Absent {
+			return Brought{}, errors.New("a merge or rebase is under way in the real folder")
+		}
+	}
+	if !c.leadsTo(ctx, since, c.Agents) {
+		return Brought{}, errors.New("the copy has left or rewritten the history that it began with")
+	}
+	wanted := []string{"rev-list", "--reverse", "--first-parent", c.Agents}
+	if since != "" {
+		wanted = append(wanted, "^"+since)
+	}
+	listed, err := c.git(ctx, "", wanted...)
+	if err != nil {
+		return Brought{}, err
+	}
+	commits, ref := strings.Fields(listed), c.branch(c.folder)
+	b := Brought{Commits: len(commits), Branch: strings.TrimPrefix(ref, "refs/heads/"), Tip: c.Agents}
+	if c.Users != since {
+		if b.Tip, b.Commits, err = c.replay(ctx, since, commits); err != nil || b.Commits == 0 {
+			return Brought{}, err
+		}
+	}
+	if why := objection(ref, b.Tip, c.folder, foldersOf(c.folder)); why != "" {
+		return Brought{}, errors.New(why)
+	}
+	if err := c.followInIndex(ctx, b.Tip); err != nil {
+		return Brought{}, fmt.Errorf("what you have staged is in the way: %w", err)
+	}
+	c.down[ref] = b.Tip
+	return b, nil
+}
+
+// replay makes each commit's change again on the folder's HEAD, as a rebase does. One that changes nothing there is left out.
+func (c *Checkout) replay(ctx context.Context, since string, commits []string) (tip string, made int, err error) {
+	before, err := c.indexOf(ctx, since)
+	if err != nil {
+		return "", 0, err
+	}
+	files, err := c.indexOf(ctx, c.Users)
+	if err != nil {
+		return "", 0, err
+	}
+	tip = c.Users
+	for _, commit := range commits {
+		after, err := c.indexOf(ctx, commit)
+		if err != nil {
+			return "", 0, err
+		}
+		merged, err := c.mergeFiles(ctx, before, files, after)
+		if err != nil {
+			return "", 0, fmt.Errorf("the copy's commits conflict with yours in %w", err)
+		}
+		if before = after; merged.same(files) {
+			continue
+		}
+		text, err := c.readObject(ctx, "commit", commit)
+		if err != nil {
+			return "", 0, err
+		}
+		if tip, err = c.commit(ctx, merged, tip, authorship(text)); err != nil {
+			return "", 0, err
+		}
+		files, made = merged, made+1
+	}
+	return tip, made, nil
+}
+
+// authorship returns what stays of a commit's text when it gets another parent. A signature would not hold.
+func authorship(commit string) string {
+	header, message, _ := strings.Cut(commit, "\n\n")
+	var kept strings.Builder
+	for line := range strings.Lines(header + "\n") {
+		if field, _, _ := strings.Cut(line, " "); field == "author" || field == "committer" || field == "encoding" {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String() + "\n" + message
+}
+
+// commit gives the folder one, whose text ends in rest.
+func (r *Repo) commit(ctx context.Context, files index, parent, rest string) (string, error) {
+	root, err := r.writeTree(ctx, files)
+	if err != nil {
+		return "", err
+	}
+	if parent != "" {
+		rest = "parent " + parent + "\n" + rest
+	}
+	return r.writeObject(ctx, "commit", "tree "+root+"\n"+rest)
+}
+
+// followInIndex keeps what the user has staged when HEAD moves to a commit.
+func (c *Checkout) followInIndex(ctx context.Context, tip string) (err error) {
+	x := &indexes{name: tree.Join(c.worktree, "index")}
+	if x.folder, err = c.readIndex(c.Folder, x.name); err != nil {
+		return err
+	}
+	before, err := c.indexOf(ctx, c.Users)
+	if err != nil {
+		return err
+	}
+	after, err := c.indexOf(ctx, tip)
+	if err != nil {
+		return err
+	}
+	if x.merged, err = c.mergeFiles(ctx, before, x.folder, after); err == nil {
+		c.indexes = append(c.indexes, x)
+	}
+	return err
+}
