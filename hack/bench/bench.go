@@ -25,6 +25,9 @@ type bench struct {
 	small, large   string // projects
 	native         agent
 	staged         bool
+	// tasks, if positive, is the size of a batch in taskProject.
+	tasks, parallel int
+	taskProject     string
 }
 
 // trial is one thing to time.
@@ -56,6 +59,9 @@ func (b *bench) running(project, program string, args ...string) trial {
 }
 
 func (b *bench) run() (err error) {
+	if b.native = b.iflow("native"); b.tasks > 0 {
+		return b.batch()
+	}
 	rivals, err := b.rivals()
 	if err != nil {
 		return err
@@ -66,7 +72,6 @@ func (b *bench) run() (err error) {
 	if b.large, err = b.project("large", `cp -R "$(go env GOROOT)/." .; chmod -R u+w .`); err != nil {
 		return err
 	}
-	b.native = b.iflow("native")
 	if b.staged {
 		return b.stages()
 	}

@@ -33,6 +33,9 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 9, "How often each is timed.")
 	flag.IntVar(&b.long, "long", 2000, "The `calls` in the long conversation.")
 	flag.BoolVar(&b.staged, "staged", false, "Time a staged workspace against a direct one, and nothing else.")
+	flag.IntVar(&b.tasks, "tasks", 0, "Run a batch of this `many` tasks, and nothing else.")
+	flag.IntVar(&b.parallel, "parallel", 50, "How `many` of them run at once.")
+	flag.StringVar(&b.taskProject, "project", "", "The `folder` that they copy. Without it, one of 200 files is made.")
 	flag.Parse()
 
 	var err error
