@@ -127,6 +127,7 @@ func (a *app) goOnAlone(ctx context.Context, run *batch.Run, format headless.For
 		answer = `{"name":` + strconv.Quote(e.Name) + `}`
 	}
 	a.release(answer)
+	debug.FreeOSMemory() // the listings from which the copy was made
 	_, err := run.End(run.Work(ctx, prompt))
 	return err
 }

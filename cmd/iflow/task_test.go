@@ -36,7 +36,7 @@ func TestTwoTasksEditOneFileOfANodeProject(t *testing.T) {
 		w.run("task", "wait").exits(0).prints(`^double +passed +1 file, commits .* do double\.$`).prints("^quadruple +passed")
 		w.run("changes", "list").prints(`task double  "do double\."`)
 		w.run("changes", "apply", "double").exits(0).prints("Added 1 commit to main")
-		w.run("changes", "diff", "quadruple").exits(0).prints(`^\+exports.quadruple`).never(`^.exports.double = n => n`)
+		w.run("changes", "diff", "quadruple").exits(0).prints(`^\+exports.quadruple`).never(`^.exports.double = n => n|last.log`)
 
 		const state = `echo $(git log --format=%s; git status -s; git fsck --no-dangling; node --test >/dev/null; echo $?)`
 		for range 2 {

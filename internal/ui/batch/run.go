@@ -241,8 +241,8 @@ func (f frontend) Show(event session.Event) {
 		f.Echo.Show(event)
 	}
 	if _, replied := event.(session.Replied); replied {
-		was := f.claim.Cost
-		if f.count(f.task.Session.Stats()); f.claim.Cost != was {
+		was := f.claim.Entry
+		if f.count(f.task.Session.Stats()); f.claim.Cost != was.Cost || was.Unpriced == 0 && f.claim.Unpriced > 0 {
 			_ = f.claim.Save() // the run's end meets the same error
 		}
 	}

@@ -118,7 +118,6 @@ func (s *Stage) planApply(ctx context.Context, how Applying, git *repo.Checkout,
 	plan := &store.Plan{}
 	for _, p := range s.pairs {
 		l := &landing{pair: p, round: &round{Moment: Last, lands: true, final: true}, merged: map[string]tree.Change{}}
-		ignored := ignore.Tree{Root: p.folder.Root(), Git: true}
 		for _, name := range p.unlanded() {
 			if _, inGit := p.locate(name); inGit || path.Base(name) == ".git" {
 				if git == nil || git.Folder != p.folder || git.Dir != name {
@@ -137,7 +136,7 @@ func (s *Stage) planApply(ctx context.Context, how Applying, git *repo.Checkout,
 				case result == marked && how.Markers:
 					l.merged[name], done.Marked = merged, append(done.Marked, change.Path)
 				case how.Force:
-				case ignored.Ignores(name, false): // two tasks that run the same tests write the same caches and logs
+				case p.yields(name):
 					p.refuse(name, "git ignores it, and it has changed in the real folder too", notKept)
 					continue
 				default:
@@ -154,6 +153,12 @@ func (s *Stage) planApply(ctx context.Context, how Applying, git *repo.Checkout,
 		how.Show(plan)
 	}
 	return landings, cmp.Or(ctx.Err(), err)
+}
+
+// yields reports whether a conflict in a file leaves the user's version, and stops nothing.
+// Two tasks that run the same tests write the same caches and logs.
+func (p *pair) yields(name string) bool {
+	return ignore.Tree{Root: p.folder.Root(), Git: true}.Ignores(name, false)
 }
 
 // describe passes over folders, for which what is in them speaks.

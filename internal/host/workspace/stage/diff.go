@@ -93,7 +93,10 @@ func (s *Stage) diff(ctx context.Context, w io.Writer) error {
 			if p.isHidden(name) {
 				users = tree.Change{Name: name}
 			}
-			agents, _ := p.merge(ctx, name, bases)
+			agents, result := p.merge(ctx, name, bases)
+			if result != clean && s.record.Use == Copy && p.yields(name) {
+				continue
+			}
 			text := diff(users, agents)
 			if _, inGit := p.locate(name); inGit && s.record.Use == Copy {
 				continue
