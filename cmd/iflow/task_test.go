@@ -163,6 +163,17 @@ func TestABatchThatIsRunAgainDoesWhatIsUnfinished(t *testing.T) {
 	})
 }
 
+func TestAnInterruptedBatchStopsItsTasks(t *testing.T) {
+	each(t, []target{local}, func(t *testing.T, w *world) {
+		model := w.cast(map[string][]scripted.Step{"a": shellThenDone("touch a")})
+		model.stall("a")
+		batch := w.start("task", "start", "--yolo", "--from", w.taskFile("a", "b"), "--parallel=1")
+		w.await("a", model.holds("a"))
+		must(t, batch.cmd.Process.Signal(syscall.SIGINT))
+		batch.wait().exits(130).prints(`^a +stopped +1 file.*\nb +pending`)
+	})
+}
+
 func TestABatchSharesItsCostLimit(t *testing.T) {
 	each(t, []target{local}, func(t *testing.T, w *world) {
 		model := w.cast(map[string][]scripted.Step{"a": {scripted.Say("Said.")}, "b": shellThenDone("true"), "c": {scripted.Say("Said.")}})

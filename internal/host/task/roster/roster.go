@@ -144,9 +144,8 @@ func held(path string) bool {
 	return err == nil && !free
 }
 
-func (r Roster) load(name string) (Entry, error) {
-	e, err := Entry{}, error(fs.ErrNotExist)
-	if CheckName(name) == nil {
+func (r Roster) load(name string) (e Entry, err error) {
+	if err = fs.ErrNotExist; CheckName(name) == nil {
 		e, err = state.Load[Entry](r.path(name, recordFile), version)
 	}
 	if errors.Is(err, fs.ErrNotExist) {

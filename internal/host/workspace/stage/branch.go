@@ -26,7 +26,7 @@ func (s *Stage) Branch(ctx context.Context, name string, under Landing) (uncommi
 	}
 	work := s.pairs[0].worktree()
 	work.Author, work.Message = s.author(git), cmp.Or(plain.Line(s.record.Label.Prompt, 72), "Work from the copy "+s.ID())
-	err = under(func() error {
+	err = s.landCopy(under, func() error {
 		if err := s.addObjects(ctx, git); err != nil {
 			return err
 		}

@@ -67,7 +67,7 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 	if err != nil || !hasCommits && !slices.ContainsFunc(landings, func(l *landing) bool { return l.files != nil }) {
 		return done, err
 	}
-	return done, under(func() error {
+	return done, s.landCopy(under, func() error {
 		var brought repo.Brought
 		var now application
 		if hasCommits { // planned first, so that a repository which cannot be read stops all of it
@@ -91,6 +91,15 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 		}
 		return s.saveApplied(earlier, now, landings)
 	}, true)
+}
+
+// landCopy first records that a kill could leave drafts and locks in the folders.
+func (s *Stage) landCopy(under Landing, land func() error, rebuildable bool) error {
+	s.record.Applying = true
+	if err := s.saveRecord(); err != nil {
+		return err
+	}
+	return under(land, rebuildable)
 }
 
 // scanCopy looks at both sides, and returns the project's own repository, or nil if the folder has none.

@@ -154,3 +154,24 @@ func TestBranchHasWhatWasNotCommitted(t *testing.T) {
 	f.same("the branch", f.user(`git fsck; git log -2 --format=%an work; git diff --raw --no-renames main work | cut -d' ' -f2,5; git status -s`),
 		"Me\nA\n120000 A\tlink\n100644 M\tn\n100755 A\tnew\n000000 D\tsrc/b\n?? .env\n?? untracked")
 }
+
+func TestATasksCopyIsRecoveredOnlyIfItWasBeingApplied(t *testing.T) {
+	f := bareFixture(t)
+	f.user(lines)
+	w := f.copyWith(`echo agent >> n`)
+	for _, applying := range []bool{false, true} {
+		s := f.resume(w)
+		f.must(s.Relabel(Label{Task: "job"}))
+		if applying {
+			_, err := s.Apply(f.Context(), Applying{Show: func(*store.Plan) {}}, func(func() error, bool) error {
+				return os.WriteFile(f.project+"/.iflow-draft-n", nil, 0o600)
+			})
+			f.must(err)
+		}
+		s.Release() // as a kill does
+		if ids, err := f.shelf().Recover(f.Context()); err != nil || (ids != nil) != applying {
+			t.Errorf("applying %v: recovered %q, %v", applying, ids, err)
+		}
+		f.user(`[ -z "$(git status -s)" ]`)
+	}
+}

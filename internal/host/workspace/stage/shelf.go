@@ -44,8 +44,10 @@ type record struct {
 	Use     Use       `json:"use,omitempty"`
 	// Running is set from the moment that a sandbox may have it. Unlanded is set when it
 	// is left with work in it.
-	Running  bool  `json:"running,omitempty"`
-	Unlanded bool  `json:"unlanded,omitempty"`
+	Running  bool `json:"running,omitempty"`
+	Unlanded bool `json:"unlanded,omitempty"`
+	// Applying is set while a copy is written to the folders.
+	Applying bool  `json:"applying,omitempty"`
 	Label    Label `json:"label,omitzero"`
 }
 
@@ -72,6 +74,12 @@ func (s *Stage) Relabel(l Label) error {
 }
 
 func (r record) hasWork() bool { return r.Use != ThrowAway && (r.Running || r.Unlanded) }
+
+// needsRecovery is for a stage that nobody has. It is false for a task that has not touched the folders. That shows as killed by itself,
+// and whoever resumes it must not find its copy taken.
+func (r record) needsRecovery() bool {
+	return r.Running && r.Use != ThrowAway && (r.Label.Task == "" || r.Applying)
+}
 
 // Use is what becomes of the work in a stage.
 type Use string
@@ -192,7 +200,7 @@ func (s *Stage) Close(ctx context.Context) (err error) {
 			err = errors.Join(err, p.reset(ctx, &Progress{}))
 		}
 	}
-	s.record.Running, s.record.Time = false, time.Now()
+	s.record.Running, s.record.Applying, s.record.Time = false, false, time.Now()
 	if err = errors.Join(err, s.held.save()); s.record.Use != Copy {
 		s.record.Unlanded, err = s.record.Use == Lands && s.differs(), errors.Join(err, s.saveAgreements())
 	}
@@ -262,12 +270,12 @@ func (sh Shelf) Prune(all bool) (err error) {
 // drafts out of the folders, and returns the IDs of those whose work has not all landed.
 func (sh Shelf) Recover(ctx context.Context) (unlanded []string, err error) {
 	for _, dir := range sh.stages() {
-		if r := peek(dir); !r.Running || r.Use == ThrowAway {
+		if !peek(dir).needsRecovery() {
 			continue
 		}
 		s, failure := sh.take(dir)
 		if s != nil && s.record.Running {
-			if failure = s.recover(ctx); s.record.Unlanded && s.record.Label.Task == "" { // a task shows as killed
+			if failure = s.recover(ctx); s.record.Unlanded {
 				unlanded = append(unlanded, s.ID())
 			}
 		}
@@ -288,7 +296,7 @@ func (s *Stage) recover(ctx context.Context) error {
 			}
 		}
 	}
-	s.record.Running, s.record.Unlanded = false, err != nil || s.record.Use == Copy || s.differs()
+	s.record.Running, s.record.Applying, s.record.Unlanded = false, false, err != nil || s.record.Use == Copy || s.differs()
 	return errors.Join(err, s.saveRecord())
 }
 
