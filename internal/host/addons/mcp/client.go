@@ -12,8 +12,10 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"net/http"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -209,10 +211,7 @@ func (c *Client) Call(ctx context.Context, tool string, args json.RawMessage) (c
 	for _, content := range answer.Content {
 		out.add(content)
 	}
-	if len(answer.Content) == 0 && answer.StructuredContent != nil {
-		structured, _ := json.Marshal(answer.StructuredContent) // it has just been decoded
-		out.say("%s", structured)
-	}
+	out.addStructured(answer.StructuredContent)
 	result := out.result()
 	if answer.IsError {
 		result.Failure = chat.Failed
@@ -244,6 +243,26 @@ func (r *rendering) add(content sdk.Content) {
 		r.say("[The resource %s: %s]", c.URI, cmp.Or(c.Description, c.Name))
 	case *sdk.EmbeddedResource:
 		r.addResource(c.Resource)
+	}
+}
+
+// addStructured adds a result's data, unless its text says the same. Servers are asked to
+// repeat the data as text, and some wrap a text as the data's one member.
+func (r *rendering) addStructured(data any) {
+	if data == nil {
+		return
+	}
+	inner := data
+	if members, _ := data.(map[string]any); len(members) == 1 {
+		inner = slices.Collect(maps.Values(members))[0]
+	}
+	repeats := func(line string) bool {
+		var value any
+		return inner == any(line) || json.Unmarshal([]byte(line), &value) == nil && (reflect.DeepEqual(value, data) || reflect.DeepEqual(value, inner))
+	}
+	if !slices.ContainsFunc(r.lines, repeats) {
+		structured, _ := json.Marshal(data) // it has just been decoded
+		r.say("%s", structured)
 	}
 }
 

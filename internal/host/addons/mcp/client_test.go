@@ -164,3 +164,19 @@ func TestHeadersStayWithTheirServer(t *testing.T) {
 		t.Errorf("%d requests went elsewhere: %v", visits.Load(), err)
 	}
 }
+
+func TestStructuredContentIsGivenOnce(t *testing.T) {
+	for _, c := range [][3]string{
+		{"Found 2 rows.", `{"rows":[1,2]}`, "Found 2 rows.\n" + `{"rows":[1,2]}`},
+		{`{"a": 1, "b": 2}`, `{"b":2,"a":1}`, `{"a": 1, "b": 2}`},
+		{"some text", `{"result":"some text"}`, "some text"},
+	} {
+		server := newServer()
+		addTool(server, "a", func(context.Context) *sdk.CallToolResult {
+			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: c[0]}}, StructuredContent: json.RawMessage(c[1])}
+		})
+		if got := must(overStdio(t, server).Call(t.Context(), "a", nil)).Text; got != c[2] {
+			t.Errorf("got %q, want %q", got, c[2])
+		}
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
 
 	"iflow/internal/host/project/state"
 )
@@ -28,6 +29,8 @@ type grant struct {
 	TokenURL     string           `json:"tokenUrl"`
 	AuthStyle    oauth2.AuthStyle `json:"authStyle"`
 	Token        *oauth2.Token    `json:"token"`
+	// Resource is the server that the token was asked for. The first release did not keep it.
+	Resource string `json:"resource,omitempty"`
 }
 
 // Registration says as whom to sign in. The zero value registers a new client.
@@ -48,13 +51,17 @@ func (r Remote) SignIn(ctx context.Context, as Registration, visit func(address 
 	defer listener.Close()
 
 	var granted *grant
+	var resource string
 	config := &auth.AuthorizationCodeHandlerConfig{
 		Client: r.Client, RedirectURL: redirect, RequestRefreshToken: true, AcceptUnadvertisedIss: true,
 		AuthorizationCodeFetcher: func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
+			if address, err := url.Parse(args.URL); err == nil {
+				resource = address.Query().Get("resource")
+			}
 			return awaitRedirect(ctx, listener, args.URL, visit)
 		},
 		NewTokenSource: func(_ context.Context, c *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
-			granted = &grant{c.ClientID, c.ClientSecret, c.Endpoint.TokenURL, c.Endpoint.AuthStyle, token}
+			granted = &grant{c.ClientID, c.ClientSecret, c.Endpoint.TokenURL, c.Endpoint.AuthStyle, token, resource}
 			return oauth2.StaticTokenSource(token), nil
 		},
 	}
@@ -184,8 +191,13 @@ func (r renewer) Token() (*oauth2.Token, error) {
 	case g.Token == nil || g.Token.RefreshToken == "":
 		return nil, ErrUnauthorized
 	}
-	config := oauth2.Config{ClientID: g.ClientID, ClientSecret: g.ClientSecret, Endpoint: oauth2.Endpoint{TokenURL: g.TokenURL, AuthStyle: g.AuthStyle}}
-	if g.Token, err = config.TokenSource(r.ctx, g.Token).Token(); err != nil {
+	// Of the library's ways to ask for a token, only this one takes further parameters.
+	config := clientcredentials.Config{ClientID: g.ClientID, ClientSecret: g.ClientSecret, TokenURL: g.TokenURL, AuthStyle: g.AuthStyle,
+		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.Token.RefreshToken}}}
+	if g.Resource != "" {
+		config.EndpointParams.Set("resource", g.Resource)
+	}
+	if g.Token, err = config.Token(r.ctx); err != nil {
 		return nil, err
 	}
 	return g.Token, state.Save(r.file, grantVersion, g)

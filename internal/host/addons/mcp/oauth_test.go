@@ -39,7 +39,7 @@ func guarded(t *testing.T) string {
 		switch {
 		case r.FormValue("code") == "code" && oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) == challenge.Load():
 			fmt.Fprint(w, `{"access_token": "first", "refresh_token": "renew", "expires_in": 1}`)
-		case r.FormValue("refresh_token") == "renew":
+		case r.FormValue("refresh_token") == "renew" && r.FormValue("grant_type") == "refresh_token" && r.FormValue("resource") == address+"/mcp":
 			fmt.Fprint(w, `{"access_token": "second", "refresh_token": "next", "expires_in": 3600}`)
 		default:
 			w.WriteHeader(http.StatusBadRequest)

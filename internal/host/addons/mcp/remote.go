@@ -26,6 +26,9 @@ const (
 // ErrUnauthorized means that a server wants other credentials.
 var ErrUnauthorized = errors.New("it refuses the credentials")
 
+// ErrForgotten means that a server no longer knows the session, and so has not carried a request out.
+var ErrForgotten = sdk.ErrSessionMissing
+
 // Remote is a server at an address.
 type Remote struct {
 	URL       string
@@ -100,6 +103,11 @@ func (b *bearer) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	b.refused.Store(res.StatusCode == http.StatusUnauthorized)
+	// That ends the session whatever the body says, but the SDK would take an error there for the call's own.
+	if res.StatusCode == http.StatusNotFound && req.Header.Get("Mcp-Session-Id") != "" {
+		res.Body.Close()
+		res.Body = http.NoBody
+	}
 	// The SDK bounds each event of a stream.
 	if res.StatusCode != http.StatusOK || !strings.HasPrefix(res.Header.Get("Content-Type"), "text/event-stream") {
 		res.Body = http.MaxBytesReader(nil, res.Body, maxMessageBytes)

@@ -15,7 +15,7 @@ func TestAGrantOfTheFirstReleaseOpens(t *testing.T) {
 		t.Fatal(err)
 	}
 	token := *got.Token
-	if got.Token = nil; got != (grant{"client", "secret", "https://example.com/token", oauth2.AuthStyleInHeader, nil}) ||
+	if got.Token = nil; got != (grant{"client", "secret", "https://example.com/token", oauth2.AuthStyleInHeader, nil, ""}) ||
 		token.AccessToken != "access" || token.RefreshToken != "refresh" || !token.Expiry.Equal(time.Unix(0, 0)) {
 		t.Errorf("got %+v with %+v", got, token)
 	}

@@ -82,8 +82,8 @@ func (s *source) begin() {
 		}
 		err := s.live(ctx, l)
 		l.err = s.blame(err)
-		// A sandbox that ends has its own story to tell.
-		if ctx.Err() == nil && !errors.Is(err, link.ErrClosed) && !s.opts.Quiet {
+		// A sandbox that ends has its own story to tell, and the next call begins a new session.
+		if ctx.Err() == nil && !errors.Is(err, link.ErrClosed) && (l.conn == nil || !errors.Is(err, mcp.ErrForgotten)) && !s.opts.Quiet {
 			s.warn(l.err.Error())
 		}
 		if close(l.ended); l.conn == nil {
@@ -194,6 +194,12 @@ func (s *source) call(ctx context.Context, tool string, args json.RawMessage) (c
 		return chat.Result{}, err
 	}
 	result, err := conn.Call(ctx, tool, args)
+	if errors.Is(err, mcp.ErrForgotten) {
+		s.restart()
+		if conn, err = s.connection(ctx); err == nil {
+			result, err = conn.Call(ctx, tool, args)
+		}
+	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w", cmp.Or(s.name, tool), err)
 	}
