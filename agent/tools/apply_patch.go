@@ -19,13 +19,16 @@ import (
 )
 
 type applyPatch struct {
-	Input string `name:"input,patch" required:"true" doc:"The whole patch, from *** Begin Patch to *** End Patch."`
+	Input    string `name:"input,patch" required:"true" doc:"The whole patch, from *** Begin Patch to *** End Patch."`
+	Encoding string `name:"encoding" doc:"Only if not UTF-8, e.g. gbk."`
 }
 
 func (r applyPatch) validate() error {
 	_, err := patch.Parse(r.Input)
-	return err
+	return cmp.Or(err, r.encoding().Check())
 }
+
+func (r applyPatch) encoding() text.Encoding { return text.Encoding(r.Encoding) }
 
 func (r applyPatch) files() []patch.File {
 	files, _ := patch.Parse(r.Input) // it has been validated
@@ -67,7 +70,7 @@ func (r applyPatch) preview(j *Job) (*Preview, error) {
 func (r applyPatch) withDraft(s *Set, use func(*draft) error) (result chat.Result, err error) {
 	s.editing.Lock()
 	defer s.editing.Unlock()
-	d := &draft{set: s}
+	d := &draft{set: s, encoding: r.encoding()}
 	defer d.close()
 	for _, f := range r.files() { // every failure is told, so that one more try is enough
 		summary, failure := d.take(f)
@@ -86,6 +89,7 @@ func (r applyPatch) withDraft(s *Set, use func(*draft) error) (result chat.Resul
 // draft is the files as a patch has left them so far, in memory.
 type draft struct {
 	set            *Set
+	encoding       text.Encoding
 	files          []*patchedFile
 	added, removed int
 }
@@ -159,7 +163,7 @@ func (d *draft) take(part patch.File) (summary string, err error) {
 }
 
 func (d *draft) edit(f *patchedFile, apply change) (summary string, err error) {
-	data, result, err := apply.to(f.After, !f.Remove)
+	data, result, err := apply.to(f.After, !f.Remove, d.encoding)
 	if err == nil {
 		f.After, f.Remove = data, false
 		d.added, d.removed = d.added+result.LinesAdded, d.removed+result.LinesRemoved
@@ -200,7 +204,7 @@ func update(part patch.File) change {
 
 // patchDiff returns a unified diff in which every file has a header, also one that
 // has no lines to show.
-func patchDiff(files []*patchedFile) string {
+func patchDiff(files []*patchedFile, encoding text.Encoding) string {
 	var out strings.Builder
 	for _, f := range files {
 		movedHere := func(to *patchedFile) bool { return to.origin == f && !to.Remove && !to.existed }
@@ -220,8 +224,8 @@ func patchDiff(files []*patchedFile) string {
 		case !f.existed:
 			out.WriteString("new file\n")
 		}
-		before, wasText := text.Decode(old)
-		if after, isText := text.Decode(f.After); wasText && isText {
+		before, wasText := encoding.Decode(old)
+		if after, isText := encoding.Decode(f.After); wasText && isText {
 			out.WriteString(udiff.Unified("a/"+name, "b/"+name, string(before), string(after)))
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // Delegate is [Set.Prepare] for a tool that the host provides. Its job calls
-// invoke, and is taken to be able to do anything.
+// invoke, and is taken to be able to do anything unless the host says that it only reads.
 func Delegate(call chat.Call, invoke func(ctx context.Context, callID string) (chat.Result, error)) (*Job, chat.Result) {
 	if strings.TrimSpace(call.Args) != "" {
 		if err := json.Unmarshal([]byte(call.Args), new(map[string]any)); err != nil {
@@ -18,6 +18,9 @@ func Delegate(call chat.Call, invoke func(ctx context.Context, callID string) (c
 		}
 	}
 	action := chat.Action{CallID: call.ID, Tool: call.Name, Effect: chat.Executes}
+	if call.Reads {
+		action.Effect = chat.Reads
+	}
 	return &Job{Action: action, request: delegated{call.ID, invoke}}, chat.Result{}
 }
 

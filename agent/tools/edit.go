@@ -18,10 +18,17 @@ import (
 // and a sentence on what it did.
 type change func(before text.File, exists bool) (after text.File, summary string, err error)
 
-// edit applies a change to a file, wholly or not at all.
-func (s *Set) edit(name string, apply change) (chat.Result, error) {
-	return s.withFile(name, func(file *workspace.Path, old []byte, exists bool) (chat.Result, error) {
-		data, result, err := apply.to(old, exists)
+// An editor is a request that changes the file that is its subject.
+type editor interface {
+	request
+	encoding() text.Encoding
+	apply(before text.File, exists bool) (text.File, string, error)
+}
+
+// edit changes a file, wholly or not at all.
+func (s *Set) edit(e editor) (chat.Result, error) {
+	return s.withFile(e.subject(), func(file *workspace.Path, old []byte, exists bool) (chat.Result, error) {
+		data, result, err := change(e.apply).to(old, exists, e.encoding())
 		switch {
 		case err != nil:
 			return chat.Result{}, fmt.Errorf("%s was not changed: %w", file.Name, err)
@@ -53,12 +60,15 @@ func (s *Set) withFile(name string, use func(file *workspace.Path, old []byte, e
 }
 
 // to returns the bytes that are to replace old, and what to report once they have.
-func (c change) to(old []byte, exists bool) ([]byte, chat.Result, error) {
-	before, err := text.Parse(old)
+func (c change) to(old []byte, exists bool, encoding text.Encoding) ([]byte, chat.Result, error) {
+	before, err := encoding.Parse(old)
 	if err != nil {
 		return nil, chat.Result{}, err
 	}
 	after, summary, err := c(before, exists)
+	if err == nil {
+		err = checkNoMarks(before.Text(), after.Text())
+	}
 	if err != nil {
 		return nil, chat.Result{}, err
 	}

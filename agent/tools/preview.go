@@ -12,12 +12,6 @@ import (
 	"iflow/internal/shared/chat"
 )
 
-// An editor is a request that changes the file that is its subject.
-type editor interface {
-	request
-	apply(before text.File, exists bool) (text.File, string, error)
-}
-
 // Preview is an edit that has been worked out but not made.
 type Preview struct {
 	// Name is the file, relative to the working directory if it lies there. Of a
@@ -44,7 +38,7 @@ func (j *Job) Preview() (*Preview, error) {
 	var err error
 	p.result, err = j.set.withFile(e.subject(), func(file *workspace.Path, old []byte, exists bool) (result chat.Result, err error) {
 		p.Name, p.Before = file.Name, old
-		p.After, result, err = change(e.apply).to(old, exists)
+		p.After, result, err = change(e.apply).to(old, exists, e.encoding())
 		result.Text = file.Name + ": " + result.Text
 		return result, err
 	})
@@ -56,11 +50,12 @@ func (j *Job) Preview() (*Preview, error) {
 
 // Diff returns the edit as a unified diff. That of a patch has git's headers.
 func (p *Preview) Diff() string {
+	encoding := p.job.request.(interface{ encoding() text.Encoding }).encoding()
 	if p.patched != nil {
-		return patchDiff(p.patched)
+		return patchDiff(p.patched, encoding)
 	}
-	before, _ := text.Decode(p.Before)
-	after, _ := text.Decode(p.After)
+	before, _ := encoding.Decode(p.Before)
+	after, _ := encoding.Decode(p.After)
 	return udiff.Unified(p.Name, p.Name, string(before), string(after))
 }
 

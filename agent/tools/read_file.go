@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -20,14 +21,16 @@ const (
 	maxPageBytes = 128 << 10
 	// maxImageBytes is what the strictest of the common model servers accepts.
 	maxImageBytes = 5 << 20
+	maxPDFBytes   = 10 << 20
 )
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 type readFile struct {
-	Path  string `name:"file_path,absolute_path,path" required:"true" doc:"The file, absolute or relative to the working directory."`
-	Start int    `name:"start_line" min:"1" doc:"The first line to return, counting from 1."`
-	End   int    `name:"end_line" min:"1" doc:"The last line to return."`
+	Path     string `name:"file_path,absolute_path,path" required:"true" doc:"The file, absolute or relative to the working directory."`
+	Start    int    `name:"start_line" min:"1" doc:"The first line to return, counting from 1."`
+	End      int    `name:"end_line" min:"1" doc:"The last line to return."`
+	Encoding string `name:"encoding" doc:"Only if not UTF-8, e.g. gbk."`
 
 	Offset int `name:"offset" min:"0"`
 	Limit  int `name:"limit" min:"1"`
@@ -53,7 +56,7 @@ func (r readFile) validate() error {
 	if first, last := r.lines(); last < first {
 		return errors.New("end_line is before start_line")
 	}
-	return nil
+	return text.Encoding(r.Encoding).Check()
 }
 
 func (r readFile) run(_ context.Context, s *Set) (chat.Result, error) {
@@ -78,7 +81,13 @@ func (r readFile) read(s *Set, filter workspace.Filter) (chat.Result, error) {
 }
 
 func (r readFile) present(data []byte) (chat.Result, error) {
-	if decoded, ok := text.Decode(data); ok {
+	if bytes.HasPrefix(data, []byte("%PDF-")) && r.Encoding == "" { // which may well be all ASCII
+		if len(data) > maxPDFBytes {
+			return chat.Result{}, fmt.Errorf("the PDF is larger than %d MiB; split it, or take its text out with run_shell_command", maxPDFBytes>>20)
+		}
+		return chat.Result{Text: fmt.Sprintf("[A PDF: %s.]", count(len(data), "byte")), Images: []chat.Image{{MediaType: chat.PDF, Data: data}}}, nil
+	}
+	if decoded, ok := text.Encoding(r.Encoding).Decode(data); ok {
 		page, err := r.page(text.Plain(string(decoded)))
 		return chat.Result{Text: page}, err
 	}
@@ -95,20 +104,31 @@ func (r readFile) present(data []byte) (chat.Result, error) {
 	}
 }
 
-// page returns the lines that are asked for, as far as they fit, and says how
-// they differ from the whole file.
-func (r readFile) page(content string) (string, error) {
+// cut returns the lines that are asked for, as far as they fit, the number of the last, and how many there are in all.
+func (r readFile) cut(content string) (page string, shown, total int) {
 	first, last := r.lines()
 	var out strings.Builder
-	total, shown := 0, 0
 	for line := range strings.Lines(content) {
-		if total++; first <= total && total <= last && out.Len() < maxPageBytes {
-			out.WriteString(clipLine(line))
-			shown = total
+		if total++; total < first || total > last || out.Len() >= maxPageBytes {
+			continue
 		}
+		if shown = total; first < last || len(line) > maxPageBytes { // one that is asked for alone comes whole
+			line = clipLine(line)
+		}
+		out.WriteString(line)
 	}
-	page := out.String()
-	if !utf8.ValidString(page) {
+	return out.String(), shown, total
+}
+
+// page returns those lines, and says how they differ from the whole file.
+func (r readFile) page(content string) (string, error) {
+	first, _ := r.lines()
+	page, shown, total := r.cut(content)
+	switch {
+	case utf8.ValidString(page):
+	case r.Encoding == "":
+		return "", errors.New(`it is not UTF-8; name its encoding in the parameter encoding, such as gbk, shift_jis or windows-1252, or give "utf-8" to see the valid parts`)
+	default:
 		page = joinLines(page, "[The file is not valid UTF-8. \uFFFD stands for the bytes that are not.]")
 	}
 	switch {
@@ -127,7 +147,7 @@ func (r readFile) page(content string) (string, error) {
 func clipLine(line string) string {
 	body := strings.TrimSuffix(line, "\n")
 	if excess := utf8.RuneCountInString(body) - maxLineChars; excess > 0 {
-		return fmt.Sprintf("%.*s[… %s cut]\n", maxLineChars, body, count(excess, "character"))
+		return fmt.Sprintf("%.*s[… %s cut; read this line alone to see more]\n", maxLineChars, body, count(excess, "character"))
 	}
 	return line
 }

@@ -135,9 +135,9 @@ func (b *bundle) add(name string, named bool, read func() (chat.Result, error)) 
 	}
 	for _, image := range file.Images {
 		if !named {
-			return fmt.Errorf("%s: an image; name it outright to see it", name)
+			return fmt.Errorf("%s: an image or a PDF; name it outright to see it", name)
 		}
-		if b.imageBytes+len(image.Data) > maxImageBytes {
+		if b.imageBytes > 0 && b.imageBytes+len(image.Data) > maxImageBytes {
 			return noRoom
 		}
 		b.images, b.imageBytes = append(b.images, image), b.imageBytes+len(image.Data)

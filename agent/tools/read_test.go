@@ -29,8 +29,8 @@ func TestReadFileLimits(t *testing.T) {
 	must(t, os.Truncate(p.path("huge"), 21<<20))
 	p.mentions(p.ok("read_file", args{"file_path": "long"}).Text, "Lines 1-2000 of 2500")
 	p.mentions(p.ok("read_file", args{"file_path": "heavy"}).Text, "Lines 1-128 of 200")
-	p.mentions(p.ok("read_file", args{"file_path": "latin"}).Text, "caf\uFFFD", "not valid UTF-8")
-	p.gives("read_file", args{"file_path": "wide"}, strings.Repeat("é", 2000)+"[… 1 character cut]\nnext\n")
+	p.mentions(p.ok("read_file", args{"file_path": "latin", "encoding": "utf-8"}).Text, "caf\uFFFD", "not valid UTF-8")
+	p.gives("read_file", args{"file_path": "wide"}, strings.Repeat("é", 2000)+"[… 1 character cut; read this line alone to see more]\nnext\n")
 	p.fails("read_file", args{"file_path": "huge"}, "too large")
 }
 

@@ -27,6 +27,7 @@ type replace struct {
 	Old         string `name:"old_string" required:"true" object:"verbatim" doc:"The text to find, exactly as the file has it."`
 	New         string `name:"new_string" required:"true" object:"verbatim" doc:"The text to put in its place."`
 	All         bool   `name:"allow_multiple,replace_all" doc:"Replace every occurrence, instead of requiring exactly one."`
+	Encoding    string `name:"encoding" doc:"Only if not UTF-8, e.g. gbk."`
 
 	Expected int `name:"expected_replacements" min:"1"`
 }
@@ -37,11 +38,13 @@ func (r replace) validate() error {
 	if r.Old == r.New && r.Old != "" {
 		return errors.New("old_string and new_string are the same")
 	}
-	return nil
+	return r.encoding().Check()
 }
 
+func (r replace) encoding() text.Encoding { return text.Encoding(r.Encoding) }
+
 func (r replace) run(_ context.Context, s *Set) (chat.Result, error) {
-	return s.edit(r.Path, r.apply)
+	return s.edit(r)
 }
 
 func (r replace) apply(before text.File, exists bool) (text.File, string, error) {

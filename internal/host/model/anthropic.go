@@ -166,7 +166,11 @@ func anthropicBlocks(text string, images []chat.Image) (blocks []anthropicBlock)
 		blocks = append(blocks, anthropicBlock{Type: "text", Text: text})
 	}
 	for _, image := range images {
-		blocks = append(blocks, anthropicBlock{Type: "image", Source: anthropicImage{"base64", image.MediaType, image.Data}})
+		block := anthropicBlock{Type: "image", Source: anthropicImage{"base64", image.MediaType, image.Data}}
+		if isPDF(image) {
+			block.Type = "document"
+		}
+		blocks = append(blocks, block)
 	}
 	return blocks
 }

@@ -61,6 +61,7 @@ type chatPart struct {
 	Image struct {
 		URL string `json:"url"`
 	} `json:"image_url,omitzero"`
+	File inlineFile `json:"file,omitzero"`
 }
 
 func chatContentOf(text string, images ...chat.Image) (parts chatContent) {
@@ -69,7 +70,11 @@ func chatContentOf(text string, images ...chat.Image) (parts chatContent) {
 	}
 	for _, image := range images {
 		part := chatPart{Type: "image_url"}
-		part.Image.URL = dataURL(image)
+		if isPDF(image) {
+			part.Type, part.File = "file", inline(image)
+		} else {
+			part.Image.URL = dataURL(image)
+		}
 		parts = append(parts, part)
 	}
 	return parts

@@ -28,7 +28,7 @@ type dialect struct {
 
 // historyForm is the part of a dialect that shapes the conversation.
 type historyForm struct {
-	noImages, noCacheHints bool
+	noImages, noDocuments, noCacheHints bool
 	// noReasoning sends none back at all, and staleReasoning none that there is by now.
 	noReasoning, staleReasoning bool
 	// alwaysReasoning gives every reply a reasoning_content, blankReasoning if it had none.
@@ -130,6 +130,9 @@ var demands = []demand{
 		meet: func(o *outgoing, _ string) { o.dialect.alternateRoles = true }},
 	{name: "short call ids", words: []string{"tool call id", "call_id", "tool_use.id", "].id'"},
 		meet: func(o *outgoing, _ string) { o.dialect.portableIDs = true }},
+	{name: "no documents", words: []string{"pdf", "input_file", "file_data", "file input", "`file`", "'file'", "type: file", "`document`", "'document'"},
+		meet:   func(o *outgoing, _ string) { o.dialect.noDocuments = true },
+		notice: "the model server refused a PDF, so PDFs are left out from here on"},
 	{name: "no images", words: []string{"image_url", "input_image", "image input", "support image", "invalid image", "process image", "multimodal", "image exceeds", "image dimensions"},
 		meet:   func(o *outgoing, _ string) { o.dialect.noImages = true },
 		notice: "the model server refused an image, so images are left out from here on"},
@@ -143,6 +146,8 @@ var demands = []demand{
 // lastResorts answer a refusal in words that no demand has, from the mildest.
 var lastResorts = []demand{
 	{meet: func(o *outgoing, _ string) { o.dialect.alternateRoles, o.dialect.staleReasoning = true, true }},
+	{meet: func(o *outgoing, _ string) { o.dialect.noDocuments = true },
+		notice: "the model server refused a request with a PDF, so PDFs are left out from here on"},
 	{meet: func(o *outgoing, _ string) { o.dialect.noImages = true },
 		notice: "the model server refused a request with images, so images are left out from here on"},
 }

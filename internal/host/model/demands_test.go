@@ -93,7 +93,7 @@ func TestDemands(t *testing.T) {
 		{server: "words that are new", says: refusal("nein"), lost: "reasoning_content", has: "image_url"},
 		{server: "words that are new, twice", times: 2, says: refusal("nein"), lost: "image_url", warns: "images are left out"},
 	}
-	covered := []string{"adaptive thinking"} // by TestOlderClaudeThinksOnABudget
+	covered := []string{"adaptive thinking", "no documents"} // by TestOlderClaudeThinksOnABudget and TestAPDFGoesToAServerThatTakesIt
 	for _, tt := range tests {
 		covered = append(covered, tt.demand)
 		t.Run(tt.demand+"/"+tt.server, func(t *testing.T) {
@@ -191,5 +191,26 @@ func TestSimplify(t *testing.T) {
 	const endless = `{"$ref":"#/$defs/T","$defs":{"T":{"allOf":[{"$ref":"#/$defs/T"},{"$ref":"#/$defs/T"}],"properties":{"a":{"$ref":"#/$defs/T"}}}}}`
 	if got := simplify([]byte(endless), schemaSimple); !json.Valid(got) || len(got) > 64<<10 {
 		t.Errorf("a schema that refers to itself gave %d bytes", len(got))
+	}
+}
+
+func TestAPDFGoesToAServerThatTakesIt(t *testing.T) {
+	message := chat.Message{Role: chat.User, Text: "read", Images: []chat.Image{{MediaType: chat.PDF, Data: []byte("%PDF")}, {MediaType: "image/png", Data: []byte("png")}}}
+	for protocol, want := range map[Protocol]string{
+		Chat:      `{"type":"file","file":{"filename":"document.pdf","file_data":"data:application/pdf;base64,JVBERg=="}}`,
+		Responses: `{"type":"input_file","filename":"document.pdf","file_data":"data:application/pdf;base64,JVBERg=="}`,
+		Anthropic: `{"type":"document","source":{"type":"base64","media_type":"application/pdf","data":"JVBERg=="}}`,
+	} {
+		for _, says := range []string{"This model does not support PDF input.", "nein"} {
+			s := serve(t, answer(http.StatusBadRequest, refusal(says)), hellos[protocol])
+			p := newProbe(t, Config{BaseURL: s.URL, Protocol: protocol})
+			if _, err := p.send(t.Context(), chat.Brief{}, chat.Message{Role: chat.Assistant, Text: "Which?"}, message); err != nil {
+				t.Fatal(err)
+			}
+			first, second := s.received()[0].body, s.received()[1].body
+			if !strings.Contains(first, want) || strings.Contains(second, "JVBERg") || !strings.Contains(second, "pdftotext") || !strings.Contains(second, "cG5n") || len(p.notices) != 1 {
+				t.Errorf("%s, after %q:\n%s\n%s\n%q", protocol, says, first, second, p.notices)
+			}
+		}
 	}
 }

@@ -117,6 +117,10 @@ func (o outgoing) exchange(at int) (x exchange, end int) {
 		if m.Rules != "" {
 			m.Text = strings.TrimSuffix("<rules>\n"+m.Rules+"\n</rules>\n\n"+m.Text, "\n\n")
 		}
+		if (o.dialect.noDocuments || o.dialect.noImages) && slices.ContainsFunc(m.Images, isPDF) {
+			m.Images = slices.DeleteFunc(slices.Clone(m.Images), isPDF)
+			m.Text += "\n[A PDF is left out here: this model server does not accept it. A command such as pdftotext can take its text out.]"
+		}
 		if o.dialect.noImages && len(m.Images) > 0 {
 			m.Text, m.Images = m.Text+"\n[An image is left out here: this model server does not accept it.]", nil
 		}
@@ -175,6 +179,16 @@ func marshal[T any](value T) []byte {
 	}
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }
+
+func isPDF(image chat.Image) bool { return image.MediaType == chat.PDF }
+
+// inlineFile is a document in either of OpenAI's protocols, which demand a name for it.
+type inlineFile struct {
+	Name string `json:"filename,omitempty"`
+	Data string `json:"file_data,omitempty"`
+}
+
+func inline(document chat.Image) inlineFile { return inlineFile{"document.pdf", dataURL(document)} }
 
 func dataURL(image chat.Image) string {
 	return "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)

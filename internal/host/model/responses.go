@@ -64,6 +64,7 @@ type responsesPart struct {
 	Type     string  `json:"type"`
 	Text     *string `json:"text,omitempty"`
 	ImageURL string  `json:"image_url,omitempty"`
+	inlineFile
 }
 
 func (responsesCodec) head(o outgoing) (fields []byte, first [][]byte) {
@@ -127,7 +128,11 @@ func (responsesCodec) items(x exchange, _ dialect) (items [][]byte) {
 func responsesParts(m chat.Message) []responsesPart {
 	parts := []responsesPart{{Type: "input_text", Text: &m.Text}}
 	for _, image := range m.Images {
-		parts = append(parts, responsesPart{Type: "input_image", ImageURL: dataURL(image)})
+		if isPDF(image) {
+			parts = append(parts, responsesPart{Type: "input_file", inlineFile: inline(image)})
+		} else {
+			parts = append(parts, responsesPart{Type: "input_image", ImageURL: dataURL(image)})
+		}
 	}
 	return parts
 }

@@ -25,7 +25,7 @@ const (
 var (
 	effects    = []chat.Effect{chat.Reads, chat.Edits, chat.Executes}
 	failures   = []chat.Failure{"", chat.UnknownTool, chat.BadArgs, chat.Denied, chat.Failed, chat.Cancelled, chat.DiskFull}
-	imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+	imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp", chat.PDF}
 )
 
 func violation(format string, args ...any) error {

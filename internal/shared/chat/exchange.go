@@ -114,4 +114,6 @@ type Tuning struct {
 	// NoGitIgnore and NoAgentIgnore turn .gitignore and .iflowignore off.
 	NoGitIgnore   bool `json:"noGitIgnore,omitempty"`
 	NoAgentIgnore bool `json:"noAgentIgnore,omitempty"`
+	// SpareContextFile, if set, is read in a folder that has no other context file.
+	SpareContextFile string `json:"spareContextFile,omitempty"`
 }

@@ -77,7 +77,10 @@ func (s Source) equal(other Source) bool {
 		slices.EqualFunc(s.Blocks, other.Blocks, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
 }
 
-// Image is a picture for the model to look at.
+// PDF is the media type of an [Image] that is a document.
+const PDF = "application/pdf"
+
+// Image is a picture or a document for the model to look at.
 type Image struct {
 	MediaType string `json:"mediaType"`
 	Data      []byte `json:"data"`
@@ -93,6 +96,8 @@ type Call struct {
 	Extra json.RawMessage `json:"extra,omitempty"`
 	// Addon tells the agent, in a [Reply], that the tool is one for the host to invoke.
 	Addon bool `json:"addon,omitempty"`
+	// Reads adds that it changes nothing, and so may run beside others.
+	Reads bool `json:"reads,omitempty"`
 	// OtherFiles, in a checkpoint's note, are the absolute paths that the call is
 	// about to change besides the note's own file.
 	OtherFiles []string `json:"otherFiles,omitempty"`
