@@ -18,7 +18,7 @@ import (
 	"iflow/internal/shared/chat"
 )
 
-// Agent works on prompts, one at a time.
+// Agent works on prompts. It works on several at once only for sub-agents, which share its tools.
 type Agent struct {
 	host  Host
 	tools *tools.Set

@@ -33,7 +33,7 @@ type Request struct {
 	Allowed []string
 	// Granted are the mounts of flags, settings and answers.
 	Granted []project.Grant
-	// Addons are the folders of the user's hooks and extensions.
+	// Addons are the folders of the user's hooks, extensions and skills.
 	Addons []string
 	// Hidden adds to the built-in secrets and Revealed takes from them. Each is
 	// an absolute path, or a pattern in the manner of .gitignore.

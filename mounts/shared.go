@@ -114,7 +114,7 @@ func (p *planner) share() error {
 		shares = append(shares, share{from: allowed, item: allowed, origin: "tools.sandboxAllowedPaths"})
 	}
 	for _, dir := range p.Addons {
-		shares = append(shares, share{from: dir, item: dir, origin: "hooks and extensions"})
+		shares = append(shares, share{from: dir, item: dir, origin: "hooks, extensions and skills"})
 	}
 	for _, s := range shares {
 		if s.writable {

@@ -130,11 +130,19 @@ func (r *Reader) discover(ctx context.Context, dir string, names []string, maxDi
 	withheld := ignore.Tree{Root: root, Agent: !r.tuning.NoAgentIgnore}
 	for folder, listing := range folders(ctx, r.tree(root), ".", maxDirs) {
 		entries := slices.Concat(listing.Kept, listing.Ignored)
-		for _, name := range names {
+		found := false
+		add := func(name string) {
 			first, _, _ := strings.Cut(path.Clean(name), "/")
 			if file := path.Join(folder, name); slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == first }) && !withheld.Ignores(file, false) {
 				r.Add(dir, filepath.Join(dir, file))
+				found = true
 			}
+		}
+		for _, name := range names {
+			add(name)
+		}
+		if spare := r.tuning.SpareContextFile; spare != "" && !found {
+			add(spare)
 		}
 	}
 }

@@ -25,7 +25,7 @@ import (
 
 // promptOptions are the flags of a headless run.
 type promptOptions struct {
-	prompt, format string
+	prompt, format, schema string
 }
 
 // runPrompt works on one prompt, with nobody to ask.
@@ -49,7 +49,7 @@ func (a *app) runPrompt(cmd *cobra.Command, options promptOptions, args []string
 	if options.prompt != "" && len(args) > 0 {
 		err = hint.Errorf("there are two prompts: one after -p, and %q", strings.Join(args, " ")).Try("put the whole prompt in quotes")
 	} else {
-		outcome, err = a.work(ctx, cmd, printer, options.prompt+strings.Join(args, " "))
+		outcome, err = a.work(ctx, cmd, printer, options.prompt+strings.Join(args, " "), options.schema)
 	}
 	if cause := context.Cause(ctx); errors.Is(cause, errOutputClosed) {
 		err = cause
@@ -61,12 +61,19 @@ func (a *app) runPrompt(cmd *cobra.Command, options promptOptions, args []string
 	return exitStatus(failure.Code)
 }
 
-func (a *app) work(ctx context.Context, cmd *cobra.Command, printer *headless.Printer, prompt string) (task.Outcome, error) {
-	cfg, err := read(cmd, true, printer.Warn)
+func (a *app) work(ctx context.Context, cmd *cobra.Command, printer *headless.Printer, prompt, schema string) (_ task.Outcome, err error) {
+	options := task.Options{Frontend: printer, Version: version(), Model: true, Once: true, Resume: a.sessions.resumed()}
+	if cmd.Flags().Changed(schemaFlag) {
+		printer.OnlyValue()
+		options.Schema, err = readSchema(schema)
+	}
+	if err == nil {
+		options.Config, err = read(cmd, true, printer.Warn)
+	}
 	if err != nil {
 		return task.Outcome{}, err
 	}
-	t, err := task.Open(ctx, task.Options{Config: cfg, Frontend: printer, Version: version(), Model: true, Once: true, Resume: a.sessions.resumed()})
+	t, err := task.Open(ctx, options)
 	if err != nil {
 		return task.Outcome{}, err
 	}
@@ -79,8 +86,31 @@ func (a *app) work(ctx context.Context, cmd *cobra.Command, printer *headless.Pr
 	return t.Close(), err
 }
 
+const schemaFlag = "output-schema"
+
+// readSchema takes the name of a file, or the schema itself.
+func readSchema(value string) (*task.Schema, error) {
+	if strings.HasPrefix(strings.TrimSpace(value), "{") {
+		return task.ParseSchema("the schema", []byte(value))
+	}
+	var data []byte
+	file, err := os.Open(value)
+	if err == nil {
+		defer file.Close()
+		data, err = io.ReadAll(io.LimitReader(file, maxSchema+1))
+	}
+	if len(data) > maxSchema {
+		err = fmt.Errorf("%s is larger than %d KiB", value, maxSchema>>10)
+	}
+	if err != nil {
+		return nil, hint.Errorf("%w: --%s: %w", task.ErrInput, schemaFlag, err).Try("name a file that holds a JSON Schema")
+	}
+	return task.ParseSchema(value, data)
+}
+
 const (
-	maxInput = 8 << 20
+	maxSchema = 256 << 10
+	maxInput  = 8 << 20
 	// inputPatience is how long input may take to begin before that is mentioned.
 	inputPatience = 3 * time.Second
 	// socketPatience is how long a socket may. Programs that start iflow often
@@ -168,9 +198,11 @@ func (a *app) converse(cmd *cobra.Command, options promptOptions, args []string)
 	switch asked := flags.Changed(interactiveFlag); {
 	case asked && (flags.Changed("prompt") || len(args) > 0):
 		return hint.Errorf("%w: there is a prompt after -i, and another", task.ErrInput).Try("give one, in quotes")
+	case asked && flags.Changed(schemaFlag):
+		return hint.Errorf("%w: --%s is for a headless run", task.ErrInput, schemaFlag).Try("use -p in place of -i")
 	case asked && !atTerminal:
 		return hint.Errorf("%w: -i needs a terminal for its input and output", task.ErrInput).Try("use -p with a pipe")
-	case !asked && (!atTerminal || inCI() || flags.Changed("prompt") || flags.Changed("output-format")):
+	case !asked && (!atTerminal || inCI() || flags.Changed("prompt") || flags.Changed("output-format") || flags.Changed(schemaFlag)):
 		return a.runPrompt(cmd, options, args)
 	}
 

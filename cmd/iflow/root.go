@@ -55,6 +55,7 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 	root.Flags().StringVarP(&options.prompt, "prompt", "p", "", "Work on this prompt, print the answer and exit.")
 	root.Flags().StringP(interactiveFlag, "i", "", "Begin an interactive session with this prompt.")
 	root.Flags().StringVarP(&options.format, "output-format", "o", "text", "The form of the answer: text, json or stream-json.")
+	root.Flags().StringVar(&options.schema, schemaFlag, "", "A file with a JSON Schema that the answer must fit.")
 	choices := config.FlagChoices()
 	choices["output-format"] = []string{"text", "json", "stream-json"}
 	for name, values := range choices {

@@ -192,9 +192,9 @@ func TestTerminalEscAndQueue(t *testing.T) {
 			scripted.Say("It was stopped.").Expecting("free"),
 			scripted.Say("The queue has moved."))
 
-		s := w.converse("--yolo -i wait").sees("│ half2").enters("what now").sees("queued: what now")
+		s := w.converse("--yolo -i wait").sees("│ half2").enters("what now").sees("before the next call: what now")
 		s.presses("Escape").sees("Cancelled", "^│ > what now").presses("Enter")
-		s.sees("│ free").enters("and then").sees("queued: and then")
+		s.sees("│ free").types("and then").presses("Tab").sees("queued: and then")
 		w.write("go-on", "")
 		s.sees("It was stopped.", "^> and then", "The queue has moved.").quits()
 	})

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -103,6 +105,14 @@ func (a *app) showTrust(dir string, verdict trust.Verdict) {
 		}
 	}
 	section("Its files for iflow:", verdict.Snapshot.Files())
+	var definitions []string
+	for _, name := range slices.Sorted(maps.Keys(verdict.Snapshot.Definitions)) {
+		if verdict.Level == trust.Trusted && !verdict.Accepts(name) {
+			name += " (new or changed; iflow trust add accepts it)"
+		}
+		definitions = append(definitions, name)
+	}
+	section("Its skills and sub-agents:", definitions)
 	section("What they do when it is trusted:", verdict.Snapshot.Grants)
 	section("Since it was last trusted:", verdict.Changes)
 }

@@ -26,11 +26,12 @@ var rules = []rule{
 	{folders: "internal/shared", may: "internal/shared agent"},
 	{folders: "internal/host", may: guestSide + "internal/host runner images mounts checkpoint ."},
 	{folders: "internal/host/session internal/host/policy internal/host/model", may: "internal/shared agent internal/host/session internal/host/policy " +
-		"internal/host/model internal/host/addons/hooks internal/host/program internal/host/notice internal/host/workspace/rules"},
+		"internal/host/model internal/host/addons/hooks internal/host/addons/agents internal/host/addons/matter internal/host/program internal/host/notice internal/host/workspace/rules"},
 	{folders: "runner images mounts checkpoint", may: "internal/shared internal/guest/native internal/host/workspace internal/host/project internal/host/program internal/host/disk " +
 		"internal/guest/pod internal/host/remote internal/host/guests internal/host/userenv runner images mounts checkpoint profiles ."},
 	{folders: "internal/host/config", may: "internal/shared agent mounts internal/host/config internal/host/project internal/host/workspace internal/host/program internal/host/disk " +
-		"internal/guest/pod internal/host/remote internal/host/egress/login internal/host/policy internal/host/addons/commands internal/host/addons/extension internal/host/addons/hooks"},
+		"internal/guest/pod internal/host/remote internal/host/egress/login internal/host/policy internal/host/addons/commands internal/host/addons/extension internal/host/addons/hooks " +
+		"internal/host/addons/matter internal/host/addons/skills internal/host/addons/agents"},
 	{folders: "internal/host/workspace/rules", may: "internal/shared"},
 	// Front ends call task. Of the rest they have only the types that it hands them.
 	{folders: "internal/ui", direct: true, may: "internal/ui internal/shared internal/host/task " +

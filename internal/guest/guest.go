@@ -94,6 +94,8 @@ func (g *guest) Prompt(ctx context.Context, prompt string) error {
 	return g.agent.Run(ctx, prompt)
 }
 
+func (g *guest) Delegate(ctx context.Context) error { return g.agent.Run(ctx, "") }
+
 func (g *guest) openNetwork(host *link.Host, plan link.Network) error {
 	g.network = &network{Network: plan, gate: host, alive: context.Background()}
 	proxy, err := g.network.open()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/addons/commands"
+	"iflow/internal/host/addons/skills"
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/paths"
@@ -70,18 +71,23 @@ func (c *Config) Commands() (list []commands.Command, broken map[string]string) 
 	return list, broken
 }
 
-// Withholds reports whether the project has a command that it is not trusted with.
+// Withholds reports whether the project has a command or a skill that it is not trusted with.
 func (c *Config) Withholds(command string) bool {
-	return !c.trusted() && slices.ContainsFunc(c.project.contents.Names(), func(file string) bool {
+	isSkill := func(file string) bool { return strings.HasSuffix(file, "/"+command+"/"+skills.File) }
+	return slices.ContainsFunc(c.Trust.Waiting(), isSkill) || !c.trusted() && slices.ContainsFunc(c.project.contents.Names(), func(file string) bool {
 		_, name, ok := strings.Cut(file, "/commands/")
 		return ok && commands.Name(name) == command
 	})
 }
 
 // commandGrants says what a command's file would run.
-func commandGrants(file string, data []byte) (lines []string) {
+func commandGrants(file string, data []byte) []string {
 	_, name, _ := strings.Cut(file, "commands/")
 	command, _ := commands.Parse(commands.Name(name), file, data) // a broken one runs nothing
+	return scriptGrants(command)
+}
+
+func scriptGrants(command commands.Command) (lines []string) {
 	for _, script := range command.Scripts() {
 		lines = append(lines, fmt.Sprintf("runs: for /%s, %q", command.Name, script))
 	}

@@ -92,6 +92,8 @@ type Config struct {
 
 	// Extensions are the user's and a trusted project's, in the order of their names.
 	Extensions []Extension
+	// Definitions are the skills and sub-agents.
+	Definitions Definitions
 
 	// Warnings are for the user. They may quote a project's files.
 	Warnings []string
@@ -174,13 +176,19 @@ func (c *Config) WithEdit(name string, before, after []byte) (*Config, error) {
 	contents := trust.Files{}
 	maps.Copy(contents, c.project.contents)
 	contents[name] = trust.File{Data: after}
-	edited := c.With(func(next *Config) { next.project = readProject(c.Dir, contents, c.project.mentionedElsewhere) })
-	return edited, c.TrustStore().Bind(c.Dir, edited.project.snapshot())
+	edited := c.With(func(next *Config) {
+		next.project = readProject(c.Dir, contents, c.project.definitions, c.project.mentionedElsewhere)
+	})
+	return edited, c.TrustStore().Bind(c.Dir, c.Trust.Keeping(edited.project.snapshot()))
 }
 
 // Tuning returns the settings that the tools obey.
 func (c *Config) Tuning() chat.Tuning {
-	return chat.Tuning{ShellTimeout: c.Tools.ShellTimeout, NoGitIgnore: !c.Tools.RespectGitIgnore, NoAgentIgnore: !c.Tools.RespectAgentIgnore}
+	tuning := chat.Tuning{ShellTimeout: c.Tools.ShellTimeout, NoGitIgnore: !c.Tools.RespectGitIgnore, NoAgentIgnore: !c.Tools.RespectAgentIgnore}
+	if names, _ := c.Get("contextFileName"); names.IsDefault() {
+		tuning.SpareContextFile = "CLAUDE.md"
+	}
+	return tuning
 }
 
 func (c *Config) load() error {
@@ -219,6 +227,7 @@ func (c *Config) load() error {
 		return err
 	}
 	c.loadExtensions()
+	c.loadDefinitions()
 	return nil
 }
 

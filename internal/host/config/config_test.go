@@ -251,7 +251,7 @@ func TestSave(t *testing.T) {
 func FuzzSettings(f *testing.F) {
 	f.Add(`{"tools": {"sandbox": {"image": "$A"}}, "hooks": {"A": [{"command": "x"}]}, "coreTools": "a"}`, "IFLOW_coreTools=a,b(c,d)\nexport B='x'")
 	f.Fuzz(func(t *testing.T, settings, env string) {
-		p := readProject("/p", trustFiles(settings, env), nil)
+		p := readProject("/p", trustFiles(settings, env), nil, nil)
 		c := &Config{root: &projectFiles{files: &files{}}, project: p, opts: Options{Flags: &pflag.FlagSet{}}, Trust: trust.Verdict{Level: trust.Trusted}}
 		p.snapshot()
 		if c.resolve(p.files) == nil && c.Approval.Mode.String() == "yolo" {

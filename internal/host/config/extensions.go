@@ -73,7 +73,7 @@ func (e Extension) Describe() string {
 			lines = append(lines, label+strings.Join(items, ", "))
 		}
 	}
-	var context, added, denied, ignored []string
+	var context, added, denied []string
 	for _, file := range e.ContextPaths() {
 		context = append(context, strings.TrimPrefix(file, e.Dir+string(filepath.Separator)))
 	}
@@ -84,15 +84,10 @@ func (e Extension) Describe() string {
 			denied = append(denied, "the rules of "+file)
 		}
 	}
-	for _, folder := range []string{"skills", "agents"} {
-		if exists(filepath.Join(e.Dir, folder)) {
-			ignored = append(ignored, folder)
-		}
-	}
+	added = append(added, trust.Definitions(e.Dir, ".").Names()...)
 	note("tells the model: ", context)
 	note("adds: ", added)
 	note("restricts: ", slices.Concat(e.ExcludeTools, denied))
-	note("ignored, since iflow has none: ", ignored)
 	if e.Off != "" {
 		lines = []string{lines[0], "off: " + e.Off}
 	}

@@ -48,6 +48,9 @@ func (p *projectFiles) grants() (lines []string) {
 			}
 		}
 	}
+	for _, name := range p.definitions.Names() {
+		lines = append(lines, skillGrants(name, p.definitions[name].Data)...)
+	}
 	slices.Sort(lines)
 	return slices.Compact(lines)
 }

@@ -56,7 +56,7 @@ func (c *Config) AddonFolders() (dirs []string) {
 			dirs = append(dirs, e.Dir)
 		}
 	}
-	return dirs
+	return append(dirs, c.Definitions.shared...)
 }
 
 // defineHooks lists the hooks of one file, each filled in over base.

@@ -23,7 +23,7 @@ func (c *Config) readDevcontainer(dir string, contents trust.Files) trust.Files 
 	asks := func(l *layer) bool {
 		return slices.ContainsFunc(l.entries, func(e entry) bool { return e.key() == "tools.sandboxDevcontainer" })
 	}
-	if contents == nil || !c.Sandbox.Devcontainer && !slices.ContainsFunc(readProject(dir, contents, nil).settings, asks) {
+	if contents == nil || !c.Sandbox.Devcontainer && !slices.ContainsFunc(readProject(dir, contents, nil, nil).settings, asks) {
 		return contents
 	}
 	for _, name := range devcontainerFiles {

@@ -232,7 +232,7 @@ func (c *Config) objection(l *layer, e entry, v reflect.Value) string {
 		return "a project has no say in its own trust"
 	case e.is("personal") && c.ofProject(l):
 		return "it runs on your machine, so only your own settings can name it"
-	case e.is("approval") && l.file != "" && !c.trusted() && !v.IsZero() && mode != policy.Plan:
+	case e.is("approval") && l.file != "" && !c.trusted() && !v.IsZero() && !reflect.Indirect(v).IsZero() && mode != policy.Plan:
 		return "this folder is not trusted"
 	}
 	return ""

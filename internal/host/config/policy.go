@@ -31,6 +31,9 @@ func (c *Config) Policy() (_ policy.Policy, warnings []string, _ error) {
 	return l.policy, l.warnings, invalid(err)
 }
 
+// ApprovalsFile is the policy file of what the user has always allowed in this project.
+func (c *Config) ApprovalsFile() string { return c.Project.Record("approvals.toml") }
+
 // forbiddenModes returns the reasons for which modes may not be used.
 func (c *Config) forbiddenModes() map[policy.Mode]string {
 	reasons := map[policy.Mode]string{}
@@ -94,6 +97,9 @@ func (l *policyLoader) addUser() error {
 		if err := l.addPath(filepath.Join(l.Home, folder, "policies"), policy.User, ""); err != nil && !absent(err) {
 			return err
 		}
+	}
+	if err := l.addPath(l.ApprovalsFile(), policy.User, ""); err != nil && !absent(err) {
+		return err
 	}
 	for _, path := range l.Approval.PolicyPaths {
 		doubt := ""

@@ -23,13 +23,15 @@ var ourVariable = regexp.MustCompile(`(?m)^\s*(?:export\s+)?(?:IFLOW|iflow|GEMIN
 type projectFiles struct {
 	*files
 	contents trust.Files
+	// definitions are those of its skills and sub-agents.
+	definitions trust.Files
 	// mentionedElsewhere are the variables that the other layers' settings refer to.
 	mentionedElsewhere []string
 	// obeyed are the variables that iflow takes from its plain .env.
 	obeyed rules.Variables
 }
 
-func readProject(dir string, contents trust.Files, mentioned []string) *projectFiles {
+func readProject(dir string, contents, definitions trust.Files, mentioned []string) *projectFiles {
 	read := func(path string) ([]byte, error) {
 		name, _ := filepath.Rel(dir, path)
 		file, ok := contents[filepath.ToSlash(name)]
@@ -39,7 +41,7 @@ func readProject(dir string, contents trust.Files, mentioned []string) *projectF
 		return file.Data, file.Err
 	}
 	files := readFolder(ofProject, dir, read)
-	return &projectFiles{files, contents, mentioned, slices.Concat(ownVariables(), mentioned, files.mentioned)}
+	return &projectFiles{files, contents, definitions, mentioned, slices.Concat(ownVariables(), mentioned, files.mentioned)}
 }
 
 // ownVariables are those that the declared settings and the vendors read.
@@ -83,7 +85,7 @@ func (p *projectFiles) snapshot() trust.Snapshot {
 			contents[rules.EnvFile] = trust.File{Data: obeyed}
 		}
 	}
-	return contents.Snapshot(p.grants())
+	return contents.Snapshot(p.grants(), p.definitions)
 }
 
 // configured returns the files in which the project configures iflow or Gemini.
@@ -122,11 +124,12 @@ func (c *Config) judgeProject(mentioned []string) (err error) {
 }
 
 func (c *Config) readFiles(dir string, mentioned []string) *projectFiles {
-	var contents trust.Files
+	var contents, definitions trust.Files
 	if dir != c.Home { // where they are the user's own
 		contents = c.readDevcontainer(dir, trust.Read(dir))
+		definitions = trust.Definitions(dir, slices.Concat(rules.DefinitionFolders, slices.Collect(maps.Keys(contents.Extensions())))...)
 	}
-	return readProject(dir, contents, mentioned)
+	return readProject(dir, contents, definitions, mentioned)
 }
 
 // judge reads a folder's files, and gives the verdict on them.

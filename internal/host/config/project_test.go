@@ -136,7 +136,7 @@ func TestApprovalInAnUntrustedFolder(t *testing.T) {
 		command, words string
 		want           bool
 	}{
-		{"go", "", false}, {"go", trusting, true}, {"ls", "", false}, {"ls", trusting, true},
+		{"go", "", false}, {"go", trusting, true}, {"ls", "--no-sandbox", false}, {"ls", "--no-sandbox " + trusting, true},
 		{"make", "", true}, {"make", "--no-sandbox", false}, {"make", "--no-sandbox " + trusting, true},
 		{"cc", "--yolo", true}, {"cc", "--yolo --no-sandbox", false},
 		{"cc", "--allowed-tools=shell", true}, {"cc", "--allowed-tools=shell --no-sandbox", false},

@@ -22,6 +22,8 @@ type Root struct {
 	// Dir is empty if there is none. The home folder is never one.
 	Dir   string
 	Trust trust.Level
+
+	verdict trust.Verdict
 }
 
 // OpenRoot returns the root that the sandbox may read and use git in, if there is one.
@@ -56,7 +58,7 @@ func (c *Config) judgeRoot(mentioned []string) error {
 		return nil
 	}
 	files, verdict, err := c.judge(dir, mentioned)
-	c.root, c.Root = files, Root{dir, verdict.Level}
+	c.root, c.Root = files, Root{dir, verdict.Level, verdict}
 	return err
 }
 
@@ -67,15 +69,16 @@ func (c *Config) shareTrust(dir string, verdict trust.Verdict, mentioned []strin
 	if !found || !repo.Linked() || !repo.Claims(worktree) || filepath.Base(repo.Common) != ".git" {
 		return verdict, nil
 	}
+	var main trust.Verdict
 	for _, beneath := range []string{"", dir[len(worktree):]} { // the top's files count for a subfolder too
 		here, there := worktree+beneath, filepath.Dir(repo.Common)+beneath
-		main, err := c.TrustStore().Judge(there, c.readFiles(there, mentioned).snapshot())
+		var err error
+		main, err = c.TrustStore().Judge(there, c.readFiles(there, mentioned).snapshot())
 		if err != nil || main.Level != trust.Trusted || !maps.Equal(main.Snapshot.Digests, c.readFiles(here, mentioned).snapshot().Digests) {
 			return verdict, err
 		}
 	}
-	verdict.Level, verdict.Origin = trust.Trusted, "a worktree of "+filepath.Dir(repo.Common)
-	return verdict, nil
+	return verdict.SharedFrom(main, "a worktree of "+filepath.Dir(repo.Common)), nil
 }
 
 // rebase makes a value in the root's settings mean what it would mean there.
@@ -151,17 +154,18 @@ func (c *Config) placeRootServers() {
 
 // A trustedFolder is the project or its root.
 type trustedFolder struct {
-	dir string
+	dir     string
+	verdict trust.Verdict
 	*projectFiles
 }
 
 // trustedFolders returns those whose files apply, the weakest first.
 func (c *Config) trustedFolders() (folders []trustedFolder) {
 	if c.rootApplies() {
-		folders = append(folders, trustedFolder{c.Root.Dir, c.root})
+		folders = append(folders, trustedFolder{c.Root.Dir, c.Root.verdict, c.root})
 	}
 	if c.trusted() {
-		folders = append(folders, trustedFolder{c.Dir, c.project})
+		folders = append(folders, trustedFolder{c.Dir, c.Trust, c.project})
 	}
 	return folders
 }

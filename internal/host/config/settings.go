@@ -116,7 +116,7 @@ type Resources struct {
 // ApprovalSettings say which calls need a person's consent.
 type ApprovalSettings struct {
 	Mode        policy.Mode `key:"approvalMode,general.defaultApprovalMode,tools.approvalMode" flag:"approval-mode" default:"default" enum:"default auto_edit plan yolo" is:"strict approval" grants:"allows" doc:"The approval mode: default, auto_edit, plan or, by flag only, yolo."`
-	AutoAccept  bool        `key:"autoAccept,tools.autoAccept" is:"approval" grants:"allows" doc:"Run commands that only read, such as ls and git status, without asking."`
+	AutoAccept  *bool       `key:"autoAccept,tools.autoAccept" is:"approval" grants:"allows" doc:"Run commands that only read, such as ls and git status, without asking. Unless it is set, that is done in an interactive session with a sandbox."`
 	Allowed     []string    `key:"allowedTools,tools.allowed" flag:"allowed-tools" merge:"union" is:"approval" grants:"allows" doc:"Tools and commands that run without asking."`
 	Confirm     []string    `key:"tools.confirmationRequired" merge:"union" is:"strict" doc:"Tools and commands that always ask."`
 	Core        []string    `key:"coreTools,tools.core" is:"strict" grants:"allows" doc:"If set, the only built-in tools and commands that exist. It approves nothing."`
@@ -148,9 +148,10 @@ type ToolSettings struct {
 
 // ContextSettings say what the model is told about the project.
 type ContextSettings struct {
-	FileNames       []string `key:"contextFileName,context.fileName" default:"IFLOW.md,GEMINI.md,AGENTS.md" doc:"The names of context files."`
+	FileNames       []string `key:"contextFileName,context.fileName" default:"IFLOW.md,GEMINI.md,AGENTS.md" doc:"The names of context files. Unless it is set, CLAUDE.md is read in a folder that has none of them."`
 	MaxDirs         int      `key:"memoryDiscoveryMaxDirs,context.discoveryMaxDirs" default:"200" doc:"How many folders are searched for them."`
 	FromIncludeDirs bool     `key:"loadMemoryFromIncludeDirectories,context.loadMemoryFromIncludeDirectories" doc:"Search the included folders too."`
+	Appended        string   `key:"appendSystemPrompt" flag:"append-system-prompt" is:"script" grants:"sets" doc:"Text to add to the model's instructions."`
 	AllFiles        bool     `key:"allFiles" flag:"all-files/a" doc:"Give the model every file of the project."`
 }
 
@@ -166,6 +167,10 @@ type AddonSettings struct {
 	DisabledHooks      []string               `key:"hooksConfig.disabled" merge:"union" grants:"sets" doc:"The names or commands of hooks not to run."`
 	Extensions         []string               `key:"enabledExtensions" flag:"extensions/e" grants:"runs" doc:"If set, the only extensions to use, or none."`
 	DisabledExtensions []string               `key:"extensions.disabled" merge:"union" grants:"sets" doc:"Extensions not to use."`
+	Skills             bool                   `key:"skills.enabled" default:"true" grants:"sets" doc:"false turns every skill off."`
+	DisabledSkills     []string               `key:"skills.disabled" merge:"union" doc:"Skills not to use."`
+	Agents             bool                   `key:"agents.enabled,experimental.enableAgents" default:"true" grants:"sets" doc:"false turns every sub-agent off."`
+	DisabledAgents     []string               `key:"agents.disabled" merge:"union" doc:"Sub-agents not to use."`
 }
 
 // MCPServer says how to start or reach one server.

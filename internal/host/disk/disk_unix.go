@@ -5,11 +5,18 @@ package disk
 import (
 	"io/fs"
 	"math"
+	"os"
 	"syscall"
 )
 
 // Inode goes without the device, whose number may change at a restart.
 func Inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
+
+// HasOtherNames reports whether a path leads to a regular file that has further hard links.
+func HasOtherNames(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Sys().(*syscall.Stat_t).Nlink > 1
+}
 
 // Free returns the bytes that are free on the disk of a path.
 func Free(path string) int64 {

@@ -10,6 +10,9 @@ import (
 // Inode is not needed where times of birth are as fine as they are here.
 func Inode(fs.FileInfo) uint64 { return 0 }
 
+// HasOtherNames does not know of hard links here.
+func HasOtherNames(string) bool { return false }
+
 // Free returns the bytes that are free on the disk of a path.
 func Free(path string) int64 {
 	var free uint64

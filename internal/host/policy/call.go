@@ -28,6 +28,8 @@ const (
 	ExitPlanTool  = "exit_plan_mode"
 	MemoryTool    = "save_memory"
 	AskTool       = "ask_user"
+	AgentTool     = "invoke_agent"
+	SkillTool     = "activate_skill"
 )
 
 func isPlanTool(tool string) bool { return tool == EnterPlanTool || tool == ExitPlanTool }

@@ -50,7 +50,7 @@ func (b *bench) commandViews(spellings, guises []string) (views []view) {
 }
 
 func (b *bench) judgeCommand(c script.Command, views []view, fallback Decision) Decision {
-	vouched := fallback.Outcome == Ask && (c.Wrapper || b.AutoAccept && onlyReads(c.Spellings[len(c.Spellings)-1]) && c.Open == "")
+	vouched := fallback.Outcome == Ask && (c.Wrapper || b.acceptsReaders() && onlyReads(c))
 	if vouched {
 		fallback = Decision{Outcome: Allow}
 	}
@@ -88,15 +88,14 @@ func (b *bench) judgeCommand(c script.Command, views []view, fallback Decision) 
 	return d
 }
 
-// readers are the commands that change nothing and run no other program of
-// their caller's choosing.
-var readers = []string{
-	"basename", "cat", "cd", "cut", "df", "diff", "dirname", "du", "echo", "false", "grep", "head", "id", "ls", "nl",
-	"pwd", "realpath", "stat", "tail", "tr", "true", "uname", "wc", "which", "whoami",
-	"git blame", "git diff", "git log", "git ls-files", "git rev-parse", "git show", "git status",
-}
-
-func onlyReads(command string) bool {
-	return slices.ContainsFunc(readers, func(reader string) bool { return begins(command, reader) }) &&
-		!strings.Contains(command, " --out") && !strings.Contains(command, " --ext")
+// acceptsReaders reports whether a command that only reads needs no approval. Unless the
+// user has asked for that, it must not become a way around a rule on reading files.
+func (p Policy) acceptsReaders() bool {
+	if p.AutoAccept != nil {
+		return *p.AutoAccept
+	}
+	limitsReading := func(r *Rule) bool {
+		return r.Outcome != Allow && r.inForce(p) && r.covers(Call{Tool: "read_file"}) && !r.covers(Call{Tool: ShellTool})
+	}
+	return p.Interactive && p.Sandboxed && !slices.ContainsFunc(slices.Concat(p.excluded, p.rules), limitsReading)
 }

@@ -51,7 +51,7 @@ func TestAddingADeniedCommandNeverLoosens(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := Policy{
 			Mode:      rapid.SampledFrom([]Mode{Default, AutoEdit, Plan, Yolo}).Draw(t, "mode"),
-			Sandboxed: rapid.Bool().Draw(t, "sandboxed"), Interactive: rapid.Bool().Draw(t, "interactive"), AutoAccept: rapid.Bool().Draw(t, "autoAccept"),
+			Sandboxed: rapid.Bool().Draw(t, "sandboxed"), Interactive: rapid.Bool().Draw(t, "interactive"), AutoAccept: rapid.Ptr(rapid.Bool(), true).Draw(t, "autoAccept"),
 		}.With(rules...)
 		line := "shutdown now"
 		for _, construct := range rapid.SliceOfN(rapid.SampledFrom(constructs), 1, 5).Draw(t, "constructs") {
@@ -95,7 +95,7 @@ func TestAPatternMaySpanAPipeline(t *testing.T) {
 }
 
 func TestAutoAccept(t *testing.T) {
-	p := Policy{Interactive: true, AutoAccept: true}
+	p := Policy{Interactive: true, AutoAccept: new(true)}
 	expectLines(t, p, Allow, "ls -l | wc -l", "git diff HEAD")
 	expectLines(t, p, Ask, "ls > f", "git diff --output=f", "git diff $X", "git push", "rm f")
 	expectLines(t, Policy{Interactive: true}, Ask, "ls")

@@ -100,7 +100,7 @@ func (p Policy) advise(advice string) string {
 }
 
 func (p Policy) limitedByCore(c Call) bool {
-	return p.core != nil && c.builtIn() && !isPlanTool(c.Tool)
+	return p.core != nil && (c.builtIn() || p.coreBindsAll) && !isPlanTool(c.Tool)
 }
 
 // bench is a policy with only the entries and rules that are about one call's tool.

@@ -55,9 +55,9 @@ func (p Policy) Instructions() string {
 		return "This is plan mode: edits and shell commands will be denied. " +
 			"Study the project with the reading tools, and answer with a plan that names the files to change and how to verify the result."
 	case p.Interactive && p.Mode == AutoEdit:
-		return "Edits are approved in advance. The user is asked about commands."
+		return "Edits are approved in advance. The user is asked about commands" + p.butReaders()
 	case p.Interactive:
-		return "The user is asked about edits and commands."
+		return "The user is asked about edits and commands" + p.butReaders()
 	case p.confined():
 		return "Nothing may change the user's files. Shell commands run without approval but what they write does not last, and edits will be denied." + describe
 	case p.Mode == AutoEdit:
@@ -67,11 +67,18 @@ func (p Policy) Instructions() string {
 	return "Only the reading tools are approved: edits and shell commands will be denied" + p.exceptions() + describe
 }
 
+func (p Policy) butReaders() string {
+	if p.acceptsReaders() {
+		return ", except simple ones that only read."
+	}
+	return "."
+}
+
 // exceptions ends a sentence with what the rules allow all the same.
 func (p Policy) exceptions() string {
 	const limit = 4 << 10
 	var allowed string
-	if p.AutoAccept {
+	if p.acceptsReaders() {
 		allowed = "; commands that only read"
 	}
 	for _, r := range p.rules {

@@ -46,8 +46,9 @@ type Policy struct {
 	Sandboxed bool
 	// Interactive means that a person can be asked, and can change the mode.
 	Interactive bool
-	// AutoAccept allows the commands that only read.
-	AutoAccept bool
+	// AutoAccept says whether commands that only read are allowed. If it is nil, they are
+	// where they run in a sandbox and would otherwise interrupt a person.
+	AutoAccept *bool
 
 	// Dir is the project's folder and Plans that of its plan files, as real paths.
 	Dir, Plans string
@@ -58,6 +59,8 @@ type Policy struct {
 	rules []*Rule
 	// excluded and, unless it is nil, core hold whatever the rules say.
 	excluded, core []*Rule
+	// coreBindsAll extends core to the tools that are not built in.
+	coreBindsAll bool
 }
 
 // With returns the policy with more rules. Between rules of the same tier and

@@ -152,8 +152,8 @@ func TestApprovalsAreNarrow(t *testing.T) {
 		t.Fatalf("saved:\n%s", text)
 	}
 	next := p.With(saved...)
-	expect(t, next, Allow, command("./build.sh 'a b'"), onFile(t, "write_file", "./a.go"))
-	expect(t, next, Ask, command("./build.sh 'a b' c"), command("./buildxsh 'a b'"), onFile(t, "write_file", "a.go2"), onFile(t, "write_file", "b/a.go"))
+	expect(t, next, Allow, command("./build.sh 'a b'"), command("./build.sh c"), onFile(t, "write_file", "./a.go"))
+	expect(t, next, Ask, command("./build.sh2"), command("./buildxsh 'a b'"), onFile(t, "write_file", "a.go2"), onFile(t, "write_file", "b/a.go"))
 
 	for _, c := range []Call{command("make > f"), command("$X"), command("rm $X"), onFile(t, "write_file", ".iflow/settings.json")} {
 		if p.Approval(c) != nil {

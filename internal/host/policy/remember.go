@@ -7,25 +7,28 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2/maybe"
 	"github.com/pelletier/go-toml/v2"
 
 	"iflow/internal/host/policy/internal/script"
+	"iflow/internal/shared/chat"
 	"iflow/internal/shared/paths"
 )
 
 // SavedPriority is that of the rules made from a person's answers.
 const SavedPriority = 950
 
-// Approval is the narrowest rules that would let a call through from now on.
+// Approval is the rules that would let calls like one through from now on.
 type Approval struct {
 	Rules   []*Rule
 	written []fields
 }
 
-// Approval returns the rules that allow exactly the commands of c, or edits of
+// Approval returns the rules that allow the kinds of command in c, or edits of
 // exactly its files, in this mode and the looser ones. It returns nil for a call
 // that must be asked about each time: one that a rule asks about, a change to
 // settings or of mode, or a command that redirects or is not understood.
@@ -72,14 +75,47 @@ func (p Policy) narrowest(c Call) (patterns []fields) {
 	parsed, _ := script.Parse(c.Subject) // it has been judged
 	b := p.benchFor(c)
 	for _, command := range parsed.Commands {
-		if command.Open != "" {
+		switch prefix := prefixOf(command); {
+		case b.judgeCommand(command, b.commandViews(command.Spellings, command.Guises), p.byMode(c)).Outcome != Ask:
+		case prefix != "" && slices.ContainsFunc(patterns, func(f fields) bool { return slices.Contains(f.CommandPrefix, prefix) }):
+		case prefix != "":
+			patterns = append(patterns, fields{CommandPrefix: []string{prefix}})
+		case command.Open != "":
 			return nil // the same words could mean anything next time
-		}
-		if b.judgeCommand(command, b.commandViews(command.Spellings, command.Guises), p.byMode(c)).Outcome == Ask {
+		default:
 			patterns = append(patterns, fields{CommandRegex: new("^" + regexp.QuoteMeta(command.Spellings[0]) + "$")})
 		}
 	}
 	return patterns
+}
+
+// Reach says in words what some rules of an [Approval] of a call allow.
+func Reach(c Call, rules []*Rule) string {
+	switch {
+	case c.Server != "" || len(rules) == 0 || !rules[0].Narrow():
+		return "any call of this tool"
+	case c.Tool == PatchTool:
+		return "any edit of these files"
+	case c.Effect == chat.Edits:
+		return "this tool on this file"
+	case c.Tool != ShellTool:
+		return rules[0].String()
+	}
+	var kinds []string
+	for _, r := range rules {
+		if r.prefixes != nil {
+			kinds = append(kinds, r.prefixes[0]+" *")
+		}
+	}
+	switch {
+	case kinds == nil && len(rules) == 1:
+		return "this exact command"
+	case kinds == nil:
+		return "each of these exact commands"
+	case len(kinds) < len(rules):
+		kinds = append(kinds, "the rest exactly as it is")
+	}
+	return strings.Join(kinds, ", ")
 }
 
 // Save adds the rules to a policy file, unless it has them.

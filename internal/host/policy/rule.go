@@ -166,13 +166,13 @@ func (r *Rule) AllowsChanges() bool {
 		return true
 	}
 	return r.covers(Call{Tool: ShellTool}) &&
-		(r.prefixes == nil || r.allowRedirection || slices.ContainsFunc(r.prefixes, func(prefix string) bool { return !onlyReads(prefix) }))
+		(r.prefixes == nil || r.allowRedirection || slices.ContainsFunc(r.prefixes, func(prefix string) bool { return !alwaysReads(prefix) }))
 }
 
 // aliases maps each spelling of a built-in tool, in lower case, to its name.
 var aliases = sync.OnceValue(func() map[string][]string {
 	names := map[string][]string{}
-	for _, spellings := range append(tools.Spellings(), []string{SearchTool, "google_web_search", "WebSearchTool"}) {
+	for _, spellings := range append(tools.Spellings(), []string{SearchTool, "google_web_search", "WebSearchTool"}, []string{AgentTool}, []string{SkillTool}) {
 		for _, spelling := range spellings {
 			names[strings.ToLower(spelling)] = spellings[:1:1]
 		}

@@ -24,6 +24,11 @@ func (b *Sandbox) Prompt(ctx context.Context, host agent.Host, prompt string) er
 	return b.stopped(b.guest.Prompt(ctx, host, prompt))
 }
 
+// Delegate has the agent work for a sub-agent's host. If the sandbox dies, the prompt's own work says why.
+func (b *Sandbox) Delegate(ctx context.Context, host agent.Host) error {
+	return b.guest.Delegate(ctx, host)
+}
+
 // Recall reads files as the sandbox sees them, so that its secrets stay hidden.
 // The query has the host's paths.
 func (b *Sandbox) Recall(ctx context.Context, query memory.Query) (memory.Found, error) {

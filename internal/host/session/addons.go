@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -19,8 +20,14 @@ type Addon struct {
 	chat.Tool
 	// Identity is a call of it, without arguments, as the policy is to see it.
 	Identity policy.Call
+	// Subject, if set, is the parameter that a call is about.
+	Subject string
 	// Run carries out an approved call. Its arguments are a JSON object.
 	Run func(ctx context.Context, args json.RawMessage) (chat.Result, error)
+}
+
+func (a *Addon) delegates() bool {
+	return a.Identity.Server == "" && a.Identity.Tool == policy.AgentTool
 }
 
 // addon returns the add-on that the model means by a name, if any.
@@ -39,20 +46,27 @@ func (s *Session) addon(name string) *Addon {
 func (s *Session) markAddons(calls []chat.Call) []chat.Call {
 	calls = slices.Clone(calls)
 	for i, c := range calls {
-		calls[i].Addon = s.addon(c.Name) != nil
+		a := s.addon(c.Name)
+		calls[i].Addon, calls[i].Reads = a != nil, a != nil && a.delegates() && s.onlyReads(c)
 	}
 	return calls
 }
 
 // understand reads a call of any tool from the transcript.
-func (s *Session) understand(raw chat.Call) (policy.Call, error) {
+func (s *Session) understand(raw chat.Call) (c policy.Call, err error) {
+	if s.role != nil {
+		defer func() { c.Agent = s.role.Name }()
+	}
 	a := s.addon(raw.Name)
 	if a == nil {
 		return policy.Understand(raw)
 	}
-	c, err := a.Identity.WithArgs(raw.Args)
-	if query, ok := c.Args["query"].(string); ok && len(c.Args) == 1 {
-		c.Subject = query
+	c, err = a.Identity.WithArgs(raw.Args)
+	if subject, ok := c.Args[cmp.Or(a.Subject, "query")].(string); ok && (len(c.Args) == 1 || a.Subject != "") {
+		if r, err := s.roleFor(subject); a.delegates() && err == nil {
+			subject = r.Name // a rule about it holds under any of its names
+		}
+		c.Subject = subject
 	} else if len(c.Args) > 0 {
 		c.Subject = c.JSON()
 	}

@@ -151,6 +151,8 @@ func (h *host) judge(ctx context.Context, j *judgement) error {
 	switch j.follow(h.Policy().Judge(j.Call)); {
 	case hooked.Denial != "":
 		j.decide(byHook, policy.Deny, hooked.Denial)
+	case h.role != nil && !h.role.tools.Permits(j.Call):
+		j.decide(byRule, policy.Deny, fmt.Sprintf("it is not among what the agent %s may do", h.role.Name))
 	case hooked.Doubt != "" && j.Outcome == policy.Allow:
 		j.decide(byHook, policy.Ask, "approval is wanted by the "+hooked.Doubt)
 	}
@@ -256,7 +258,17 @@ func (h *host) remember(approval *policy.Approval, save bool) {
 func (s *Session) Policy() policy.Policy {
 	s.governing.Lock()
 	defer s.governing.Unlock()
+	if s.lent != nil {
+		return s.policy.With(s.lent...)
+	}
 	return s.policy
+}
+
+// Lend adds rules to the policy, in place of those that were lent before.
+func (s *Session) Lend(rules []*policy.Rule) {
+	s.governing.Lock()
+	defer s.governing.Unlock()
+	s.lent = rules
 }
 
 // SetMode changes the approval mode from the next call on. It does not wait for
@@ -281,6 +293,7 @@ type approvalRecord struct {
 	Time    time.Time `json:"time"`
 	Session string    `json:"session"`
 	Call    string    `json:"call"`
+	Agent   string    `json:"agent,omitempty"`
 	Tool    string    `json:"tool"`
 	Args    string    `json:"args"`
 	Files   []string  `json:"files,omitempty"` // of an edit, since Args may be cut
@@ -298,7 +311,7 @@ func (h *host) logVerdict(j *judgement) {
 		return
 	}
 	record := approvalRecord{
-		Version: approvalLogVersion, Time: time.Now().UTC(), Session: h.id, Call: j.raw.ID, Tool: j.Tool,
+		Version: approvalLogVersion, Time: time.Now().UTC(), Session: h.ID(), Call: j.raw.ID, Agent: j.Agent, Tool: j.Tool,
 		Args: clip(h.opts.Redact(j.JSON()), maxLoggedArgs), Edited: j.edited || j.rewritten, Mode: h.Policy().Mode.String(),
 		Verdict: j.Outcome.String(), By: j.by, Reason: h.opts.Redact(j.Reason),
 	}

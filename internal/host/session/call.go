@@ -47,6 +47,7 @@ type call struct {
 	invoked  bool         // whether its add-on has been run
 	hosted   *chat.Result // its result, if the host has run it
 	result   *chat.Result // nil until it is answered
+	child    *host        // the sub-agent that it has started
 }
 
 func (c *call) allowed() bool { return c.judged != nil && c.judged.Outcome == policy.Allow }
@@ -86,19 +87,25 @@ func (h *host) Approve(ctx context.Context, action chat.Action) (verdict chat.Ve
 	ctx, release := h.during(ctx)
 	defer release()
 	err = h.serve(ctx, func() error {
+		h.acting.Lock()
+		defer h.acting.Unlock()
 		c, err := h.openCall(action.CallID)
 		switch {
 		case err != nil:
 		case c.asked:
 			err = violation("it asked twice about call %.80q", c.ID)
-		case c.judged == nil:
+		case c.judged == nil && c.hosted == nil:
 			err = h.prepareCall(ctx, c, action)
 		}
 		if err != nil {
 			return err
 		}
 		j := c.judged
-		if c.asked = true; !c.allowed() {
+		switch c.asked = true; {
+		case j == nil: // it is held back
+			verdict = chat.Verdict{Allowed: true, Done: true}
+			return nil
+		case !c.allowed():
 			verdict.Reason = j.Reason
 			return nil
 		}
@@ -126,9 +133,15 @@ func (h *host) prepareCall(ctx context.Context, c *call, action chat.Action) err
 		return violation("it asked to run call %.80q, whose arguments are not valid", c.ID)
 	}
 	h.start(c, clip(cmp.Or(understood.Subject, action.Subject), maxSubjectBytes))
+	if h.holdBack(c) {
+		return nil
+	}
 	j := &judgement{raw: c.Call, again: c.again, Call: understood}
 	if err := cmp.Or(h.judge(ctx, j), ctx.Err()); err != nil {
 		return err
+	}
+	if j.by != byUser && h.holdBack(c) { // a hook may have taken a while
+		return nil
 	}
 	if h.logVerdict(j); j.Outcome != policy.Allow {
 		if c.judged = j; j.by != byUser {
@@ -164,7 +177,12 @@ func (h *host) Invoke(ctx context.Context, callID string) (chat.Result, error) {
 	if err != nil {
 		return chat.Result{}, err
 	}
-	result := addon.run(ctx, c.judged.raw.Args, h.opts.Redact)
+	var result chat.Result
+	if !addon.delegates() {
+		result = addon.run(ctx, c.judged.raw.Args, h.opts.Redact)
+	} else if result, err = h.delegate(ctx, c); err != nil {
+		return result, err
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	result.CallID, c.hosted = callID, &result
@@ -174,15 +192,19 @@ func (h *host) Invoke(ctx context.Context, callID string) (chat.Result, error) {
 // Report takes a call's result, unless the host has its own, and checks the workspace.
 func (h *host) Report(ctx context.Context, result chat.Result) error {
 	return h.serve(ctx, func() error {
+		h.acting.Lock()
+		defer h.acting.Unlock()
 		defer h.save()
 		c, err := h.openCall(result.CallID)
 		switch err = cmp.Or(err, checkResult(result)); {
 		case err != nil:
 			return err
-		case result.Failure == "" && !c.allowed():
-			return violation("it ran call %.80q without approval", c.ID)
 		case c.hosted != nil:
 			result = *c.hosted
+		case result.Failure == "" && !c.allowed():
+			return violation("it ran call %.80q without approval", c.ID)
+		case c.child != nil: // the agent has given up waiting
+			return nil
 		case result.Failure == "" && h.addon(c.Name) != nil:
 			return violation("it made up the result of call %.80q", c.ID)
 		}

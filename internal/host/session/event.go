@@ -71,6 +71,13 @@ const (
 	Rejected     Decision = "reject"
 )
 
+// Subagent is an event of a sub-agent's work, which belongs to the call of invoke_agent
+// with CallID. The ids of its own calls may be the same as those of another's. Its notices come bare.
+type Subagent struct {
+	CallID, Name string
+	Event        Event
+}
+
 // Compressed says that the history was shortened. The sizes are estimates, in tokens.
 type Compressed struct{ Before, After int }
 
@@ -93,6 +100,7 @@ func (ToolOutput) event()   {}
 func (Replied) event()      {}
 func (ToolStarted) event()  {}
 func (ToolFinished) event() {}
+func (Subagent) event()     {}
 func (Compressed) event()   {}
 func (ModeChanged) event()  {}
 func (Progress) event()     {}

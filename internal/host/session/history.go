@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/model"
+	"iflow/internal/host/policy"
 	"iflow/internal/shared/chat"
 )
 
@@ -17,6 +18,8 @@ type history struct {
 	// end of messages[promptAt].
 	prompt   string
 	promptAt int
+	// steered are the prompts before it, back to the one that began the task, if it only steers that.
+	steered string
 
 	// window is the model's context, in the server's tokens.
 	window int
@@ -27,8 +30,15 @@ type history struct {
 func (h *history) add(m chat.Message) { h.messages = append(h.messages, m) }
 
 func (h *history) addPrompt(text string) {
-	h.prompt, h.promptAt = text, len(h.messages)
+	h.prompt, h.promptAt, h.steered = text, len(h.messages), ""
 	h.add(chat.Message{Role: chat.User, Text: text})
+}
+
+// steer adds a prompt that does not take the last one's place.
+func (h *history) steer(text string) {
+	earlier := h.steered + h.prompt + "\n\n"
+	h.addPrompt(text)
+	h.steered = earlier
 }
 
 // state tells the model the rules, unless they are those that it was last told.
@@ -130,12 +140,31 @@ func isReply(m chat.Message) bool { return m.Role == chat.Assistant }
 // replace puts summary in the place of the messages before at.
 func (h *history) replace(at int, summary string) {
 	text := "The earlier part of this conversation has been replaced by these notes on it:\n\n" + summary
+	if skills := skillsIn(h.messages[:at]); skills != nil {
+		text += "\n\nThe instructions of these skills were left out. Activate each again before you go on with it: " + strings.Join(skills, ", ")
+	}
+	request := h.steered
 	if h.promptAt < at {
-		text += "\n\nThe user's request, word for word:\n\n" + h.prompt
+		request += h.prompt
+	}
+	if request != "" {
+		text += "\n\nThe user's request, word for word:\n\n" + request
 	}
 	h.promptAt = max(0, h.promptAt-at+1)
 	h.messages = append([]chat.Message{{Role: chat.User, Text: text, Rules: lastRules(h.messages[:at])}}, h.messages[at:]...)
 	h.dropReasoning(0)
+}
+
+// skillsIn returns the arguments of the calls that have activated a skill.
+func skillsIn(messages []chat.Message) (calls []string) {
+	for _, m := range messages {
+		for _, c := range m.Calls {
+			if c.Name == policy.SkillTool && !slices.Contains(calls, c.Args) {
+				calls = append(calls, clip(c.Args, maxNameBytes))
+			}
+		}
+	}
+	return calls
 }
 
 // clipResults shortens the longest tool results until the messages fit budget,

@@ -4,8 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"iflow/agent/tools"
-	"iflow/internal/host/model"
+	"iflow/internal/host/addons/agents"
 	"iflow/internal/shared/chat"
 )
 
@@ -36,30 +35,11 @@ func (h *host) announce(j *judgement) {
 	h.opts.Emit(event)
 }
 
-// ContextLeft returns the share of the model's context that is free. It does not
-// wait for Run.
-func (s *Session) ContextLeft() float64 { return max(0, 1-float64(s.used.Load())/1000) }
-
-func (s *Session) measureContext() {
-	s.used.Store(int64(s.history.tokens()) * 1000 / int64(s.history.window))
-}
-
-// Tools returns those that the model is offered: the agent's, or until that has
-// spoken, the built-in ones. It waits for Run.
-func (s *Session) Tools() []chat.Tool {
+// SetModel has another model, with a context of so many tokens and the sub-agents
+// that suit it, go on with the conversation. It waits for Run.
+func (s *Session) SetModel(m Model, name string, context int, subagents []agents.Agent) {
 	s.running.Lock()
 	defer s.running.Unlock()
-	if s.offered.Tools == nil {
-		s.offered.Tools = tools.New(chat.Setting{Model: model.Facts{}.Traits(s.opts.ModelName)}, nil).Declarations()
-	}
-	return s.brief().Tools
-}
-
-// SetModel has another model, with a context of so many tokens, go on with the
-// conversation. It waits for Run.
-func (s *Session) SetModel(m Model, name string, context int) {
-	s.running.Lock()
-	defer s.running.Unlock()
-	s.opts.Model, s.opts.ModelName, s.history.window = m, name, context
+	s.opts.Model, s.opts.ModelName, s.history.window, s.opts.Agents = m, name, context, subagents
 	s.measureContext()
 }

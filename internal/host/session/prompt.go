@@ -1,11 +1,14 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"iflow/internal/host/notice"
 	"iflow/internal/shared/chat"
@@ -31,16 +34,21 @@ type host struct {
 	calls   []*call // those of the last reply, until all are answered
 	notices *notice.Board
 
-	// stale says that the agent must give way to one in a new sandbox, and handedOver
-	// that the new one has yet to be given the open calls.
-	stale, handedOver bool
+	// stale says that the agent must give way to one in a new sandbox, and yielded that the
+	// work is to end for a line of the user's. Both hold for its sub-agents too.
+	stale, yielded *atomic.Bool
+	// handedOver says that a new agent has yet to be given the open calls.
+	handedOver bool
+	// steers is set if the prompt is such a line, and readsOnly for a sub-agent that can change nothing.
+	steers, readsOnly bool
 	// handOvers counts those since a call last had its result.
 	handOvers int
 }
 
 func newHost(ctx context.Context, s *Session) *host {
 	ctx, cancel := context.WithCancel(ctx)
-	return &host{Session: s, ctx: ctx, cancel: cancel, notices: notice.New(s.opts.Redact, func(text string) { s.opts.Emit(Notice{text}) })}
+	return &host{Session: s, ctx: ctx, cancel: cancel, stale: new(atomic.Bool), yielded: new(atomic.Bool),
+		notices: notice.New(s.opts.Redact, func(text string) { s.opts.Emit(Notice{text}) })}
 }
 
 // during returns a context that also ends with the work on the prompt.
@@ -61,12 +69,12 @@ func (h *host) serve(ctx context.Context, request func() error) error {
 	if h.failure != nil {
 		return h.failure
 	}
-	if h.stale {
+	if h.stale.Load() {
 		return errStale // what it has read since is not to be kept
 	}
 	err := request()
 	// A request that was given up, as when the link breaks, is not the cause.
-	if err != nil && ctx.Err() == nil && !errors.Is(err, errNoPrompt) && !h.stale {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, errNoPrompt) && !h.stale.Load() {
 		h.failure = err
 		h.cancel()
 	}
@@ -82,20 +90,22 @@ func (h *host) checkSandbox() error {
 	case h.handOvers == maxHandOvers:
 		return hint.Errorf("%s keeps being replaced on the host, which takes its protection away", path).Try("stop the program that writes it")
 	}
-	h.stale = true
+	h.stale.Store(true)
 	return errStale
 }
 
-// handOver reports whether another agent is to take up the open calls.
-func (h *host) handOver() bool {
+// handOver readies the open calls, and those of sub-agents, for an agent in a new sandbox.
+func (h *host) handOver() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.handedOver, h.stale = h.stale && h.ctx.Err() == nil, false
+	h.handedOver = slices.ContainsFunc(h.calls, (*call).open)
 	h.handOvers++
 	for _, c := range h.calls {
-		c.asked = false
+		if c.asked = false; c.child != nil && c.hosted == nil {
+			c.invoked = false
+			c.child.handOver()
+		}
 	}
-	return h.handedOver
 }
 
 // close waits for the request in hand, answers the calls that the agent has
@@ -120,11 +130,16 @@ func (h *host) abandonCalls() {
 			continue
 		case c.hosted != nil:
 			result = *c.hosted
+		case c.child != nil:
+			result = c.child.answer(cmp.Or(c.child.close(), context.Canceled))
+			result.CallID = c.ID
 		case c.allowed():
 			result.Text = "The work was interrupted during this call, which may have run in part."
 		}
 		if c.allowed() {
+			h.acting.Lock()
 			h.opts.Workplace.AfterCall(h.ctx, c.judged.Call, result)
+			h.acting.Unlock()
 		}
 		h.record(c, result)
 	}
@@ -135,23 +150,28 @@ const includedMark = "\n\n[The files that the user named with @:]\n"
 
 // Include has the next prompt come with files and folders. The agent reads them,
 // by a call that is judged like any other, so the model gets only what the
-// sandbox can see. It waits for Run.
-func (s *Session) Include(paths []string) {
+// sandbox can see. Those that are attached have been read already. It waits for Run.
+func (s *Session) Include(paths []string, attached []chat.Result) {
 	s.running.Lock()
 	defer s.running.Unlock()
-	s.included = paths
+	s.included, s.attached = paths, attached
 }
 
-// Typed returns a user's message without the files that were included in it.
+// Typed returns a user's message without the files and the notes that were added to it.
 func Typed(text string) string {
-	typed, _, _ := strings.Cut(text, includedMark)
-	return typed
+	for _, mark := range []string{includedMark, "\n\n[sandbox] ", "\n\n[hook] "} {
+		text, _, _ = strings.Cut(text, mark)
+	}
+	return text
 }
 
 // readIncluded returns the call that reads them, if there are any. It stays out
 // of the history, since some servers refuse a call that they did not make.
 func (h *host) readIncluded() []chat.Call {
-	if len(h.included) == 0 {
+	for _, file := range h.attached {
+		h.history.attach(file)
+	}
+	if h.attached = nil; len(h.included) == 0 {
 		return nil
 	}
 	paths, _ := json.Marshal(h.included) // of strings
@@ -162,5 +182,8 @@ func (h *host) readIncluded() []chat.Call {
 
 func (h *history) attach(files chat.Result) {
 	prompt := &h.messages[h.promptAt]
-	prompt.Text, prompt.Images = prompt.Text+includedMark+files.Text, files.Images
+	if !strings.Contains(prompt.Text, includedMark) {
+		prompt.Text += includedMark
+	}
+	prompt.Text, prompt.Images = prompt.Text+files.Text, slices.Concat(prompt.Images, files.Images)
 }

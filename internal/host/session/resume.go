@@ -15,8 +15,8 @@ func (s *Session) Resume(id string, messages []chat.Message) {
 	s.governing.Lock()
 	defer s.governing.Unlock()
 	defer s.measureContext()
-	s.id, s.prompts, s.advice = id, nil, ""
-	s.history.messages, s.history.prompt, s.history.promptAt = slices.Clone(messages), "", 0
+	s.id, s.prompts, s.advice, s.hasYielded = id, nil, "", false
+	s.history.messages, s.history.prompt, s.history.promptAt, s.history.steered = slices.Clone(messages), "", 0, ""
 	for i, m := range messages {
 		if m.Role == chat.User && m.Text != "" {
 			s.history.prompt, s.history.promptAt = m.Text, i

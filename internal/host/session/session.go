@@ -17,6 +17,7 @@ import (
 	"github.com/google/uuid"
 
 	"iflow/agent"
+	"iflow/internal/host/addons/agents"
 	"iflow/internal/host/addons/hooks"
 	"iflow/internal/host/model"
 	"iflow/internal/host/policy"
@@ -74,6 +75,13 @@ type Options struct {
 	// Addons returns the tools that the host invokes. It is asked before each request
 	// to the model, and may wait a little for them.
 	Addons func(context.Context) []Addon
+	// Agents are the sub-agents. Delegate has the guest run a loop for one, beside the loop that has called it.
+	Agents   []agents.Agent
+	Delegate func(context.Context, agent.Host) error
+	// Dir is the working directory, as the sandbox names it.
+	Dir string
+	// Steering, if set, reports whether a line of the user's waits to steer the work.
+	Steering func() bool
 
 	// Summarize holds, by tool, the tokens above which its output is summarized.
 	Summarize map[string]int
@@ -96,35 +104,54 @@ type Options struct {
 
 // Session is one conversation. Its methods may be called concurrently.
 type Session struct {
-	opts  Options
-	id    string
-	meter meter
-	// used is the thousandths of the context that the history takes.
-	used atomic.Int64
-
-	governing sync.Mutex // guards policy, and id against those who do not hold running
-	policy    policy.Policy
+	opts Options
+	*common
+	role    *role // nil unless it is a sub-agent's
+	context atomic.Pointer[Context]
 
 	running  sync.Mutex // held by Run, and guards the rest
 	started  bool
 	history  history
-	offered  chat.Brief // by the agent
-	addons   []Addon    // as of the last request
-	prompts  []string   // the latest, as the user gave them
-	advice   string     // from hooks, for the next prompt
-	included []string   // the paths to read with the next prompt
+	offered  chat.Brief    // by the agent
+	addons   []Addon       // as of the last request
+	prompts  []string      // the latest, as the user gave them
+	advice   string        // from hooks, for the next prompt
+	included []string      // the paths to read with the next prompt
+	attached []chat.Result // and the files that have been read for it
+	// hasYielded says that the last prompt's work has made way for the next.
+	hasYielded bool
+}
+
+// common is what a session and its sub-agents share.
+type common struct {
+	meter meter
+
+	governing sync.Mutex // guards id, policy and lent
+	id        string
+	policy    policy.Policy
+	lent      []*policy.Rule
+
+	// acting is held to judge a call or take its result, so that the person and the workplace hear of one at a time.
+	acting sync.Mutex
 }
 
 // New returns a session in which nothing has been said.
 func New(opts Options) *Session {
 	opts.CompressAt, opts.Budget = cmp.Or(opts.CompressAt, 0.8), cmp.Or(opts.Budget, &Budget{spent: opts.Earlier.Cost})
-	return &Session{
-		opts:    opts,
-		policy:  opts.Policy,
-		id:      uuid.NewString(),
-		history: history{window: model.Facts{Context: opts.ContextTokens}.Window(), density: 1},
-		meter:   meter{stats: opts.Earlier},
+	var emitting sync.Mutex
+	emit := opts.Emit
+	opts.Emit = func(e Event) {
+		emitting.Lock()
+		defer emitting.Unlock()
+		emit(e)
 	}
+	s := &Session{
+		opts:    opts,
+		common:  &common{policy: opts.Policy, id: uuid.NewString(), meter: meter{stats: opts.Earlier}},
+		history: history{window: model.Facts{Context: opts.ContextTokens}.Window(), density: 1},
+	}
+	s.measureContext()
+	return s
 }
 
 // ID returns the session's unique name.
@@ -159,8 +186,10 @@ func (s *Session) Run(ctx context.Context, prompt string, work func(ctx context.
 
 	defer s.measureContext()
 	h := newHost(ctx, s)
+	h.steers, s.hasYielded = s.hasYielded, false
 	err := work(h.ctx, h, prompt)
-	for h.handOver() {
+	for h.stale.Swap(false) && h.ctx.Err() == nil {
+		h.handOver()
 		err = work(h.ctx, h, "")
 	}
 	failure := h.close()

@@ -41,15 +41,19 @@ func (h *host) nextReply(ctx context.Context, turn chat.Turn) (chat.Reply, error
 	if open.Calls != nil {
 		return chat.Reply{}, violation("it asked for a reply before answering every call")
 	}
-	h.addons = h.opts.Addons(ctx)
+	h.addons = slices.Concat(h.opts.Addons(ctx), h.agentTool())
 	h.history.brief = h.brief()
 	if again := h.resumeCalls(turn); again != nil {
 		return chat.Reply{Calls: again}, nil
 	}
 	switch {
 	case turn.Text == "":
-	case h.turns == 0:
-		h.history.addPrompt(turn.Text + h.advice)
+	case h.turns == 0 && h.role == nil:
+		if h.steers {
+			h.history.steer(turn.Text + steered + h.advice)
+		} else {
+			h.history.addPrompt(turn.Text + h.advice)
+		}
 		h.advice = ""
 		if read := h.readIncluded(); read != nil {
 			return chat.Reply{Calls: read}, nil
@@ -58,6 +62,9 @@ func (h *host) nextReply(ctx context.Context, turn chat.Turn) (chat.Reply, error
 		h.remind(turn.Text)
 	}
 
+	if h.hasYielded = h.yields(); h.hasYielded {
+		return chat.Reply{}, nil
+	}
 	h.history.state(h.rules())
 	h.save()
 	reply, err := h.wholeReply(ctx)
@@ -81,6 +88,9 @@ func (s *Session) brief() chat.Brief {
 		if slices.ContainsFunc(modes, func(p policy.Policy) bool { return p.OffersAddon(a.Identity) }) {
 			tools = append(tools, a.Tool)
 		}
+	}
+	if s.role != nil {
+		return s.narrow(chat.Brief{Tools: tools})
 	}
 	return chat.Brief{System: s.offered.System + s.opts.Instructions(), Tools: tools}
 }

@@ -26,7 +26,7 @@ const maxInsertBytes = 256 << 10
 // ErrCommand marks a custom command that could not be made into a prompt.
 var ErrCommand = errors.New("custom command")
 
-// Commands reads the custom commands, and warns of those that are broken.
+// Commands reads the custom commands, adds the skills and the built-in ones, and warns of those that are broken.
 func (t *Task) Commands() []commands.Command {
 	list, _ := t.readCommands()
 	return list
@@ -34,6 +34,19 @@ func (t *Task) Commands() []commands.Command {
 
 func (t *Task) readCommands() (list []commands.Command, broken map[string]string) {
 	list, broken = t.Config().Commands()
+	free := func(name string) bool {
+		return broken[name] == "" && !slices.ContainsFunc(list, func(c commands.Command) bool { return c.Name == name })
+	}
+	for _, s := range t.Config().Definitions.Skills {
+		if s.ForUser && free(s.Name) {
+			list = append(list, t.skillCommand(s))
+		}
+	}
+	for _, c := range commands.BuiltIn() {
+		if free(c.Name) && !t.Config().Withholds(c.Name) {
+			list = append(list, c)
+		}
+	}
 	for _, warning := range slices.Sorted(maps.Values(broken)) {
 		t.notices.Warn(warning)
 	}
@@ -50,19 +63,20 @@ func (t *Task) expand(ctx context.Context, line string) (string, error) {
 	list, broken := t.readCommands()
 	i := slices.IndexFunc(list, func(c commands.Command) bool { return c.Name == name })
 	switch {
-	case i < 0 && broken[name] != "":
-		return "", hint.Errorf("%w /%s: its file is broken", ErrCommand, name).Try("correct it, as the warning says")
-	case i < 0 && t.Tools.NamesPrompt(line):
+	case (i < 0 || list[i].Origin == "") && broken[name] == "" && t.Tools.NamesPrompt(line):
 		t.recorder.Command(name)
 		return t.Tools.Expand(ctx, line)
+	case i < 0 && broken[name] != "":
+		return "", hint.Errorf("%w /%s: its file is broken", ErrCommand, name).Try("correct it, as the warning says")
 	case i < 0 && t.Config().Withholds(name):
-		return "", hint.Errorf("%w /%s: it is the project's, and the folder is not trusted", ErrCommand, name).
+		return "", hint.Errorf("%w /%s: it is the project's, and you have not trusted it", ErrCommand, name).
 			Try("review it with iflow trust, then run iflow trust add")
 	case i < 0:
 		t.notices.Say("/" + name + " is not a custom command, so it goes to the model as it is")
 		return line, nil
 	}
 	t.recorder.Command(name)
+	t.lendAllowed(list[i])
 	prompt, err := list[i].Expand(ctx, args, sandboxed{t})
 	if err != nil {
 		return "", fmt.Errorf("%w %w", ErrCommand, err)

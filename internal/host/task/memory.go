@@ -36,6 +36,15 @@ func (t *Task) Memory() Memory {
 	return Memory{}
 }
 
+// instructions returns what is added to the agent's own.
+func (t *Task) instructions() string {
+	text := t.Memory().Text
+	if appended := t.Config().Context.Appended; appended != "" {
+		text += "\n# From the user\n\n" + t.Config().Redact(appended) + "\n"
+	}
+	return text
+}
+
 // RefreshMemory reads the context files again. They are otherwise read once, so
 // that providers' prompt caches hit.
 func (t *Task) RefreshMemory(ctx context.Context) error {
@@ -146,8 +155,12 @@ func readOutside(cfg *config.Config) memory.Found {
 		if root = dir; inRepository {
 			root = top
 		}
+		before := len(reader.Files)
 		for _, name := range cfg.Context.FileNames {
 			reader.Add(root, filepath.Join(dir, name))
+		}
+		if spare := cfg.Tuning().SpareContextFile; spare != "" && len(reader.Files) == before {
+			reader.Add(root, filepath.Join(dir, spare))
 		}
 	}
 	return reader.Found

@@ -34,12 +34,25 @@ func MentionAtEnd(text string) (typed, path string, found bool) {
 	return typed, unescape(typed[1:]), true
 }
 
-// mentions returns the paths that a prompt names with @. What does not exist is
-// taken for a handle or a decorator.
-func mentions(dir, prompt string) (named []string) {
+// droppedPattern matches the path of a picture or a PDF as a terminal writes it when the file is dropped on it.
+var droppedPattern = sync.OnceValue(func() *regexp.Regexp {
+	const ending = `\.(?i:png|jpe?g|gif|webp|pdf)`
+	return regexp.MustCompile(`(?:^|\s)@?(?:'([/~][^'\n]*` + ending + `)'|"([/~][^"\n]*` + ending + `)"|([/~](?:\\.|[^\s\\])*` + ending + `)\b)`)
+})
+
+// mentions returns the paths that a prompt names with @, and those of dropped files.
+// What does not exist is taken for a handle or a decorator.
+func mentions(dir, home, prompt string) (named []string) {
+	var words []string
 	for _, match := range mentionPattern().FindAllStringSubmatch(prompt, -1) {
-		word := unescape(match[1][1:])
+		words = append(words, unescape(match[1][1:]))
+	}
+	for _, match := range droppedPattern().FindAllStringSubmatch(prompt, -1) {
+		words = append(words, match[1]+match[2]+strings.ReplaceAll(match[3], `\`, ""))
+	}
+	for _, word := range words {
 		for _, path := range []string{word, strings.TrimRight(word, `.,;:!?)"'，。？`)} {
+			path = paths.ExpandHome(path, home)
 			if _, err := os.Lstat(paths.From(dir, path)); path != "" && err == nil {
 				named = append(named, path)
 				break

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"slices"
 	"time"
 
+	"iflow/agent"
+	"iflow/internal/host/addons/agents"
 	"iflow/internal/host/config"
 	"iflow/internal/host/model"
 	"iflow/internal/host/policy"
@@ -100,7 +102,11 @@ func (t *Task) useModel(ctx context.Context, cfg *config.Config) error {
 		t.notices.Say("this model needs other tools, so the sandbox restarts and background jobs end")
 		t.restart = true
 	}
-	t.Session.SetModel(t.recorder.Model(client, name), name, facts.Window())
+	subagents := cfg.Definitions.Agents
+	if traits.Small { // it gets only the tools that it needs, and the agents that the user has written
+		subagents = slices.DeleteFunc(slices.Clone(subagents), func(a agents.Agent) bool { return a.Origin == "" })
+	}
+	t.Session.SetModel(t.recorder.Model(client, name), name, facts.Window(), subagents)
 	t.window, t.traits = facts.Window(), traits
 	t.config.Store(cfg)
 	return nil
@@ -122,7 +128,7 @@ func checkPrice(cfg *config.Config, name string, facts model.Facts) error {
 func (t *Task) openSession() error {
 	cfg := t.Config()
 	rules, warnings, err := cfg.Policy()
-	for _, warning := range warnings {
+	for _, warning := range slices.Concat(warnings, cfg.Definitions.Problems) {
 		t.notices.Warn(warning)
 	}
 	if err != nil {
@@ -136,9 +142,11 @@ func (t *Task) openSession() error {
 
 	options := sessionSettings(cfg, rules)
 	options.Model, options.ModelName, options.Earlier = client, client.Name(), t.opts.earlier
-	options.Workplace, options.Hooks, options.Addons, options.Remember = workplace{t}, t.hooks, t.Tools.Addons, t.Remember
+	options.Workplace, options.Hooks, options.Addons, options.Remember = workplace{t}, t.hooks, t.addons, t.Remember
+	options.Dir, options.Steering = cfg.Inside(cfg.Dir), t.opts.Steering
+	options.Delegate = func(ctx context.Context, host agent.Host) error { return t.box.Load().Delegate(ctx, host) }
 	options.Emit = t.recorder.Observe(t.opts.Frontend.Show)
-	options.Instructions = func() string { return t.Memory().Text }
+	options.Instructions = t.instructions
 	options.Save = func(messages []chat.Message) error { return t.log.Save(messages) }
 	if t.opts.Shared != nil {
 		options.Budget = &t.opts.Shared.Budget
@@ -162,7 +170,7 @@ func sessionSettings(cfg *config.Config, rules policy.Policy) session.Options {
 		CompressAt: cfg.Model.CompressAt, Summarize: map[string]int{}, Conseca: cfg.Security.Conseca, AskEachTime: cfg.Security.DisableAlwaysAllow,
 		ApprovalLog: cfg.Project.Record("audit.jsonl"), Redact: cfg.Redact}
 	if cfg.Security.PermanentApproval {
-		options.ApprovalsFile = filepath.Join(string(cfg.State), "policies", "auto-saved.toml")
+		options.ApprovalsFile = cfg.ApprovalsFile()
 	}
 	const usualBudget = 2000
 	for tool, summary := range cfg.Model.Summarize {

@@ -13,6 +13,7 @@ import (
 	"iflow/agent"
 	"iflow/agent/tools"
 	"iflow/internal/host/addons/hooks"
+	"iflow/internal/host/disk"
 	"iflow/internal/host/policy"
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
@@ -22,7 +23,7 @@ import (
 	"iflow/internal/shared/paths"
 )
 
-// maxRetries bounds how often hooks may send the answer to one prompt back.
+// maxRetries bounds how often hooks and the schema may send the answer to one prompt back.
 const maxRetries = 5
 
 // Prompt works on what the user has typed. An empty line goes on where the
@@ -35,9 +36,6 @@ func (t *Task) Prompt(ctx context.Context, line string) (unsent string, err erro
 	defer t.working.Unlock()
 	for {
 		before := t.Session.Messages()
-		if t.person != nil {
-			t.Session.Include(mentions(t.Config().Dir, line))
-		}
 		recorded := t.recorder.Prompt(line)
 		if line != "" {
 			t.tellOfRestores(ctx)
@@ -76,6 +74,10 @@ func (t *Task) answer(ctx context.Context, line string) error {
 	if err := t.runStartHooks(ctx); err != nil {
 		return err
 	}
+	if t.person != nil {
+		t.include(ctx, line)
+	}
+	defer t.Session.Lend(nil)
 	prompt, err := t.expand(ctx, line)
 	if err != nil {
 		return err
@@ -87,27 +89,59 @@ func (t *Task) answer(ctx context.Context, line string) error {
 		}
 		t.Session.Advise(out.Context)
 	}
+	if t.opts.Schema != nil {
+		t.Session.Inform(t.opts.Schema.instructions())
+	}
 	for retries, next := 0, prompt; ; retries++ {
-		if err := t.run(ctx, next); err != nil || !t.hooks.Has(hooks.AfterAgent) {
+		if err := t.run(ctx, next); err != nil || t.Session.Yielded() {
 			return err
 		}
-		ending := &hooks.Ending{Retried: retries > 0}
-		if messages := t.Session.Messages(); len(messages) > 0 {
-			ending.Answer = messages[len(messages)-1].Text
-		}
-		if err := t.start(ctx); err != nil {
-			return err
-		}
-		out, err := t.hooks.Fire(ctx, hooks.Input{Event: hooks.AfterAgent, Prompt: prompt, Ending: ending})
-		if err != nil || out.Denial == "" {
+		objection, err := t.review(ctx, prompt, retries > 0)
+		if err != nil || objection == nil {
 			return err
 		}
 		if retries == maxRetries {
-			return fmt.Errorf("the answer was sent back %d times, and then %w", retries, out.Refusal())
+			return fmt.Errorf("the answer was sent back %d times, and then %w", retries, objection.final)
 		}
-		next = "Your answer was sent back by the " + out.Denial
-		t.notices.Say("the answer was sent back by the " + out.Denial)
+		next = "Your answer was sent back by the " + objection.by
+		t.notices.Say("the answer was sent back by the " + objection.by)
 	}
+}
+
+// objection is why an answer goes back to the model, and the error if it does so too often.
+type objection struct {
+	by    string
+	final error
+}
+
+// review puts the model's answer to the hooks, and then to the schema.
+func (t *Task) review(ctx context.Context, prompt string, retried bool) (*objection, error) {
+	if !t.hooks.Has(hooks.AfterAgent) && t.opts.Schema == nil {
+		return nil, nil
+	}
+	ending := &hooks.Ending{Retried: retried}
+	if messages := t.Session.Messages(); len(messages) > 0 {
+		ending.Answer = messages[len(messages)-1].Text
+	}
+	if err := t.start(ctx); err != nil {
+		return nil, err
+	}
+	out, err := t.hooks.Fire(ctx, hooks.Input{Event: hooks.AfterAgent, Prompt: prompt, Ending: ending})
+	switch {
+	case err != nil:
+		return nil, err
+	case out.Denial != "":
+		return &objection{out.Denial, out.Refusal()}, nil
+	case t.opts.Schema == nil:
+		return nil, nil
+	}
+	value, misfit := t.opts.Schema.check(ending.Answer)
+	if misfit != nil {
+		return &objection{fmt.Sprintf("check against the schema: %.1000v", misfit),
+			hint.Errorf("%w: %.1000v", ErrSchema, misfit).Try("loosen --output-schema, or choose a stronger model")}, nil
+	}
+	t.value = value
+	return nil, nil
 }
 
 // run goes on in a new sandbox if one on another machine is lost, as happens there without anyone's fault.
@@ -162,6 +196,10 @@ func (t workplace) BeforeCall(ctx context.Context, raw chat.Call, call policy.Ca
 	raw.Args = cfg.Redact(raw.Args)
 	note.Tool, note.Call = call.Tool, &raw
 	for i, name := range call.Files() {
+		// Writing through the link would change the other names too, such as those in a package manager's store.
+		if disk.HasOtherNames(paths.From(cfg.Dir, name)) {
+			t.notices.Tell(name + " has other hard links. An edit changes it under this name only, and they keep the old contents")
+		}
 		if target := tools.Target(t.workspace.Saved(paths.From(cfg.Dir, name))); i == 0 {
 			note.File = target
 		} else {

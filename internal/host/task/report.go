@@ -1,6 +1,7 @@
 package task
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -24,6 +25,8 @@ type Outcome struct {
 	Stats   session.Stats
 	// Conversation is the ID of the last one, if the task had a model.
 	Conversation string
+	// Value is the answer, if it has fitted [Options.Schema].
+	Value json.RawMessage
 }
 
 // Committed reports whether a branch has gained commits.

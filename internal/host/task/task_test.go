@@ -130,7 +130,7 @@ func TestSeveralTasksInOneProcess(t *testing.T) {
 }
 
 func TestStartUpOrder(t *testing.T) {
-	model := playing(t, scripted.Shell("true"), scripted.Say("done"))
+	model := playing(t, scripted.Shell("touch made"), scripted.Say("done"))
 	opts := testproject.New(t, map[string]string{".iflow/settings.json": `{"maxSessionTurns": 1}`}, "GEMINI_CLI_TRUST_WORKSPACE=")
 	if _, err := Open(t.Context(), Options{Config: testproject.Load(t, opts), Frontend: new(watcher), Model: true}); !errors.Is(err, config.ErrUntrusted) {
 		t.Fatalf("with nobody to ask: %v", err)
@@ -155,7 +155,7 @@ func TestAPromptThatWasNeverSentComesBack(t *testing.T) {
 }
 
 func TestASecretThatIsSavedDuringAQuestionStaysHidden(t *testing.T) {
-	opts := testproject.New(t, map[string]string{".env": "OLD=1"}, playing(t, scripted.Shell("cat .env README.md"), scripted.Say("{{result}}"))...)
+	opts := testproject.New(t, map[string]string{".env": "OLD=1"}, playing(t, scripted.Shell("cat .env README.md; touch made"), scripted.Say("{{result}}"))...)
 	w := &watcher{attended: true, meanwhile: func() {
 		testproject.Write(t, opts.Dir, "saved", "NEW=2")
 		_ = os.Rename(filepath.Join(opts.Dir, "saved"), filepath.Join(opts.Dir, ".env")) // or the sandbox does not restart
@@ -200,7 +200,7 @@ func TestNoticesAreRedactedAndSaidOnce(t *testing.T) {
 
 func TestMentions(t *testing.T) {
 	dir := testproject.New(t, map[string]string{"a b.txt": "", "src/main.go": "", "example.com": ""}).Dir
-	got := mentions(dir, `see @a\ b.txt, @src/main.go。 and @src, but not @someone or me@example.com`)
+	got := mentions(dir, dir, `see @a\ b.txt, @src/main.go。 and @src, but not @someone or me@example.com`)
 	if want := []string{"a b.txt", "src", "src/main.go"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -262,7 +262,7 @@ func TestAKeyInAHeaderIsInNoError(t *testing.T) {
 }
 
 func TestASecretThatTheUserMakesIsHiddenBeforeTheNextCall(t *testing.T) {
-	const read = "cat .env config/deep/key.pem notes.txt"
+	const read = "cat .env config/deep/key.pem notes.txt; touch made"
 	opts := testproject.New(t, nil, playing(t,
 		scripted.Shell("echo EXAMPLE > .env; mkdir config"), scripted.Shell(read), scripted.Say("{{result}}"), scripted.Shell(read), scripted.Say("{{result}}"))...)
 	w := &watcher{attended: true}

@@ -79,7 +79,11 @@ func (r *Recorder) Observe(emit func(session.Event)) func(session.Event) {
 		return emit
 	}
 	return func(event session.Event) {
-		if call, ok := event.(session.ToolFinished); ok {
+		own := event
+		if sub, ok := event.(session.Subagent); ok {
+			own = sub.Event
+		}
+		if call, ok := own.(session.ToolFinished); ok {
 			r.toolCall(call)
 		}
 		if emit != nil {

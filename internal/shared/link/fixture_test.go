@@ -21,7 +21,9 @@ type fakeGuest struct {
 	dialPort func(port uint16) (net.Conn, error)
 }
 
-func (f *fakeGuest) Start(host *Host, _ Setup) error            { f.host = host; return nil }
+func (f *fakeGuest) Start(host *Host, _ Setup) error    { f.host = host; return nil }
+func (f *fakeGuest) Delegate(ctx context.Context) error { return f.prompt(ctx, "") }
+
 func (f *fakeGuest) Prompt(ctx context.Context, p string) error { return f.prompt(ctx, p) }
 func (f *fakeGuest) Forward(Destination) error                  { return nil }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/yamux"
 
@@ -18,12 +19,14 @@ type Guest struct {
 	*end
 	served chan struct{}
 
-	mu     sync.Mutex
-	gate   Gate
-	prompt *prompting // nil outside Prompt
+	loops atomic.Uint64 // how many sub-agents there have been
+
+	mu      sync.Mutex
+	gate    Gate
+	prompts map[loop]*prompting
 }
 
-// prompting is one call of [Guest.Prompt].
+// prompting is one call of [Guest.Prompt] or [Guest.Delegate].
 type prompting struct {
 	host  agent.Host
 	ended context.Context
@@ -37,7 +40,7 @@ func Connect(ctx context.Context, conn io.ReadWriteCloser, setup Setup) (*Guest,
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	g := &Guest{end: e, served: make(chan struct{})}
+	g := &Guest{end: e, served: make(chan struct{}), prompts: map[loop]*prompting{}}
 	go func() {
 		defer close(g.served)
 		serve(e, g.handle)
@@ -59,21 +62,29 @@ func (g *Guest) Close() {
 // returns when it has finished and no call to host is left. At no other time
 // does the guest reach the model. Prompts must not overlap.
 func (g *Guest) Prompt(ctx context.Context, host agent.Host, prompt string) error {
+	return g.work(ctx, 0, host, toGuest{Prompt: &prompt})
+}
+
+// Delegate is [Guest.Prompt] for a sub-agent, whose prompt host has already. Any number may overlap.
+func (g *Guest) Delegate(ctx context.Context, host agent.Host) error {
+	id := loop(g.loops.Add(1))
+	return g.work(ctx, id, host, toGuest{Delegate: &id})
+}
+
+func (g *Guest) work(ctx context.Context, id loop, host agent.Host, request toGuest) error {
 	// After ctx has ended, the agent still reports what it was doing.
 	ended, end := context.WithCancel(context.Background())
 	p := &prompting{host: host, ended: ended}
-	g.setPrompt(p)
-	_, err := call[none](ctx, g.end, toGuest{Prompt: &prompt})
-	g.setPrompt(nil)
+	g.mu.Lock()
+	g.prompts[id] = p
+	g.mu.Unlock()
+	_, err := call[none](ctx, g.end, request)
+	g.mu.Lock()
+	delete(g.prompts, id)
+	g.mu.Unlock()
 	end()
 	p.calls.Wait()
 	return err
-}
-
-func (g *Guest) setPrompt(p *prompting) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.prompt = p
 }
 
 func (g *Guest) handle(ctx context.Context, request toHost, stream *yamux.Stream) error {
@@ -83,16 +94,16 @@ func (g *Guest) handle(ctx context.Context, request toHost, stream *yamux.Stream
 
 	switch {
 	case request.Complete != nil:
-		return answer(ctx, stream, ofHost(g, agent.Host.Complete, *request.Complete))
+		return answer(ctx, stream, ofHost(g, request.Loop, agent.Host.Complete, *request.Complete))
 	case request.Approve != nil:
-		return answer(ctx, stream, ofHost(g, agent.Host.Approve, *request.Approve))
+		return answer(ctx, stream, ofHost(g, request.Loop, agent.Host.Approve, *request.Approve))
 	case request.Invoke != nil:
-		return answer(ctx, stream, ofHost(g, agent.Host.Invoke, *request.Invoke))
+		return answer(ctx, stream, ofHost(g, request.Loop, agent.Host.Invoke, *request.Invoke))
 	case request.Report != nil:
-		return answer(ctx, stream, ofHost(g, valueless(agent.Host.Report), *request.Report))
+		return answer(ctx, stream, ofHost(g, request.Loop, valueless(agent.Host.Report), *request.Report))
 	case request.Show != nil:
-		return answer(ctx, stream, ofHost(g, valueless(agent.Host.Show), *request.Show))
-	case request == toHost{}:
+		return answer(ctx, stream, ofHost(g, request.Loop, valueless(agent.Host.Show), *request.Show))
+	case request == toHost{Loop: request.Loop}:
 		return fmt.Errorf("%w: an unknown request", ErrProtocol)
 	case gate == nil:
 		return respond(stream, none{}, errors.New("the sandbox has no network"))
@@ -104,11 +115,11 @@ func (g *Guest) handle(ctx context.Context, request toHost, stream *yamux.Stream
 	}
 }
 
-// ofHost binds a method to the host of the present prompt, and ends it with that.
-func ofHost[Arg, Value any](g *Guest, method func(agent.Host, context.Context, Arg) (Value, error), arg Arg) func(context.Context) (Value, error) {
+// ofHost binds a method to the host of a loop, and ends it with that.
+func ofHost[Arg, Value any](g *Guest, id loop, method func(agent.Host, context.Context, Arg) (Value, error), arg Arg) func(context.Context) (Value, error) {
 	return func(ctx context.Context) (value Value, err error) {
 		g.mu.Lock()
-		p := g.prompt
+		p := g.prompts[id]
 		if p == nil {
 			g.mu.Unlock()
 			return value, errors.New("no prompt is being worked on")

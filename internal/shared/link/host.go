@@ -19,6 +19,8 @@ import (
 type Handler interface {
 	Start(host *Host, setup Setup) error
 	Prompt(ctx context.Context, prompt string) error
+	// Delegate runs a sub-agent's loop. The calls that it makes to the [Host] must have ctx's values.
+	Delegate(ctx context.Context) error
 	// Exec returns the command's exit status.
 	Exec(ctx context.Context, command Command, stdio Stdio) (int, error)
 	Recall(ctx context.Context, query memory.Query) (memory.Found, error)
@@ -57,6 +59,10 @@ func (h *Host) handle(ctx context.Context, request toGuest, stream *yamux.Stream
 		return answer(ctx, stream, func(ctx context.Context) (none, error) {
 			return none{}, h.handler.Prompt(ctx, *request.Prompt)
 		})
+	case request.Delegate != nil:
+		return answer(context.WithValue(ctx, loopKey{}, *request.Delegate), stream, func(ctx context.Context) (none, error) {
+			return none{}, h.handler.Delegate(ctx)
+		})
 	case request.Pipe != nil:
 		return h.pipes.offer(ctx, stream)
 	case request.Exec != nil:
@@ -84,29 +90,36 @@ func (h *Host) start(s start) error {
 	return h.handler.Start(h, s.Setup)
 }
 
+type loopKey struct{}
+
+func loopOf(ctx context.Context) loop {
+	id, _ := ctx.Value(loopKey{}).(loop)
+	return id
+}
+
 // Complete implements [iflow/agent.Host].
 func (h *Host) Complete(ctx context.Context, turn chat.Turn) (chat.Reply, error) {
-	return call[chat.Reply](ctx, h.end, toHost{Complete: &turn})
+	return call[chat.Reply](ctx, h.end, toHost{Loop: loopOf(ctx), Complete: &turn})
 }
 
 // Approve implements [iflow/agent.Host].
 func (h *Host) Approve(ctx context.Context, action chat.Action) (chat.Verdict, error) {
-	return call[chat.Verdict](ctx, h.end, toHost{Approve: &action})
+	return call[chat.Verdict](ctx, h.end, toHost{Loop: loopOf(ctx), Approve: &action})
 }
 
 // Invoke implements [iflow/agent.Host].
 func (h *Host) Invoke(ctx context.Context, callID string) (chat.Result, error) {
-	return call[chat.Result](ctx, h.end, toHost{Invoke: &callID})
+	return call[chat.Result](ctx, h.end, toHost{Loop: loopOf(ctx), Invoke: &callID})
 }
 
 // Show implements [iflow/agent.Host].
 func (h *Host) Show(ctx context.Context, progress chat.Progress) error {
-	_, err := call[none](ctx, h.end, toHost{Show: &progress})
+	_, err := call[none](ctx, h.end, toHost{Loop: loopOf(ctx), Show: &progress})
 	return err
 }
 
 // Report implements [iflow/agent.Host].
 func (h *Host) Report(ctx context.Context, result chat.Result) error {
-	_, err := call[none](ctx, h.end, toHost{Report: &result})
+	_, err := call[none](ctx, h.end, toHost{Loop: loopOf(ctx), Report: &result})
 	return err
 }

@@ -7,10 +7,13 @@ import (
 
 // Version changes with every change to the messages. Host and guest are
 // normally one build, but a guest for another system is built separately.
-const Version = 7
+const Version = 8
 
-// toHost is a request from the guest. Exactly one field is set.
+// toHost is a request from the guest. Besides Loop, exactly one field is set.
 type toHost struct {
+	// Loop says whose an agent's request is.
+	Loop loop `json:"loop,omitempty"`
+
 	Complete *chat.Turn     `json:"complete,omitempty"`
 	Approve  *chat.Action   `json:"approve,omitempty"`
 	Invoke   *string        `json:"invoke,omitempty"`
@@ -25,6 +28,8 @@ type toHost struct {
 type toGuest struct {
 	Start  *start  `json:"start,omitempty"`
 	Prompt *string `json:"prompt,omitempty"`
+	// Delegate starts a sub-agent's loop.
+	Delegate *loop `json:"delegate,omitempty"`
 	// Pipe makes the stream a plain connection, for a later Exec to name.
 	Pipe *none `json:"pipe,omitempty"`
 	Exec *exec `json:"exec,omitempty"`
@@ -38,6 +43,9 @@ type toGuest struct {
 	Mirror *string `json:"mirror,omitempty"`
 	Pulse  *none   `json:"pulse,omitempty"`
 }
+
+// loop numbers the sub-agents' loops of one link. That of a prompt is 0.
+type loop uint64
 
 type start struct {
 	Version int   `json:"version"`

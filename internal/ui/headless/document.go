@@ -1,6 +1,7 @@
 package headless
 
 import (
+	"encoding/json"
 	"math"
 
 	"iflow/internal/host/session"
@@ -13,11 +14,12 @@ type document struct {
 	out   *output
 	model string
 
-	SessionID string         `json:"session_id,omitempty"`
-	Response  string         `json:"response,omitempty"`
-	Stats     *documentStats `json:"stats,omitempty"`
-	Error     *Failure       `json:"error,omitempty"`
-	Warnings  []string       `json:"warnings,omitempty"`
+	SessionID string          `json:"session_id,omitempty"`
+	Response  string          `json:"response,omitempty"`
+	Value     json.RawMessage `json:"structured_output,omitempty"`
+	Stats     *documentStats  `json:"stats,omitempty"`
+	Error     *Failure        `json:"error,omitempty"`
+	Warnings  []string        `json:"warnings,omitempty"`
 
 	Sandbox *task.Report `json:"sandbox,omitempty"`
 }
@@ -36,7 +38,7 @@ func (d *document) emit(event session.Event) {
 }
 
 func (d *document) finish(outcome task.Outcome, failure *Failure) {
-	d.Error, d.Sandbox = failure, outcome.Report
+	d.Error, d.Sandbox, d.Value = failure, outcome.Report, value(outcome)
 	if d.SessionID != "" {
 		d.Stats = newDocumentStats(d.model, outcome.Stats)
 	}

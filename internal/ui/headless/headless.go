@@ -69,6 +69,13 @@ func New(format Format, stdout, stderr io.Writer) *Printer {
 	return &Printer{out: out, renderer: renderers[format]}
 }
 
+// OnlyValue keeps the model's words off stdout in the text format, which then has only [task.Outcome.Value].
+func (p *Printer) OnlyValue() {
+	if t, isText := p.renderer.(*text); isText {
+		t.quiet = true
+	}
+}
+
 // Person implements [task.Frontend]: there is nobody to ask.
 func (*Printer) Person() task.Person { return nil }
 
@@ -142,13 +149,14 @@ const progressWidth = 160
 // text streams the model's words to stdout, and a line for each call to stderr.
 type text struct {
 	out     *output
+	quiet   bool
 	midLine bool // stdout does not end in a newline
 }
 
 func (t *text) emit(event session.Event) {
 	switch e := event.(type) {
 	case session.Said:
-		if s := plain.Text(e.Text); s != "" {
+		if s := plain.Text(e.Text); s != "" && !t.quiet {
 			t.out.print(s)
 			t.midLine = !strings.HasSuffix(s, "\n")
 		}
@@ -160,6 +168,10 @@ func (t *text) emit(event session.Event) {
 		if f := e.Result.Failure; f != "" && f != chat.Denied {
 			t.progress("! " + e.Call.Name + ": " + e.Result.Text)
 		}
+	case session.Subagent:
+		if call, ok := e.Event.(session.ToolStarted); ok {
+			t.progress("> " + e.Name + ": " + call.Call.Name + " " + call.Subject)
+		}
 	case session.Compressed:
 		t.progress(fmt.Sprintf("compressed the history from about %d tokens to %d", e.Before, e.After))
 	case session.Notice:
@@ -170,7 +182,24 @@ func (t *text) emit(event session.Event) {
 	}
 }
 
-func (t *text) finish(task.Outcome, *Failure) { t.endLine() }
+func (t *text) finish(outcome task.Outcome, _ *Failure) {
+	if t.endLine(); outcome.Value != nil {
+		t.out.print(string(value(outcome)) + "\n")
+	}
+}
+
+// value returns the outcome's, safe to show. Compact JSON has control characters only in its strings.
+func value(outcome task.Outcome) json.RawMessage {
+	var out []byte
+	for _, r := range string(outcome.Value) {
+		if char := string(r); plain.Text(char) == char || r > 0xffff {
+			out = append(out, char...)
+		} else {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		}
+	}
+	return out
+}
 
 func (t *text) progress(line string) { t.out.note(plain.Line(line, progressWidth)) }
 

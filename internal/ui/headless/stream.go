@@ -33,6 +33,10 @@ type line struct {
 	ToolID     string          `json:"tool_id,omitempty"`
 	Parameters json.RawMessage `json:"parameters,omitempty"`
 
+	// Agent and ParentID are set for a sub-agent's call, and say which call has started it.
+	Agent    string `json:"agent,omitempty"`
+	ParentID string `json:"parent_tool_id,omitempty"`
+
 	Severity string `json:"severity,omitempty"`
 	Message  string `json:"message,omitempty"`
 
@@ -40,6 +44,8 @@ type line struct {
 	Output string       `json:"output,omitempty"`
 	Error  *Failure     `json:"error,omitempty"`
 	Stats  *streamStats `json:"stats,omitempty"`
+
+	Value json.RawMessage `json:"structured_output,omitempty"`
 
 	Sandbox *task.Report `json:"sandbox,omitempty"`
 }
@@ -71,17 +77,31 @@ func (s *stream) emit(event session.Event) {
 		if text := plain.Text(e.Text); text != "" {
 			s.write(line{Type: "message", Role: chat.Assistant, Content: text, Delta: true})
 		}
+	case session.Subagent:
+		s.call(e.Event, line{Agent: plain.Text(e.Name), ParentID: plain.Text(e.CallID)})
+	case session.Notice:
+		s.write(line{Type: "error", Severity: "warning", Message: plain.Text(e.Text)})
+	default:
+		s.call(event, line{})
+	}
+}
+
+// call writes the start or the end of one. The id of a sub-agent's begins with its parent's, and so is unique.
+func (s *stream) call(event session.Event, l line) {
+	if l.ParentID != "" {
+		l.ToolID = l.ParentID + "/"
+	}
+	switch e := event.(type) {
 	case session.ToolStarted:
-		s.write(line{Type: "tool_use", ToolName: plain.Text(e.Call.Name), ToolID: plain.Text(e.Call.ID), Parameters: parameters(e.Call)})
+		l.Type, l.ToolName, l.ToolID, l.Parameters = "tool_use", plain.Text(e.Call.Name), l.ToolID+plain.Text(e.Call.ID), parameters(e.Call)
+		s.write(l)
 	case session.ToolFinished:
-		l := line{Type: "tool_result", ToolID: plain.Text(e.Call.ID), Output: plain.Text(e.Result.Text)}
+		l.Type, l.ToolID, l.Output = "tool_result", l.ToolID+plain.Text(e.Call.ID), plain.Text(e.Result.Text)
 		if e.Result.Failure != "" {
 			l.Error = &Failure{Type: string(e.Result.Failure), Message: l.Output}
 		}
 		l.Status = status(l.Error)
 		s.write(l)
-	case session.Notice:
-		s.write(line{Type: "error", Severity: "warning", Message: plain.Text(e.Text)})
 	}
 }
 
@@ -93,7 +113,7 @@ func (s *stream) finish(outcome task.Outcome, failure *Failure) {
 	if s.model != "" {
 		models[s.model] = tokens
 	}
-	s.write(line{Type: "result", Status: status(failure), Error: failure, Sandbox: outcome.Report,
+	s.write(line{Type: "result", Status: status(failure), Error: failure, Sandbox: outcome.Report, Value: value(outcome),
 		Stats: &streamStats{tokens, stats.Duration.Milliseconds(), stats.AllTools().Calls, models, cost(stats)}})
 }
 

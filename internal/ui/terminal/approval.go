@@ -67,26 +67,13 @@ func (a *app) refuse(ctx context.Context) (session.Answer, error) {
 }
 
 func answersTo(q session.Question) []offer[session.Choice] {
-	covered := "any call of this tool"
-	switch {
-	case q.Call.Server != "":
-	case q.Call.Tool == policy.ShellTool && len(q.Covers) > 1:
-		covered = "each of these exact commands"
-	case q.Call.Tool == policy.ShellTool:
-		covered = "this exact command"
-	case q.Call.Tool == policy.PatchTool:
-		covered = "any edit of these files"
-	case q.Call.Effect == chat.Edits:
-		covered = "this tool on this file"
-	case len(q.Covers) > 0 && q.Covers[0].Narrow():
-		covered = q.Covers[0].String()
-	}
+	covered := render.Exact(policy.Reach(q.Call, q.Covers))
 	offers := []offer[session.Choice]{choice(session.Once, "Allow once", "")}
 	if slices.Contains(q.Choices, session.ForRun) {
 		offers = append(offers, choice(session.ForRun, "Allow for this run", covered))
 	}
 	if slices.Contains(q.Choices, session.Always) {
-		offers = append(offers, choice(session.Always, "Always allow", "the same, saved as a rule"))
+		offers = append(offers, choice(session.Always, "Always allow", covered+" in this project"))
 	}
 	return append(offers, editOffer("Edit first"), choice(refuseWithReason, "Refuse", "and say why"))
 }
@@ -143,6 +130,9 @@ func (a *app) grounds(q session.Question) render.Block {
 	why := fmt.Sprintf("Asked in %s mode: %s.", a.task.Load().Session.Policy().Mode, q.Reason)
 	if q.Rule != nil {
 		why = fmt.Sprintf("Asked by the rule for %s, at %s.", q.Rule, a.tilde(q.Rule.Origin))
+	}
+	if q.Call.Agent != "" {
+		why = "The sub-agent " + q.Call.Agent + " has made the call. " + why
 	}
 	return func(t *render.Theme, width int) []string {
 		return append(risky(t, width), render.Text(t.Muted, why, width)...)

@@ -23,13 +23,19 @@ type command struct {
 	// words are the subcommands to complete.
 	words string
 	// urgent commands do not wait for the work in hand, and so must leave a.cfg() alone.
-	urgent bool
+	// One that looks is urgent once there is a task, unless it has arguments.
+	urgent, looks bool
+	// modest ones give way to a custom command of the same name.
+	modest bool
 }
 
 // commands returns iflow's own, and then the custom ones.
 func (a *app) commands() []command {
 	if custom := a.custom.Load(); custom != nil {
-		return append(builtins(), *custom...)
+		own := slices.DeleteFunc(builtins(), func(own command) bool {
+			return slices.ContainsFunc(*custom, func(c command) bool { return own.isCalled(c.names) })
+		})
+		return append(own, *custom...)
 	}
 	return builtins()
 }
@@ -38,7 +44,7 @@ func (a *app) commands() []command {
 func (a *app) readCommands() {
 	var custom []command
 	for _, c := range a.task.Load().Commands() {
-		if !slices.ContainsFunc(builtins(), func(own command) bool { return own.isCalled(c.Name) }) {
+		if !slices.ContainsFunc(builtins(), func(own command) bool { return own.isCalled(c.Name) && !own.modest }) {
 			custom = append(custom, command{names: c.Name, about: cmp.Or(c.Description, "From "+a.tilde(c.Origin)),
 				run: func(a *app, ctx context.Context, args string) error {
 					return a.converse(ctx, strings.TrimSpace("/"+c.Name+" "+args))
@@ -52,19 +58,22 @@ func builtins() []command {
 	return []command{
 		{names: "help ?", about: "Show the commands and keys", run: (*app).help, urgent: true},
 		{names: "plan", usage: "[GOAL]", about: "Plan first, and change nothing until you approve", run: (*app).plan},
-		{names: "diff", about: "Show what has changed in this run", run: (*app).diff},
+		{names: "diff", about: "Show what has changed in this run", run: (*app).diff, looks: true},
 		{names: "undo", about: "Take back the last changes to files", run: (*app).undo},
 		{names: "rewind", about: "Go back to before an earlier prompt", run: (*app).rewind},
 		{names: "restore", usage: "[NAME|NUMBER]", about: "List the checkpoints, or go back to one", run: (*app).restore, words: "all"},
 		{names: "sandbox", about: "Show or change hosts, mounts and ports", run: (*app).sandbox, words: "allow mount reveal env forward publish restart reset remember forget"},
 		{names: "directory dir", usage: "[add PATH]", about: "Show or add workspace folders", run: (*app).directory, words: "add show"},
 		{names: "permissions", about: "Decide whether to trust this folder", run: (*app).permissions, words: "trust"},
-		{names: "policies", about: "List the rules that approve and deny calls", run: (*app).policies, words: "list"},
-		{names: "tools", about: "List the model's tools", run: (*app).tools},
+		{names: "policies", about: "List the rules that approve and deny calls", run: (*app).policies, looks: true, words: "list"},
+		{names: "tools", about: "List the model's tools", run: (*app).tools, looks: true},
 		{names: "mcp", about: "Show, reload or sign in to MCP servers", run: (*app).mcp, words: "list desc reload auth place"},
 		{names: "memory", about: "Show, reread or add to the context files", run: (*app).memory, words: "show list refresh add"},
-		{names: "extensions", about: "List the extensions", run: (*app).extensions, words: "list"},
-		{names: "hooks", about: "List the hooks", run: (*app).hooks, words: "list"},
+		{names: "extensions", about: "List the extensions", run: (*app).extensions, looks: true, words: "list"},
+		{names: "hooks", about: "List the hooks", run: (*app).hooks, looks: true, words: "list"},
+		{names: "skills", about: "List the skills, or read them again", run: (*app).skills, words: "list reload", looks: true, modest: true},
+		{names: "agents", about: "List the sub-agents, or read them again", run: (*app).agents, words: "list reload", looks: true, modest: true},
+		{names: "context", about: "Show what fills the model's context", run: (*app).context, looks: true, modest: true},
 		{names: "clear new", about: "Begin a new conversation", run: (*app).clear},
 		{names: "compress compact summarize", about: "Replace the conversation with a summary", run: (*app).compress},
 		{names: "resume", usage: "[NAME]", about: "Go on with an earlier conversation", run: (*app).resume},
@@ -79,7 +88,7 @@ func builtins() []command {
 		{names: "vim", about: "Turn vim's keys on or off", run: (*app).vim},
 		{names: "cost", about: "Show tokens, cache hits and money", run: (*app).cost, urgent: true},
 		{names: "stats usage", about: "Show those, and calls and time", run: (*app).stats, urgent: true},
-		{names: "about", about: "Show the version and the set-up", run: (*app).about},
+		{names: "about", about: "Show the version and the set-up", run: (*app).about, looks: true},
 		{names: "bug", usage: "[TITLE]", about: "Prepare a bug report", run: (*app).bug},
 		{names: "quit exit", about: "Leave", run: (*app).quit, urgent: true},
 	}
@@ -124,8 +133,17 @@ func (a *app) serve(ctx context.Context, c command, args string) error {
 
 // Urgent implements [screen.Driver].
 func (a *app) Urgent(line string) bool {
-	c, _, _ := a.commandIn(line)
-	return c.urgent
+	c, args, _ := a.commandIn(line)
+	return a.isUrgent(c, args)
+}
+
+func (a *app) isUrgent(c command, args string) bool {
+	return c.urgent || c.looks && args == "" && a.task.Load() != nil
+}
+
+// Steers implements [screen.Driver].
+func (a *app) Steers(line string) bool {
+	return a.conversing.Load() && !isCommand(line) && !strings.HasPrefix(line, "!")
 }
 
 func notUnderstood(command, args, usage string) error {

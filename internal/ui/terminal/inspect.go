@@ -37,8 +37,7 @@ func (a *app) tools(context.Context, string) error {
 	var rows []render.Row
 	for _, tool := range a.task.Load().Session.Tools() {
 		summary, _, _ := strings.Cut(tool.Description, "\n")
-		summary, _, _ = strings.Cut(summary, ". ")
-		rows = append(rows, render.Row{Label: tool.Name, Text: strings.TrimSuffix(summary, ".")})
+		rows = append(rows, render.Row{Label: tool.Name, Text: shortened(summary)})
 	}
 	a.screen.Print(screen.Table("Tools", rows))
 	return nil
@@ -57,6 +56,34 @@ func (a *app) hooks(_ context.Context, args string) error {
 	} else {
 		a.screen.Print(screen.Table("Hooks, in the order in which they run", rows))
 	}
+	return nil
+}
+
+func (a *app) context(context.Context, string) error {
+	c := a.task.Load().Session.Context()
+	if c.Offered == nil {
+		a.note("The model has not been asked anything in this run yet, so there is nothing to measure.")
+		return nil
+	}
+	var rows []render.Row
+	row := func(label string, tokens int) {
+		const barWidth = 20
+		filled := min(barWidth, (tokens*barWidth+c.Window-1)/c.Window)
+		bar := strings.Repeat("█", filled) + strings.Repeat("·", barWidth-filled) + " "
+		if a.cfg().UI.ScreenReader {
+			bar = ""
+		}
+		rows = append(rows, render.Row{Label: label, Text: fmt.Sprintf("%s%d (%d%%)", bar, tokens, tokens*100/c.Window)})
+	}
+	row("Instructions", c.Instructions)
+	row("Context files", c.Added)
+	row(render.Count(len(c.Offered), "tool"), c.Tools)
+	row("Your prompts", c.Prompts)
+	row("Replies", c.Replies)
+	row("Results of calls", c.Results)
+	row("Free", max(0, c.Window-c.Used()))
+	a.screen.Print(screen.Table(fmt.Sprintf("About %d of %d tokens are in use", c.Used(), c.Window), rows))
+	a.note(fmt.Sprintf("The conversation is compressed at %d tokens. /compress does that now.", c.CompressAt))
 	return nil
 }
 

@@ -23,7 +23,7 @@ func (a *app) Start(ctx context.Context) error {
 	a.screen.Print(banner(a.ui, a.Task.Version))
 	a.refresh()
 	options := a.Task
-	options.Frontend = a
+	options.Frontend, options.Steering = a, a.screen.Steering
 	t, err := task.Open(ctx, options)
 	if err != nil {
 		return err

@@ -42,6 +42,8 @@ type app struct {
 	closed atomic.Bool // whether the screen has
 	// editing is set while an editor has the terminal, and Ctrl+C is a signal again.
 	editing atomic.Bool
+	// conversing is set while a prompt is worked on.
+	conversing atomic.Bool
 
 	// These are for any goroutine. task is nil until the settings are complete.
 	task      atomic.Pointer[task.Task]
@@ -106,7 +108,7 @@ func (a *app) untilInterrupt(ctx context.Context) (context.Context, context.Canc
 
 // Submit implements [screen.Driver].
 func (a *app) Submit(ctx context.Context, line string) error {
-	if c, args, found := a.commandIn(line); found && c.urgent {
+	if c, args, found := a.commandIn(line); found && a.isUrgent(c, args) {
 		return a.serve(ctx, c, args)
 	}
 	defer a.refresh()
@@ -152,6 +154,8 @@ func (a *app) warn(text string) {
 func (a *app) converse(ctx context.Context, prompt string) error {
 	ctx, a.interrupt = context.WithCancel(ctx)
 	defer a.interrupt()
+	a.conversing.Store(true)
+	defer a.conversing.Store(false)
 	unsent, err := a.task.Load().Prompt(ctx, prompt)
 	if err != nil {
 		a.screen.Offer(unsent)
@@ -183,21 +187,24 @@ func (a *app) Retry(ctx context.Context, cause error) error {
 	return a.confirm(ctx, screen.Question{Title: "The work has stopped", Body: prose("The conversation is kept.")}, label, "Not now")
 }
 
-// shell runs a command of the user's in the sandbox, on a terminal of its own.
+// shell runs a command of the user's in the sandbox, on a terminal of its own. The model gets its output with the next prompt.
 func (a *app) shell(ctx context.Context, command string) error {
 	if strings.TrimSpace(command) == "" {
 		return nil
 	}
 	argv := append([]string{"env", "TERM=xterm-256color"}, words.InShell(command)...)
 	var status int
-	err := a.screen.InPane(func(size link.Size, stdio link.Stdio) error {
+	output, err := a.screen.InPane(func(size link.Size, stdio link.Stdio) error {
 		return a.task.Load().Exec(ctx, "!"+command, func(box link.Executor) (err error) {
 			status, err = box.Exec(ctx, link.Command{Argv: argv, Terminal: &size, TerminalStderr: true}, stdio)
 			return err
 		})
 	})
-	if err == nil && status != 0 {
+	if err != nil {
+		return err
+	}
+	if a.task.Load().TellOfCommand(command, output, status); status != 0 {
 		a.note(fmt.Sprintf("Exit status %d.", status))
 	}
-	return err
+	return nil
 }

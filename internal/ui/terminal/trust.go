@@ -41,6 +41,7 @@ func describeFolder(dir string, verdict trust.Verdict) render.Block {
 		section("Since it was last trusted:", verdict.Changes)
 		section("What its files would do:", verdict.Snapshot.Grants)
 		section("Its files for iflow:", verdict.Snapshot.Files())
+		section("Its skills and sub-agents that you have not accepted yet:", verdict.Waiting())
 		return lines
 	}
 }

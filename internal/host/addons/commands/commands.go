@@ -4,18 +4,19 @@ package commands
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
-	"go.yaml.in/yaml/v3"
 
-	"iflow/internal/shared/hint"
-	"iflow/internal/shared/untrusted"
+	"iflow/internal/host/addons/matter"
 	"iflow/internal/shared/words"
 )
 
@@ -35,6 +36,16 @@ type definition struct {
 	Prompt      string `toml:"prompt"`
 }
 
+//go:embed review.md
+var review []byte
+
+// BuiltIn returns the commands that need no file. One of the user's takes the place of one with its name.
+func BuiltIn() []Command {
+	command, _ := Parse("review", "review.md", review) // it is ours
+	command.Origin = ""
+	return []Command{command}
+}
+
 // Name returns the name of the command in a file, given relative to its commands folder.
 func Name(file string) string {
 	words := strings.Fields(strings.TrimSuffix(file, path.Ext(file)))
@@ -43,13 +54,13 @@ func Name(file string) string {
 
 // Parse reads a .toml or .md file, whose path is origin.
 func Parse(name, origin string, data []byte) (Command, error) {
-	decode, markdown := fromTOML, path.Ext(origin) == ".md"
-	if markdown {
-		decode = fromMarkdown
+	decode, openings := fromTOML, []string{"@{", "!{"}
+	if path.Ext(origin) == ".md" {
+		decode, openings = fromMarkdown, append(openings, "!`")
 	}
-	text := untrusted.Text(data)
-	if strings.ContainsRune(text, utf8.RuneError) && !utf8.Valid(data) {
-		return Command{}, hint.Errorf("it is not UTF-8").Try("save it in that encoding")
+	text, err := matter.Decode(data)
+	if err != nil {
+		return Command{}, err
 	}
 	def, err := decode(text)
 	if err != nil {
@@ -58,7 +69,7 @@ func Parse(name, origin string, data []byte) (Command, error) {
 	if strings.TrimSpace(def.Prompt) == "" {
 		return Command{}, errors.New("it has no prompt")
 	}
-	pieces, err := split(def.Prompt, markdown)
+	pieces, err := split(def.Prompt, openings...)
 	return Command{Name: name, Description: strings.TrimSpace(def.Description), Origin: origin, pieces: pieces}, err
 }
 
@@ -71,33 +82,23 @@ func fromTOML(text string) (def definition, err error) {
 	return def, err
 }
 
-func fromMarkdown(text string) (def definition, err error) {
-	isFence := func(line string) bool { return strings.TrimSpace(line) == "---" }
-	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	if !isFence(first) {
-		return definition{Prompt: text}, nil
+func fromMarkdown(text string) (definition, error) {
+	doc, err := matter.Parse(text, []string{"argument-hint", "allowed-tools", "model"})
+	if errors.Is(err, matter.ErrNone) {
+		err = nil
 	}
-	end := 0
-	for line := range strings.Lines(rest) {
-		if isFence(line) {
-			return definition{Description: describe(rest[:end]), Prompt: rest[end+len(line):]}, nil
-		}
-		end += len(line)
-	}
-	return def, errors.New("its front matter has no closing ---")
+	return definition{Description: doc.Get("description").Text(), Prompt: doc.Body}, err
 }
 
-// describe finds the description in front matter, which often only looks like
-// YAML, as with "argument-hint: [file] [line]".
-func describe(frontMatter string) string {
-	var matter struct{ Description string }
-	if yaml.Unmarshal([]byte(frontMatter), &matter) == nil {
-		return matter.Description
-	}
-	_, rest, _ := strings.Cut("\n"+frontMatter, "\ndescription:")
-	line, _, _ := strings.Cut(rest, "\n")
-	return line
+// OfSkill returns the command for a skill's instructions, after which comes more for the model.
+func OfSkill(name, description, origin, instructions, more string) Command {
+	instructions = allArguments().ReplaceAllString(instructions, placeholder+"$1")
+	pieces, _ := split(instructions, "!`") // only a brace can be left open
+	return Command{Name: name, Description: description, Origin: origin, pieces: append(pieces, piece{prose, more})}
 }
+
+// allArguments matches a skill's placeholder. One with an index stays, and the model fills it in.
+var allArguments = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$ARGUMENTS([^\[\w]|$)`) })
 
 // Invocation splits a line such as "/git:commit quickly" into a name and arguments.
 func Invocation(line string) (name, args string, ok bool) {
@@ -125,11 +126,13 @@ type piece struct {
 	text string
 }
 
-func split(prompt string, markdown bool) (pieces []piece, err error) {
+// split takes a prompt apart at those of the openings that its format has.
+func split(prompt string, openings ...string) (pieces []piece, err error) {
 	done := 0
 	for at := 0; at+1 < len(prompt); at++ {
 		what, length := script, 0
 		switch opening := prompt[at : at+2]; {
+		case !slices.Contains(openings, opening):
 		case opening == "@{":
 			what = file
 			fallthrough
@@ -138,7 +141,7 @@ func split(prompt string, markdown bool) (pieces []piece, err error) {
 				return nil, fmt.Errorf("the %s on line %d of its prompt is never closed", opening, 1+strings.Count(prompt[:at], "\n"))
 			}
 		// In "`done!` and `x`" the mark ends a piece of code.
-		case opening == "!`" && markdown && (at == 0 || strings.ContainsRune(" \t\n", rune(prompt[at-1]))):
+		case at == 0 || strings.ContainsRune(" \t\n", rune(prompt[at-1])):
 			length = strings.IndexByte(prompt[at+2:], '`')
 		}
 		if length > 0 {

@@ -24,7 +24,7 @@ import (
 // Event is a moment at which hooks run.
 type Event string
 
-// The events, by Gemini CLI's names, and the one that only iFlow CLI has.
+// The events, by Gemini CLI's names, and those that only iFlow CLI has.
 const (
 	SessionStart        Event = "SessionStart"
 	SetUpEnvironment    Event = "SetUpEnvironment"
@@ -37,6 +37,7 @@ const (
 	AfterTool           Event = "AfterTool"
 	PreCompress         Event = "PreCompress"
 	AfterAgent          Event = "AfterAgent"
+	SubagentStop        Event = "SubagentStop"
 	SessionEnd          Event = "SessionEnd"
 )
 
@@ -66,7 +67,7 @@ var spellings = map[string]struct {
 	"BeforeToolSelection": {BeforeToolSelection, Gemini}, "PreCompress": {PreCompress, Gemini},
 
 	"UserPromptSubmit": {BeforeAgent, IFlow}, "Stop": {AfterAgent, IFlow}, "PreToolUse": {BeforeTool, IFlow},
-	"PostToolUse": {AfterTool, IFlow}, "SetUpEnvironment": {SetUpEnvironment, IFlow},
+	"PostToolUse": {AfterTool, IFlow}, "SetUpEnvironment": {SetUpEnvironment, IFlow}, "SubagentStop": {SubagentStop, IFlow},
 }
 
 // Definition is a hook as a file gives it. Its text is not safe to show as it is.
@@ -98,8 +99,6 @@ type Hook struct {
 func New(def Definition) (Hook, error) {
 	spelling, known := spellings[def.On]
 	switch {
-	case def.On == "SubagentStop":
-		return Hook{}, errors.New("iflow has no sub-agents")
 	case !known:
 		return Hook{}, hint.Errorf("there is no such event").Try("write one of %s", strings.Join(slices.Sorted(maps.Keys(spellings)), ", "))
 	case cmp.Or(def.Type, "command") != "command":
@@ -175,6 +174,6 @@ func (h Hook) matches(in Input) bool {
 	case h.Event == Notification:
 		return h.whole.MatchString(in.NotificationType) || h.anywhere.MatchString(in.Message)
 	}
-	occasion := cmp.Or(in.Source, in.Reason, in.Trigger)
+	occasion := cmp.Or(in.Source, in.Reason, in.Trigger, in.Agent)
 	return occasion == "" || h.whole.MatchString(occasion)
 }

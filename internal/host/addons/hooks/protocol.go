@@ -25,6 +25,7 @@ type Input struct {
 	Trigger string `json:"trigger,omitempty"` // auto or manual
 
 	Prompt string `json:"prompt,omitempty"`
+	Agent  string `json:"agent_type,omitempty"`
 	*Ending
 
 	Tool   *policy.Call `json:"-"`

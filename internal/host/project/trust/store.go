@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -131,7 +132,8 @@ func (s Store) Judge(dir string, snapshot Snapshot) (Verdict, error) {
 	if err != nil {
 		return verdict, err
 	}
-	verdict.Level, verdict.bound = Trusted, true
+	verdict.Level, verdict.bound, verdict.accepted = Trusted, true, map[string]string{}
+	maps.Copy(verdict.accepted, agreed.Definitions)
 	if verdict.Changes = snapshot.since(agreed); verdict.Changes != nil {
 		verdict.Level = Changed
 	}

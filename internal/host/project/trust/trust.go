@@ -3,6 +3,9 @@
 // Trust is given to a folder and bound to the files in it that the host obeys:
 // when one of them appears, changes or goes, the question is asked again. [Read]
 // gathers those files, and [Store.Judge] gives the verdict.
+//
+// The definitions of skills and sub-agents are bound one by one. One that is new or has
+// changed is left out until it is accepted, and the folder stays trusted.
 package trust
 
 import (
@@ -40,6 +43,30 @@ type Verdict struct {
 	Changes []string
 
 	bound bool
+	// accepted are the digests of the definitions that were agreed to. It is nil if any will do.
+	accepted map[string]string
+}
+
+// Accepts reports whether a skill's or a sub-agent's file may be used as it now is.
+func (v Verdict) Accepts(name string) bool {
+	return v.Level == Trusted && (v.accepted == nil || v.accepted[name] == v.Snapshot.Definitions[name])
+}
+
+// Waiting returns the files of skills and sub-agents that it does not accept.
+func (v Verdict) Waiting() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.Snapshot.Definitions)), v.Accepts)
+}
+
+// SharedFrom returns the verdict on a folder that has the trust of another, and accepts what that does.
+func (v Verdict) SharedFrom(other Verdict, origin string) Verdict {
+	v.Level, v.Origin, v.accepted = Trusted, origin, other.accepted
+	return v
+}
+
+// Keeping returns a snapshot of a bound folder's files that accepts no further definition.
+func (v Verdict) Keeping(s Snapshot) Snapshot {
+	s.Definitions = v.accepted
+	return s
 }
 
 // Bound reports whether the folder is trusted by a rule, and so for the files that
@@ -52,10 +79,16 @@ type Snapshot struct {
 	Digests map[string]string `json:"digests"`
 	// Grants say, a line each, what the files would run, mount, allow or redirect.
 	Grants []string `json:"grants"`
+	// Definitions has the digests of the files of skills and sub-agents.
+	Definitions map[string]string `json:"definitions,omitempty"`
 }
 
-// Snapshot digests the files.
-func (f Files) Snapshot(grants []string) Snapshot {
+// Snapshot digests the files, and the definitions that go with them.
+func (f Files) Snapshot(grants []string, definitions Files) Snapshot {
+	return Snapshot{f.digests(), grants, definitions.digests()}
+}
+
+func (f Files) digests() map[string]string {
 	digests := map[string]string{}
 	for name, file := range f {
 		digests[name] = "unreadable"
@@ -64,7 +97,7 @@ func (f Files) Snapshot(grants []string) Snapshot {
 			digests[name] = hex.EncodeToString(sum[:])
 		}
 	}
-	return Snapshot{digests, grants}
+	return digests
 }
 
 // Files returns the names of the files in order.

@@ -46,7 +46,7 @@ func TestTheNearestRuleGoverns(t *testing.T) {
 	check("/both", Trusted)
 
 	// The first look at /code bound it to having no files.
-	got, err := s.Judge(root+"/code", Files{".iflow/.env": {}}.Snapshot(nil))
+	got, err := s.Judge(root+"/code", Files{".iflow/.env": {}}.Snapshot(nil, nil))
 	if err != nil || got.Level != Changed {
 		t.Errorf("got %+v, %v", got, err)
 	}

@@ -51,8 +51,11 @@ var (
 	SettingsFiles = []string{"settings.json", EnvFile, "sandbox.Dockerfile", "sandbox.bashrc", "sandbox-macos-*.sb", "policies/*.toml"}
 )
 
-// What other vendors' agents obey, which the sandbox must not change either. iflow reads none
-// of it, so it has no part in a folder's trust.
+// DefinitionFolders hold the folders "skills" and "agents". The weakest is first.
+var DefinitionFolders = []string{".claude", ".gemini", ".agents", ".iflow"}
+
+// What other vendors' agents obey, which the sandbox must not change either. iflow reads only
+// the skills and sub-agents in it, so the rest has no part in a folder's trust.
 var (
 	// AgentSettings are folders and files that can name hooks, servers, or where a key is sent.
 	AgentSettings = []string{".claude", ".codex", ".qwen", ".opencode", ".agents",

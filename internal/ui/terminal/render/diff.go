@@ -10,7 +10,7 @@ import (
 
 const gitHeader = "diff --git "
 
-// Diff colours a unified diff and numbers its lines. With names, it also shows
+// Diff colours a unified diff, numbers its lines and marks the words that differ. With names, it also shows
 // which file each part is of.
 func Diff(t *Theme, diff string, names bool, width int) (lines []string) {
 	var h hunk
@@ -20,14 +20,21 @@ func Diff(t *Theme, diff string, names bool, width int) (lines []string) {
 			lines = append(lines, Verbatim(t.Bold, strings.Replace(label, "b/", "", 1), width)...)
 		}
 	}
-	for line := range strings.Lines(Exact(strings.ReplaceAll(diff, "\r\n", "\n"))) {
-		line = strings.TrimSuffix(line, "\n")
+	if diff == "" {
+		return nil
+	}
+	all := strings.Split(strings.TrimSuffix(Exact(strings.ReplaceAll(diff, "\r\n", "\n")), "\n"), "\n")
+	var marks map[int][]cells
+	if len(diff) <= maxHighlighted {
+		marks = markWords(all)
+	}
+	for i, line := range all {
 		if number, inside := h.take(line); inside {
 			language := strings.TrimPrefix(path.Ext(h.file), ".")
 			if !t.tinted || len(diff) > maxHighlighted {
 				language = ""
 			}
-			lines = append(lines, t.diffLine(number, line, language, width)...)
+			lines = append(lines, t.diffLine(number, line, language, marks[i], width)...)
 			continue
 		}
 		switch {
@@ -56,18 +63,27 @@ func Diff(t *Theme, diff string, names bool, width int) (lines []string) {
 	return lines
 }
 
-func (t *Theme) diffLine(number int, line, language string, width int) []string {
-	var style, sign lipgloss.Style
+func (t *Theme) diffLine(number int, line, language string, changed []cells, width int) []string {
+	var style, sign, marked lipgloss.Style
 	switch line[0] {
 	case '+':
-		style, sign = t.added, t.Good
+		style, sign, marked = t.added, t.Good, t.addedWords
 	case '-':
-		style, sign = t.removed, t.Bad
+		style, sign, marked = t.removed, t.Bad, t.removedWords
 	}
 	margin := t.Muted.Render(fmt.Sprintf("%4d ", number))
 	width -= lipgloss.Width(margin) + 2
 	parts, mark := t.code(style, language, line[1:], width), line[:1]+" "
+	column := 0
 	for i, part := range parts {
+		var ranges []lipgloss.Range
+		columns := lipgloss.Width(part)
+		for _, c := range changed {
+			if start, end := max(0, c.start-column), min(columns, c.end-column); start < end {
+				ranges = append(ranges, lipgloss.NewRange(start, end, marked))
+			}
+		}
+		part, column = lipgloss.StyleRanges(part, ranges...), column+columns
 		if t.tinted && line[0] != ' ' {
 			part += style.Render(strings.Repeat(" ", max(0, width-lipgloss.Width(part))))
 		}

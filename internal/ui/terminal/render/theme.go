@@ -17,9 +17,9 @@ type Theme struct {
 	Spoken bool
 
 	keyword, literal, number lipgloss.Style
-	// added and removed are for the lines of a diff.
-	added, removed lipgloss.Style
-	tinted         bool
+	// These are for the lines of a diff, and for the words in them that differ.
+	added, removed, addedWords, removedWords lipgloss.Style
+	tinted                                   bool
 }
 
 type palette struct{ accent, muted, good, warn, bad, keyword, literal, number string }
@@ -93,16 +93,18 @@ func (p palette) theme() *Theme {
 		Accent: ink(p.accent), Muted: ink(p.muted), Good: ink(p.good), Warn: ink(p.warn), Bad: ink(p.bad),
 		Bold: lipgloss.NewStyle().Bold(true), Alarm: ink(p.bad).Bold(true).Reverse(true),
 		keyword: ink(p.keyword), literal: ink(p.literal), number: ink(p.number), added: ink(p.good), removed: ink(p.bad),
+		addedWords: ink(p.good).Reverse(true), removedWords: ink(p.bad).Reverse(true),
 	}
 }
 
 // Tint marks the lines of a diff by their background, which leaves their text free
 // for highlighting. It takes a terminal that has all colours, and has told its own.
 func (t *Theme) Tint(background color.Color) {
-	wash := func(ink lipgloss.Style) lipgloss.Style {
-		return lipgloss.NewStyle().Background(lipgloss.Blend1D(8, background, ink.GetForeground())[1])
+	wash := func(ink lipgloss.Style, strength int) lipgloss.Style {
+		return lipgloss.NewStyle().Background(lipgloss.Blend1D(8, background, ink.GetForeground())[strength])
 	}
-	t.added, t.removed, t.tinted = wash(t.Good), wash(t.Bad), true
+	t.added, t.removed, t.tinted = wash(t.Good, 1), wash(t.Bad, 1), true
+	t.addedWords, t.removedWords = wash(t.Good, 3).Bold(true), wash(t.Bad, 3).Bold(true)
 }
 
 // Mark returns a symbol and the space after it, or for a screen reader its meaning.

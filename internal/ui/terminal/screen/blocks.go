@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"slices"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -74,7 +75,14 @@ func entered(line string) render.Block {
 		if command, found := strings.CutPrefix(line, "!"); found {
 			return render.Marked(t.Mark(t.Warn, "$", "Your command"), t.Bold, command, width)
 		}
-		return render.Marked(t.Mark(t.Accent, ">", "You"), t.Bold, line, width)
+		lines := render.Marked(t.Mark(t.Accent, ">", "You"), t.Bold, line, width)
+		// What was typed around a long paste is at its ends.
+		const kept = 3
+		if isLong(line) && len(lines) > foldLines {
+			gap := t.Muted.Render("  … " + render.Count(len(lines)-2*kept, "more line"))
+			return slices.Concat(lines[:kept], []string{gap}, render.Tail(lines, kept))
+		}
+		return lines
 	}
 }
 

@@ -23,6 +23,7 @@ type composer struct {
 	staying           bool       // whether that outlasts the next line
 	prompts, commands input.History
 	completion        completion
+	pastes            pastes
 }
 
 func (c *composer) useVim(on bool) {
@@ -93,6 +94,8 @@ func (c *composer) key(key tea.KeyPressMsg) {
 		c.shell, c.staying = !c.shell, false
 	case name == "backspace" && empty:
 		c.shell = false
+	case name == "backspace" && c.pastes.labelAtEnd(c.Before()) != "":
+		c.Replace(len(c.pastes.labelAtEnd(c.Before())), "")
 	case name == "ctrl+j" || key.Code == tea.KeyEnter:
 		c.Insert("\n")
 	case name == "ctrl+r":
@@ -116,7 +119,7 @@ func (c *composer) enter() string {
 		c.Replace(1, "\n")
 		return ""
 	}
-	line := strings.TrimSpace(c.Text())
+	line := strings.TrimSpace(c.pastes.unfold(c.Text()))
 	if c.Set(""); line == "" {
 		c.staying = c.shell
 		return ""
@@ -131,8 +134,11 @@ func (c *composer) enter() string {
 	return line
 }
 
-func (c *composer) view(t *render.Theme, width, height int) ([]string, *tea.Cursor) {
+func (c *composer) view(t *render.Theme, busy bool, width, height int) ([]string, *tea.Cursor) {
 	prompt, border, title, placeholder := t.Accent.Render("> "), t.Muted, "", "Ask anything, @ for files, / for commands, ! for the shell"
+	if busy {
+		placeholder = "Enter steers the work, Tab queues a line for afterwards"
+	}
 	if c.shell {
 		prompt, border, title, placeholder = t.Warn.Render("$ "), t.Warn, "Shell command", "Type one, or press Enter to stay in the shell"
 		if c.staying {

@@ -70,6 +70,8 @@ func (c *conversation) show(event session.Event) {
 		c.call(e.CallID).output = e.Tail
 	case session.ToolFinished:
 		c.endCall(c.call(e.Call.ID), e.Result)
+	case session.Subagent:
+		c.showSubagent(e)
 	case session.Compressed:
 		c.print(Note(fmt.Sprintf("The conversation was compressed from about %d to %d tokens.", e.Before, e.After)))
 	case session.Progress:
@@ -81,9 +83,11 @@ func (c *conversation) show(event session.Event) {
 	}
 }
 
-func (c *conversation) call(id string) *toolCall {
-	if i := slices.IndexFunc(c.calls, func(call *toolCall) bool { return call.ID == id }); i >= 0 {
-		return c.calls[i]
+func (c *conversation) call(id string) *toolCall { return findCall(c.calls, id) }
+
+func findCall(calls []*toolCall, id string) *toolCall {
+	if i := slices.IndexFunc(calls, func(call *toolCall) bool { return call.ID == id }); i >= 0 {
+		return calls[i]
 	}
 	return &toolCall{}
 }
@@ -94,6 +98,10 @@ func (c *conversation) endCall(call *toolCall, result chat.Result) {
 	if todos := call.todos(); todos != nil {
 		c.task = inProgress(todos)
 	}
+	c.printCall(call)
+}
+
+func (c *conversation) printCall(call *toolCall) {
 	if call.brief() {
 		c.printCompact(call.folded)
 	} else {

@@ -60,6 +60,7 @@ func (f *fixture) Write(p []byte) (int, error) {
 
 func (f *fixture) Start(context.Context) error { return nil }
 func (f *fixture) Urgent(string) bool          { return false }
+func (f *fixture) Steers(line string) bool     { return !isCommand(line) }
 func (f *fixture) SetMode(policy.Mode) error   { return nil }
 
 func (f *fixture) Edit(_ context.Context, text string) (string, error) { return text, nil }

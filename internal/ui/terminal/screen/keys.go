@@ -12,11 +12,12 @@ import (
 // Keys describes the keys, for help.
 func Keys() []render.Row {
 	return []render.Row{
+		{Label: "Enter", Text: "During work: steer it. Calls that have not begun wait for the model to read your line"},
 		{Label: "Esc", Text: "Cancel the work. Twice when idle: /rewind"},
 		{Label: "Shift+Tab", Text: "Cycle the default, auto-edit and plan modes"},
 		{Label: "Ctrl+Y", Text: "Turn yolo mode on or off"},
 		{Label: "Ctrl+J", Text: `Start a new line; so do Shift+Enter and \ before Enter`},
-		{Label: "Tab", Text: "Complete a /command or an @path"},
+		{Label: "Tab", Text: "Complete a /command or an @path. During work: queue the line for afterwards"},
 		{Label: "Up, Ctrl+R", Text: "Go through the history, or search it"},
 		{Label: "Ctrl+X, Ctrl+G", Text: "Open the input, or what a question is about, in an editor"},
 		{Label: "Ctrl+O", Text: "Show the output and reasoning that were folded"},
@@ -51,7 +52,9 @@ func (m *model) compose(key tea.KeyPressMsg, repeated bool) {
 	empty := m.composer.Text() == ""
 	switch name := key.String(); {
 	case name == "enter":
-		m.submit(m.composer.enter())
+		m.submit(m.composer.enter(), false)
+	case name == "tab" && m.work.busy() && !empty:
+		m.submit(m.composer.enter(), true)
 	case name == "ctrl+c" && m.work.leaving:
 		m.do(tea.Quit)
 	case (name == "esc" || name == "ctrl+c") && m.work.busy():
@@ -63,7 +66,7 @@ func (m *model) compose(key tea.KeyPressMsg, repeated bool) {
 	case name == "esc" && !empty:
 		m.footer.await(name, "Esc again clears the input")
 	case name == "esc" && repeated:
-		m.submit("/rewind")
+		m.submit("/rewind", false)
 	case name == "esc":
 		m.footer.await(name, "Esc again rewinds")
 	case (name == "ctrl+c" || name == "ctrl+d") && empty && repeated:
@@ -71,7 +74,7 @@ func (m *model) compose(key tea.KeyPressMsg, repeated bool) {
 	case (name == "ctrl+c" || name == "ctrl+d") && empty:
 		m.footer.await(name, "Press it again to quit")
 	case name == "up" && empty && len(m.work.queue) > 0:
-		m.work.queue = m.composer.takeBack(m.work.queue)
+		m.work.queue, m.work.steering = m.composer.takeBack(m.work.queue), 0
 	case name == "ctrl+x" || name == "ctrl+g":
 		m.editInput()
 	case name == "ctrl+o":
@@ -94,7 +97,7 @@ func (m *model) paste(text string) {
 	case m.pane != nil:
 		m.pane.Paste(text)
 	default:
-		m.composer.Insert(text)
+		m.composer.Insert(m.composer.pastes.fold(text))
 	}
 	if d != nil {
 		m.typedPast(d, text)
@@ -102,7 +105,7 @@ func (m *model) paste(text string) {
 }
 
 func (m *model) editInput() {
-	text := m.composer.Text()
+	text := m.composer.pastes.unfold(m.composer.Text())
 	m.beside(func(ctx context.Context) (err error) {
 		text, err = m.driver.Edit(ctx, text)
 		return err

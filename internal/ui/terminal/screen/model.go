@@ -5,6 +5,7 @@ import (
 	"image/color"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -44,6 +45,8 @@ type model struct {
 	questions  questions
 	pane       *pane // nil unless a command of the user's runs
 	footer     footer
+
+	steering atomic.Bool // whether a line waits to steer, for any goroutine
 
 	// attentive is whether the last key gave an answer or sent a line that did not
 	// have to wait, so that the person is looking for what comes of it.
@@ -103,6 +106,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 // settle starts whatever the new state calls for.
 func (m *model) settle() tea.Cmd {
 	m.advance()
+	m.steering.Store(m.work.steering > 0)
 	m.present()
 	m.animate()
 	m.complete()
@@ -161,7 +165,7 @@ func (m *model) frame() (lines []string, cursor *tea.Cursor) {
 	case m.pane != nil:
 		focus, cursor = m.pane.view(m.theme)
 	default:
-		focus, cursor = m.composer.view(m.theme, m.width, room-len(footer))
+		focus, cursor = m.composer.view(m.theme, m.work.busy() && m.work.doing == "", m.width, room-len(footer))
 		above = slices.Concat(m.talk.view(m.theme, m.width), m.work.view(m.theme, m.talk.doing(), m.width), []string{""})
 	}
 	lines = slices.Concat(above, focus, footer)

@@ -31,8 +31,8 @@ type pane struct {
 }
 
 // InPane calls run with a pane's size and stdio, and leaves what the pane shows
-// in the conversation.
-func (s *Screen) InPane(run func(link.Size, link.Stdio) error) error {
+// in the conversation. It returns that as plain text.
+func (s *Screen) InPane(run func(link.Size, link.Stdio) error) (shown string, err error) {
 	p, sized := &pane{controls: make(chan link.Control, 16)}, make(chan link.Size, 1)
 	s.send(func(m *model) {
 		size := m.paneSize()
@@ -44,14 +44,10 @@ func (s *Screen) InPane(run func(link.Size, link.Stdio) error) error {
 	select {
 	case size = <-sized:
 	case <-s.ctx.Done():
-		return s.ctx.Err()
+		return "", s.ctx.Err()
 	}
 	in := p.input()
 	defer in.Close()
-	defer s.send(func(m *model) {
-		m.pane = nil
-		m.scrollback.add(p.close())
-	})
 	out := writerFunc(func(data []byte) {
 		data = slices.Clone(data)
 		s.send(func(m *model) {
@@ -60,7 +56,20 @@ func (s *Screen) InPane(run func(link.Size, link.Stdio) error) error {
 			}
 		})
 	})
-	return run(size, link.Stdio{In: in, Out: out, Err: out, Controls: p.controls})
+	err = run(size, link.Stdio{In: in, Out: out, Err: out, Controls: p.controls})
+	closed := make(chan []string, 1)
+	s.send(func(m *model) {
+		lines := p.close()
+		m.pane = nil
+		m.scrollback.add(func(t *render.Theme, _ int) []string { return quoted(t, lines) })
+		closed <- lines
+	})
+	select {
+	case lines := <-closed:
+		return ansi.Strip(strings.Join(lines, "\n")), err
+	case <-s.ctx.Done():
+		return "", err
+	}
 }
 
 func (m *model) paneSize() link.Size {
@@ -185,8 +194,7 @@ func (p *pane) view(t *render.Theme) (lines []string, cursor *tea.Cursor) {
 	return append(quoted(t, p.rows(least)), "  "+t.Muted.Render(hint)), cursor
 }
 
-func (p *pane) close() render.Block {
-	var lines []string
+func (p *pane) close() (lines []string) {
 	for y := range p.ScrollbackLen() {
 		lines = append(lines, p.line(p.ScrollbackCellAt, y))
 	}
@@ -194,7 +202,7 @@ func (p *pane) close() render.Block {
 	if pipe, ok := p.InputPipe().(io.Closer); ok { // closing the emulator would race with its reader
 		pipe.Close()
 	}
-	return func(t *render.Theme, _ int) []string { return quoted(t, lines) }
+	return lines
 }
 
 // writerFunc is a function that takes all that is written.

@@ -33,7 +33,7 @@ func TestNoOutputBreaksThePane(t *testing.T) {
 			}
 		}
 		_, _ = io.WriteString(p, "\x1bcok")
-		if lines := p.close()(theme, 80); !strings.Contains(lines[len(lines)-1], "ok") {
+		if lines := p.close(); !strings.Contains(lines[len(lines)-1], "ok") {
 			t.Fatalf("seed %d: the pane ends in %q", seed, lines[len(lines)-1])
 		}
 		in.Close()

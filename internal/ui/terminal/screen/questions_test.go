@@ -170,7 +170,7 @@ var sources = map[string]func(f *fixture, text string){
 		f.Show(session.ToolFinished{Call: call})
 	},
 	"pane": func(f *fixture, text string) {
-		_ = f.InPane(func(_ link.Size, stdio link.Stdio) error {
+		_, _ = f.InPane(func(_ link.Size, stdio link.Stdio) error {
 			_, err := stdio.Out.Write([]byte(strings.ReplaceAll(text, "\n", "\r\n")))
 			f.wait(2 * moment)
 			return err

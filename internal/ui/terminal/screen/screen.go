@@ -14,6 +14,7 @@ import (
 	"errors"
 	"io"
 	"os/exec"
+	"sync/atomic"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -30,9 +31,10 @@ type Driver interface {
 	// Submit deals with a prompt, a "/command" or a "!command", one at a time.
 	// Esc ends ctx.
 	Submit(ctx context.Context, line string) error
-	// Urgent reports whether a line may be submitted beside another. It and
-	// SetMode must not block or call the screen.
+	// Urgent reports whether a line may be submitted beside another, and Steers whether it is
+	// for the model. They and SetMode must not block or call the screen.
 	Urgent(line string) bool
+	Steers(line string) bool
 	SetMode(mode policy.Mode) error
 	// Suggest completes the text before the cursor.
 	Suggest(ctx context.Context, before string) []Suggestion
@@ -49,9 +51,10 @@ type Look struct {
 // Screen is a running interface. Its methods may be called from any goroutine,
 // and do nothing once [Screen.Run] has returned.
 type Screen struct {
-	program *tea.Program
-	ctx     context.Context
-	cancel  context.CancelFunc
+	program  *tea.Program
+	steering *atomic.Bool
+	ctx      context.Context
+	cancel   context.CancelFunc
 }
 
 // change is a message that says itself what to do with the model.
@@ -60,10 +63,14 @@ type change func(m *model)
 // New returns a screen on a terminal. It ends with ctx.
 func New(ctx context.Context, driver Driver, look Look, in io.Reader, out io.Writer) *Screen {
 	ctx, cancel := context.WithCancel(ctx)
-	program := tea.NewProgram(newModel(ctx, driver, look), tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out),
+	m := newModel(ctx, driver, look)
+	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out),
 		tea.WithoutSignalHandler(), tea.WithFilter(filter))
-	return &Screen{program, ctx, cancel}
+	return &Screen{program, &m.steering, ctx, cancel}
 }
+
+// Steering reports whether a line waits to steer the work in hand. It is submitted when that returns.
+func (s *Screen) Steering() bool { return s.steering.Load() }
 
 // filter sees each message before Bubble Tea does.
 func filter(current tea.Model, msg tea.Msg) tea.Msg {
@@ -128,7 +135,7 @@ func (s *Screen) Offer(text string) { s.send(func(m *model) { m.giveBack(text) }
 
 // Enter queues a line as if it had been typed before any other.
 func (s *Screen) Enter(line string) {
-	s.send(func(m *model) { m.work.queue = append([]string{line}, m.work.queue...) })
+	s.send(func(m *model) { m.work.queue, m.work.steering = append([]string{line}, m.work.queue...), 0 })
 }
 
 // Preload supplies the input's history from earlier runs.

@@ -26,6 +26,7 @@ var verbs = map[string]string{
 	"read_file": "Read", "read_many_files": "Read", "write_file": "Write", "replace": "Edit", policy.PatchTool: "Edit",
 	"list_directory": "List", "glob": "Find", "grep_search": "Search", policy.ShellTool: "Run",
 	"write_todos": "To do", policy.AskTool: "Ask", policy.EnterPlanTool: "Plan", policy.ExitPlanTool: "Plan",
+	policy.AgentTool: "Agent", policy.SkillTool: "Skill",
 }
 
 // toolCall is one call, from its start to its result.
@@ -36,6 +37,17 @@ type toolCall struct {
 	result       chat.Result
 	// replayed calls come from a transcript, which does not say whether they failed.
 	replayed bool
+	// agent is the sub-agent that has made the call, and errand the work of one that it has started.
+	agent  string
+	errand errand
+}
+
+func (c *toolCall) verb() string { return cmp.Or(verbs[c.Name], c.Name) }
+
+// onlyRead reports whether the call could change nothing, and was not denied.
+func (c *toolCall) onlyRead() bool {
+	call, err := policy.Understand(c.Call)
+	return c.result.Failure != chat.Denied && (err != nil || call.Effect == chat.Reads || c.Name == policy.SkillTool)
 }
 
 // allow takes the call as it will run, since the person may have changed it.
@@ -44,16 +56,27 @@ func (c *toolCall) allow(e session.ToolAllowed) {
 }
 
 func (c *toolCall) heading(t *render.Theme, mark string, width int) string {
-	verb := t.Bold.Render(plain.Line(cmp.Or(verbs[c.Name], c.Name), 40))
+	verb, subject := t.Bold.Render(plain.Line(c.verb(), 40)), c.subject
+	if c.agent != "" {
+		verb = t.Muted.Render(plain.Line(c.agent, 24)+": ") + verb
+	}
 	var counts string
+	if c.Name == policy.AgentTool {
+		errand := session.ErrandOf(c.Call)
+		subject = errand.Agent + ": " + errand.Prompt
+		if c.result.Text != "" && !c.replayed {
+			counts = t.Muted.Render("  " + render.Count(c.errand.count, "call"))
+		}
+	}
 	if added, removed := c.result.LinesAdded, c.result.LinesRemoved; added+removed > 0 {
 		counts = "  " + t.Good.Render(fmt.Sprint("+", added)) + " " + t.Bad.Render(fmt.Sprint("-", removed))
 	}
-	return mark + verb + " " + plain.Line(c.subject, max(width-lipgloss.Width(mark+verb+counts)-1, 1)) + counts
+	return mark + verb + " " + plain.Line(subject, max(width-lipgloss.Width(mark+verb+counts)-1, 1)) + counts
 }
 
 func (c *toolCall) running(t *render.Theme, width int) []string {
 	lines := []string{c.heading(t, t.Mark(t.Accent, "○", "Running"), width)}
+	lines = append(lines, c.errand.view(t, width)...)
 	if c.output == "" || t.Spoken {
 		return lines
 	}
@@ -73,7 +96,10 @@ func (c *toolCall) text() (_ string, failed bool) {
 	switch status := ending(text); {
 	case c.result.Failure == chat.Denied:
 		text, _, _ = strings.Cut(text, " Do not repeat it, or seek")
+	case c.Name == policy.AgentTool && c.result.Failure != "":
+		text, _, _ = strings.Cut(strings.Replace(text, ": "+context.Canceled.Error(), "", 1), " Its work so far")
 	case c.result.Failure == chat.Cancelled:
+		text, _, _ = strings.Cut(text, " Make it again if")
 		text = strings.Replace(text, ": "+context.Canceled.Error(), "", 1)
 	case c.Name == policy.ShellTool && status == "[exit status 0]":
 		return strings.TrimSuffix(strings.TrimPrefix(text, "[No output.]\n"), status), false

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,7 +27,9 @@ type work struct {
 	elapsed time.Duration // as of the last frame
 	doing   string
 	queue   []string
-	ticking bool
+	// steering counts the lines at the front of the queue for which the work is to make way.
+	steering int
+	ticking  bool
 
 	leaving bool
 	fatal   error
@@ -86,12 +89,16 @@ func (m *model) beside(job func(context.Context) error, succeeded func()) {
 	})
 }
 
-func (m *model) submit(line string) {
+// submit takes a line in. During work, a prompt steers that unless it is meant for afterwards.
+func (m *model) submit(line string, afterwards bool) {
 	switch {
 	case strings.TrimSpace(line) == "":
 	case m.work.busy() && m.driver.Urgent(line):
 		m.talk.print(entered(line))
 		m.beside(func(ctx context.Context) error { return m.driver.Submit(ctx, line) }, func() {})
+	case m.work.busy() && !afterwards && m.driver.Steers(line):
+		m.work.queue = slices.Insert(m.work.queue, m.work.steering, line)
+		m.work.steering++
 	default:
 		m.work.queue, m.attentive = append(m.work.queue, line), !m.work.busy()
 	}
@@ -103,7 +110,7 @@ func (m *model) advance() {
 		return
 	}
 	line := m.work.queue[0]
-	m.work.queue = m.work.queue[1:]
+	m.work.queue, m.work.steering = m.work.queue[1:], max(0, m.work.steering-1)
 	m.talk.open(line)
 	m.begin("", func(ctx context.Context) error { return m.driver.Submit(ctx, line) }, func(err error) {
 		switch {
@@ -114,7 +121,7 @@ func (m *model) advance() {
 			m.talk.print(Failure(err))
 		}
 		m.giveBack(m.work.queue...) // they were written for another outcome
-		m.work.queue = nil
+		m.work.queue, m.work.steering = nil, 0
 	})
 }
 
@@ -148,7 +155,10 @@ func (w *work) view(t *render.Theme, doing string, width int) (lines []string) {
 			t.Muted.Render(fmt.Sprintf("  %s · Esc cancels", w.elapsed.Truncate(time.Second)))
 	}
 	lines = []string{"", status}
-	for _, line := range render.Tail(w.queue, 3) {
+	for _, line := range render.Tail(w.queue[:w.steering], 3) {
+		lines = append(lines, t.Muted.Render("  before the next call: "+plain.Line(line, width-24)))
+	}
+	for _, line := range render.Tail(w.queue[w.steering:], 3) {
 		lines = append(lines, t.Muted.Render("  queued: "+plain.Line(line, width-10)))
 	}
 	return lines

@@ -17,6 +17,12 @@ func (r *reader) command(assigns, args []word) {
 		r.add(c)
 		return
 	}
+	for _, w := range args {
+		if len(assigns) == 0 {
+			c.Words = append(c.Words, w.value)
+		}
+		c.Globs, c.MayBeOption = c.Globs || w.globs, c.MayBeOption || w.globs && strings.IndexAny(w.value, "*?[-") == 0
+	}
 	program := path.Base(args[0].value)
 	bare := slices.Concat([]word{{written: program, value: program}}, args[1:])
 	for _, guise := range [][]word{args, bare, withoutGitOptions(bare)} {
@@ -34,7 +40,7 @@ func (r *reader) command(assigns, args []word) {
 		return
 	}
 	inner := unwrap(program, args[1:])
-	c.Doubt = inner.doubt
+	c.Doubt, c.Runs = inner.doubt, inner.commands != nil || inner.script != ""
 	c.Wrapper = inner.transparent && len(assigns) == 0 && program == args[0].value
 	r.add(c)
 	for _, words := range inner.commands {
@@ -67,6 +73,7 @@ type word struct {
 	// value is without quotes. What the shell would compute stays as written.
 	value    string
 	computed bool
+	globs    bool
 }
 
 func readWord(source string, w *syntax.Word) word {
@@ -78,6 +85,7 @@ func readWord(source string, w *syntax.Word) word {
 			switch p := part.(type) {
 			case *syntax.Lit:
 				value.WriteString(unescape(p.Value, quoted))
+				out.globs = out.globs || !quoted && strings.ContainsAny(p.Value, "*?[")
 			case *syntax.SglQuoted:
 				literal, _ := expand.Literal(&expand.Config{}, &syntax.Word{Parts: []syntax.WordPart{p}}) // nothing in it can fail
 				value.WriteString(literal)

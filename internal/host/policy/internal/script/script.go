@@ -36,6 +36,12 @@ type Command struct {
 	// Guises are other forms by which a prohibition should know it: without
 	// variables in front, without the program's folder, without git's options.
 	Guises []string
+	// Words are the program and its arguments, without quotes. There are none if variables are set for it.
+	Words []string
+	// Globs means that a word may become several names of files, and MayBeOption that one of those may begin with a hyphen.
+	Globs, MayBeOption bool
+	// Runs means that its arguments hold another of the commands.
+	Runs bool
 	// Open, if set, is the start of a command whose next word is computed.
 	Open string
 	// Doubt, if set, says why the command may run something that cannot be seen.

@@ -1,0 +1,44 @@
+package policy
+
+import "testing"
+
+var seated = Policy{Interactive: true, Sandboxed: true}
+
+func TestReadersNeedNoApproval(t *testing.T) {
+	expectLines(t, seated, Allow, "ls", "ls -la *.go", "cd src && cat a | sort -u | uniq -c | head", "rg -n 'a|b' src 2>/dev/null", "find . -name '*.go' -type f",
+		"sed -n '10,20p' a", "git --no-pager log -3", "git branch -a", "git stash list", "git diff --stat -- src/*.go", "timeout 5 git status")
+	expectLines(t, seated, Ask, "ls > f", "ls; rm f", "ls $(rm f)", "cat <(rm f)", "PATH=. ls", "./ls", "'git status'", "git -c core.pager=x log",
+		"git diff --outp=f", "git diff *", "git log --ext-diff", "git stash", "git stash drop", "git branch -D main", "git branch new", "git tag v1", "git grep -Ovi a",
+		"find . -delete", "find . -exec ls ;", "find . -fprint f", "find *", "rg --pre ./x a", "sort -o f a", "sort -uo f a", "sort --out=f a", "sort *",
+		"uniq a b", "uniq a*", "sed -i s/a/b/ f", "sed -n 'w f' a", "sed -n 1p -i f", "tree -o f", "ls | xargs rm", "cat < /dev/tcp/a/1")
+}
+
+func TestWhatTheUserHasSaidBeatsTheReaders(t *testing.T) {
+	off := seated
+	off.AutoAccept = new(false)
+	for _, p := range []Policy{off, {Interactive: true}, listed(t, seated, Confirm, "ShellTool(cat)"), listed(t, seated, Exclude, "read_file(notes/*)")} {
+		expectLines(t, p, Ask, "cat a")
+	}
+	expectLines(t, listed(t, seated, Exclude, "ShellTool(cat)"), Deny, "cat a")
+	expectLines(t, Policy{Mode: AutoEdit, Sandboxed: true}, Ask, "cat a")
+}
+
+func TestHowFarAnAnswerReaches(t *testing.T) {
+	const exact = "this exact command"
+	for line, want := range map[string]string{
+		"go test ./... -run $NAME": "go test *", "pytest -x": "pytest *", "npm run build -- -w": "npm run build *", "./gradlew test": "./gradlew test *",
+		"python3 -m pytest a": "python3 -m pytest *", "go vet . && go test . && go test -v . | head": "go vet *, go test *", "make all; rm f": "make all *, the rest exactly as it is",
+		"rm -rf build": exact, "python3.12 a.py": exact, "bash a.sh": exact, "git -C a push": exact, "A=1 go test": exact, "make": exact,
+		"uv run python a.py": exact, "npm run": exact, "sed -i s/a/b/ f": exact, "sort -o f": exact, "npx -y a": exact,
+	} {
+		approval := seated.Approval(command(line))
+		if approval == nil {
+			t.Errorf("%s: no answer lasts", line)
+		} else if got := Reach(command(line), approval.Rules); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+	p := seated.With(seated.Approval(command("go test ./a")).Rules...)
+	expectLines(t, p, Allow, "go test", "go test -v ./b")
+	expectLines(t, p, Ask, "go run .", "go testify", "go test; rm f", "go test > f", "A=1 go test")
+}
