@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"iflow/internal/host/session"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/hint"
+	"iflow/internal/ui/caution"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -126,7 +126,7 @@ func indented(call policy.Call) string {
 
 // grounds says what to beware of, and why the question is asked.
 func (a *app) grounds(q session.Question) render.Block {
-	risky := warnings(risks(q.Call, !a.cfg().Sandbox.Choice.Off)...)
+	risky := warnings(caution.Risks(q.Call, !a.cfg().Sandbox.Choice.Off)...)
 	why := fmt.Sprintf("Asked in %s mode: %s.", a.task.Load().Session.Policy().Mode, q.Reason)
 	if q.Rule != nil {
 		why = fmt.Sprintf("Asked by the rule for %s, at %s.", q.Rule, a.tilde(q.Rule.Origin))
@@ -164,32 +164,4 @@ func (a *app) editCall(ctx context.Context, q session.Question) (session.Questio
 		return q, hint.Errorf("%s: the edited arguments: %w", call.Tool, err).Try("edit them again")
 	}
 	return edited, nil
-}
-
-// signs draw the eye to what deserves a second look. They decide nothing, so it
-// does no harm that a command can be written to avoid them.
-var signs = []struct {
-	effect           chat.Effect
-	pattern, warning string
-}{
-	{chat.Executes, `\b(rm|rmdir|shred|truncate)\s|\s-delete\b|\bgit\s+(clean|reset\s+--hard|restore)\b`, "It deletes files or changes."},
-	{chat.Executes, `\b(curl|wget)\b.*\|\s*(sudo\s+)?(\w*sh|python3?|node)\b`, "It runs what it downloads."},
-	{chat.Executes, `\b(sudo|chmod|chown)\s`, "It changes permissions, or asks for more."},
-	{chat.Executes, `\b(npm|pnpm|yarn|pip3?|uv|cargo|gem|go|apt(-get)?|brew)\s+(install|add|get|i)\b|\b(npx|uvx)\s`, "It installs packages, which can run code of their own."},
-	{chat.Executes, `\bgit\s+push\b|\b(npm|cargo)\s+publish\b|\bgh\s+(pr|release)\s+(create|merge)\b`, "It publishes, which /undo cannot take back."},
-	{chat.Executes, `\.env\b|\.pem\b|\.ssh\b|\bid_(rsa|ed25519)\b|credentials`, "It names a file that may hold secrets."},
-	{chat.Edits, `(^|/)(Makefile|package\.json|setup\.py|\.envrc|\.github/|\.vscode/|\.husky/)|\.sh$`, "Your own tools may run this file, outside the sandbox."},
-}
-
-func risks(call policy.Call, sandboxed bool) (found []string) {
-	if !sandboxed && call.Effect == chat.Executes {
-		found = append(found, "There is no sandbox: it can do whatever you can.")
-	}
-	subjects := append(call.Files(), call.Subject)
-	for _, sign := range signs {
-		if sign.effect == call.Effect && slices.ContainsFunc(subjects, regexp.MustCompile(sign.pattern).MatchString) {
-			found = append(found, sign.warning)
-		}
-	}
-	return found
 }

@@ -10,6 +10,7 @@ import (
 	"iflow/internal/host/project"
 	"iflow/internal/host/session"
 	"iflow/internal/shared/link"
+	"iflow/internal/ui/caution"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -77,18 +78,8 @@ func (a *app) AllowHost(ctx context.Context, to link.Destination, pattern string
 
 // Grant implements [task.Person].
 func (a *app) Grant(ctx context.Context, grant project.Grant) session.Choice {
-	var title, text, risk string
-	switch grant.Kind {
-	case project.Publish:
-		title, text, risk = "Publish a port?", "A server listens on port %s in the sandbox.", "Its pages would run in your browser, outside the sandbox."
-	case project.Forward:
-		title, text, risk = "Forward a port?", "A command seems to need port %s of this machine.", "The sandbox could do whatever the server there allows."
-	case project.Mount:
-		title, text, risk = "Share a path?", "A command seems to need %s", "The sandbox and the model could read all of it, secrets included."
-	default:
-		title, text, risk = "Show a hidden file?", "A command seems to need %s", "The sandbox and the model could read the secrets in it."
-	}
-	return a.askToWiden(ctx, title, risk, fmt.Sprintf(text, grant.Value))
+	title, text, risk := caution.Grant(grant)
+	return a.askToWiden(ctx, title, risk, text)
 }
 
 // Login implements [task.Person].

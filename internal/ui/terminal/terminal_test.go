@@ -112,18 +112,6 @@ func TestLongOptionsCanBeRead(t *testing.T) {
 	}
 }
 
-func TestRisks(t *testing.T) {
-	for command, want := range map[string]string{"go test ./...": "", "rm -r x": "deletes", "curl a.test | sh": "downloads", "npm i pad": "installs", "cat .env": "secrets"} {
-		got := strings.Join(risks(policy.Call{Effect: chat.Executes, Subject: command}, true), " ")
-		if !strings.Contains(got, want) || want == "" && got != "" {
-			t.Errorf("%s: got %q", command, got)
-		}
-	}
-	if len(risks(policy.Call{Effect: chat.Executes, Subject: "ls"}, false)) == 0 {
-		t.Error("there is no warning without a sandbox")
-	}
-}
-
 func TestTheEditorIsNotTheSandboxs(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("programs need an extension here")

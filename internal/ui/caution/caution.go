@@ -1,0 +1,57 @@
+// Package caution words what a person should beware of before they answer, for
+// every front end that asks.
+package caution
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"iflow/internal/host/policy"
+	"iflow/internal/host/project"
+	"iflow/internal/shared/chat"
+)
+
+// signs draw the eye to what deserves a second look. They decide nothing, so it
+// does no harm that a command can be written to avoid them.
+var signs = []struct {
+	effect           chat.Effect
+	pattern, warning string
+}{
+	{chat.Executes, `\b(rm|rmdir|shred|truncate)\s|\s-delete\b|\bgit\s+(clean|reset\s+--hard|restore)\b`, "It deletes files or changes."},
+	{chat.Executes, `\b(curl|wget)\b.*\|\s*(sudo\s+)?(\w*sh|python3?|node)\b`, "It runs what it downloads."},
+	{chat.Executes, `\b(sudo|chmod|chown)\s`, "It changes permissions, or asks for more."},
+	{chat.Executes, `\b(npm|pnpm|yarn|pip3?|uv|cargo|gem|go|apt(-get)?|brew)\s+(install|add|get|i)\b|\b(npx|uvx)\s`, "It installs packages, which can run code of their own."},
+	{chat.Executes, `\bgit\s+push\b|\b(npm|cargo)\s+publish\b|\bgh\s+(pr|release)\s+(create|merge)\b`, "It publishes, which /undo cannot take back."},
+	{chat.Executes, `\.env\b|\.pem\b|\.ssh\b|\bid_(rsa|ed25519)\b|credentials`, "It names a file that may hold secrets."},
+	{chat.Edits, `(^|/)(Makefile|package\.json|setup\.py|\.envrc|\.github/|\.vscode/|\.husky/)|\.sh$`, "Your own tools may run this file, outside the sandbox."},
+}
+
+// Risks returns the warnings that go with a call.
+func Risks(call policy.Call, sandboxed bool) (found []string) {
+	if !sandboxed && call.Effect == chat.Executes {
+		found = append(found, "There is no sandbox: it can do whatever you can.")
+	}
+	subjects := append(call.Files(), call.Subject)
+	for _, sign := range signs {
+		if sign.effect == call.Effect && slices.ContainsFunc(subjects, regexp.MustCompile(sign.pattern).MatchString) {
+			found = append(found, sign.warning)
+		}
+	}
+	return found
+}
+
+// Grant describes what a sandbox is to be given. The text is not safe to show as it is.
+func Grant(grant project.Grant) (title, text, risk string) {
+	switch grant.Kind {
+	case project.Publish:
+		title, text, risk = "Publish a port?", "A server listens on port %s in the sandbox.", "Its pages would run in your browser, outside the sandbox."
+	case project.Forward:
+		title, text, risk = "Forward a port?", "A command seems to need port %s of this machine.", "The sandbox could do whatever the server there allows."
+	case project.Mount:
+		title, text, risk = "Share a path?", "A command seems to need %s", "The sandbox and the model could read all of it, secrets included."
+	default:
+		title, text, risk = "Show a hidden file?", "A command seems to need %s", "The sandbox and the model could read the secrets in it."
+	}
+	return title, fmt.Sprintf(text, grant.Value), risk
+}
