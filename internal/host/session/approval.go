@@ -19,6 +19,8 @@ import (
 type Question struct {
 	// Call has the tool, the arguments and, as its subject, the whole command or the path.
 	Call policy.Call
+	// CallID is that of its [ToolStarted], if it has had one.
+	CallID string
 	// Diff is what an edit would change, unless that cannot be worked out.
 	Diff string
 	// Plan and PlanFile are set when the model asks to leave plan mode. The file
@@ -176,7 +178,7 @@ func (h *host) judge(ctx context.Context, j *judgement) error {
 }
 
 func (h *host) askPerson(ctx context.Context, j *judgement) error {
-	q := Question{Call: j.Call, Reason: j.Reason, Rule: j.Rule, Choices: []Choice{Refuse, Once}}
+	q := Question{Call: j.Call, CallID: j.raw.ID, Reason: j.Reason, Rule: j.Rule, Choices: []Choice{Refuse, Once}}
 	q.Revise = h.reviser(j, q)
 	if err := h.addPreview(j, &q); err != nil {
 		j.decide(byMode, policy.Deny, err.Error())

@@ -159,7 +159,7 @@ func (s *Session) Include(paths []string, attached []chat.Result) {
 
 // Typed returns a user's message without the files and the notes that were added to it.
 func Typed(text string) string {
-	for _, mark := range []string{includedMark, "\n\n[sandbox] ", "\n\n[hook] "} {
+	for _, mark := range []string{includedMark, enclosedMark, "\n\n[sandbox] ", "\n\n[hook] "} {
 		text, _, _ = strings.Cut(text, mark)
 	}
 	return text

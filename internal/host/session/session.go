@@ -118,6 +118,7 @@ type Session struct {
 	advice   string        // from hooks, for the next prompt
 	included []string      // the paths to read with the next prompt
 	attached []chat.Result // and the files that have been read for it
+	enclosed chat.Message  // the text and images that a front end sent with it
 	// hasYielded says that the last prompt's work has made way for the next.
 	hasYielded bool
 }

@@ -55,6 +55,7 @@ func (h *host) nextReply(ctx context.Context, turn chat.Turn) (chat.Reply, error
 			h.history.addPrompt(turn.Text + h.advice)
 		}
 		h.advice = ""
+		h.addEnclosed()
 		if read := h.readIncluded(); read != nil {
 			return chat.Reply{Calls: read}, nil
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"iflow/agent"
 	"iflow/internal/host/addons/agents"
 	"iflow/internal/host/config"
@@ -155,7 +157,7 @@ func (t *Task) openSession() error {
 		options.Approver, options.Interviewer = t.person.Approve, t.person.Interview
 	}
 	t.Session = session.New(options)
-	if t.use(t.Conversations().New()); t.opts.Resume != "" {
+	if t.use(t.Conversations().NewAs(cmp.Or(t.opts.Conversation, uuid.New()))); t.opts.Resume != "" {
 		if err := t.Resume(t.opts.Resume); err != nil {
 			t.recorder.Close()
 			return err

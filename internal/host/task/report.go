@@ -1,6 +1,7 @@
 package task
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -69,6 +70,17 @@ func newReport(box *sandbox.Sandbox, changes workspace.Changes) *Report {
 	status := statusOf(box)
 	return &Report{Provider: status.Provider, Changes: changes, Hidden: append([]string{}, status.Hidden...), Blocked: box.Blocked(),
 		Network: box.Gate().Summary(), Pushes: box.Pushes(), open: box.Plan().Network == runner.Open}
+}
+
+// Report is that of [Task.Close] for a task that goes on. It lacks what is still in a stage.
+func (t *Task) Report(ctx context.Context) *Report {
+	t.working.Lock()
+	defer t.working.Unlock()
+	box := t.box.Load()
+	if box == nil || !box.Plan().Provider.Confines {
+		return nil
+	}
+	return newReport(box, t.workspace.SoFar(ctx))
 }
 
 // String is one line, and one more for each kind of thing that deserves a look.

@@ -19,6 +19,8 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/google/uuid"
+
 	"iflow/internal/host/addons/hooks"
 	"iflow/internal/host/addons/toolbox"
 	"iflow/internal/host/config"
@@ -50,6 +52,8 @@ type Options struct {
 	Staged bool
 	// Resume names a saved conversation to go on with, as [transcript.Dir.Find] takes it.
 	Resume string
+	// Conversation, if set, is the ID that a new one gets.
+	Conversation uuid.UUID
 	// Once says that Close follows the first prompt or command.
 	Once bool
 	// Copy is the ID of a copy to go on with, and Name what "iflow task" calls the work in it.

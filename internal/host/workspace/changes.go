@@ -73,6 +73,17 @@ func (i Ignored) Shown(names []string) (shown []string) {
 	return slices.Compact(shown)
 }
 
+// SoFar returns the changes of the steps that have ended.
+func (w *Workspace) SoFar(ctx context.Context) Changes {
+	w.owner.Lock()
+	defer w.owner.Unlock()
+	changes := w.changes(ctx)
+	if s := w.stage.Load(); s != nil {
+		changes.Refused, changes.CannotBeUndone = s.Refused(), append(changes.CannotBeUndone, s.Settings()...)
+	}
+	return changes
+}
+
 // changes goes by the checkpoints. Without them, it goes by the files' times.
 func (w *Workspace) changes(ctx context.Context) Changes {
 	c := Changes{

@@ -117,7 +117,10 @@ type Log struct {
 }
 
 // New begins a conversation, which leaves no file until it has a message.
-func (d Dir) New() *Log { return d.log(uuid.NewString()) }
+func (d Dir) New() *Log { return d.NewAs(uuid.New()) }
+
+// NewAs is [Dir.New] for an ID that was given out beforehand.
+func (d Dir) NewAs(id uuid.UUID) *Log { return d.log(id.String()) }
 
 func (d Dir) log(id string) *Log {
 	path := d.path(id)
