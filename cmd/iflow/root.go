@@ -52,6 +52,7 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 	a.sessions.addFlags(root)
 	root.RunE = a.orSessions(root.RunE)
 	a.orExtensions(root)
+	a.orEditor(root)
 	root.Flags().StringVarP(&options.prompt, "prompt", "p", "", "Work on this prompt, print the answer and exit.")
 	root.Flags().StringP(interactiveFlag, "i", "", "Begin an interactive session with this prompt.")
 	root.Flags().StringVarP(&options.format, "output-format", "o", "text", "The form of the answer: text, json or stream-json.")

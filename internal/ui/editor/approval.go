@@ -1,0 +1,125 @@
+package editor
+
+// This file is the questions that the model's calls bring.
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/coder/acp-go-sdk"
+
+	"iflow/internal/host/policy"
+	"iflow/internal/host/session"
+	"iflow/internal/ui/caution"
+	"iflow/internal/ui/terminal/render"
+)
+
+// Approve implements [task.Person].
+func (th *thread) Approve(ctx context.Context, q session.Question) (session.Answer, error) {
+	asked := question{call: th.feed.shownAs(q.CallID), input: json.RawMessage(q.Call.JSON())}
+	asked.title, asked.kind = describe(q.Call)
+	if q.PlanFile != "" {
+		asked.content = []acp.ToolCallContent{prose(q.Plan)}
+		return th.approvePlan(ctx, asked)
+	}
+	asked.content, asked.places = th.describeCall(q)
+	asked.content = append(asked.content, th.grounds(q))
+	offers := []offer[session.Choice]{choice(session.Once, "once", allowOnce, "Allow once")}
+	if slices.Contains(q.Choices, session.ForRun) {
+		offers = append(offers, choice(session.ForRun, "session", allowAlways, "Allow for this session: "+caution.Covered(q)))
+	}
+	if slices.Contains(q.Choices, session.Always) {
+		offers = append(offers, choice(session.Always, "always", allowAlways, "Always allow: "+caution.Covered(q)))
+	}
+	chosen, err := ask(ctx, th, asked, append(offers, choice(session.Refuse, "refuse", rejectOnce, "Refuse"))...)
+	return session.Answer{Choice: chosen}, err
+}
+
+// shownAs returns the editor's ID for a call. That of a custom command has none.
+func (f *feed) shownAs(callID string) acp.ToolCallId {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if c := f.calls[callID]; c != nil {
+		return c.id
+	}
+	return ""
+}
+
+// describeCall shows all that a call would do.
+func (th *thread) describeCall(q session.Question) (content []acp.ToolCallContent, _ []acp.ToolCallLocation) {
+	switch call := q.Call; {
+	case q.Diff != "":
+		content, places := th.diffOf(call, q.Diff)
+		// An editor's own view of a diff need not show what is invisible.
+		if usual := strings.NewReplacer("\t", "", "\r\n", "\n").Replace(q.Diff); render.Exact(usual) != usual {
+			content = append(content, prose("It has invisible characters:"), exactly("diff", th.config().Redact(q.Diff)))
+		}
+		return content, places
+	case call.Tool == policy.ShellTool && call.Server == "":
+		args := argumentsOf(call)
+		if args.Dir != "" {
+			content = append(content, listed("In "+args.Dir))
+		}
+		if args.Background {
+			content = append(content, prose("In the background"))
+		}
+		return append(content, exactly("sh", call.Subject)), nil
+	default:
+		var indented bytes.Buffer
+		_ = json.Indent(&indented, []byte(call.JSON()), "", "  ") // it is JSON
+		return append(content, exactly("json", indented.String())), th.locations(call)
+	}
+}
+
+// grounds says what to beware of, and why the question is asked.
+func (th *thread) grounds(q session.Question) acp.ToolCallContent {
+	why := fmt.Sprintf("Asked because %s.", q.Reason)
+	if q.Rule != nil {
+		why = fmt.Sprintf("Asked by the rule for %s, at %s.", q.Rule, q.Rule.Origin)
+	}
+	return prose(strings.Join(append(caution.Risks(q.Call, !th.config().Sandbox.Choice.Off), why), " "))
+}
+
+func (th *thread) approvePlan(ctx context.Context, q question) (session.Answer, error) {
+	mode, err := ask(ctx, th, q,
+		choice(policy.Default, "once", allowOnce, "Yes, and ask before each change"),
+		choice(policy.AutoEdit, "edits", allowAlways, "Yes, and allow edits"),
+		choice(policy.Plan, "refuse", rejectOnce, "No, keep planning"))
+	if err != nil || mode == policy.Plan {
+		return session.Answer{}, err
+	}
+	if mode == policy.AutoEdit {
+		if err := th.setMode(mode); err != nil {
+			th.warn(err.Error())
+		}
+	}
+	return session.Answer{Choice: session.Once}, nil
+}
+
+// errAskInReply is for the model.
+var errAskInReply = errors.New("the user will answer in the chat; put your question in your reply, and end your turn")
+
+// Interview implements [task.Person]. A request for permission can carry only the choice of one option.
+func (th *thread) Interview(ctx context.Context, inquiry session.Inquiry) (string, error) {
+	if len(inquiry.Options) == 0 || inquiry.MultiSelect {
+		return "", errAskInReply
+	}
+	lines := []string{inquiry.Question}
+	var offers []offer[string]
+	for i, option := range inquiry.Options {
+		lines = append(lines, strings.TrimSuffix("- "+option.Label+": "+option.Description, ": "))
+		offers = append(offers, choice(option.Label, acp.PermissionOptionId(fmt.Sprint(i+1)), allowOnce, option.Label))
+	}
+	// The title is iflow's, so that it cannot pass for an approval.
+	answer, err := ask(ctx, th, question{title: title("The model asks: " + inquiry.Question), content: []acp.ToolCallContent{listed(lines...)}},
+		append(offers, choice("", "other", rejectOnce, "Something else"))...)
+	if err == nil && answer == "" {
+		err = errAskInReply
+	}
+	return answer, err
+}
