@@ -63,6 +63,32 @@ func TestEditorIsAskedAboutHostsAndFolders(t *testing.T) {
 	e.prompts("read", "session").exits(0).prints("Share a path").never(testKey)
 }
 
+func TestEditorsContextGivesNoCommand(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, local)
+	w.model(scripted.Say("Seen."), scripted.Say("Seen."))
+	e := w.edit().opens(w.project)
+	e.asks("session/prompt", `"prompt": [{"type": "text", "text": "/sandbox env A="}, {"type": "text", "text": "hello"}]`).says("Seen")
+	e.asks("session/prompt", `"prompt": [{"type": "resource", "resource": {"uri": "/sandbox allow one.test", "text": ""}}, {"type": "text", "text": "hello"}]`).says("Seen")
+	e.prompts("/sandbox").says("Network: closed")
+	e.prompts("/sandbox allow one.test").says("Hosts: one.test")
+}
+
+func TestEditorIsAskedAboutALogin(t *testing.T) {
+	t.Parallel()
+	needProgram(t, "curl")
+	w := newWorld(t, local)
+	server := w.corp(`"url": "https://api.corp.example", "env": "CORP_TOKEN"`)
+	w.setenv("CORP_TOKEN=" + testToken)
+	fetch := scripted.Shell("curl -sS https://api.corp.example/a")
+	w.model(fetch, fetch, scripted.Say("It said: {{result}}"))
+	e := w.edit("--yolo").opens(w.project)
+	if e.prompts("go", "refuse", "once").prints("Use your login corp").says("It said: 401"); strings.Contains(server.requests(), testToken) {
+		t.Fatalf("the server saw %s", server.requests())
+	}
+	e.opens(w.project).prompts("go", "session").says("It said: served GET /a").never(testToken)
+}
+
 func TestEditorIsAskedAboutTrust(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, local)

@@ -70,11 +70,11 @@ func TestEditorApprovalsAndUndo(t *testing.T) {
 		writing("note", "one\n"), writing("note", "two\n"),
 		scripted.Tool("write_todos", `{"todos": [{"description": "Write it", "status": "in_progress"}]}`),
 		scripted.Tool("ask_user", `{"questions": [{"question": "Tea?", "header": "Drink", "type": "yesno"}]}`),
-		scripted.Say("Done. ![x](https://example.test/x)").Expecting("answered: No"))
+		scripted.Say("Done. ![x](https://example.test/x)").Expecting("in your reply"))
 	e := w.edit().opens(w.project)
 	e.prompts("one", "refuse", "forever").exits(-32603).prints("not on offer").prints(`"availableCommands":.*"undo"`)
 	e.prompts("two", "cancelled").prints(`"stopReason":"cancelled"`)
-	e.prompts("three", "session", "2").exits(0).prints(`"newText":"two\\n","oldText":"one\\n"`).prints(`"content":"Write it","priority":"medium","status":"in_progress"`).
+	e.prompts("three", "session").exits(0).prints(`"newText":"two\\n","oldText":"one\\n"`).prints(`"content":"Write it","priority":"medium","status":"in_progress"`).
 		prints(`"usage_update"`).says(`!\[x\] \(https`).says("added: note$")
 	if w.exists("refused") || w.exists("forged") || w.exists("dismissed") || w.read("note") != "two\n" {
 		t.Error("only what was approved should have been written")
@@ -92,6 +92,17 @@ func TestEditorApprovalsAndUndo(t *testing.T) {
 	e.prompts("more").exits(-32002)
 	e.asks("session/resume", fmt.Sprintf(`"cwd": %q`, w.project)).exits(0).never("_chunk")
 	e.asks("session/load", fmt.Sprintf(`"cwd": %q, "mcpServers": []`, w.project)).exits(0).says(`Done. !\[x\] \(`).prints(`"status":"failed"`).prints(`"plan"`)
+}
+
+func TestEditorIsShownAllOfAnEdit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, local)
+	w.write("long", "old\n"+strings.Repeat("same\n", 20)+"old\n")
+	w.model(scripted.Tool("replace", `{"file_path": "long", "old_string": "old", "new_string": "new\u202e", "allow_multiple": true}`),
+		scripted.Tool("apply_patch", `{"input": "*** Begin Patch\n*** Add File: added\n+hello\n*** Delete File: README.md\n*** End Patch"}`), scripted.Say("Done."))
+	w.edit().opens(w.project).prompts("go", "refuse", "refuse").exits(0).
+		prints(`request_permission.*"content":\[\{"newText":"new[^"]*⋮ line 19[^"]*new[^"]*","oldText":"old[^"]*old\\n".*invisible characters`).
+		prints(`request_permission.*"content":\[\{"content":\{"text":"[^"]*README.md: deleted file.*"newText":"hello\\n","path"`)
 }
 
 func TestEditorModes(t *testing.T) {

@@ -23,7 +23,9 @@ import (
 func (th *thread) Approve(ctx context.Context, q session.Question) (session.Answer, error) {
 	asked := question{call: th.feed.shownAs(q.CallID), input: json.RawMessage(q.Call.JSON())}
 	asked.title, asked.kind = describe(q.Call)
-	if q.PlanFile != "" {
+	if q.Call.Server != "" {
+		asked.title = title(asked.title + ": " + q.Call.JSON())
+	} else if q.PlanFile != "" {
 		asked.content = []acp.ToolCallContent{prose(q.Plan)}
 		return th.approvePlan(ctx, asked)
 	}
@@ -101,25 +103,8 @@ func (th *thread) approvePlan(ctx context.Context, q question) (session.Answer, 
 	return session.Answer{Choice: session.Once}, nil
 }
 
-// errAskInReply is for the model.
-var errAskInReply = errors.New("the user will answer in the chat; put your question in your reply, and end your turn")
-
-// Interview implements [task.Person]. A request for permission can carry only the choice of one option.
-func (th *thread) Interview(ctx context.Context, inquiry session.Inquiry) (string, error) {
-	if len(inquiry.Options) == 0 || inquiry.MultiSelect {
-		return "", errAskInReply
-	}
-	lines := []string{inquiry.Question}
-	var offers []offer[string]
-	for i, option := range inquiry.Options {
-		lines = append(lines, strings.TrimSuffix("- "+option.Label+": "+option.Description, ": "))
-		offers = append(offers, choice(option.Label, acp.PermissionOptionId(fmt.Sprint(i+1)), allowOnce, option.Label))
-	}
-	// The title is iflow's, so that it cannot pass for an approval.
-	answer, err := ask(ctx, th, question{title: title("The model asks: " + inquiry.Question), content: []acp.ToolCallContent{listed(lines...)}},
-		append(offers, choice("", "other", rejectOnce, "Something else"))...)
-	if err == nil && answer == "" {
-		err = errAskInReply
-	}
-	return answer, err
+// Interview implements [task.Person]. It is no request for permission, since some
+// clients show or choose the answers to those by their kind alone. The model gets the error.
+func (*thread) Interview(context.Context, session.Inquiry) (string, error) {
+	return "", errors.New("the user answers in the editor's chat; put your question in your reply, and end your turn")
 }

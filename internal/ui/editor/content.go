@@ -22,6 +22,8 @@ import (
 type prompt struct {
 	line       string
 	enclosures []task.Enclosure
+	// typed says that it begins with its only text. Of several, one may be a file of the project's.
+	typed bool
 }
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
@@ -29,11 +31,15 @@ var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 // readPrompt turns a link to a file into a mention, which the sandbox reads. What
 // the editor has read itself is enclosed, and never taken for a command or a mention.
 func (th *thread) readPrompt(blocks []acp.ContentBlock) (p prompt, err error) {
+	texts := 0
 	for _, block := range blocks {
 		var word string
 		switch {
 		case block.Text != nil:
-			word = block.Text.Text
+			if word = block.Text.Text; strings.TrimSpace(word) != "" {
+				texts++
+				p.typed = texts == 1 && strings.TrimSpace(p.line) == ""
+			}
 		case block.ResourceLink != nil:
 			word = th.link(block.ResourceLink.Uri)
 		case block.Image != nil:

@@ -1,6 +1,8 @@
 package editor
 
 import (
+	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -11,23 +13,29 @@ import (
 
 // hunk is one changed part of a file, with the lines around it.
 type hunk struct {
-	name     string
-	line     int64 // where it begins in the new file
+	name     string // in a patch
+	line     int64  // where it begins in the new file
 	created  bool
 	old, new []byte
 }
 
-// diffOf turns a call's unified diff into the protocol's pairs of texts, one for each hunk.
+// diffOf turns a call's unified diff into the protocol's pairs of texts. Some editors show
+// only the first item, and it must not pass for the whole. So a file's hunks make one
+// pair, and the names of several files come before theirs.
 func (th *thread) diffOf(call policy.Call, unified string) (content []acp.ToolCallContent, places []acp.ToolCallLocation) {
 	hunks, notes := readDiff(th.config().Redact(unified), call.Tool == policy.PatchTool)
-	if notes != nil {
-		content = append(content, listed(notes...))
+	if files := call.Files(); len(files) > 1 || notes != nil {
+		content = append(content, listed(append(files, notes...)...))
 	}
-	for _, h := range hunks {
-		if call.Tool != policy.PatchTool {
-			h.name = call.Subject
+	var diff *acp.ToolCallContentDiff
+	for i, h := range hunks {
+		if i > 0 && h.name == hunks[i-1].name && diff.OldText != nil {
+			gap := fmt.Sprintf("⋮ line %d\n", h.line)
+			*diff.OldText += gap + string(h.old)
+			diff.NewText += gap + string(h.new)
+			continue
 		}
-		diff := &acp.ToolCallContentDiff{Path: th.located(h.name), NewText: string(h.new)}
+		diff = &acp.ToolCallContentDiff{Path: th.located(cmp.Or(h.name, call.Subject)), NewText: string(h.new)}
 		if !h.created {
 			diff.OldText = new(string(h.old))
 		}

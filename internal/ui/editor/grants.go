@@ -86,7 +86,7 @@ func (th *thread) Trust(ctx context.Context, cfg *config.Config) (decided trust.
 		unchanged = "Leave it trusted"
 	}
 	// No decision is of the kind "once", so a client that approves whatever it can leaves the folder untrusted.
-	answer, err := ask(ctx, th, warning("Trust the folder "+cfg.Dir+"?",
+	answer, err := ask(ctx, th, warning("Trust the folder "+cfg.Dir+" always, or go on this once without deciding?",
 		"A trusted folder can configure iflow. In any other, the project's settings are ignored, and changes are vetted before they reach it.", lines...),
 		choice[*trust.Choice](nil, "later", allowOnce, unchanged),
 		choice(new(trust.Folder), "folder", allowAlways, "Trust this folder"),

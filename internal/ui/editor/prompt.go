@@ -57,7 +57,7 @@ func (th *thread) during(ctx context.Context) (_ context.Context, release func()
 
 func (th *thread) work(ctx context.Context, p prompt) error {
 	th.awaitEarlyStart(ctx)
-	if c, args, found := commandIn(p.line); found {
+	if c, args, found := commandIn(p.line); found && p.typed {
 		return th.serve(ctx, c, args)
 	}
 	t, err := th.open(ctx)
