@@ -1,6 +1,7 @@
 package editor
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -43,7 +44,7 @@ func (d *defuser) next(piece string) string {
 				out.WriteString("< ")
 				d.last, d.prose = ' ', true
 				continue
-			case strings.HasPrefix("<img", name), strings.HasPrefix("<image", name):
+			case slices.Contains([]string{"<", "<i", "<im", "<ima", "<imag"}, name):
 				d.held = text[i:] + d.held
 				return out.String()
 			}
