@@ -155,6 +155,7 @@ func TestEditorBadInput(t *testing.T) {
 	}{
 		{"session/dance", `{}`, -32601, "session/dance"},
 		{"session/new", `{"mcpServers": []}`, -32602, "cwd is required"},
+		{"session/new", `{"cwd": "/", "mcpServers": [{"name": "a"}]}`, -32602, "lacks a required member"},
 		{"session/new", `{"cwd": "here", "mcpServers": []}`, -32602, "relative"},
 		{"session/new", fmt.Sprintf(`{"cwd": %q, "mcpServers": []}`, w.path("none")), -32602, "no such folder"},
 		{"session/load", fmt.Sprintf(`{"sessionId": "latest", "cwd": %q, "mcpServers": []}`, w.project), -32002, "latest"},

@@ -82,7 +82,7 @@ func (th *thread) reportNews() {
 		return
 	}
 	text := report.String()
-	if eventful := strings.Contains(text, "\n"); text != th.reported && (eventful || th.reported != "") {
+	if eventful := strings.Contains(text, "\n") || t.Sandbox().Open; text != th.reported && (eventful || th.reported != "") {
 		th.reported = text
 		th.feed.report(text)
 	}

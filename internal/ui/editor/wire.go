@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -209,6 +210,8 @@ func reworded(request, response envelope, line []byte) []byte {
 	case failure.Code == codeInvalidParams && json.Unmarshal(failure.Data, &data) == nil:
 		if request.Params == nil {
 			data.Error = "there are no params"
+		} else if strings.Contains(data.Error, "variant for union") {
+			data.Error = "an entry of mcpServers, or a block of the prompt, has an unknown type or lacks a required member"
 		}
 		cause := fmt.Sprintf("%s: %s", request.Method, data.Error)
 		return errorLine(response.ID, failure.Code, hint.Errorf("%s", cause).Try("send the params that version 1 of the Agent Client Protocol describes"))
