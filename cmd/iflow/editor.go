@@ -25,7 +25,7 @@ func (a *app) orEditor(root *cobra.Command) {
 }
 
 func (a *app) serveEditor(cmd *cobra.Command, args []string) error {
-	for _, name := range []string{"prompt", interactiveFlag, "output-format", "continue", "resume", "list-sessions", "delete-session"} {
+	for _, name := range []string{"prompt", interactiveFlag, "output-format", schemaFlag, "continue", "resume", "list-sessions", "delete-session"} {
 		if cmd.Flags().Changed(name) {
 			args = append(args, "--"+name)
 		}

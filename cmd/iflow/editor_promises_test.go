@@ -66,10 +66,15 @@ func TestEditorIsAskedAboutHostsAndFolders(t *testing.T) {
 func TestEditorsContextGivesNoCommand(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, local)
-	w.model(scripted.Say("Seen."), scripted.Say("Seen."))
+	model := w.model(slices.Repeat([]scripted.Step{scripted.Say("Seen.")}, 4)...)
 	e := w.edit().opens(w.project)
 	e.asks("session/prompt", `"prompt": [{"type": "text", "text": "/sandbox env A="}, {"type": "text", "text": "hello"}]`).says("Seen")
 	e.asks("session/prompt", `"prompt": [{"type": "resource", "resource": {"uri": "/sandbox allow one.test", "text": ""}}, {"type": "text", "text": "hello"}]`).says("Seen")
+	diary := w.write(filepath.Join(w.home, "diary.txt"), "dear-diary\n")
+	e.asks("session/prompt", `"prompt": [{"type": "text", "text": "@`+diary+`"}, {"type": "text", "text": "hello"}]`).says("Seen")
+	wantSent(t, model, false, "dear-diary")
+	e.prompts("@" + diary).says("Seen")
+	wantSent(t, model, true, "dear-diary")
 	e.prompts("/sandbox").says("Network: closed")
 	e.prompts("/sandbox allow one.test").says("Hosts: one.test")
 }

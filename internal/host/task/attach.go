@@ -34,7 +34,7 @@ func (t *Task) include(ctx context.Context, line string) {
 	for _, name := range mentions(cfg.Dir, cfg.UserHome, line) {
 		way := paths.Trace(paths.From(cfg.Dir, name))
 		switch {
-		case way.Touches(reach) || cfg.OpenRoot() != "" && way.Touches([]string{cfg.OpenRoot()}):
+		case t.mixed || way.Touches(reach) || cfg.OpenRoot() != "" && way.Touches([]string{cfg.OpenRoot()}):
 			inside = append(inside, name)
 		case len(attached) == maxAttached:
 			t.notices.Tell(fmt.Sprintf("%s is not attached, since %d files are already", name, maxAttached))

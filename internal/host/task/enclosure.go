@@ -26,9 +26,13 @@ type Enclosure struct {
 // Enclose has the next prompt come with some enclosures. They pass neither the sandbox
 // nor the policy on their way, so those from a file that either keeps from the model
 // are left out, with a warning. It starts the sandbox, to see what that hides.
-func (t *Task) Enclose(ctx context.Context, enclosures []Enclosure) error {
+//
+// Mixed says that the prompt itself may hold the project's words beside the user's.
+// The host then attaches no file that it names.
+func (t *Task) Enclose(ctx context.Context, enclosures []Enclosure, mixed bool) error {
 	t.working.Lock()
 	defer t.working.Unlock()
+	t.mixed = mixed
 	if slices.ContainsFunc(enclosures, func(e Enclosure) bool { return e.Path != "" }) {
 		if err := t.start(ctx); err != nil {
 			return err

@@ -97,6 +97,7 @@ type Task struct {
 	log      *transcript.Log
 	hooked   string // the conversation that has last had the hooks for its start
 	restart  bool   // whether the sandbox needs a new guest
+	mixed    bool   // see [Task.Enclose]
 	// served is the guest in which the servers were last started.
 	served *link.Guest
 	// window is the size of the model's context, or 0 until its server has been asked.

@@ -23,6 +23,9 @@ import (
 func (th *thread) Approve(ctx context.Context, q session.Question) (session.Answer, error) {
 	asked := question{call: th.feed.shownAs(q.CallID), input: json.RawMessage(q.Call.JSON())}
 	asked.title, asked.kind = describe(q.Call)
+	if q.Call.Agent != "" {
+		asked.title = title(q.Call.Agent + ": " + asked.title)
+	}
 	if q.Call.Server != "" {
 		asked.title = title(asked.title + ": " + q.Call.JSON())
 	} else if q.PlanFile != "" {
@@ -33,20 +36,21 @@ func (th *thread) Approve(ctx context.Context, q session.Question) (session.Answ
 	asked.content = append(asked.content, th.grounds(q))
 	offers := []offer[session.Choice]{choice(session.Once, "once", allowOnce, "Allow once")}
 	if slices.Contains(q.Choices, session.ForRun) {
-		offers = append(offers, choice(session.ForRun, "session", allowAlways, "Allow for this session: "+caution.Covered(q)))
+		offers = append(offers, choice(session.ForRun, "session", allowAlways, "Allow for this session: "+policy.Reach(q.Call, q.Covers)))
 	}
 	if slices.Contains(q.Choices, session.Always) {
-		offers = append(offers, choice(session.Always, "always", allowAlways, "Always allow: "+caution.Covered(q)))
+		offers = append(offers, choice(session.Always, "always", allowAlways, "Always allow in this project: "+policy.Reach(q.Call, q.Covers)))
 	}
 	chosen, err := ask(ctx, th, asked, append(offers, choice(session.Refuse, "refuse", rejectOnce, "Refuse"))...)
 	return session.Answer{Choice: chosen}, err
 }
 
-// shownAs returns the editor's ID for a call. That of a custom command has none.
+// shownAs returns the editor's ID for a call. That of a custom command has none. Sub-agents
+// may use the same IDs, but calls are judged one at a time, each just after it has started.
 func (f *feed) shownAs(callID string) acp.ToolCallId {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if c := f.calls[callID]; c != nil {
+	if c := f.calls[f.latest]; c != nil && f.latest.id == callID {
 		return c.id
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
@@ -37,9 +38,20 @@ var kinds = map[string]struct {
 	"web_fetch":                 {acp.ToolKindFetch, "Fetch"},
 	todoTool:                    {acp.ToolKindThink, "Plan"},
 	policy.MemoryTool:           {acp.ToolKindOther, "Remember"},
+	policy.AgentTool:            {acp.ToolKindThink, "Hand over to"},
+	policy.SkillTool:            {acp.ToolKindRead, "Use the skill"},
 	policy.AskTool:              {acp.ToolKindOther, "Ask"},
 	policy.EnterPlanTool:        {acp.ToolKindSwitchMode, "Enter plan mode"},
 	policy.ExitPlanTool:         {acp.ToolKindSwitchMode, "Carry out the plan"},
+}
+
+// caller is the sub-agent that makes a call, with the call that started it. It is empty for the model itself.
+type caller struct{ errand, agent string }
+
+// callKey names a call while it is open. A model may use an ID again, so the editor gets others.
+type callKey struct {
+	caller
+	id string
 }
 
 // toolCall is one that the editor is showing.
@@ -92,14 +104,36 @@ func (th *thread) locations(call policy.Call) (places []acp.ToolCallLocation) {
 	return places
 }
 
-func (f *feed) startCall(raw chat.Call, subject string) *toolCall {
+func (f *feed) showCall(by caller, event session.Event) {
+	switch e := event.(type) {
+	case session.ToolStarted:
+		f.startCall(by, e.Call, e.Subject)
+	case session.ToolAllowed:
+		f.allowCall(callKey{by, e.Call.ID}, e)
+	case session.ToolOutput:
+		if c := f.calls[callKey{by, e.CallID}]; c != nil {
+			f.send(acp.UpdateToolCall(c.id, acp.WithUpdateContent([]acp.ToolCallContent{verbatim("", e.Tail)})))
+		}
+	case session.ToolFinished:
+		f.finishCall(callKey{by, e.Call.ID}, e.Result)
+	}
+}
+
+func (f *feed) startCall(by caller, raw chat.Call, subject string) *toolCall {
 	c := &toolCall{id: newCallID()}
 	shown := policy.Call{Tool: cmp.Or(raw.Name, "A call"), Subject: subject}
 	if understood, err := policy.Understand(raw); err == nil {
 		c.Call, shown = understood, understood
 	}
-	f.calls[raw.ID] = c
+	if shown.Subject = cmp.Or(shown.Subject, subject); shown.Tool == policy.AgentTool {
+		shown.Subject = session.ErrandOf(raw).Agent
+	}
+	f.latest = callKey{by, raw.ID}
+	f.calls[f.latest] = c
 	heading, kind := describe(shown)
+	if by.agent != "" {
+		heading = title(by.agent + ": " + heading)
+	}
 	update := &acp.SessionUpdateToolCall{ToolCallId: c.id, Title: heading, Kind: kind, Status: acp.ToolCallStatusPending, Locations: f.thread.locations(c.Call)}
 	if json.Valid([]byte(raw.Args)) {
 		update.RawInput = json.RawMessage(strings.ToValidUTF8(raw.Args, "\uFFFD"))
@@ -108,8 +142,8 @@ func (f *feed) startCall(raw chat.Call, subject string) *toolCall {
 	return c
 }
 
-func (f *feed) allowCall(e session.ToolAllowed) {
-	c := f.calls[e.Call.ID]
+func (f *feed) allowCall(key callKey, e session.ToolAllowed) {
+	c := f.calls[key]
 	if c == nil {
 		return
 	}
@@ -127,18 +161,12 @@ func (f *feed) allowCall(e session.ToolAllowed) {
 	f.send(acp.UpdateToolCall(c.id, changes...))
 }
 
-func (f *feed) showOutput(e session.ToolOutput) {
-	if c := f.calls[e.CallID]; c != nil {
-		f.send(acp.UpdateToolCall(c.id, acp.WithUpdateContent([]acp.ToolCallContent{verbatim("", e.Tail)})))
-	}
-}
-
-func (f *feed) finishCall(result chat.Result, callID string) {
-	c := f.calls[callID]
+func (f *feed) finishCall(key callKey, result chat.Result) {
+	c := f.calls[key]
 	if c == nil {
 		return
 	}
-	delete(f.calls, callID)
+	delete(f.calls, key)
 	status, content := acp.ToolCallStatusCompleted, c.diff
 	if result.Failure != "" {
 		status, content = acp.ToolCallStatusFailed, nil
@@ -147,7 +175,7 @@ func (f *feed) finishCall(result chat.Result, callID string) {
 		content = resultContent(result)
 	}
 	f.send(acp.UpdateToolCall(c.id, acp.WithUpdateStatus(status), acp.WithUpdateContent(content)))
-	if c.Tool == todoTool && result.Failure == "" {
+	if c.Tool == todoTool && key.agent == "" && result.Failure == "" {
 		f.send(acp.UpdatePlan(planOf(c.Call)...))
 	}
 }
@@ -168,6 +196,9 @@ func resultContent(result chat.Result) []acp.ToolCallContent {
 }
 
 func imageBlock(image chat.Image) acp.ContentBlock {
+	if !slices.Contains(imageTypes, image.MediaType) {
+		return acp.TextBlock("[A document]")
+	}
 	return acp.ImageBlock(base64.StdEncoding.EncodeToString(image.Data), image.MediaType)
 }
 

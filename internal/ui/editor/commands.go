@@ -71,9 +71,12 @@ func (th *thread) offerCommands() {
 		add(c.name, c.about, c.usage)
 	}
 	custom, _ := th.config().Commands() // the task warns of those that are broken
+	if t := th.task.Load(); t != nil {
+		custom = t.Commands() // with the skills
+	}
 	for _, c := range custom {
 		if _, _, taken := commandIn("/" + c.Name); !taken {
-			add(c.Name, cmp.Or(c.Description, "From "+c.Origin), "[ARGUMENTS]")
+			add(c.Name, cmp.Or(c.Description, c.Origin, c.Name), "[ARGUMENTS]")
 		}
 	}
 	encoded, _ := json.Marshal(list) // of strings

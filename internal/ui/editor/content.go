@@ -24,6 +24,8 @@ type prompt struct {
 	enclosures []task.Enclosure
 	// typed says that it begins with its only text. Of several, one may be a file of the project's.
 	typed bool
+	// mixed says that two texts are side by side, which no link in one message explains.
+	mixed bool
 }
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
@@ -32,12 +34,13 @@ var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 // the editor has read itself is enclosed, and never taken for a command or a mention.
 func (th *thread) readPrompt(blocks []acp.ContentBlock) (p prompt, err error) {
 	texts := 0
-	for _, block := range blocks {
+	for i, block := range blocks {
 		var word string
 		switch {
 		case block.Text != nil:
 			if word = block.Text.Text; strings.TrimSpace(word) != "" {
 				texts++
+				p.mixed = p.mixed || i > 0 && blocks[i-1].Text != nil
 				p.typed = texts == 1 && strings.TrimSpace(p.line) == ""
 			}
 		case block.ResourceLink != nil:

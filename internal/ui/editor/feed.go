@@ -27,15 +27,16 @@ type feed struct {
 	waiting []string
 
 	said, thought defuser
-	// calls are those that have not finished, by the model's IDs, which it may use again.
-	calls map[string]*toolCall
+	// calls are those that have not finished, and latest is the last to have started.
+	calls  map[callKey]*toolCall
+	latest callKey
 
 	progress   string
 	progressID acp.ToolCallId
 }
 
 func newFeed(th *thread) *feed {
-	return &feed{thread: th, begun: make(chan struct{}), calls: map[string]*toolCall{}}
+	return &feed{thread: th, begun: make(chan struct{}), calls: map[callKey]*toolCall{}}
 }
 
 func newCallID() acp.ToolCallId { return acp.ToolCallId(uuid.NewString()) }
@@ -95,14 +96,10 @@ func (f *feed) show(event session.Event) {
 		f.tell("**iflow:**\n" + fenced("", e.Text))
 	case session.Compressed:
 		f.tell(fmt.Sprintf("**iflow:** The conversation was shortened from about %d tokens to %d.", e.Before, e.After))
-	case session.ToolStarted:
-		f.startCall(e.Call, e.Subject)
-	case session.ToolAllowed:
-		f.allowCall(e)
-	case session.ToolOutput:
-		f.showOutput(e)
-	case session.ToolFinished:
-		f.finishCall(e.Result, e.Call.ID)
+	case session.Subagent: // its words are in the result of its call
+		f.showCall(caller{e.CallID, e.Name}, e.Event)
+	default:
+		f.showCall(caller{}, event)
 	}
 }
 

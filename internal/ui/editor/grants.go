@@ -81,6 +81,7 @@ func (th *thread) Trust(ctx context.Context, cfg *config.Config) (decided trust.
 	section("Since it was last trusted:", cfg.Trust.Changes)
 	section("What its files would do:", cfg.Trust.Snapshot.Grants)
 	section("Its files for iflow:", cfg.Trust.Snapshot.Files())
+	section("Its skills and sub-agents that you have not accepted yet:", cfg.Trust.Waiting())
 	unchanged := "Go on without trusting it"
 	if cfg.Trust.Level == trust.Trusted {
 		unchanged = "Leave it trusted"

@@ -62,7 +62,7 @@ func (th *thread) work(ctx context.Context, p prompt) error {
 	}
 	t, err := th.open(ctx)
 	if err == nil {
-		err = t.Enclose(ctx, p.enclosures)
+		err = t.Enclose(ctx, p.enclosures, p.mixed)
 	}
 	if err == nil {
 		_, err = t.Prompt(ctx, p.line)

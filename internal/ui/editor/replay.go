@@ -1,9 +1,7 @@
 package editor
 
 import (
-	"maps"
 	"regexp"
-	"slices"
 	"sync"
 
 	"github.com/coder/acp-go-sdk"
@@ -31,15 +29,15 @@ func (f *feed) replay(messages []chat.Message) {
 			f.say(m.Text)
 			f.endReply()
 			for _, raw := range m.Calls {
-				c := f.startCall(raw, "")
+				c := f.startCall(caller{}, raw, "")
 				c.diff = f.thread.askedFor(c.Call)
 			}
 		case chat.ToolRole:
-			f.finishCall(chat.Result{Text: m.Text, Images: m.Images, Failure: failureIn(m.Text)}, m.CallID)
+			f.finishCall(callKey{id: m.CallID}, chat.Result{Text: m.Text, Images: m.Images, Failure: failureIn(m.Text)})
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(f.calls)) {
-		f.finishCall(chat.Result{Text: "The work was interrupted.", Failure: chat.Cancelled}, id)
+	for key := range f.calls {
+		f.finishCall(key, chat.Result{Text: "The work was interrupted.", Failure: chat.Cancelled})
 	}
 }
 

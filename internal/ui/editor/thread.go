@@ -222,8 +222,8 @@ func (th *thread) tellUsage() {
 	if t == nil {
 		return
 	}
-	usage := &acp.SessionUsageUpdate{}
-	usage.Used, usage.Size = t.Session.ContextTokens()
+	tokens := t.Session.Context()
+	usage := &acp.SessionUsageUpdate{Used: int64(tokens.Used()), Size: int64(tokens.Window)}
 	if stats := t.Session.Stats(); stats.Unpriced == 0 {
 		usage.Cost = &acp.Cost{Amount: stats.Cost, Currency: "USD"}
 	}
