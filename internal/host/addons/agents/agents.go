@@ -95,7 +95,7 @@ func Parse(origin string, data []byte, servers []string) (a Agent, warnings []er
 	case a.Name == "":
 		return a, nil, hint.Errorf("its name has no letter or digit").Try("give it one such as reviewer")
 	case a.Description == "":
-		return a, nil, hint.Errorf("it has no description").Try("add a line of front matter that says when to use it")
+		return a, nil, cmp.Or(errors.Join(doc.Doubts(heeded)...), hint.Errorf("it has no description").Try("add a line of front matter that says when to use it"))
 	case a.Prompt == "":
 		return a, nil, hint.Errorf("it has no instructions").Try("write them after the front matter")
 	case len(a.Prompt) > maxPromptBytes:

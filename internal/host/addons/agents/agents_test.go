@@ -64,6 +64,8 @@ func TestADoubtAboutToolsNeverGivesAll(t *testing.T) {
 		"tools: Bash(git":                     "is not an entry",
 		"agent-type: a\ninherit-tools: false": "inherits no tool",
 		"agent-type: a\ninherit-tools: nope":  `line 4: inherit-tools: "nope" is neither true nor false`,
+		" tools: Read":                        "line 3: tools: something stands before the field",
+		"color: red\n\u200btools: Read":       "line 4: tools: something stands before the field",
 		"kind: remote":                        "no remote agents",
 	} {
 		a, _, err := parse("description: Does things.\n" + frontMatter)

@@ -44,6 +44,11 @@ func (d Document) Doubts(heeded []string) (doubts []error) {
 			doubts = append(doubts, f.Errorf("there is no such field; did you mean %s?", meant))
 		}
 	}
+	for _, f := range d.buried {
+		if Among(f.Key, heeded) && d.Get(f.Key).Key == "" {
+			doubts = append(doubts, f.Errorf("something stands before the field, so it does not count; begin the line with its name"))
+		}
+	}
 	for _, f := range d.Repeated() {
 		if Among(f.Key, heeded) {
 			doubts = append(doubts, f.Errorf("the field is given twice, and the first counts"))

@@ -19,6 +19,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/plain"
 	"iflow/internal/shared/untrusted"
 )
 
@@ -32,6 +33,9 @@ var ErrNone = errors.New("it does not begin with front matter between two lines 
 type Document struct {
 	Fields []Field
 	Body   string
+
+	// buried are the lines that look like fields and are not, as after a stray space.
+	buried []Field
 }
 
 // Field is one key of the front matter, with its value.
@@ -75,17 +79,27 @@ func Parse(text string, known []string) (Document, error) {
 	for at := first + 1; at < end; {
 		match := keyAtStart().FindStringSubmatch(lines[at])
 		if match == nil { // a comment, or a blank line
+			doc.bury(lines[at], at+1)
 			at++
 			continue
 		}
 		value, next := []string{lines[at][len(match[0]):]}, at+1
 		for ; next < end && continues(match[1], value, lines[next], known); next++ {
+			if opening := strings.Trim(value[0], " \t|>+-"); opening != "" { // or else what is indented is meant to be
+				doc.bury(lines[next], next+1)
+			}
 			value = append(value, lines[next])
 		}
 		doc.Fields = append(doc.Fields, readField(match[1], at+1, value))
 		at = next
 	}
 	return doc, nil
+}
+
+func (d *Document) bury(line string, number int) {
+	if match := keyAtStart().FindStringSubmatch(strings.TrimLeftFunc(plain.Text(line), func(r rune) bool { return !unicode.IsGraphic(r) || unicode.IsSpace(r) })); match != nil {
+		d.buried = append(d.buried, Field{Key: match[1], Line: number})
+	}
 }
 
 // continues reports whether a line is more of a field's value. The examples in a description
