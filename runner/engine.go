@@ -5,7 +5,6 @@ import (
 	"encoding/csv"
 	"fmt"
 	"path"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"iflow/internal/host/program"
 	"iflow/internal/host/remote"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/reexec"
 	"iflow/mounts"
 )
@@ -90,12 +90,12 @@ type imageError struct{ error }
 
 func (e imageError) Unwrap() []error { return []error{e.error, errImage} }
 
-var unfitForName = regexp.MustCompile(`[^\w.-]+`)
+var unfitForName = lazy.Regexp(`[^\w.-]+`)
 
 // containerName is the image's name and tag, and the run's id.
 func containerName(image, id string) string {
 	name, _, _ := strings.Cut(path.Base(image), "@")
-	return unfitForName.ReplaceAllString(name, "-") + "-" + id
+	return unfitForName().ReplaceAllString(name, "-") + "-" + id
 }
 
 func (e *engine) render(p *Plan) launch {

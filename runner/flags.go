@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 )
 
 // userFlag is one flag of SANDBOX_FLAGS.
@@ -51,18 +52,18 @@ func hasFlag(words []string, names ...string) bool {
 // user is obeyed, and warned.
 var hazards = []struct {
 	names  []string
-	value  *regexp.Regexp
+	value  func() *regexp.Regexp
 	effect string
 }{
 	{[]string{"--privileged"}, switchedOn, "gives the sandbox the host's devices, and with them a way out"},
 	{[]string{"--cap-add", "--device", "--device-cgroup-rule"}, anything, "gives the sandbox powers that may let it out"},
-	{[]string{"--pid", "--ipc", "--uts", "--cgroupns", "--userns"}, regexp.MustCompile(`^(host|container:|ns:)`), "lets the sandbox see or touch what is outside it"},
-	{[]string{"--security-opt"}, regexp.MustCompile(`unconfined|unmask|^seccomp|no-new-privileges[=:]false`), "switches off or replaces a protection of the kernel's"},
+	{[]string{"--pid", "--ipc", "--uts", "--cgroupns", "--userns"}, lazy.Regexp(`^(host|container:|ns:)`), "lets the sandbox see or touch what is outside it"},
+	{[]string{"--security-opt"}, lazy.Regexp(`unconfined|unmask|^seccomp|no-new-privileges[=:]false`), "switches off or replaces a protection of the kernel's"},
 	{[]string{"--use-api-socket"}, switchedOn, "gives the sandbox the engine, which can do anything on the host"},
-	{volumeFlags, regexp.MustCompile(`\.sock\b|docker_engine`), "gives the sandbox a socket, and an engine's can do anything on the host"},
-	{volumeFlags, regexp.MustCompile(`^[/~.]|type=bind`), "mounts a path of the host's as it is; --add-dir would hide its secrets and protect its hooks"},
+	{volumeFlags, lazy.Regexp(`\.sock\b|docker_engine`), "gives the sandbox a socket, and an engine's can do anything on the host"},
+	{volumeFlags, lazy.Regexp(`^[/~.]|type=bind`), "mounts a path of the host's as it is; --add-dir would hide its secrets and protect its hooks"},
 	{[]string{"--volumes-from"}, anything, "mounts whatever another container has"},
-	{[]string{"--pids-limit"}, regexp.MustCompile(`^(-1|0)$`), "lifts the limit on processes"},
+	{[]string{"--pids-limit"}, lazy.Regexp(`^(-1|0)$`), "lifts the limit on processes"},
 	{[]string{"--env-file", "--env-host"}, anything, "puts variables into the sandbox without checking them for keys"},
 	{[]string{"--init"}, switchedOn, "puts the link to the host within reach of commands"},
 	{[]string{"--log-driver"}, anything, "makes the engine store all that passes between host and sandbox"},
@@ -75,8 +76,8 @@ var (
 	// reservedFlags would take the container's stdio, command or name from iflow.
 	reservedFlags = []string{"-d", "--detach", "-t", "--tty", "-a", "--attach", "--entrypoint", "--name", "--restart"}
 
-	anything   = regexp.MustCompile(``)
-	switchedOn = regexp.MustCompile(`^$|^[^0fF]`)
+	anything   = lazy.Regexp(``)
+	switchedOn = lazy.Regexp(`^$|^[^0fF]`)
 )
 
 // readFlags notes what SANDBOX_FLAGS changes about the plan.
@@ -103,7 +104,7 @@ func (p *Plan) readFlags() error {
 			p.options.warn("SANDBOX_FLAGS: %s needs a network; SANDBOX_PORTS publishes a port without one", f.name)
 		}
 		for _, hazard := range hazards {
-			if slices.Contains(hazard.names, f.name) && f.value != "none" && hazard.value.MatchString(f.value) {
+			if slices.Contains(hazard.names, f.name) && f.value != "none" && hazard.value().MatchString(f.value) {
 				p.Hazards = append(p.Hazards, f.name)
 				p.options.warn("SANDBOX_FLAGS: %s %s", strings.TrimSuffix(f.name+"="+f.value, "="), hazard.effect)
 				break

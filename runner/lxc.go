@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -21,6 +20,7 @@ import (
 	"iflow/images"
 	"iflow/internal/host/program"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/reexec"
 )
@@ -164,7 +164,7 @@ func topSources(p *Plan) (top []string) {
 	return top
 }
 
-var collision = regexp.MustCompile(`ETag|busy|operation`)
+var collision = lazy.Regexp(`ETag|busy|operation`)
 
 // changeDevices makes one change to a container. LXD reads and writes the list of
 // devices whole, so of two changes at once, one is refused or lost. Runs take
@@ -178,7 +178,7 @@ func changeDevices(ctx context.Context, client string, change func() (string, er
 
 	_, err := backoff.Retry(ctx, func() (string, error) {
 		out, err := change()
-		if err != nil && !collision.MatchString(err.Error()) {
+		if err != nil && !collision().MatchString(err.Error()) {
 			err = backoff.Permanent(err)
 		}
 		return out, err

@@ -3,13 +3,13 @@ package runner
 import (
 	"os"
 	"os/user"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 )
 
 // userSetting is SANDBOX_SET_UID_GID.
@@ -20,8 +20,8 @@ type userSetting struct {
 }
 
 var (
-	idPair    = regexp.MustCompile(`^(\d{1,9})(?::(\d{1,9}))?$`)
-	plainName = regexp.MustCompile(`^[A-Za-z_][\w.-]{0,31}$`)
+	idPair    = lazy.Regexp(`^(\d{1,9})(?::(\d{1,9}))?$`)
+	plainName = lazy.Regexp(`^[A-Za-z_][\w.-]{0,31}$`)
 )
 
 func parseUser(value string) (userSetting, error) {
@@ -30,7 +30,7 @@ func parseUser(value string) (userSetting, error) {
 	if set, err := strconv.ParseBool(value); value == "" || err == nil {
 		return userSetting{User: own, images: value != "" && !set}, nil
 	}
-	ids := idPair.FindStringSubmatch(value)
+	ids := idPair().FindStringSubmatch(value)
 	if ids == nil {
 		return userSetting{}, hint.Errorf("SANDBOX_SET_UID_GID %q is neither a boolean nor a pair of ids", value).
 			Try("write true, false or UID:GID, as in 1000:1000")
@@ -52,7 +52,7 @@ func ownUser() specs.User {
 	if os.Getuid() >= 0 {
 		own.UID, own.GID = uint32(os.Getuid()), uint32(os.Getgid())
 	}
-	if current, err := user.Current(); err == nil && plainName.MatchString(current.Username) {
+	if current, err := user.Current(); err == nil && plainName().MatchString(current.Username) {
 		own.Username = current.Username
 	}
 	return own

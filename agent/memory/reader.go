@@ -6,10 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"unicode/utf8"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/yuin/goldmark/v2/parser"
 
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
@@ -101,7 +100,7 @@ const (
 	maxImports     = 500
 )
 
-var mention = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\s)(@[./\pL]\S*)`) })
+var mention = lazy.Regexp(`(?:^|\s)(@[./\pL]\S*)`)
 
 // expand puts each import in its place. Chain is the files that led here, this one last.
 func (r *Reader) expand(root, text string, chain []string) string {

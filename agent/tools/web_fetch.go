@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/lazy"
 )
 
 const (
@@ -24,7 +24,7 @@ type webFetch struct {
 	Offset int    `name:"offset" min:"0" doc:"How many characters of the page to skip."`
 }
 
-var urlInText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)https?://[^\\s<>\"`，。；（）]+") })
+var urlInText = lazy.Regexp("(?i)https?://[^\\s<>\"`，。；（）]+")
 
 func (r webFetch) urls() (urls []string) {
 	if r.URL != "" {

@@ -2,17 +2,17 @@ package main
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agext/levenshtein"
 	"github.com/spf13/cobra"
 
+	"iflow/internal/shared/lazy"
 	"iflow/runner"
 )
 
-var sessionName = regexp.MustCompile(`^(latest|\d+|[0-9a-f]{8}[0-9a-f-]*)$`)
+var sessionName = lazy.Regexp(`^(latest|\d+|[0-9a-f]{8}[0-9a-f-]*)$`)
 
 // respell puts iflow's own flags in the form that the parser needs. The values of
 // -s and -r are optional, so the parser takes one only after "=". It stops where
@@ -30,7 +30,7 @@ func respell(cmd *cobra.Command, args []string) (spelled []string) {
 			arg = "--scope" // as servers' manuals mean it
 		case hasNext && (arg == "-s" || arg == "--sandbox") && namesProvider(cmd, rest, spelled):
 			arg, rest = "--sandbox="+rest[0], rest[1:]
-		case hasNext && (arg == "-r" || arg == "--resume") && (sessionName.MatchString(rest[0]) || hasPrompt(rest, spelled)):
+		case hasNext && (arg == "-r" || arg == "--resume") && (sessionName().MatchString(rest[0]) || hasPrompt(rest, spelled)):
 			arg, rest = "--resume="+rest[0], rest[1:]
 		case isFlag && len(rest) > 0 && needsValue(cmd, arg):
 			spelled, arg, rest = append(spelled, arg), rest[0], rest[1:]

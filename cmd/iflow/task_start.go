@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"regexp"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"iflow/internal/host/task"
 	"iflow/internal/host/task/roster"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/ui/batch"
 	"iflow/internal/ui/headless"
 )
@@ -141,10 +141,10 @@ func (a *app) vet(ctx context.Context, cfg *config.Config) error {
 	return err
 }
 
-var wordInName = regexp.MustCompile(`[a-z0-9]{1,12}`)
+var wordInName = lazy.Regexp(`[a-z0-9]{1,12}`)
 
 // nameFor returns a new name that begins like a prompt.
 func nameFor(prompt string) string {
-	words := wordInName.FindAllString(strings.ToLower(prompt), 3)
+	words := wordInName().FindAllString(strings.ToLower(prompt), 3)
 	return strings.Join(append(words, strings.ToLower(rand.Text()[:5])), "-")
 }

@@ -87,7 +87,7 @@ func (c *Config) extensionServer(e Extension, name string) (_ MCPServer, ok bool
 	values["extensionPath"], values["workspacePath"] = c.Inside(e.Dir), c.Inside(c.Dir)
 	var lacking []string
 	server := written.rewritten(func(text string) string {
-		for _, match := range rules.Reference.FindAllStringSubmatch(text, -1) {
+		for _, match := range rules.Reference().FindAllStringSubmatch(text, -1) {
 			if variable, fallback := match[1]+match[2], match[3]; values[variable] == "" && fallback == "" {
 				lacking = append(lacking, variable)
 			}

@@ -71,7 +71,7 @@ func (f *files) addEnv(path string, read func(path string) ([]byte, error)) {
 	case err == nil:
 		f.env = append(f.env, file)
 	case absent(err):
-	case dedicated(path) || ourVariable.Match(jsonc.Text(data)):
+	case dedicated(path) || ourVariable().Match(jsonc.Text(data)):
 		// A plain .env may be another program's, in any syntax, or a virtualenv.
 		f.problem = cmp.Or(f.problem, err)
 	}

@@ -3,11 +3,11 @@ package config
 import (
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"iflow/internal/host/workspace/rules"
+	"iflow/internal/shared/lazy"
 )
 
 // shortestKey tells a key from a placeholder such as "ollama".
@@ -86,7 +86,7 @@ func (c *Config) findSettingKeys(l *layer, note func(key, file string)) {
 }
 
 // credentialHeader matches the names of the headers that carry a key.
-var credentialHeader = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|password`)
+var credentialHeader = lazy.Regexp(`(?i)auth|key|token|secret|cookie|password`)
 
 // keysIn returns the keys in a secret setting: itself, or the last word of some headers.
 func keysIn(setting reflect.Value) (keys []string) {
@@ -95,7 +95,7 @@ func keysIn(setting reflect.Value) (keys []string) {
 		return []string{setting.String()}
 	}
 	for name, value := range headers {
-		if words := strings.Fields(string(value)); len(words) > 0 && credentialHeader.MatchString(name) && !strings.Contains(string(value), "{key}") {
+		if words := strings.Fields(string(value)); len(words) > 0 && credentialHeader().MatchString(name) && !strings.Contains(string(value), "{key}") {
 			keys = append(keys, words[len(words)-1])
 		}
 	}
@@ -114,7 +114,9 @@ func texts(v reflect.Value) (all []string) {
 }
 
 // wholeReference reports whether text is a variable that was not set.
-func wholeReference(text string) bool { return text != "" && rules.Reference.FindString(text) == text }
+func wholeReference(text string) bool {
+	return text != "" && rules.Reference().FindString(text) == text
+}
 
 func (c *Config) containsKey(text string) bool {
 	return slices.ContainsFunc(c.Keys, func(key string) bool { return strings.Contains(text, key) })

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,10 +13,11 @@ import (
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 )
 
 // ourVariable matches text that sets a variable meant for iflow or Gemini.
-var ourVariable = regexp.MustCompile(`(?m)^\s*(?:export\s+)?(?:IFLOW|iflow|GEMINI)_`)
+var ourVariable = lazy.Regexp(`(?m)^\s*(?:export\s+)?(?:IFLOW|iflow|GEMINI)_`)
 
 // projectFiles is the project's files, read once, so that what is obeyed is what was judged.
 type projectFiles struct {
@@ -92,7 +92,7 @@ func (p *projectFiles) snapshot() trust.Snapshot {
 func (p *projectFiles) configured() (names []string) {
 	for _, name := range p.contents.Names() {
 		switch {
-		case name == rules.EnvFile && !ourVariable.Match(jsonc.Text(p.contents[name].Data)):
+		case name == rules.EnvFile && !ourVariable().Match(jsonc.Text(p.contents[name].Data)):
 		case slices.Contains(rules.InSettings("settings.json"), name), name == rules.EnvFile, slices.Contains(rules.InSettings(rules.EnvFile), name),
 			inSettings("policies", name),
 			trust.OfExtension(name) && slices.Contains(trust.Manifests, filepath.Base(name)):

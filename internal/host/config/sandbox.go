@@ -2,9 +2,9 @@ package config
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
+	"iflow/internal/shared/lazy"
 	"iflow/mounts"
 )
 
@@ -21,7 +21,7 @@ type SandboxChoice struct {
 	Profile string
 }
 
-var seatbeltProfile = regexp.MustCompile(`^(permissive|restrictive|strict)-(open|closed|proxied)$`)
+var seatbeltProfile = lazy.Regexp(`^(permissive|restrictive|strict)-(open|closed|proxied)$`)
 
 // UnmarshalText reads a boolean, a provider or a Seatbelt profile.
 func (s *SandboxChoice) UnmarshalText(text []byte) error {
@@ -29,7 +29,7 @@ func (s *SandboxChoice) UnmarshalText(text []byte) error {
 	switch on, isBool := parseBool(word); {
 	case isBool, word == "none": // the runner's name for no sandbox
 		*s = SandboxChoice{Off: !on}
-	case seatbeltProfile.MatchString(word):
+	case seatbeltProfile().MatchString(word):
 		*s = SandboxChoice{Provider: "sandbox-exec", Profile: word}
 	default:
 		*s = SandboxChoice{Provider: word}

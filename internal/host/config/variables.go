@@ -24,8 +24,8 @@ func (v variables) names() []string { return slices.Sorted(maps.Keys(v)) }
 // expand replaces $VAR, ${VAR} and ${VAR:-fallback}. A variable that is not set
 // and has no fallback stays as written.
 func (v variables) expand(text string) string {
-	return rules.Reference.ReplaceAllStringFunc(text, func(written string) string {
-		parts := rules.Reference.FindStringSubmatch(written)
+	return rules.Reference().ReplaceAllStringFunc(text, func(written string) string {
+		parts := rules.Reference().FindStringSubmatch(written)
 		value, set := v[parts[1]+parts[2]]
 		switch fallback, has := strings.CutPrefix(parts[3], ":-"); {
 		case value == "" && has:

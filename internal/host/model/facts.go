@@ -6,12 +6,11 @@ import (
 	_ "embed"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/lazy"
 )
 
 // Facts are what is known of a model. Any of them may be missing.
@@ -39,7 +38,7 @@ const smallContext = 16_000
 
 // patchWriters matches the names of the models that were trained on apply_patch,
 // with or without a gateway's prefix.
-var patchWriters = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\bgpt-[5-9]|codex`) })
+var patchWriters = lazy.Regexp(`(?i)\bgpt-[5-9]|codex`)
 
 // Traits returns what suits the model of that name.
 func (f Facts) Traits(name string) chat.ModelTraits {

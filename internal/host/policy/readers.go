@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"iflow/internal/host/policy/internal/script"
+	"iflow/internal/shared/lazy"
 )
 
 // readers change nothing and run no program of their caller's choosing, but for git's options in [forGit].
@@ -54,7 +55,7 @@ func alwaysReads(start string) bool {
 		!strings.Contains(start, " --out") && !strings.Contains(start, " --ext")
 }
 
-var gitHarm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(forGit) })
+var gitHarm = lazy.Regexp(forGit)
 
 // onlyReads judges a command by its words. Its redirections are for the caller to mind.
 func onlyReads(c script.Command) bool {
@@ -94,7 +95,7 @@ var (
 	// takingVerbs are the verbs after which another word does.
 	takingVerbs = strings.Fields(`run exec x dlx tool compose pr issue repo mod pip stash remote`)
 
-	verb = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w./][\w./:-]*$`) })
+	verb = lazy.Regexp(`^[\w./][\w./:-]*$`)
 )
 
 // prefixOf returns the words by which a person would name commands of this kind, as "go test"

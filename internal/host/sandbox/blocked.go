@@ -3,10 +3,10 @@ package sandbox
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/words"
 	"iflow/mounts"
 	"iflow/runner"
@@ -17,17 +17,17 @@ import (
 // they only choose which true thing is said or asked: no hint that widens the sandbox is
 // filled in with a path or a port from them.
 var (
-	refusedWrite = regexp.MustCompile(`(?i)read-only file ?system|EROFS|device or resource busy|EBUSY|operation not permitted`)
-	missingFile  = regexp.MustCompile(`(?i)no such file|ENOENT|does not exist|operation not permitted`)
-	noNetwork    = regexp.MustCompile(`(?i)network is unreachable|ENETUNREACH|could not resolve host|failure in name resolution|EAI_AGAIN|bad address '|lookup \S+ on \S+:53`)
-	refusedCall  = regexp.MustCompile(`(?i)refused|(failed|unable|could not|couldn't) (to )?connect`)
-	loopbackPort = regexp.MustCompile(`(?:127\.0\.0\.1|localhost|::1)\W{0,3}(?: port[ =]|:|/)(\d{1,5})\b`)
+	refusedWrite = lazy.Regexp(`(?i)read-only file ?system|EROFS|device or resource busy|EBUSY|operation not permitted`)
+	missingFile  = lazy.Regexp(`(?i)no such file|ENOENT|does not exist|operation not permitted`)
+	noNetwork    = lazy.Regexp(`(?i)network is unreachable|ENETUNREACH|could not resolve host|failure in name resolution|EAI_AGAIN|bad address '|lookup \S+ on \S+:53`)
+	refusedCall  = lazy.Regexp(`(?i)refused|(failed|unable|could not|couldn't) (to )?connect`)
+	loopbackPort = lazy.Regexp(`(?:127\.0\.0\.1|localhost|::1)\W{0,3}(?: port[ =]|:|/)(\d{1,5})\b`)
 	// noService is a refused connection whose port the message leaves out.
-	noService = regexp.MustCompile(`ECONNREFUSED|ConnectionRefusedError|ConnectException: Connection refused|Connection refused \(os error`)
-	killed    = regexp.MustCompile(`(?m)\bKilled\b|SIGKILL|signal: killed|exit status 137`)
-	pathLike  = regexp.MustCompile(`[\w.~@+/-]*[./][\w.~@+/-]*[\w~]`)
+	noService = lazy.Regexp(`ECONNREFUSED|ConnectionRefusedError|ConnectException: Connection refused|Connection refused \(os error`)
+	killed    = lazy.Regexp(`(?m)\bKilled\b|SIGKILL|signal: killed|exit status 137`)
+	pathLike  = lazy.Regexp(`[\w.~@+/-]*[./][\w.~@+/-]*[\w~]`)
 	// speaker is the program in "/bin/sh: 1: cannot create out: Read-only file system".
-	speaker = regexp.MustCompile(`^\S+: (.*: )`)
+	speaker = lazy.Regexp(`^\S+: (.*: )`)
 )
 
 // maxBlocks bounds the explanations of one output, and those in the report.
@@ -66,10 +66,10 @@ func (b *Sandbox) explainBlocks(output string) {
 	for _, text := range explanations {
 		b.blocked(text)
 	}
-	if b.plan.Network != runner.Open && noService.MatchString(output) && !loopbackPort.MatchString(output) {
+	if b.plan.Network != runner.Open && noService().MatchString(output) && !loopbackPort().MatchString(output) {
 		b.blocked("a connection was refused, and your machine's ports are out of the sandbox's reach\n" + forwardHint)
 	}
-	if b.plan.Memory != "" && killed.MatchString(output) {
+	if b.plan.Memory != "" && killed().MatchString(output) {
 		b.explainKill()
 	}
 }
@@ -80,27 +80,27 @@ func mayComplain(line string) bool {
 }
 
 func (b *Sandbox) explainLine(line string) string {
-	port := loopbackPort.FindStringSubmatch(line)
+	port := loopbackPort().FindStringSubmatch(line)
 	switch {
-	case b.plan.Network != runner.Open && port != nil && refusedCall.MatchString(line):
+	case b.plan.Network != runner.Open && port != nil && refusedCall().MatchString(line):
 		return b.explainPort(port[1])
-	case missingProgram.MatchString(line) && b.explainProgram(line) != "":
+	case missingProgram().MatchString(line) && b.explainProgram(line) != "":
 		return b.explainProgram(line)
 	case strings.Contains(line, "because the network was disabled"), strings.Contains(line, "Network connectivity is disabled"):
 		return "uv needs something that is not in its cache, and is offline\nhint: pass --allow-host @pypi"
 	case strings.Contains(line, "x509: OSStatus") && !b.plan.Provider.Remounts:
 		return "Go checks certificates through a service of the system's, which is a narrow way out\nhint: SEATBELT_PROFILE=permissive-proxied allows it"
-	case b.plan.Network != runner.Open && noNetwork.MatchString(line):
+	case b.plan.Network != runner.Open && noNetwork().MatchString(line):
 		return "the sandbox has no network, and a program did not use its proxy\nhint: pass --allow-host HOST and have it use $HTTPS_PROXY, or --forward-port PORT for a service on the host"
 	case strings.Contains(line, "not a git repository") && b.Workspace.Root() == "":
 		return b.whyNoRoot()
 	}
-	write, missing := refusedWrite.MatchString(line), missingFile.MatchString(line)
+	write, missing := refusedWrite().MatchString(line), missingFile().MatchString(line)
 	if text := b.explainVariable(line); text != "" || !write && !missing {
 		return text
 	}
 	// The path that a message is about comes last, and is not that of the program.
-	names := b.pathsIn(speaker.ReplaceAllString(line, "$1"))
+	names := b.pathsIn(speaker().ReplaceAllString(line, "$1"))
 	slices.Reverse(names)
 	for _, name := range names {
 		if text := b.explainPath(name, write, missing); text != "" {
@@ -120,7 +120,7 @@ func (b *Sandbox) pathsIn(text string) []string {
 	if root := mounts.Inside(b.Workspace.Root()); b.Workspace.Root() != "" { // and so may that of the repository around it
 		text = strings.ReplaceAll(text, root+"/", strings.Repeat("../", strings.Count(strings.TrimPrefix(b.plan.Process.Cwd, root), "/")))
 	}
-	return pathLike.FindAllString(text, 100)
+	return pathLike().FindAllString(text, 100)
 }
 
 func (b *Sandbox) readOnlyWorkspace() string {

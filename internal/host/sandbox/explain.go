@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -12,6 +11,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/workspace"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/plain"
 	"iflow/internal/shared/words"
@@ -147,17 +147,17 @@ func (b *Sandbox) describeLaunch(plan *runner.Plan, setup link.Setup) {
 }
 
 var (
-	secretVariable = regexp.MustCompile(`(?is)^((?:--env=|-e)?\w*(?:TOKEN|SECRET|PASS|KEY|AUTH|CRED|PRIVATE)\w*=).+`)
-	urlPassword    = regexp.MustCompile(`://[^/\s]*@`)
+	secretVariable = lazy.Regexp(`(?is)^((?:--env=|-e)?\w*(?:TOKEN|SECRET|PASS|KEY|AUTH|CRED|PRIVATE)\w*=).+`)
+	urlPassword    = lazy.Regexp(`://[^/\s]*@`)
 )
 
 // redactVariable hides the value of a NAME=value that looks like a secret, and
 // the password in any URL.
 func redactVariable(entry string) string {
 	if !strings.HasPrefix(entry, "GIT_AUTHOR_") {
-		entry = secretVariable.ReplaceAllString(entry, "${1}[redacted]")
+		entry = secretVariable().ReplaceAllString(entry, "${1}[redacted]")
 	}
-	return urlPassword.ReplaceAllString(entry, "://[redacted]@")
+	return urlPassword().ReplaceAllString(entry, "://[redacted]@")
 }
 
 // stopwatch reports how long each step takes.

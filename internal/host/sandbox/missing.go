@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -21,6 +20,7 @@ import (
 	"iflow/internal/host/userenv/toolchains"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/secrets"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/link/relay"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
@@ -35,10 +35,10 @@ const (
 )
 
 var (
-	missingProgram = regexp.MustCompile(`([\w.+-]+): (?:command )?not found|command not found: ([\w.+-]+)|"([\w.+-]+)": executable file not found|` +
+	missingProgram = lazy.Regexp(`([\w.+-]+): (?:command )?not found|command not found: ([\w.+-]+)|"([\w.+-]+)": executable file not found|` +
 		`spawn(?:Sync)? ([\w.+-]+) ENOENT|env: \W{0,3}([\w.+-]+)\W{0,3}: No such file|make\S*: ([\w.+-]+): No such file`)
-	missingVariable = regexp.MustCompile(`(?i)undefined|not (set|defined|found|present)|missing|required|must be|KeyError|unset|unbound|empty`)
-	variableLike    = regexp.MustCompile(`\b[A-Z][A-Z0-9_]{3,}\b`)
+	missingVariable = lazy.Regexp(`(?i)undefined|not (set|defined|found|present)|missing|required|must be|KeyError|unset|unbound|empty`)
+	variableLike    = lazy.Regexp(`\b[A-Z][A-Z0-9_]{3,}\b`)
 )
 
 // Wanted returns what commands have lacked since the last call, for the user to be asked
@@ -78,7 +78,7 @@ func shows(plan *runner.Plan, path string) bool {
 }
 
 func (b *Sandbox) explainProgram(line string) string {
-	name := strings.Join(missingProgram.FindStringSubmatch(line)[1:], "")
+	name := strings.Join(missingProgram().FindStringSubmatch(line)[1:], "")
 	path, err := untrusted.LookPath(name, b.Workspace.Folders)
 	switch {
 	case err != nil:
@@ -135,8 +135,8 @@ func (b *Sandbox) explainPort(digits string) string {
 
 // explainVariable finds the hidden env file that sets a variable which a line misses.
 func (b *Sandbox) explainVariable(line string) string {
-	names := variableLike.FindAllString(line, 10)
-	if names == nil || !missingVariable.MatchString(line) {
+	names := variableLike().FindAllString(line, 10)
+	if names == nil || !missingVariable().MatchString(line) {
 		return ""
 	}
 	for _, mount := range b.plan.View.Mounts {

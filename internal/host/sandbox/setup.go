@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/untrusted"
 	"iflow/internal/shared/words"
@@ -87,12 +87,12 @@ func makeLivable(setup *link.Setup, home string) {
 	setup.Path = []string{home + "/.local/bin", home + "/go/bin", home + "/.cargo/bin"}
 }
 
-var variableName = regexp.MustCompile(`^[^\s=]+=`)
+var variableName = lazy.Regexp(`^[^\s=]+=`)
 
 // parseEnv reads SANDBOX_ENV, a comma list of NAME=value.
 func parseEnv(list string) (entries []string, err error) {
 	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); variableName.MatchString(item) {
+		if item = strings.TrimSpace(item); variableName().MatchString(item) {
 			entries = append(entries, item)
 		} else if item != "" {
 			return nil, hint.Errorf("SANDBOX_ENV: %q is not NAME=value", item).Try("put a value that has a comma in .iflow/.env")
@@ -105,7 +105,7 @@ func parseEnv(list string) (entries []string, err error) {
 func (b *Sandbox) grantedEnv() (entries []string, err error) {
 	for _, grant := range b.Config.Granted(project.Env) {
 		switch value, set := os.LookupEnv(grant.Value); {
-		case !variableName.MatchString(grant.Name() + "="):
+		case !variableName().MatchString(grant.Name() + "="):
 			return nil, hint.Errorf("%s: %q is not the name of a variable", grant.Source, grant.Name()).Try("write NAME=value, or NAME alone")
 		case grant.Name() != grant.Value:
 			entries = append(entries, grant.Value)

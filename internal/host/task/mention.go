@@ -7,11 +7,12 @@ import (
 	"strings"
 	"sync"
 
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/paths"
 )
 
 // mentionPattern matches "@path" at the start of a word. A backslash keeps a space in it.
-var mentionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\s)(@(?:\\ |\S)*)`) })
+var mentionPattern = lazy.Regexp(`(?:^|\s)(@(?:\\ |\S)*)`)
 
 func unescape(path string) string { return strings.ReplaceAll(path, `\ `, " ") }
 

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +19,7 @@ import (
 	"iflow/internal/host/project/state"
 	"iflow/internal/host/wrap/inference"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
@@ -161,14 +161,14 @@ func (s Setup) check(marks ...string) error {
 }
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 	// placeholder leaves a shell's ${NAME} alone.
-	placeholder = regexp.MustCompile(`(?:^|[^$])(\{[A-Za-z]+\})`)
+	placeholder = lazy.Regexp(`(?:^|[^$])(\{[A-Za-z]+\})`)
 )
 
 // checkVariables does not quote what is wrong, which may be a key in the place of its variable.
 func checkVariables(key string, names []string) error {
-	if i := slices.IndexFunc(names, func(name string) bool { return !variableName.MatchString(name) }); i >= 0 {
+	if i := slices.IndexFunc(names, func(name string) bool { return !variableName().MatchString(name) }); i >= 0 {
 		return fmt.Errorf("%s: entry %d is not the name of a variable", key, i+1)
 	}
 	return nil
@@ -184,7 +184,7 @@ func checkPaths(key string, names []string) error {
 }
 
 func checkMarks(key string, texts, allowed []string) error {
-	for _, match := range placeholder.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+	for _, match := range placeholder().FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
 		if !slices.Contains(allowed, match[1]) {
 			return hint.Errorf("%s: %s stands for nothing here", key, match[1]).
 				Try("there are %s and %s, and in a vendor's args and env also %s and %s", homeMark, dirMark, urlMark, tokenMark)

@@ -15,10 +15,10 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"iflow/internal/shared/lazy"
 )
 
 // Grammar describes the format in Lark, for servers that can hold a model to one.
@@ -268,4 +268,4 @@ func anchorOf(line string) string {
 	return anchor
 }
 
-var lineNumbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^@@ -[\d,]+ \+[\d,]+ @@`) })
+var lineNumbers = lazy.Regexp(`^@@ -[\d,]+ \+[\d,]+ @@`)

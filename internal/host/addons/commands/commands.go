@@ -8,15 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"iflow/internal/host/addons/matter"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/words"
 )
 
@@ -98,7 +97,7 @@ func OfSkill(name, description, origin, instructions, more string) Command {
 }
 
 // allArguments matches a skill's placeholder. One with an index stays, and the model fills it in.
-var allArguments = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$ARGUMENTS([^\[\w]|$)`) })
+var allArguments = lazy.Regexp(`\$ARGUMENTS([^\[\w]|$)`)
 
 // Invocation splits a line such as "/git:commit quickly" into a name and arguments.
 func Invocation(line string) (name, args string, ok bool) {

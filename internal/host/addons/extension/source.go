@@ -9,10 +9,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
@@ -36,7 +36,7 @@ type Source struct {
 	Ref string `json:"ref,omitempty"`
 }
 
-var gitAddress = regexp.MustCompile(`^((https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:)`)
+var gitAddress = lazy.Regexp(`^((https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:)`)
 
 // ParseSource reads a git address, or a folder as it is seen from dir.
 func ParseSource(text, ref, dir string) (Source, error) {
@@ -44,7 +44,7 @@ func ParseSource(text, ref, dir string) (Source, error) {
 	switch {
 	case strings.HasPrefix(ref, "-") || strings.ContainsAny(ref, ":*"):
 		return Source{}, fmt.Errorf("%q is not a branch, tag or commit", ref)
-	case gitAddress.MatchString(text):
+	case gitAddress().MatchString(text):
 		return Source{Git, text, ref}, nil
 	case !isDir(path):
 		return Source{}, hint.Errorf("%s: neither a folder nor a git address", text).Try("write a path, or an address that begins with https:// or git@")

@@ -10,12 +10,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"iflow/internal/host/project/state"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/paths"
 )
 
@@ -24,11 +24,11 @@ const (
 	recordSuffix  = ".json"
 )
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+var validName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
 // CheckName refuses a name that cannot be a folder's, or that -e could not select.
 func CheckName(name string) error {
-	if !validName.MatchString(name) || strings.EqualFold(name, "none") {
+	if !validName().MatchString(name) || strings.EqualFold(name, "none") {
 		return hint.Errorf("%.80q cannot be an extension's name", name).Try("use up to 64 letters, digits, - and _, and not the word none")
 	}
 	return nil

@@ -8,17 +8,16 @@ package matter
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/plain"
 	"iflow/internal/shared/untrusted"
 )
@@ -57,7 +56,7 @@ func Decode(data []byte) (string, error) {
 	return text, nil
 }
 
-var keyAtStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^["']?([A-Za-z][\w-]*)["']?\s*[:：]`) })
+var keyAtStart = lazy.Regexp(`^["']?([A-Za-z][\w-]*)["']?\s*[:：]`)
 
 // Parse takes a file apart. Within a description, only one of the known keys begins another field.
 // With [ErrNone], all of the text is the body.

@@ -6,9 +6,10 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"iflow/internal/shared/lazy"
 )
 
 // address is where a remote is. One of web and ssh is set.
@@ -40,7 +41,7 @@ var (
 )
 
 func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+	return lazy.Regexp(text)
 }
 
 var (

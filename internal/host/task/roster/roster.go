@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +21,7 @@ import (
 	"iflow/internal/host/project"
 	"iflow/internal/host/project/state"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 )
 
 const (
@@ -101,14 +101,14 @@ type Entry struct {
 }
 
 var (
-	validName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9_-])?$`)
+	validName = lazy.Regexp(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9_-])?$`)
 	// device is what Windows will not have as the name of a file.
-	device = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
+	device = lazy.Regexp(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
 )
 
 // CheckName fails for one that is not safe as the name of a file, and as a word in a shell.
 func CheckName(name string) error {
-	if !validName.MatchString(name) || device.MatchString(name) {
+	if !validName().MatchString(name) || device().MatchString(name) {
 		return hint.Errorf("%w: %q", ErrName, name).Try(`use up to 100 of the letters A to Z, digits, ".", "_" and "-", begin with a letter or digit, and avoid names such as "nul"`)
 	}
 	return nil

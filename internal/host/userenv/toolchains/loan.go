@@ -2,10 +2,10 @@ package toolchains
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/paths"
 )
 
@@ -24,9 +24,9 @@ type Part struct{ Path, At string }
 const lentSystem = "/lent"
 
 var (
-	envLine = regexp.MustCompile(`^#![ \t]*/usr/bin/env[ \t]+(?:-S[ \t]+)?([\w.+-]+)(.*)`)
+	envLine = lazy.Regexp(`^#![ \t]*/usr/bin/env[ \t]+(?:-S[ \t]+)?([\w.+-]+)(.*)`)
 	// npmPackage matches a path down to the outermost package that it lies in.
-	npmPackage = regexp.MustCompile(`^.*?/node_modules/(@[^/]+/)?[^/]+`)
+	npmPackage = lazy.Regexp(`^.*?/node_modules/(@[^/]+/)?[^/]+`)
 )
 
 // Lend finds a program and what it needs. Of the host's system it lends only the program's own
@@ -42,13 +42,13 @@ func Lend(host Host, name string, lookPath func(name string) (string, error)) (l
 	}
 	loan.Argv = []string{program}
 	if within(program, f.System...) {
-		own := cmp.Or(npmPackage.FindString(program), program)
+		own := cmp.Or(npmPackage().FindString(program), program)
 		loan.Argv[0], loan.Parts = lentSystem+program, []Part{{own, lentSystem + own}}
 	}
 	fromPath := paths.Trace(path).Links
 
 	// Its interpreter is named in full, so that the project's commands still find the sandbox's own.
-	if line := envLine.FindSubmatch(head(program)); line != nil {
+	if line := envLine().FindSubmatch(head(program)); line != nil {
 		if path, err := lookPath(string(line[1])); err == nil {
 			f.followProgram(path)
 			if way := paths.Trace(path); f.visible(way.Real) && !within(way.Real, f.System...) {

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/paths"
 )
 
@@ -136,12 +136,12 @@ func head(path string) []byte {
 }
 
 var (
-	firstLine   = regexp.MustCompile(`^#![ \t]*(/\S+)`)
-	programPath = regexp.MustCompile(`[\s"'=](/[\w.@+/-]*/bin/[\w.+-]+)`)
+	firstLine   = lazy.Regexp(`^#![ \t]*(/\S+)`)
+	programPath = lazy.Regexp(`[\s"'=](/[\w.@+/-]*/bin/[\w.+-]+)`)
 )
 
 func interpreter(script []byte) string {
-	if found := firstLine.FindSubmatch(script); found != nil {
+	if found := firstLine().FindSubmatch(script); found != nil {
 		return filepath.Clean(string(found[1]))
 	}
 	return ""
@@ -153,7 +153,7 @@ func mentioned(script []byte) (programs []string) {
 	if !bytes.Contains(script[min(len(script), bytes.IndexByte(script, '\n')+1):], []byte("/bin/")) {
 		return nil
 	}
-	for _, found := range programPath.FindAllSubmatch(script, -1) {
+	for _, found := range programPath().FindAllSubmatch(script, -1) {
 		if path := filepath.Clean(string(found[1])); !slices.Contains(programs, path) && isProgram(path) {
 			programs = append(programs, path)
 		}

@@ -1,11 +1,11 @@
 package usergit
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/shared/lazy"
 )
 
 // What a setting runs, it runs in the sandbox, so the danger is only in what it holds.
@@ -37,16 +37,16 @@ func passes(e gitdir.Entry) bool {
 }
 
 var (
-	login = regexp.MustCompile(`(?i)://[^/\s]*@|://\S*\?|authorization|bearer\s|(token|secret|pass(word|wd|phrase)?|api[-_]?key)\w*["']?\s*[=:]\s*["']?[^\s$"']|` +
+	login = lazy.Regexp(`(?i)://[^/\s]*@|://\S*\?|authorization|bearer\s|(token|secret|pass(word|wd|phrase)?|api[-_]?key)\w*["']?\s*[=:]\s*["']?[^\s$"']|` +
 		`\s(--?(token|secret|pass\w*|key|k)\s+[^\s$-]|(-u|--user)\s*["']?[^\s:]+:|(-H|--header)\s)|` +
 		`_pat=[^\s$]|\b(glpat-|xox[a-z]-|sk-[\w-]{16})|hooks\.slack\.|/webhooks?/|\bsshpass\s+-p|\b(mysql|mariadb)\w*\s.*-p[^\s$]`)
 	// longWord may be a token, unless it is a part of a file's path.
-	longWord = regexp.MustCompile(`/?\w{20,}`)
+	longWord = lazy.Regexp(`/?\w{20,}`)
 )
 
 // looksSecret reports whether a command or an address may hold a credential.
 func looksSecret(text string) bool {
-	return login.MatchString(text) || slices.ContainsFunc(longWord.FindAllString(text, -1), func(word string) bool {
+	return login().MatchString(text) || slices.ContainsFunc(longWord().FindAllString(text, -1), func(word string) bool {
 		return strings.ContainsAny(word, "0123456789") && (word[0] != '/' || strings.Contains(text, "://"))
 	})
 }

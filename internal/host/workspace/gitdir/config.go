@@ -7,12 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	format "github.com/go-git/go-git/v5/plumbing/format/config"
 
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
@@ -57,12 +57,12 @@ func (c Config) Last(key string) (value string) {
 // These follow git's own parser. The libraries that there are refuse some files that
 // git obeys, such as one with [branch.main], and read others differently.
 var (
-	blank   = regexp.MustCompile(`^(?:[ \t\r\n]|[#;].*)*`)
-	header  = regexp.MustCompile(`^\[([A-Za-z0-9-]+)(\.[A-Za-z0-9.-]+)?(?:[ \t\r]+"((?:[^"\\\n]|\\.)+)")?\]`)
-	setting = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9-]*)[ \t]*(?:\n|(=)((?:[^"\\\n#;]|\\[ntb"\\\n]|"(?:[^"\\\n]|\\[ntb"\\\n])*")*)(?:[#;].*)?\n)`)
-	escaped = regexp.MustCompile(`\\(.)`)
+	blank   = lazy.Regexp(`^(?:[ \t\r\n]|[#;].*)*`)
+	header  = lazy.Regexp(`^\[([A-Za-z0-9-]+)(\.[A-Za-z0-9.-]+)?(?:[ \t\r]+"((?:[^"\\\n]|\\.)+)")?\]`)
+	setting = lazy.Regexp(`^([A-Za-z][A-Za-z0-9-]*)[ \t]*(?:\n|(=)((?:[^"\\\n#;]|\\[ntb"\\\n]|"(?:[^"\\\n]|\\[ntb"\\\n])*")*)(?:[#;].*)?\n)`)
+	escaped = lazy.Regexp(`\\(.)`)
 	// valuePart matches the parts of a value: an escape, a quote, blanks, or other text.
-	valuePart = regexp.MustCompile(`(?s)\\.|"|[ \t\r]+|[^\\" \t\r]+`)
+	valuePart = lazy.Regexp(`(?s)\\.|"|[ \t\r]+|[^\\" \t\r]+`)
 	escapes   = strings.NewReplacer("\\\n", "", `\n`, "\n", `\t`, "\t", `\b`, "\b", `\"`, `"`, `\\`, `\`)
 )
 
@@ -85,17 +85,17 @@ func ParseConfig(path string, data []byte) (Config, error) {
 	var config Config
 	var section, subsection string
 	for text := whole; ; {
-		if text = text[len(blank.FindString(text)):]; text == "" {
+		if text = text[len(blank().FindString(text)):]; text == "" {
 			return config, nil
 		}
 		var found []string
-		if found = header.FindStringSubmatch(text); found != nil {
+		if found = header().FindStringSubmatch(text); found != nil {
 			section, subsection = found[1], strings.ToLower(found[2])
 			if found[3] != "" {
-				subsection += "." + escaped.ReplaceAllString(found[3], "$1")
+				subsection += "." + escaped().ReplaceAllString(found[3], "$1")
 			}
 			subsection = strings.TrimPrefix(subsection, ".")
-		} else if found = setting.FindStringSubmatch(text); found != nil {
+		} else if found = setting().FindStringSubmatch(text); found != nil {
 			value := "true"
 			if found[2] == "=" {
 				value = unquote(found[3])
@@ -114,7 +114,7 @@ func ParseConfig(path string, data []byte) (Config, error) {
 func unquote(written string) string {
 	var value strings.Builder
 	quoted, blanks := false, ""
-	for _, part := range valuePart.FindAllString(written, -1) {
+	for _, part := range valuePart().FindAllString(written, -1) {
 		if !quoted && strings.Trim(part, " \t\r") == "" {
 			if value.Len() > 0 {
 				blanks = part
@@ -194,8 +194,8 @@ func IncludePattern(dir, pattern string) string {
 }
 
 var (
-	urlCredentials  = regexp.MustCompile(`(?i)((?:https?|ftps?|socks\w*)://)[^/\s"]*@`)
-	credentialLines = regexp.MustCompile(`(?im)^([ \t]*(?:\[.*\][ \t]*)?)(?:extraheader|helper|\w*pass(?:word)?|[\w-]*token)[ \t]*=(?:.*\\\r?\n)*.*$`)
+	urlCredentials  = lazy.Regexp(`(?i)((?:https?|ftps?|socks\w*)://)[^/\s"]*@`)
+	credentialLines = lazy.Regexp(`(?im)^([ \t]*(?:\[.*\][ \t]*)?)(?:extraheader|helper|\w*pass(?:word)?|[\w-]*token)[ \t]*=(?:.*\\\r?\n)*.*$`)
 )
 
 // Scrub returns the text of a configuration file without the credentials in
@@ -208,5 +208,5 @@ func Scrub(path string) (scrubbed []byte, changed bool, err error) {
 
 // Scrubbed is [Scrub] for a file that has been read.
 func Scrubbed(text []byte) []byte {
-	return credentialLines.ReplaceAll(urlCredentials.ReplaceAll(text, []byte("$1")), []byte("$1"))
+	return credentialLines().ReplaceAll(urlCredentials().ReplaceAll(text, []byte("$1")), []byte("$1"))
 }

@@ -1,9 +1,10 @@
 package gitdir
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"iflow/internal/shared/lazy"
 )
 
 // harmlessKeys are those that ordinary work sets and that cannot make git run a
@@ -23,7 +24,7 @@ var harmlessKeys = []string{
 // remoteKeys hold an address, which is harmless unless it names a helper program.
 var (
 	remoteKeys   = []string{"remote.*.url", "remote.*.pushurl", "submodule.*.url", "branch.*.remote", "branch.*.pushremote"}
-	plainAddress = regexp.MustCompile(`^((https?|ssh|git|file)://)?[\w/.~][^:]*(:[^:/][^:]*|:/[^:/][^:]*)?$`)
+	plainAddress = lazy.Regexp(`^((https?|ssh|git|file)://)?[\w/.~][^:]*(:[^:/][^:]*|:/[^:/][^:]*)?$`)
 )
 
 // Harmless reports whether the entry is known not to make git run a program.
@@ -32,7 +33,7 @@ func (e Entry) Harmless() bool {
 		return false
 	}
 	if slices.Contains(remoteKeys, e.Key()) {
-		return plainAddress.MatchString(e.Value)
+		return plainAddress().MatchString(e.Value)
 	}
 	return slices.Contains(harmlessKeys, e.Key())
 }

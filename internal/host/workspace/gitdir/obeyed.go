@@ -7,12 +7,12 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
 	"iflow/internal/host/workspace/survey"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/paths"
 )
 
@@ -138,26 +138,26 @@ func Expand(dir, path string) string {
 
 var (
 	// commandKey matches the keys whose value git runs. So it does any that begins with "!".
-	commandKey = regexp.MustCompile(`^pager\.|^(difftool|mergetool|browser|man)\.\*\.path$|` +
+	commandKey = lazy.Regexp(`^pager\.|^(difftool|mergetool|browser|man)\.\*\.path$|` +
 		`(cmd|command|program|helper|hook|editor|pager|filter|proxy|askpass|fsmonitor|clean|smudge|process|textconv|driver|external|pack|tunnel|smtpserver)$`)
 	// commandWord matches a word, or a quoted one with blanks in it.
-	commandWord = regexp.MustCompile(`"[^"]*"|'[^']*'|(\\.|[^\s"';|&()<>=!` + "`])+")
-	scriptName  = regexp.MustCompile(`^\./|^[^.]*$|/[^./]+$|\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl|php|lua|awk|sed|jq|ps1|bat|cmd|exe|jar)$`)
-	variable    = regexp.MustCompile(`^\$\{?\w+\}?/`)
+	commandWord = lazy.Regexp(`"[^"]*"|'[^']*'|(\\.|[^\s"';|&()<>=!` + "`])+")
+	scriptName  = lazy.Regexp(`^\./|^[^.]*$|/[^./]+$|\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl|php|lua|awk|sed|jq|ps1|bat|cmd|exe|jar)$`)
+	variable    = lazy.Regexp(`^\$\{?\w+\}?/`)
 )
 
 // scripts returns the files that an entry's command may run. Git starts it in the
 // working tree, and that is most often what a variable or a $(...) before a path stands for.
 func (e Entry) scripts(worktree string) (files []string) {
-	if !commandKey.MatchString(e.Key()) && !strings.HasPrefix(e.Value, "!") {
+	if !commandKey().MatchString(e.Key()) && !strings.HasPrefix(e.Value, "!") {
 		return nil
 	}
-	for _, word := range commandWord.FindAllString(strings.NewReplacer("$HOME/", "~/", "${HOME}/", "~/").Replace(e.Value), -1) {
+	for _, word := range commandWord().FindAllString(strings.NewReplacer("$HOME/", "~/", "${HOME}/", "~/").Replace(e.Value), -1) {
 		if word[0] == '"' || word[0] == '\'' { // it may be a command itself, as after "sh -c"
 			word = word[1 : len(word)-1]
 			files = append(files, Entry{Value: "!" + word}.scripts(worktree)...)
 		}
-		if word = variable.ReplaceAllString(escaped.ReplaceAllString(word, "$1"), "./"); !scriptName.MatchString(word) {
+		if word = variable().ReplaceAllString(escaped().ReplaceAllString(word, "$1"), "./"); !scriptName().MatchString(word) {
 			continue
 		}
 		for _, file := range []string{Expand(worktree, word), Expand(worktree, strings.TrimPrefix(word, "/"))} {

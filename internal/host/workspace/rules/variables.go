@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"iflow/internal/shared/lazy"
 )
 
 // Variables are those that iflow takes from an [EnvFile]. A name that ends in "*"
@@ -36,11 +38,11 @@ func (v Variables) SetIn(env []byte) bool {
 }
 
 // Reference matches $VAR, ${VAR} and ${VAR:-fallback} in a settings file.
-var Reference = regexp.MustCompile(`\$(?:(\w+)|\{(\w+)(:-[^}]*)?\})`)
+var Reference = lazy.Regexp(`\$(?:(\w+)|\{(\w+)(:-[^}]*)?\})`)
 
 // Mentioned returns the variables that the text of a settings file refers to.
 func Mentioned(settings string) (names Variables) {
-	for _, match := range Reference.FindAllStringSubmatch(settings, -1) {
+	for _, match := range Reference().FindAllStringSubmatch(settings, -1) {
 		names = append(names, match[1]+match[2])
 	}
 	return names

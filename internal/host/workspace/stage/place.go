@@ -2,12 +2,12 @@ package stage
 
 import (
 	"path/filepath"
-	"regexp"
 
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/paths"
 )
 
-var notInName = regexp.MustCompile(`\W`)
+var notInName = lazy.Regexp(`\W`)
 
 // Place says where the copies are. The zero value has none.
 type Place struct {
@@ -37,7 +37,7 @@ func (p Place) Copy(path string) string {
 // mirror keeps the whole path, so that relative ways from one folder to another hold.
 func (p Place) mirror(path string) string {
 	volume := filepath.VolumeName(path)
-	return filepath.Join(p.Dir, "root", notInName.ReplaceAllString(volume, ""), path[len(volume):])
+	return filepath.Join(p.Dir, "root", notInName().ReplaceAllString(volume, ""), path[len(volume):])
 }
 
 // Shown returns the path under which the sandbox has a path.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -12,6 +11,7 @@ import (
 	"iflow/internal/host/workspace/store/internal/scan"
 	"iflow/internal/host/workspace/store/internal/tree"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 )
 
 // Export writes a checkpoint's project, with its history, into an empty folder.
@@ -35,7 +35,7 @@ func (s *Store) Export(ctx context.Context, c Checkpoint, dir string) error {
 	})
 }
 
-var objectFile = regexp.MustCompile(`^objects/([0-9a-f]{2}/[0-9a-f]{38}|pack/pack-[0-9a-f]{40}\.(pack|idx))$`)
+var objectFile = lazy.Regexp(`^objects/([0-9a-f]{2}/[0-9a-f]{38}|pack/pack-[0-9a-f]{40}\.(pack|idx))$`)
 
 // Branch gives the project a new branch at what was HEAD in a checkpoint. It adds
 // the objects that the project lacks, and changes no file that exists.
@@ -65,7 +65,7 @@ func (s *Store) Branch(ctx context.Context, c Checkpoint, name string) error {
 			return err
 		}
 		steps := slices.DeleteFunc(all.steps, func(st step) bool {
-			return st.from.Kind != tree.Absent || st.to.Kind != tree.File || !objectFile.MatchString(st.name)
+			return st.from.Kind != tree.Absent || st.to.Kind != tree.File || !objectFile().MatchString(st.name)
 		})
 		batch := s.db.Begin()
 		defer batch.Discard()

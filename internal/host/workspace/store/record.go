@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/agext/levenshtein"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 )
 
 const (
@@ -34,7 +34,7 @@ type record struct {
 	Project string `json:"project,omitempty"`
 }
 
-var unfit = regexp.MustCompile(`[^\pL\pN._-]+`)
+var unfit = lazy.Regexp(`[^\pL\pN._-]+`)
 
 func clip(text string, limit int) string {
 	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
@@ -49,7 +49,7 @@ func nameFor(c Checkpoint) string {
 		words = []string{c.Subject, c.Tool}
 	}
 	for _, word := range words {
-		name += "-" + unfit.ReplaceAllString(clip(word, 64), "_")
+		name += "-" + unfit().ReplaceAllString(clip(word, 64), "_")
 	}
 	return name
 }

@@ -1,12 +1,12 @@
 package render
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 	"github.com/charmbracelet/x/ansi"
+
+	"iflow/internal/shared/lazy"
 )
 
 // maxMarkedBytes bounds a line whose words are compared.
@@ -15,7 +15,7 @@ const maxMarkedBytes = 1000
 // cells is a part of a line, in columns from its start.
 type cells struct{ start, end int }
 
-var wordPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\p{Latin}\p{Cyrillic}\p{Greek}\pN\pM_]+|\s+|.`) })
+var wordPattern = lazy.Regexp(`[\p{Latin}\p{Cyrillic}\p{Greek}\pN\pM_]+|\s+|.`)
 
 // changedWords returns the parts in which two lines differ. It returns none if
 // they have too little in common for that to help.

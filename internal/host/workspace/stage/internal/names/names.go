@@ -2,16 +2,17 @@
 package names
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"iflow/internal/shared/lazy"
 )
 
 // padding is what Windows drops from the end of each element: dots, blanks and a stream's name.
-var padding = regexp.MustCompile(`([^/])[. ]*(?::[^/]*)?(/|$)`)
+var padding = lazy.Regexp(`([^/])[. ]*(?::[^/]*)?(/|$)`)
 
 // Fold gives the same text for all the spellings that some file system takes for one name.
 func Fold(name string) string {
@@ -19,7 +20,7 @@ func Fold(name string) string {
 		name = cases.Fold().String(norm.NFKD.String(strings.ToUpper(strings.Map(visible, name))))
 	}
 	if ends := name + "/"; strings.Contains(ends, "./") || strings.Contains(ends, " /") || strings.Contains(name, ":") {
-		name = padding.ReplaceAllString(name, "$1$2")
+		name = padding().ReplaceAllString(name, "$1$2")
 	}
 	return strings.ToLower(name)
 }

@@ -61,7 +61,7 @@ func (c *Checkout) others() []string {
 	return slices.DeleteFunc(keysOf(c.stage), func(name string) bool {
 		value := c.stage[name]
 		return !strings.HasPrefix(name, "refs/heads/") && !strings.HasPrefix(name, "refs/tags/") ||
-			name == c.branch(c.stage) || !objectName.MatchString(value) || value == c.Base.Refs[name] || value == c.folder[name]
+			name == c.branch(c.stage) || !objectName().MatchString(value) || value == c.Base.Refs[name] || value == c.folder[name]
 	})
 }
 

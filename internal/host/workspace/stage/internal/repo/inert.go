@@ -5,11 +5,12 @@ import (
 	"regexp"
 
 	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/shared/lazy"
 )
 
 var (
 	todo     = whole(`(rebase-merge/git-rebase-todo|sequencer/todo)(\.backup)?`)
-	execLine = regexp.MustCompile(`(?m)^[ \t\r]*(x|exec)\b.*\n?`)
+	execLine = lazy.Regexp(`(?m)^[ \t\r]*(x|exec)\b.*\n?`)
 
 	// limited are the files that could lead git to a program or a path, and all that they may say.
 	limited = []struct{ name, content *regexp.Regexp }{
@@ -29,7 +30,7 @@ func Disarm(at Place, c tree.Change) (_ tree.Change, cut bool, err error) {
 	}
 	if todo.MatchString(at.Own()) {
 		text, err := c.Bytes(maxText)
-		return c.With(execLine.ReplaceAll(text, nil)), execLine.Match(text), err
+		return c.With(execLine().ReplaceAll(text, nil)), execLine().Match(text), err
 	}
 	for _, limit := range limited {
 		if limit.name.MatchString(at.Own()) {

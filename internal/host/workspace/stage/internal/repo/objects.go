@@ -13,12 +13,12 @@ import (
 	"io"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/shared/lazy"
 )
 
 // maxObject bounds what a loose object may inflate to.
@@ -27,7 +27,7 @@ const maxObject = 4 << 30
 // ErrForged marks an object that is not what its name says.
 var ErrForged = errors.New("it is not the object that its name says")
 
-var objectHeader = regexp.MustCompile(`^(?:blob|tree|commit|tag) (0|[1-9]\d{0,17})\x00$`)
+var objectHeader = lazy.Regexp(`^(?:blob|tree|commit|tag) (0|[1-9]\d{0,17})\x00$`)
 
 func newHash(size int) hash.Hash {
 	if size == sha256.Size {
@@ -106,7 +106,7 @@ func verifyLoose(name string, content io.Reader) bool {
 	sum := newHash(len(id) / 2)
 	object := bufio.NewReader(io.TeeReader(io.LimitReader(inflated, maxObject), sum))
 	header, _ := object.ReadSlice(0) // the pattern tells
-	declared := objectHeader.FindSubmatch(header)
+	declared := objectHeader().FindSubmatch(header)
 	if declared == nil {
 		return false
 	}
@@ -155,7 +155,7 @@ func (r *Repo) complete(ctx context.Context, wanted []string, refs map[string]st
 		return nil
 	}
 	for _, value := range refs {
-		if objectName.MatchString(value) {
+		if objectName().MatchString(value) {
 			wanted = append(wanted, "^"+value)
 		}
 	}

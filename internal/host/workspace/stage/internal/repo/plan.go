@@ -132,7 +132,7 @@ func (p *Plan) setAside(name, why string) {
 	if p.up[name] = p.folder[name]; !tree.PlainName(name) {
 		delete(p.up, name)
 	}
-	if value := p.stage[name]; objectName.MatchString(value) {
+	if value := p.stage[name]; objectName().MatchString(value) {
 		aside := p.aside(value)
 		p.down[aside], p.up[aside] = value, value
 		why += "; the sandbox's commits are at " + aside
@@ -191,9 +191,9 @@ func (p *Plan) Lands() bool {
 func (p *Plan) Check(ctx context.Context) error {
 	var wanted []string
 	for name, value := range p.down {
-		if _, own := worktreeOf(name); objectName.MatchString(value) && (own == "HEAD" || strings.HasPrefix(own, "refs/heads/")) {
+		if _, own := worktreeOf(name); objectName().MatchString(value) && (own == "HEAD" || strings.HasPrefix(own, "refs/heads/")) {
 			wanted = append(wanted, value+"^{commit}")
-		} else if objectName.MatchString(value) {
+		} else if objectName().MatchString(value) {
 			wanted = append(wanted, value)
 		}
 	}
@@ -218,7 +218,7 @@ func (p *Plan) Land(ctx context.Context) error {
 		return err
 	}
 	for name, value := range p.down {
-		if p.Base.set(name, p.stage[name]); objectName.MatchString(value) && !slices.Contains(p.Base.Had, value) {
+		if p.Base.set(name, p.stage[name]); objectName().MatchString(value) && !slices.Contains(p.Base.Had, value) {
 			p.Base.Landed[value] = true
 		}
 	}

@@ -5,19 +5,19 @@ import (
 	"errors"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/shared/lazy"
 )
 
 // symbolic begins the value of a ref that names another.
 const symbolic = "ref: "
 
-var objectName = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+var objectName = lazy.Regexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 type looseRef struct {
 	entry tree.Entry
@@ -32,7 +32,7 @@ func (r *Repo) readRefs(t *tree.Tree) (map[string]string, error) {
 	}
 	refs := map[string]string{}
 	for line := range strings.Lines(string(packed)) {
-		if value, name, _ := strings.Cut(strings.TrimSpace(line), " "); objectName.MatchString(value) && strings.HasPrefix(name, "refs/") {
+		if value, name, _ := strings.Cut(strings.TrimSpace(line), " "); objectName().MatchString(value) && strings.HasPrefix(name, "refs/") {
 			refs[name] = value
 		}
 	}
@@ -70,7 +70,7 @@ func resolve(refs map[string]string, name string) string {
 		}
 		name = target
 	}
-	if !objectName.MatchString(refs[name]) {
+	if !objectName().MatchString(refs[name]) {
 		return ""
 	}
 	return refs[name]
@@ -79,7 +79,7 @@ func resolve(refs map[string]string, name string) string {
 // own notes values that are the user's.
 func (b *Base) own(refs map[string]string) {
 	for _, value := range refs {
-		if objectName.MatchString(value) && !b.Landed[value] {
+		if objectName().MatchString(value) && !b.Landed[value] {
 			b.Had = append(b.Had, value)
 		}
 	}
@@ -110,7 +110,7 @@ func objection(name, value string, others map[string]string, folders map[string]
 		return "it would have git show one commit in the place of another"
 	case value == "":
 		return ""
-	case isSymbolic && !valid(target), !isSymbolic && !objectName.MatchString(value):
+	case isSymbolic && !valid(target), !isSymbolic && !objectName().MatchString(value):
 		return "git could not read it"
 	}
 	blocked := folders[name]
@@ -211,7 +211,7 @@ func (r *Repo) Switched(worktree string) (from string, switched bool) {
 	name := tree.Join(worktree, "HEAD")
 	text, err := r.read(r.Folder, name, maxText)
 	was, now := r.Base.Refs[name], string(bytes.TrimSpace(text))
-	detached := objectName.MatchString(was) && objectName.MatchString(now) // a commit moves it too
+	detached := objectName().MatchString(was) && objectName().MatchString(now) // a commit moves it too
 	if err != nil || was == "" || now == "" || now == was || detached {
 		return "", false
 	}
