@@ -2,7 +2,8 @@
 //
 // Go's regexp engine takes tens of nanoseconds a byte, so it is run only on the
 // lines that hold a literal which every match must contain. Those are found by
-// looking for the literal's rarest byte, which the processor does in bulk.
+// looking for the literal's rarest byte, which the processor does in bulk. A pattern
+// with no literal has a [shape] in its place.
 package search
 
 import (
@@ -19,6 +20,7 @@ type Pattern struct {
 	unless *regexp.Regexp // may be nil
 	// needles has a member in every match, unless it is empty.
 	needles []needle
+	shape   *shape // nil if there are needles, or it has none
 }
 
 // Compile parses an expression in RE2 syntax. A line that also matches unless,
@@ -33,6 +35,9 @@ func Compile(expr, unless string, caseSensitive bool) (*Pattern, error) {
 		return nil, err
 	}
 	p := &Pattern{needles: required(tree)}
+	if p.needles == nil {
+		p.shape = shapeOf(tree)
+	}
 	if p.re, err = regexp.Compile(prefix + expr); err == nil && unless != "" {
 		p.unless, err = regexp.Compile(prefix + unless)
 	}
@@ -87,16 +92,20 @@ func cut(text []byte) (line, rest []byte) {
 type cursor struct {
 	text    []byte
 	needles []needle
+	shape   *shape
 	ahead   []int
 }
 
 func (p *Pattern) cursor(text []byte) cursor {
-	return cursor{text, p.needles, slices.Repeat([]int{-1}, len(p.needles))}
+	return cursor{text, p.needles, p.shape, slices.Repeat([]int{-1}, len(p.needles))}
 }
 
 // next returns the first offset, at or after from, that is worth a closer look,
 // or the length of the text.
 func (c cursor) next(from int) int {
+	if c.shape != nil {
+		return from + c.shape.index(c.text[from:])
+	}
 	if len(c.needles) == 0 {
 		return from
 	}

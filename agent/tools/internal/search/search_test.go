@@ -22,8 +22,8 @@ func TestLinesAgreesWithRegexp(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 20_000 {
 		expr := jumble(r, 5, "a", "k", "S", "ab", "é", "ſ", "σ", "\u212A", "\uFFFD", ".", "|", "*", "+", "?", "{2}", "{0,2}",
-			"(a|sk)", "(?-i:K)", "(?i:ab)", "[ak]", "[Aa]", "[^a]", "^", "$", `\b`, `\n`, `\s`)
-		text := jumble(r, 30, "a", "A", "b", "k", "K", "\u212A", "s", "S", "ſ", "é", "É", "Σ", "ς", "\xff", " ", "\n", "\r\n")
+			"(a|sk)", "(?-i:K)", "(?i:ab)", "[ak]", "[Aa]", "[^a]", "[ak]", "[é-ſ]", `\w`, `\W`, "^", "$", `\b`, `\n`, `\s`)
+		text := jumble(r, 30, "a", "A", "b", "k", "K", "\u212A", "s", "S", "ſ", "é", "É", "Σ", "ς", "\xff", "\x80", " ", "\n", "\r\n")
 		prefix := []string{"", "(?i)"}[r.IntN(2)]
 		re, err := regexp.Compile(prefix + expr)
 		p, ourErr := Compile(expr, "", prefix == "")
