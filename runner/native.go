@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"iflow/internal/guest/native"
+	"iflow/internal/host/guests"
 	"iflow/internal/shared/reexec"
 	"iflow/mounts"
 )
@@ -25,7 +27,7 @@ func openNative(context.Context, *Options) (driver, error) {
 		return nil, err
 	}
 	self, err := os.Executable()
-	return namespaces{self}, err
+	return namespaces{cmp.Or(guests.Twin(), self)}, err
 }
 
 func (n namespaces) complete(_ context.Context, p *Plan) error {

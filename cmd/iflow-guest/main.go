@@ -1,5 +1,5 @@
-// Command iflow-guest is the part of iflow that runs in a container. A Linux host
-// mounts iflow itself; this is for hosts of another system or architecture.
+// Command iflow-guest is the part of iflow that runs in a sandbox. Releases bring it along,
+// since it starts faster. Without it, a Linux host mounts iflow itself.
 package main
 
 import (

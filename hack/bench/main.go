@@ -17,6 +17,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -57,10 +58,12 @@ func isolate() error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	build := exec.Command("go", "build", "-trimpath", "-buildvcs=true", "-ldflags=-s -w", "-o", filepath.Join(scratch, "iflow"), "iflow/cmd/iflow")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	if err := build.Run(); err != nil {
-		return err
+	for program, name := range map[string]string{"iflow": "iflow", "iflow-guest": "iflow-guest-linux-" + runtime.GOARCH} {
+		build := exec.Command("go", "build", "-trimpath", "-buildvcs=true", "-ldflags=-s -w", "-o", filepath.Join(scratch, name), "iflow/cmd/"+program)
+		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+		if err := build.Run(); err != nil {
+			return err
+		}
 	}
 	self := exec.Command("/proc/self/exe", os.Args[1:]...)
 	self.Env, self.Stdout, self.Stderr = append(os.Environ(), scratchVariable+"="+scratch), os.Stdout, os.Stderr

@@ -82,6 +82,8 @@ type Gate struct {
 	machine  machine
 	upstream upstream
 	ledger   ledger
+	// authorities are read while the sandbox is planned.
+	authorities func() handover
 
 	alive context.Context
 	end   context.CancelFunc
@@ -136,6 +138,8 @@ func newGate(config Config, m machine) (*Gate, error) {
 		noticed:   map[uint16]bool{},
 	}
 	g.alive, g.end = context.WithCancel(context.Background())
+	g.authorities = sync.OnceValue(g.host().authorities)
+	go g.authorities()
 	for _, step := range []struct {
 		entries []Entry
 		add     func(context.Context, Entry) error
@@ -175,7 +179,7 @@ func (g *Gate) Prepare(setup link.Setup, home string, sharedPort uint16) link.Se
 		setup.Env, setup.Files = slices.Concat(h.env, setup.Env), slices.Concat(setup.Files, h.files)
 	}
 	if g.desk == nil {
-		return g.host().authorities().over(setup)
+		return g.authorities().over(setup)
 	}
 	for _, l := range g.desk.logins {
 		setup = handover{l.Env, l.Files}.over(setup)

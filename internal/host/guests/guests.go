@@ -7,6 +7,7 @@ package guests
 import (
 	"bytes"
 	"context"
+	"debug/buildinfo"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -16,7 +17,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
+	"sync"
 
 	"github.com/opencontainers/go-digest"
 
@@ -31,9 +34,10 @@ const (
 	Loader  = "loader"
 )
 
-// Any returns a folder under store with a guest for an architecture. Where it can, that is iflow itself.
+// Any returns a folder under store with a guest for an architecture. Where it can, and
+// none has come with it, that is iflow itself.
 func Any(ctx context.Context, arch, store string, progress io.Writer) (dir string, err error) {
-	if runtime.GOOS != "linux" || runtime.GOARCH != arch {
+	if runtime.GOOS != "linux" || runtime.GOARCH != arch || Twin() != "" {
 		return Lean(ctx, arch, store, progress)
 	}
 	return kept(store, arch, copySelf)
@@ -42,6 +46,43 @@ func Any(ctx context.Context, arch, store string, progress io.Writer) (dir strin
 // Lean returns one with the guest alone, which is one small file.
 func Lean(ctx context.Context, arch, store string, progress io.Writer) (dir string, err error) {
 	return kept(store, arch+"-lean", func(self, dir string) error { return leanGuest(ctx, self, arch, dir, progress) })
+}
+
+// Twin returns the lean guest for this machine that has come with the running program, if that is
+// from the same commit. It starts in a fraction of the time, since it lacks the host's libraries.
+var Twin = sync.OnceValue(func() string {
+	self, err := os.Executable()
+	own, ok := debug.ReadBuildInfo()
+	if err != nil || !ok || commitOf(own) == "" {
+		return ""
+	}
+	file := shipped(self, runtime.GOARCH)
+	if other, err := buildinfo.ReadFile(file); err != nil || commitOf(other) != commitOf(own) {
+		return ""
+	}
+	return file
+})
+
+func commitOf(build *debug.BuildInfo) (commit string) {
+	for _, setting := range build.Settings {
+		if setting.Key == "vcs.revision" || setting.Key == "vcs.modified" {
+			commit += setting.Value
+		}
+	}
+	return commit
+}
+
+func leanName(arch string) string { return "iflow-guest-linux-" + arch }
+
+// shipped returns the lean guest that an archive or a package has put near the program, if any.
+func shipped(self, arch string) string {
+	bin := filepath.Dir(paths.Real(self))
+	for _, dir := range []string{bin, filepath.Join(bin, "..", "libexec", "iflow")} {
+		if _, err := os.Stat(filepath.Join(dir, leanName(arch))); err == nil {
+			return filepath.Join(dir, leanName(arch))
+		}
+	}
+	return ""
 }
 
 // kept returns the folder for the running program, and fills it if it is new.
@@ -159,12 +200,9 @@ func soname(library string) string {
 // leanGuest supplies the guest alone: the one that came with the running program, or
 // else one built from its source.
 func leanGuest(ctx context.Context, self, arch, dir string, progress io.Writer) error {
-	name, to := "iflow-guest-linux-"+arch, filepath.Join(dir, Program)
-	bin := filepath.Dir(paths.Real(self))
-	for _, shipped := range []string{filepath.Join(bin, name), filepath.Join(bin, "..", "libexec", "iflow", name)} {
-		if _, err := os.Stat(shipped); err == nil {
-			return copyProgram(shipped, to)
-		}
+	to := filepath.Join(dir, Program)
+	if file := shipped(self, arch); file != "" {
+		return copyProgram(file, to)
 	}
 
 	_, thisFile, _, _ := runtime.Caller(0)
@@ -172,7 +210,7 @@ func leanGuest(ctx context.Context, self, arch, dir string, progress io.Writer) 
 	compiler, noCompiler := exec.LookPath("go")
 	if _, noSource := os.Stat(filepath.Join(source, "cmd", "iflow-guest")); noCompiler != nil || noSource != nil || !filepath.IsAbs(source) {
 		return hint.Errorf("the sandbox needs a guest for linux/%s, and none came with this iflow", arch).
-			Try("in iflow's source, run: CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o %q ./cmd/iflow-guest", arch, filepath.Join(bin, name))
+			Try("in iflow's source, run: CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o %q ./cmd/iflow-guest", arch, filepath.Join(filepath.Dir(paths.Real(self)), leanName(arch)))
 	}
 	fmt.Fprintf(progress, "Building the guest for linux/%s from %s, once\n", arch, source)
 	goTool := program.Program{Argv: []string{compiler, "-C", source}, Env: append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)}
