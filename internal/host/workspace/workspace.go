@@ -251,6 +251,7 @@ func (w *Workspace) found(findings []audit.Finding) {
 // Close takes the last checkpoint and says what has changed. The sandbox must have stopped.
 func (w *Workspace) Close() Changes {
 	ctx := context.Background()
+	w.Store.Closing()
 	w.finishStep(ctx)
 	w.owner.Lock()
 	defer w.owner.Unlock()

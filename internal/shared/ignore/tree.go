@@ -112,6 +112,11 @@ func (s Scope) Read(dir *os.Root) ([]fs.DirEntry, Scope, error) {
 	return entries, Scope{s.tree, s.tree.load(s.rules, dir, among(entries))}, err
 }
 
+// Enter is [Scope.Read] for a caller that knows which entries dir has.
+func (s Scope) Enter(dir *os.Root, has func(name string) bool) Scope {
+	return Scope{s.tree, s.tree.load(s.rules, dir, has)}
+}
+
 // Ignores reports whether an entry is ignored.
 func (s Scope) Ignores(name string, isDir bool) bool { return s.rules.ignores(name, isDir) }
 

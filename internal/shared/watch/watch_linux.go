@@ -28,6 +28,21 @@ type Watcher struct {
 	paths     map[int32]string // nil until there is a descriptor
 }
 
+// Local reports whether a folder is on one of those. There a folder's times also change with each name in it.
+func Local(dir *os.Root) bool {
+	file, err := dir.OpenFile(".", os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return isLocal(file)
+}
+
+func isLocal(file *os.File) bool {
+	var system unix.Statfs_t
+	return unix.Fstatfs(int(file.Fd()), &system) == nil && slices.Contains(local, uint32(system.Type))
+}
+
 // Add reports whether changes to the entries of a folder will be seen.
 func (w *Watcher) Add(dir *os.Root, path string) bool {
 	file, err := dir.OpenFile(".", os.O_RDONLY|unix.O_NONBLOCK, 0) // the flag spares four system calls
@@ -35,8 +50,7 @@ func (w *Watcher) Add(dir *os.Root, path string) bool {
 		return false
 	}
 	defer file.Close()
-	var system unix.Statfs_t
-	if unix.Fstatfs(int(file.Fd()), &system) != nil || !slices.Contains(local, uint32(system.Type)) {
+	if !isLocal(file) {
 		return false
 	}
 	w.mu.Lock()

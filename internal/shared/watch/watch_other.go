@@ -7,6 +7,9 @@ import "os"
 // Watcher watches nothing: only Linux can say that all changes so far are reported.
 type Watcher struct{}
 
+// Local reports that nothing is known of a folder's file system.
+func Local(*os.Root) bool { return false }
+
 // Add reports that the folder is not watched.
 func (*Watcher) Add(*os.Root, string) bool { return false }
 

@@ -8,12 +8,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	gitbinary "github.com/go-git/go-git/v5/utils/binary"
 
+	"iflow/internal/host/disk"
 	"iflow/internal/shared/untrusted"
 )
 
@@ -28,9 +32,35 @@ const (
 // Index is the files that a repository tracks, by slash-separated path.
 type Index map[string]plumbing.Hash
 
-// ReadIndex reads the repository's index. A new repository has an empty one. In a
+// lastIndex is the one that was read last. The secrets, the checkpoints and the report each want it.
+var lastIndex struct {
+	sync.Mutex
+	file  fs.FileInfo
+	index Index
+}
+
+// ReadIndex reads the repository's index, which the caller must not change. A new repository has an empty one. In a
 // sparse index, a name that ends in a slash stands for all that is tracked beneath it.
 func (r Repo) ReadIndex() (Index, error) {
+	// A write within the same tick of the file system's clock would leave the time as it is.
+	const tick = 2 * time.Second
+	file, err := os.Lstat(filepath.Join(r.Dir, "index"))
+	if err != nil || !file.Mode().IsRegular() || time.Since(disk.ChangeTime(file)) < tick {
+		return r.readIndex()
+	}
+	lastIndex.Lock()
+	defer lastIndex.Unlock()
+	if last := lastIndex.file; last != nil && os.SameFile(last, file) && disk.ChangeTime(last).Equal(disk.ChangeTime(file)) {
+		return lastIndex.index, nil
+	}
+	index, err := r.readIndex()
+	if err == nil {
+		lastIndex.file, lastIndex.index = file, index
+	}
+	return index, err
+}
+
+func (r Repo) readIndex() (Index, error) {
 	data, err := untrusted.ReadFile(r.Dir, "index", MaxIndex)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

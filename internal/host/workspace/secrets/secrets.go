@@ -128,6 +128,7 @@ func Find(folder *survey.Folder, patterns Patterns, earlier []Secret) Found {
 	for _, name := range folder.Files {
 		f.consider(name)
 	}
+	f.throughLinks = true
 	for _, link := range folder.Links {
 		f.followLink(link)
 	}
@@ -159,9 +160,11 @@ type finder struct {
 	patterns   Patterns
 	tracker    *tracker
 	unsearched bool
-	earlier    map[string][]Secret // by base name
-	covers     map[string]Cover
-	parts      map[string]bool // the folders that make their files secrets
+	// throughLinks is set once names may have a symlink before their end, as those of a survey do not.
+	throughLinks bool
+	earlier      map[string][]Secret // by base name
+	covers       map[string]Cover
+	parts        map[string]bool // the folders that make their files secrets
 }
 
 func (f *finder) consider(name string) {
@@ -261,8 +264,12 @@ func (f *finder) recognize(name string) (rule string, known bool) {
 // resolve returns the file behind a name, if it lies in the folder and has
 // something to hide. What a symlink leads to outside is not mounted anyway.
 func (f *finder) resolve(name string) (string, os.FileInfo, bool) {
-	target := paths.Real(f.folder.Abs(name))
+	target := f.folder.Abs(name)
 	info, err := os.Lstat(target)
+	if err != nil || f.throughLinks || info.Mode().Type() == os.ModeSymlink {
+		target = paths.Real(target)
+		info, err = os.Lstat(target)
+	}
 	if err != nil || info.IsDir() || info.Mode().Type() == os.ModeSymlink || !paths.Within(target, f.folder.Path) {
 		return "", nil, false
 	}

@@ -39,6 +39,11 @@ func NewWatch(folder *survey.Folder, patterns Patterns, covered []string) *Watch
 	for _, name := range folder.Files {
 		w.addFile(name)
 	}
+	for name := range w.files { // those that have stayed as the survey found them have had their verdict
+		if changed := disk.Changed(folder.Abs(name)); changed.Before(folder.Taken.Add(-clockSlack)) {
+			w.files[name] = changed
+		}
+	}
 	return w
 }
 

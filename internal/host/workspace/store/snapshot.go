@@ -56,6 +56,9 @@ func (s *Store) create(ctx context.Context, note Note) (Checkpoint, error) {
 	if note.Call == nil {
 		s.scanner.LookAtAll()
 	}
+	if s.closing.Load() {
+		s.scanner.Retire()
+	}
 	if then := s.current.latest().Then; s.current.Run == note.Run && note.Run != "" && slices.ContainsFunc(edited, s.scanner.Opens) {
 		// The folder's fingerprint is about to give way to those of its entries, so it is renewed first.
 		err := s.mark(ctx, ByRun)

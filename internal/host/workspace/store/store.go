@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/docker/go-units"
@@ -58,6 +59,7 @@ type Store struct {
 	opts     Options
 	project  string // the first folder
 	progress *scan.Progress
+	closing  atomic.Bool
 
 	mu     sync.Mutex // with lock, guards the rest
 	lock   *flock.Flock
@@ -163,6 +165,9 @@ func (s *Store) locked(ctx context.Context, work func() error) error {
 	}
 	return work()
 }
+
+// Closing says that the next checkpoint is the last before [Store.Close], so that it need not get ready for another.
+func (s *Store) Closing() { s.closing.Store(true) }
 
 // Close packs and prunes the store, if that is due.
 func (s *Store) Close() error {

@@ -131,7 +131,7 @@ func (p *pass) save(at place, info fs.FileInfo, before *entry) (*entry, error) {
 		if p.limits.Budget > 0 {
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			e.known, p.waiting = before, append(p.waiting, candidate{at.path, info.Size(), p.stored(info, before)})
+			e.known, p.waiting = before, append(p.waiting, candidate{at.path, info.Size(), p.stored(stampOf(info), before)})
 		}
 		return e, nil
 	case !at.ignored || why != 0 || at.small:

@@ -11,7 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/djherbis/times"
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"iflow/internal/host/disk"
@@ -30,11 +29,7 @@ type stamp struct {
 }
 
 func stampOf(info fs.FileInfo) stamp {
-	s := stamp{identify(info), info.Size(), info.ModTime().UnixNano(), info.ModTime().UnixNano()}
-	if t := times.Get(info); t.HasChangeTime() {
-		s.Changed = t.ChangeTime().UnixNano()
-	}
-	return s
+	return stamp{identify(info), info.Size(), info.ModTime().UnixNano(), disk.ChangeTime(info).UnixNano()}
 }
 
 // settled reports whether a write after now would get a later stamp. One within
@@ -49,12 +44,13 @@ func (s stamp) settled(now time.Time) bool {
 
 // file saves a regular file or a symlink.
 func (p *pass) file(dir *os.Root, info fs.FileInfo, before *entry) (e *entry, err error) {
-	e = &entry{Node: tree.Node{Kind: tree.File, Perm: info.Mode().Perm()}, Stamp: stampOf(info), read: stampOf(info), linked: hasOtherNames(info)}
+	now := stampOf(info)
+	e = &entry{Node: tree.Node{Kind: tree.File, Perm: info.Mode().Perm()}, Stamp: now, read: now, linked: hasOtherNames(info)}
 	if info.Mode().Type() == fs.ModeSymlink {
 		e.Node = tree.Node{Kind: tree.Symlink}
 	}
 	switch {
-	case p.stored(info, before):
+	case p.stored(now, before):
 		e.Node.Hash, e.Node.Chunked = before.Node.Hash, before.Node.Chunked
 		return e, nil
 	case e.Node.Kind == tree.Symlink:
@@ -76,8 +72,8 @@ func (p *pass) file(dir *os.Root, info fs.FileInfo, before *entry) (e *entry, er
 
 // stored reports whether a file is as an earlier scan saved it. The chunks of a large
 // one are dropped only with the tree that lists them.
-func (p *pass) stored(info fs.FileInfo, before *entry) bool {
-	return before.Node.Saved() && stampOf(info) == before.Stamp && (!p.stale && !p.again || p.batch.Has(before.Node.Hash))
+func (p *pass) stored(now stamp, before *entry) bool {
+	return before.Node.Saved() && now == before.Stamp && (!p.stale && !p.again || p.batch.Has(before.Node.Hash))
 }
 
 func (p *pass) put(content []byte) plumbing.Hash {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"iflow/internal/host/workspace/store/internal/objects"
 	"iflow/internal/host/workspace/store/internal/tree"
 	"iflow/internal/shared/ignore"
+	"iflow/internal/shared/watch"
 )
 
 const (
@@ -44,6 +47,8 @@ type place struct {
 	leave tree.Reason
 	// small is set within a rebuildable folder that is saved because it is new and small.
 	small bool
+	// local is the device of the root, if a folder's times there change with each name in it.
+	local uint64
 }
 
 func (p *pass) root(root Root) (*dir, fs.FileMode, error) {
@@ -61,32 +66,56 @@ func (p *pass) root(root Root) (*dir, fs.FileMode, error) {
 		return known, info.Mode().Perm(), nil
 	}
 	at.scope = ignore.Tree{Root: opened, Git: root.Keep == nil}.Top()
-	d, err := p.dir(at, p.roots[at.path])
+	if root.Keep == nil && watch.Local(opened) {
+		at.local = identify(info).Device
+	}
+	d, err := p.dir(at, info, p.roots[at.path])
 	return d, info.Mode().Perm(), err
 }
 
-func (p *pass) dir(at place, before *dir) (*dir, error) {
+// list returns the names in a folder, in order. It reads them only if they may have changed.
+func (p *pass) list(at place, now stamp, before *dir) (names []string, _ ignore.Scope, _ error) {
+	// What is ignored is worked out afresh in any case.
+	if at.local != 0 && now.ID.Device == at.local && now == before.Listed {
+		return slices.Sorted(maps.Keys(before.Entries)), at.scope.Enter(at.Root, func(name string) bool { return before.Entries[name] != nil }), nil
+	}
+	children, scope, err := at.scope.Read(at.Root)
+	for _, child := range children {
+		names = append(names, child.Name())
+	}
+	return names, scope, err
+}
+
+// dir reads a folder. Info was taken before it was opened.
+func (p *pass) dir(at place, info fs.FileInfo, before *dir) (*dir, error) {
+	if before == nil {
+		before = &dir{}
+	}
 	// Setting up and closing a watcher costs more than looking at a small tree.
 	const worthWatching = 2000
-	d := &dir{watched: p.seen.Load() > worthWatching && p.watcher.Add(at.Root, at.path)}
-	children, scope, err := at.scope.Read(at.Root)
+	stillWatched := before.watched && !p.deaf && !p.dirty[at.path]
+	d := &dir{watched: p.seen.Load() > worthWatching && (stillWatched || p.watcher.Add(at.Root, at.path))}
+	if d.watched && !stillWatched { // a name may have come just before the watch
+		var err error
+		if info, err = at.Stat("."); err != nil {
+			return nil, err
+		}
+	}
+	now := stampOf(info)
+	names, scope, err := p.list(at, now, before)
 	if err != nil {
 		return nil, err
 	}
 	at.scope = scope
-	if before == nil {
-		before = &dir{}
-	}
-	p.seen.Add(int64(len(children)))
+	p.seen.Add(int64(len(names)))
 
-	entries := make([]*entry, len(children))
+	entries := make([]*entry, len(names))
 	var working sync.WaitGroup
-	for i, child := range children {
-		earlier := before.Entries[child.Name()]
-		work := func() { entries[i] = p.entry(at, child, earlier) }
-		cheap := earlier != nil && earlier.Node.Why != tree.OverBudget && (!child.IsDir() || earlier.Dir != nil && p.unchanged(filepath.Join(at.path, child.Name()), earlier.Dir))
-		if cheap || !p.delegate(&working, work) {
-			work()
+	for i, name := range names {
+		earlier := before.Entries[name]
+		cheap := earlier != nil && earlier.Node.Why != tree.OverBudget && !earlier.Node.Folder && (earlier.Dir == nil || p.unchanged(filepath.Join(at.path, name), earlier.Dir))
+		if cheap || !p.delegate(&working, func() { entries[i] = p.entry(at, name, earlier) }) {
+			entries[i] = p.entry(at, name, earlier)
 		}
 	}
 	working.Wait()
@@ -94,19 +123,22 @@ func (p *pass) dir(at place, before *dir) (*dir, error) {
 	d.Entries = make(map[string]*entry, len(entries))
 	for i, e := range entries {
 		if e != nil {
-			d.Entries[children[i].Name()] = e
+			d.Entries[names[i]] = e
 		}
 	}
 	p.steadyDatabases(at, d.Entries)
-	for _, child := range children {
-		e := d.Entries[child.Name()]
+	if at.local != 0 && len(d.Entries) == len(names) && now.settled(p.began) {
+		d.Listed = now
+	}
+	for _, name := range names {
+		e := d.Entries[name]
 		if e == nil {
 			continue
 		}
 		d.watched = d.watched && !e.linked && (e.Dir == nil || e.Dir.watched)
 		switch {
 		case e.Node.Kind == tree.Absent:
-			d.nested = append(d.nested, Repository{filepath.Join(at.path, child.Name()), at.ignored})
+			d.nested = append(d.nested, Repository{filepath.Join(at.path, name), at.ignored})
 		case e.skip != nil:
 			d.skips = append(d.skips, *e.skip)
 		case e.Dir != nil:
@@ -145,26 +177,27 @@ func (p *pass) unchanged(path string, d *dir) bool {
 const Draft = ".iflow-restoring"
 
 // entry returns nil for what is not there, or is no business of this root's.
-func (p *pass) entry(at place, child fs.DirEntry, before *entry) *entry {
-	name := child.Name()
+func (p *pass) entry(at place, name string, before *entry) *entry {
 	isGit := strings.EqualFold(name, ".git")
-	switch {
-	case p.ctx.Err() != nil, isGit && at.rel == "", name == Draft, at.top.Keep != nil && !at.top.Keep(at.rel+name):
+	if p.ctx.Err() != nil || isGit && at.rel == "" || name == Draft || at.top.Keep != nil && !at.top.Keep(at.rel+name) {
 		return nil
-	case name == ".git" && child.IsDir() && at.top.Keep == nil && (at.leave == 0 || p.forced[filepath.Join(at.path, name)]):
-		return &entry{} // a root of its own
-	case isGit && (name != ".git" || !child.Type().IsRegular()):
-		return &entry{Node: tree.Node{Kind: tree.LeftOut, Why: tree.Control}}
 	}
 	if before == nil {
 		before = &entry{}
 	}
 	at.path += string(filepath.Separator) + name
-	at.ignored = at.ignored || !isGit && at.scope.Ignores(name, child.IsDir()) || at.top.Optional != nil && at.top.Optional(at.rel+name)
+	inIgnored := at.ignored
 	for range attempts {
 		info, err := at.Lstat(name)
 		var e *entry
-		if err == nil {
+		switch {
+		case err != nil:
+		case name == ".git" && info.IsDir() && at.top.Keep == nil && (at.leave == 0 || p.forced[at.path]):
+			return &entry{} // a root of its own
+		case isGit && (name != ".git" || !info.Mode().IsRegular()):
+			return &entry{Node: tree.Node{Kind: tree.LeftOut, Why: tree.Control}}
+		default:
+			at.ignored = inIgnored || !isGit && at.scope.Ignores(name, info.IsDir()) || at.top.Optional != nil && at.top.Optional(at.rel+name)
 			e, err = p.save(at, info, before)
 		}
 		switch {
@@ -203,7 +236,7 @@ func (p *pass) subdir(at place, info fs.FileInfo, before *entry) (*entry, error)
 		if known == nil && before.Dir != nil {
 			known = before.Dir.unwatched()
 		}
-		if e.Dir, err = p.dir(at, known); err != nil {
+		if e.Dir, err = p.dir(at, info, known); err != nil {
 			return nil, err
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -68,13 +69,15 @@ type Scanner struct {
 	unseen    []string // hidden, and changed by iflow itself
 	secret    func(path string) bool
 	coverage
-	roots   map[string]*dir
-	watcher watch.Watcher
+	roots    map[string]*dir
+	watcher  watch.Watcher
+	retiring sync.WaitGroup
 	// dirty is the folders that have changed and all above them, unless stale is
 	// set, when any may have.
 	dirty  map[string]bool
 	stale  bool
 	renew  bool
+	deaf   bool         // whether events have been lost, and with them perhaps the news that a watch has ended
 	seen   atomic.Int64 // entries, in all scans
 	hashed atomic.Int64 // bytes, with an allowance for opening each file
 	// Progress counts the files and bytes that are read.
@@ -100,8 +103,20 @@ func (s *Scanner) Fork(limits Limits) *Scanner {
 // Unwatched reports whether scans are slow because the system has no watches left.
 func (s *Scanner) Unwatched() bool { return s.watcher.Exhausted() }
 
+// Retire stops watching, and does not wait for the kernel, which takes a while to let go.
+// Every later scan looks at every file.
+func (s *Scanner) Retire() {
+	if s.seen.Swap(math.MinInt64) >= 0 {
+		s.stale = true
+		s.retiring.Go(s.watcher.Close)
+	}
+}
+
 // Close stops watching.
-func (s *Scanner) Close() { s.watcher.Close() }
+func (s *Scanner) Close() {
+	s.Retire()
+	s.retiring.Wait()
+}
 
 // Hide keeps paths out of every scan, also once a folder above has been renamed.
 // A change to a secret is noticed, and one to the store's own paths is not. Later,
@@ -156,11 +171,11 @@ type Repository struct {
 // gits gives for the repositories in them. If the batch is not committed, the caller
 // must call [Scanner.Distrust].
 func (s *Scanner) Scan(ctx context.Context, batch *objects.Batch, folders []Root, gits func([]Repository) []Root) (Found, error) {
-	complete := s.watcher.Drain(func(dir, name string) {
+	complete := s.seen.Load() < 0 || s.watcher.Drain(func(dir, name string) {
 		s.touch(dir)
 		s.stale = s.stale || name == ".gitignore" || name == ".git" || name == "exclude" // which change what is ignored
 	})
-	s.stale = s.stale || !complete
+	s.stale, s.deaf = s.stale || !complete, s.deaf || !complete
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	p := &pass{Scanner: s, ctx: ctx, fail: fail, batch: batch, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
@@ -175,7 +190,7 @@ func (s *Scanner) Scan(ctx context.Context, batch *objects.Batch, folders []Root
 			s.waiting = nil
 			return found, err
 		}
-		s.roots, s.stale, s.renew = dirs, false, false
+		s.roots, s.stale, s.renew, s.deaf = dirs, false, false, false
 		clear(s.dirty)
 		// Only now is it known which of the ignored files are the smallest.
 		if p.again = s.admit(); !p.again {
@@ -248,6 +263,8 @@ func (s *Scanner) LeftOut(path string) tree.Reason {
 // are what the cache holds.
 type dir struct {
 	Entries map[string]*entry
+	// Listed is the folder's own stamp, if that vouches for the names of its entries.
+	Listed stamp
 
 	hash [20]byte
 	// These are for here and beneath.
