@@ -12,8 +12,6 @@ import (
 
 	"iflow/agent/tools"
 	"iflow/internal/host/session"
-	"iflow/internal/host/workspace/rules"
-	"iflow/internal/host/workspace/secrets"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/paths"
 )
@@ -72,16 +70,7 @@ func (t *Task) permitAttaching(ctx context.Context, call chat.Call) error {
 }
 
 func (t *Task) objectToAttaching(name string, way paths.Way) error {
-	cfg := t.Config()
-	private := slices.Concat(cfg.UserDirs(), cfg.KeyFiles)
-	for _, secret := range rules.SecretInHome {
-		private = append(private, filepath.Join(cfg.UserHome, secret), paths.Real(filepath.Join(cfg.UserHome, secret)))
-	}
-	patterns := secrets.Patterns{Hidden: cfg.Sandbox.HiddenPaths}
-	isSecret := func(path string) bool {
-		return paths.WithinAny(path, private) || patterns.Hide(filepath.VolumeName(path)+string(filepath.Separator), path)
-	}
-	if slices.ContainsFunc(append(way.Steps(), paths.From(cfg.Dir, name)), isSecret) {
+	if slices.ContainsFunc(append(way.Steps(), paths.From(t.Config().Dir, name)), t.isSecret) {
 		return errors.New("it is a secret, or looks like one. If it is harmless, copy it to another name")
 	}
 	if info, err := os.Stat(way.Real); err == nil && info.IsDir() {
