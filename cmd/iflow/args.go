@@ -2,12 +2,14 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/agext/levenshtein"
 	"github.com/spf13/cobra"
 
+	"iflow/internal/host/wrap"
 	"iflow/internal/shared/lazy"
 	"iflow/runner"
 )
@@ -40,20 +42,63 @@ func respell(cmd *cobra.Command, args []string) (spelled []string) {
 	return append(spelled, args...)
 }
 
-// operands returns the words of respelled arguments that are neither a flag nor its value, up
-// to "--", and whether there is one.
-func operands(cmd *cobra.Command, args []string) (words []string, dashes bool) {
-	for i := 0; i < len(args); i++ {
-		switch arg := args[i]; {
-		case arg == "--":
-			return words, true
-		case !strings.HasPrefix(arg, "-"):
-			words = append(words, arg)
-		case needsValue(cmd, arg):
-			i++
+// keepPrompt takes a command away if its name is only the first word of a prompt, as in
+// "iflow wrap the errors" or "iflow task list the endpoints": the command cannot take the rest.
+func (a *app) keepPrompt(root *cobra.Command, args []string) {
+	line := readCommandLine(root, respell(root, args))
+	if line.first == nil || slices.ContainsFunc(line.flags, func(flag string) bool { return slices.Contains(noPromptBeside, flag) }) {
+		return
+	}
+	var isPrompt bool
+	switch words := line.words; line.first.Name() {
+	case "task":
+		// A sentence in quotes is meant for the command. As a prompt it would run in the folder itself.
+		quoted := line.last != line.first && slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, " ") })
+		mistyped := line.last == line.first && len(words) == 1 && !strings.Contains(words[0], " ")
+		words = append(words, line.passed...)
+		isPrompt = len(words) > 0 && !quoted && !mistyped && line.last.ValidateArgs(words) != nil
+	case "wrap":
+		named := len(words) > 0 && slices.Contains(wrap.Names(ownState()), words[0])
+		dashes := line.passed != nil
+		if isPrompt = len(words) > 1 || len(words) == 0 && dashes || len(words) == 1 && !named && !dashes; isPrompt && named {
+			a.warn(fmt.Sprintf("this is a prompt for iflow's own agent\nhint: to give %s arguments, write them after --", words[0]))
 		}
 	}
-	return words, false
+	if isPrompt {
+		root.RemoveCommand(line.first)
+	}
+}
+
+// noPromptBeside are the flags with which other words are no prompt.
+var noPromptBeside = []string{"-p", "--prompt", "--from", "-h", "--help"}
+
+// commandLine is respelled arguments, sorted before they are parsed.
+type commandLine struct {
+	// first and last are the outermost and the innermost command that it names, if any.
+	first, last *cobra.Command
+	// flags lack their values. words follow the commands, and passed, which is otherwise nil, follows "--".
+	flags, words, passed []string
+}
+
+func readCommandLine(root *cobra.Command, args []string) commandLine {
+	line := commandLine{last: root}
+	for i := 0; i < len(args); i++ {
+		switch arg, sub := args[i], subcommand(line.last, args[i]); {
+		case arg == "--":
+			line.passed = args[i+1:]
+			return line
+		case strings.HasPrefix(arg, "-"):
+			name, _, _ := strings.Cut(arg, "=")
+			if line.flags = append(line.flags, name); needsValue(line.last, arg) || needsValue(root, arg) {
+				i++
+			}
+		case sub != nil && line.words == nil:
+			line.first, line.last = cmp.Or(line.first, sub), sub
+		default:
+			line.words = append(line.words, arg)
+		}
+	}
+	return line
 }
 
 func runsProgram(cmd *cobra.Command) bool { return cmd.CommandPath() == "iflow sandbox run" }

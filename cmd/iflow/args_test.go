@@ -31,17 +31,26 @@ func TestOnlyIflowsOwnArgumentsAreRespelled(t *testing.T) {
 	}
 }
 
-func TestWordsThatAreNoWrapCommandStayAPrompt(t *testing.T) {
+func TestWordsThatAreNoCommandStayAPrompt(t *testing.T) {
 	t.Setenv("IFLOW_CLI_HOME", t.TempDir())
-	for args, isCommand := range map[string]bool{
-		"wrap the errors": false, "wrap errors": false, "--yolo wrap it in -o json": false, "wrap codex calls": false, "wrap -- the errors": false,
-		"wrap": true, "wrap claude": true, "-s docker --max-cost 1 wrap claude -- -p go": true, "wrap -s claude -- -p go": true, "wrap cluade -- -p go": true,
-		"wrap --allow-vendor-fetch codex --allow-host a.test": true,
+	for line, isPrompt := range map[string]bool{ // _ stands for a space within an argument
+		"wrap the errors": true, "wrap errors": true, "--yolo wrap it in -o json": true, "wrap codex calls": true, "wrap -- the errors": true,
+		"wrap": false, "wrap claude": false, "-s docker --max-cost 1 wrap claude -- -p go": false, "wrap -s claude -- -p go": false, "wrap cluade -- -p go": false,
+		"wrap --allow-vendor-fetch codex --allow-host a.test": false, "wrap claude --": false,
+
+		"task the thing": true, "--yolo -o json task the thing": true, "task list the endpoints": true, "task start the server": true, "-s docker task a b": true, "task the_thing": true,
+		"task": false, "task list --json": false, "task list -o json": false, "task logs": false, "task wait a b": false, "task start -p fix it": false, "help task": false, "-p task": false,
+		"task lsit": false, "task start --name a --check make": false, "task start --from=file extra": false, "task start --yolo fix_it": false, "task resume job go_on": false,
 	} {
+		args := strings.Fields(line)
+		for i := range args {
+			args[i] = strings.ReplaceAll(args[i], "_", " ")
+		}
 		a := &app{}
 		root := newRootCommand(a)
-		if a.keepWrapPrompt(root, strings.Fields(args)); (subcommand(root, "wrap") != nil) != isCommand {
-			t.Errorf("%s: want %t", args, isCommand)
+		commands := len(root.Commands())
+		if a.keepPrompt(root, args); (len(root.Commands()) < commands) != isPrompt {
+			t.Errorf("iflow %s: want a prompt: %t", line, isPrompt)
 		}
 	}
 }

@@ -28,10 +28,7 @@ func execute(ctx context.Context, args []string, std streams) int {
 	}
 	a := &app{streams: std, job: job}
 	root := newRootCommand(a)
-	a.keepWrapPrompt(root, job.Args)
-	if beginsPrompt(job.Args) {
-		root.RemoveCommand(subcommand(root, taskWord))
-	}
+	a.keepPrompt(root, job.Args)
 	root.SetArgs(respell(root, job.Args))
 	root.SetOut(std.out)
 	root.SetErr(std.err)

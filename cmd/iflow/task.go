@@ -17,8 +17,6 @@ import (
 	"iflow/internal/ui/batch"
 )
 
-const taskWord = "task"
-
 // newTaskCommand has the commands that look at tasks. task_start.go has those that work on them.
 func newTaskCommand(a *app) *cobra.Command {
 	var asJSON, follow bool
@@ -45,28 +43,8 @@ func newTaskCommand(a *app) *cobra.Command {
 	})
 	wait.Flags().BoolVar(&asJSON, "json", false, "Print JSON in place of a table.")
 
-	return newGroup(taskWord, "Run tasks in the background, each on a copy of the project", newStartCommand(a), list, logs, wait, newResumeCommand(a),
+	return newGroup("task", "Run tasks in the background, each on a copy of the project", newStartCommand(a), list, logs, wait, newResumeCommand(a),
 		a.onSome("stop", "End tasks, and keep their work", a.stopTasks), a.onSome("remove", "Delete tasks, with their logs and copies", a.removeTasks))
-}
-
-// beginsPrompt reports whether the word "task" on a command line is the first of a prompt,
-// as in "iflow task list the endpoints": the words after it are too many for any command.
-func beginsPrompt(args []string) bool {
-	if !slices.Contains(args, taskWord) {
-		return false
-	}
-	root := newRootCommand(&app{})
-	group := subcommand(root, taskWord)
-	cmd, rest, err := root.Find(respell(root, args))
-	if err != nil || cmd != group && cmd.Parent() != group {
-		return false
-	}
-	cmd.FParseErrWhitelist.UnknownFlags = true
-	if cmd.InitDefaultHelpFlag(); cmd.ParseFlags(rest) != nil || cmd.Flags().Changed("help") || cmd.Flags().Changed("prompt") || cmd.Flags().Changed("from") {
-		return false
-	}
-	words := cmd.Flags().Args()
-	return len(words) > 0 && cmd.ValidateArgs(words) != nil
 }
 
 func (a *app) onRoster(use, short string, valid cobra.PositionalArgs, run func(*cobra.Command, roster.Roster, []string) error) (cmd *cobra.Command) {

@@ -45,10 +45,20 @@ func (o *taskOptions) runner(cmd *cobra.Command) (*batch.Runner, error) {
 	return &batch.Runner{Version: version(), Format: format, Classify: classify}, err
 }
 
+// promptByFlag is [cobra.ExactArgs] for a command where a word too many is likely to be its prompt.
+func promptByFlag(count int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) > count {
+			return hint.Errorf("%w: %s cannot take %.60q", task.ErrInput, cmd.CommandPath(), args[count]).Try("pass a prompt with -p, in quotes")
+		}
+		return cobra.ExactArgs(count)(cmd, args)
+	}
+}
+
 func newStartCommand(a *app) *cobra.Command {
 	var o taskOptions
 	cmd := &cobra.Command{
-		Use: "start [flags] (-p PROMPT | --from FILE)", Short: "Start a task in the background, or run a file of them", Args: cobra.NoArgs,
+		Use: "start [flags] (-p PROMPT | --from FILE)", Short: "Start a task in the background, or run a file of them", Args: promptByFlag(0),
 		Example: `  iflow task start --yolo --name lint -p "fix what the linter finds"
   iflow task start --yolo --from tasks.jsonl --parallel 10 --check "npm test"`,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -70,23 +70,6 @@ func ownState() state.Dir {
 	return p.State
 }
 
-// keepWrapPrompt takes the command away if the arguments begin with its name and are a prompt,
-// as in "iflow wrap the errors".
-func (a *app) keepWrapPrompt(root *cobra.Command, args []string) {
-	words, dashes := operands(root, respell(root, args))
-	if len(words) == 0 || words[0] != "wrap" {
-		return
-	}
-	named := len(words) > 1 && slices.Contains(wrap.Names(ownState()), words[1])
-	if len(words) == 1 && !dashes || len(words) == 2 && (named || dashes) {
-		return
-	}
-	if named {
-		a.warn(fmt.Sprintf("this is a prompt for iflow's own agent\nhint: to give %s arguments, write them after --", words[1]))
-	}
-	root.RemoveCommand(subcommand(root, "wrap"))
-}
-
 func (a *app) listAgents() error {
 	dir, table := ownState(), tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
 	for _, name := range wrap.Names(dir) {
