@@ -29,8 +29,8 @@ type waiting struct {
 	time      time.Time
 	copy      *workcopy.Copy
 	work      *stage.Work
-	// task is the name of the one that it belongs to, if any.
-	task string
+	// task is the name of the one that it belongs to, if any. elsewhere is that one's folder, if it is not the working directory.
+	task, elsewhere string
 }
 
 func listWaiting(cfg *config.Config) (all []waiting, err error) {
@@ -77,6 +77,7 @@ func (a *app) findNamed(cmd *cobra.Command, cfg *config.Config, name string) (*c
 		return nil, waiting{}, hint.Errorf("the task %s has no copy: it has not started, or that has been discarded", name).Try("see iflow task list")
 	}
 	w, err := findWaiting(cfg, entry.Copy)
+	w.elsewhere = entry.Dir
 	return cfg, w, err
 }
 
@@ -90,13 +91,19 @@ func findWaiting(cfg *config.Config, id string) (waiting, error) {
 	if named := func(w waiting) bool { return id != "" && w.task == id }; slices.ContainsFunc(all, named) {
 		fits = named
 	}
-	if all = slices.DeleteFunc(all, func(w waiting) bool { return !fits(w) }); err == nil && len(all) != 1 {
-		err = hint.Errorf("%d runs whose work waits fit %q", len(all), id).Try("name one from iflow changes list")
-	}
-	if err != nil {
+	switch all = slices.DeleteFunc(all, func(w waiting) bool { return !fits(w) }); {
+	case err != nil:
 		return waiting{}, err
+	case len(all) == 1:
+		return all[0], nil
+	case len(all) == 0:
+		err = fmt.Errorf("no task or waiting work is called %q", id)
+	case id == "":
+		err = fmt.Errorf("the work of %d runs is waiting", len(all))
+	default:
+		err = fmt.Errorf("%d IDs begin with %q", len(all), id)
 	}
-	return all[0], nil
+	return waiting{}, hint.Or(err, "name one from iflow changes list")
 }
 
 func newChangesCommand(a *app) *cobra.Command {
@@ -200,6 +207,8 @@ func (a *app) apply(ctx context.Context, cfg *config.Config, w waiting, options 
 		a.say("The branch %s has the copy's commits. What was not committed there is not in it.", options.branch)
 	case lands && !isCopy:
 		return a.finished(w.id, outcome.Changes)
+	case w.elsewhere != "":
+		a.say("This task works on %q. To take it back, run iflow undo there.", w.elsewhere)
 	}
 	return err
 }

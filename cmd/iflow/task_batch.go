@@ -37,6 +37,12 @@ func (a *app) runBatch(ctx context.Context, cmd *cobra.Command, o taskOptions) e
 	if err != nil {
 		return err
 	}
+	if len(items) == 0 {
+		a.warn(fmt.Sprintf("the shard %s has no task, since the file has fewer tasks than there are shards", o.shard))
+		if runner.Format == headless.Text {
+			return nil
+		}
+	}
 	b := &batch.Batch{Runner: runner, Roster: roster.Of(here.Project), Items: items, Check: o.check, Flags: lastingFlags(cmd, here),
 		Parallel: o.parallel, MaxCost: *cmp.Or(here.Model.MaxCost, new(0.0)), Progress: a.err}
 	entries, err := b.Run(ctx)

@@ -20,7 +20,7 @@ import (
 
 func newResumeCommand(a *app) *cobra.Command {
 	var o taskOptions
-	cmd := &cobra.Command{Use: "resume NAME", Short: "Go on with a task's conversation, in its copy", Args: cobra.ExactArgs(1),
+	cmd := &cobra.Command{Use: "resume NAME", Short: "Go on with a task's conversation, in its copy", Args: promptByFlag(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.resumeTask(cmd, o, args[0]) }}
 	o.addFlags(cmd.Flags(), "Work on this prompt, print the answer and exit.")
 	cmd.Flags().BoolVar(&o.detach, "detach", false, "Go on in the background.")
@@ -114,11 +114,13 @@ func (a *app) attendTask(ctx context.Context, run *batch.Run, first string) erro
 	return cmp.Or(cause, err)
 }
 
-// lastingFlags returns the settings on the command line, for a task's record. It leaves out those
-// that may hold a secret, and the one that answers a question.
+// flagsForOneRun may hold a secret, answer a question, or allow what cannot be undone.
+var flagsForOneRun = []string{"env", "proxy", "telemetry-otlp-endpoint", "accept-remote", "allow-push", "allow-force-push"}
+
+// lastingFlags returns the other settings on the command line, for a task's record.
 func lastingFlags(cmd *cobra.Command, cfg *config.Config) (lasting []string) {
 	cmd.Root().PersistentFlags().VisitAll(func(f *pflag.Flag) {
-		if !f.Changed || slices.Contains([]string{"env", "proxy", "telemetry-otlp-endpoint", "accept-remote"}, f.Name) {
+		if !f.Changed || slices.Contains(flagsForOneRun, f.Name) {
 			return
 		}
 		values := []string{f.Value.String()}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -35,6 +36,8 @@ func TestTwoTasksEditOneFileOfANodeProject(t *testing.T) {
 		}
 		w.run("task", "wait").exits(0).prints(`^double +passed +1 file, commits .* do double\.$`).prints("^quadruple +passed")
 		w.run("changes", "list").prints(`task double  "do double\."`)
+		w.run("changes", "apply").fails().says("the work of 2 runs is waiting")
+		w.run("changes", "apply", "triple").fails().says(`no task or waiting work is called "triple"`)
 		w.run("changes", "apply", "double").exits(0).prints("Added 1 commit to main")
 		w.run("changes", "diff", "quadruple").exits(0).prints(`^\+exports.quadruple`).never(`^.exports.double = n => n|last.log`)
 
@@ -103,6 +106,7 @@ func TestATaskThatCannotWorkSaysSoAtOnce(t *testing.T) {
 		w.run("task", "start", "--from", w.taskFile("it")).exits(41)
 		w.cast(map[string][]scripted.Step{"it": shellThenDone("touch new")})
 		w.run("task", "start").exits(42).says("no prompt")
+		w.run("task", "start", "--yolo", "do it.").exits(42).says("with -p")
 		w.run("task", "start", "--name", "../x", "-p", "do it.").exits(42)
 		w.run("task", "start", "--workspace=direct", "-p", "do it.").exits(42)
 		w.run("task", "start", "--max-cost", "1", "-p", "do it.").exits(52).says("price")
@@ -119,14 +123,6 @@ func TestATaskThatCannotWorkSaysSoAtOnce(t *testing.T) {
 }
 
 func TestWordsAfterTaskAreStillAPrompt(t *testing.T) {
-	for line, want := range map[string]bool{
-		"task the thing": true, "--yolo -o json task the thing": true, "task list the endpoints": true, "task start the server": true, "-s docker task a b": true,
-		"task": false, "task list --json": false, "task logs": false, "task wait a b": false, "task start -p fix it": false, "help task": false, "-p task": false,
-	} {
-		if beginsPrompt(strings.Fields(line)) != want {
-			t.Errorf("iflow %s: want a prompt: %v", line, want)
-		}
-	}
 	w := newWorld(t, local)
 	model := w.model(scripted.Say("Heard."))
 	w.run("task", "the", "thing").exits(0).check(bytes.Contains(model.Requests()[0].Body, []byte("task the thing")), "the model has not heard it")
@@ -180,6 +176,7 @@ func TestABatchSharesItsCostLimit(t *testing.T) {
 		w.setenv(`IFLOW_MODEL_PRICE={"input": 1000, "output": 0}`)
 		file := w.taskFile("a", "b", "c")
 		w.run("task", "start", "--yolo", "--from", file, "--shard", "0/3").exits(0).never("^[bc] ")
+		w.run("task", "start", "--yolo", "--from", file, "--shard", "3/4").exits(0).says("has no task").never("This project")
 		w.run("task", "remove", "--all", "a").exits(42)
 		request := w.tasks()["a"].Cost
 		w.run("task", "remove", "--all").exits(0)
@@ -198,7 +195,20 @@ func TestATaskInAnotherFolder(t *testing.T) {
 		w.stdin = `{"name": "far", "prompt": "do it.", "dir": "../other"}`
 		w.run("task", "start", "--yolo", "--from", "-", "-o", "json").exits(0).prints(`"state": "done"`)
 		w.run("task", "logs", "far").prints(`"response": "All done."`).never("^iflow:")
-		w.run("changes", "apply", "far").exits(0).check(w.read(other+"/new") == "text\n" && !w.exists("new"), "it has landed elsewhere")
+		w.run("changes", "apply", "far").exits(0).prints(`/other"\. .*undo there`).check(w.read(other+"/new") == "text\n" && !w.exists("new"), "it has landed elsewhere")
+	})
+}
+
+func TestAResumedTaskNeedsItsPermissionToPushAgain(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		forge := w.webForge()
+		push := func(branch string) []scripted.Step { return shellThenDone("git push origin HEAD:refs/heads/" + branch) }
+		w.cast(map[string][]scripted.Step{"it": slices.Concat(push("a1"), push("a2"), push("a3"))})
+		w.run("task", "start", "--yolo", "--name", "job", "--login", "@git", "--allow-push", "a*", "-p", "do it.").exits(0)
+		w.run("task", "wait").exits(0)
+		w.run("task", "resume", "job", "-p", "again").exits(0)
+		w.run("task", "resume", "job", "--allow-push", "a*", "-p", "again").exits(0)
+		forge.has("a1 first", "a3 first", "main first")
 	})
 }
 

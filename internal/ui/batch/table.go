@@ -31,6 +31,7 @@ func WriteTable(w io.Writer, entries []roster.Entry) error {
 func WriteJSON(w io.Writer, entries []roster.Entry) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
 	return encoder.Encode(append([]roster.Entry{}, entries...))
 }
 
