@@ -175,6 +175,11 @@ func (a *app) apply(ctx context.Context, cfg *config.Config, w waiting, options 
 			return err
 		}
 	}
+	endTurn, err := task.TurnToApply(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer endTurn()
 	lands := w.work != nil && w.work.Dir != "" && !chosen
 	t, err := task.New(ctx, task.Options{Config: cfg, Frontend: a, Staged: lands})
 	if err != nil {

@@ -51,6 +51,28 @@ func TestTwoTasksEditOneFileOfANodeProject(t *testing.T) {
 	})
 }
 
+func TestTasksThatAreAppliedAtOnceAllLand(t *testing.T) {
+	each(t, []target{local}, func(t *testing.T, w *world) {
+		w.host("seq 50 > n; git add n; git commit -qm lines")
+		names, scripts := strings.Fields("a b c d"), map[string][]scripted.Step{}
+		for i, name := range names {
+			scripts[name] = shellThenDone(fmt.Sprintf("sed -i.x %d0s/.*/%s/ n; rm n.x; git commit -qam %[2]s", i+1, name))
+		}
+		w.cast(scripts)
+		w.run("task", "start", "--yolo", "--from", w.taskFile(names...)).exits(0)
+		var applying []*process
+		for _, name := range names {
+			applying = append(applying, w.start("changes", "apply", name))
+		}
+		for _, p := range applying {
+			p.wait().exits(0).prints("Added 1 commit")
+		}
+		if got := w.host("echo $(grep '[a-d]' n; git status -s)"); got != "a b c d" {
+			t.Errorf("the project has %q", got)
+		}
+	})
+}
+
 func TestATaskIsKilledResumedAndStopped(t *testing.T) {
 	each(t, []target{local, docker}, func(t *testing.T, w *world) {
 		model := w.cast(map[string][]scripted.Step{"it": {scripted.Shell("echo once >> notes"), scripted.Shell("cat notes late"), scripted.Say("\x1b]0;x\aSeen: {{result}}"), scripted.Say("More.")}})

@@ -4,7 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/model"
@@ -53,6 +58,16 @@ func DiscardCopy(cfg *config.Config, id string) error {
 		return err
 	}
 	return work.Discard()
+}
+
+// TurnToApply waits until no other process is applying work to the project, since each would
+// find the files changing under it. The caller must end the turn.
+func TurnToApply(ctx context.Context, cfg *config.Config) (end func(), err error) {
+	lock := flock.New(cfg.Project.Record("apply.lock"))
+	if err = os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err == nil {
+		_, err = lock.TryLockContext(ctx, 50*time.Millisecond)
+	}
+	return func() { lock.Close() }, err
 }
 
 // ChangesIn is [stage.Work.Changed] for the copy with some ID.

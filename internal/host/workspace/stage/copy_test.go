@@ -128,6 +128,23 @@ func TestWorkLandsOnce(t *testing.T) {
 	f.user(`[ "$(git log --format=%s | xargs)" = "three later two one user lines first" -a -z "$(git status -s)" -a ! -e new ]; grep better n; not grep -x 1 n`)
 }
 
+func TestAFileThatIsSavedDuringAnApplyStopsItsCommits(t *testing.T) {
+	f := bareFixture(t)
+	f.user(lines)
+	w := f.copyWith(`echo agent >> n; echo new > new; git add .; git commit -qm agent`)
+	s := f.resume(w)
+	_, err := s.Apply(f.Context(), Applying{Show: func(*store.Plan) {}}, func(land func() error, _ bool) error {
+		f.user(`sed -i.x 1s/1/mine/ n; rm n.x`)
+		return land()
+	})
+	if f.must(s.Close(f.Context())); err == nil {
+		t.Error("it has passed for applied")
+	}
+	f.user(`grep mine n; git log -1 | grep lines`)
+	f.mustApply(w)
+	f.user(`grep mine n; grep agent n; git log -1 | grep agent; [ "$(git status -s)" = " M n" ]`)
+}
+
 func TestACopyWithoutItsOriginalsStillApplies(t *testing.T) {
 	f := bareFixture(t)
 	f.user(lines)

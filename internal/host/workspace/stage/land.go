@@ -235,6 +235,8 @@ func (l *landing) put(from tree.Entry, c tree.Change) error {
 		return err
 	case errors.Is(err, tree.ErrChanged) && (!l.final || !l.stage.Current(c.Name)), errors.Is(err, tree.ErrNoFolder) && l.pending[path.Dir(c.Name)]:
 		l.sawChange = true
+	case errors.Is(err, tree.ErrChanged) && l.merged != nil && was.Kind == tree.File: // a copy that is applied again merges it
+		l.sawChange = true
 	case errors.Is(err, tree.ErrChanged):
 		l.turnBack(l.stage.Read(c.Name), errors.New("it keeps changing in the real folder, or another file there answers to its name"))
 	case errors.Is(err, tree.ErrNotEmpty) && slices.ContainsFunc(l.folder.Beneath(c.Name), func(name string) bool { return l.pending[name] || l.later[name] }):
