@@ -3,13 +3,19 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -53,6 +59,105 @@ func TestSlowASilentLinkEndsTheSandbox(t *testing.T) {
 				t.Errorf("this is left: %s", left)
 			}
 		})
+	}
+}
+
+// turnstile keeps a model from answering the tasks of one wave after their first call, so
+// that all of a batch's sandboxes are running when something happens to them.
+type turnstile struct {
+	// wave matches their prompts.
+	wave    *regexp.Regexp
+	waiting atomic.Int32
+	open    chan struct{}
+}
+
+func (s *turnstile) before(model http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // a torn one fits no script
+		if r.Body = io.NopCloser(bytes.NewReader(body)); s.wave.Match(body) && bytes.Contains(body, []byte(`"tool_call_id"`)) {
+			s.waiting.Add(1)
+			defer s.waiting.Add(-1)
+			select {
+			case <-s.open:
+			case <-r.Context().Done():
+			}
+		}
+		model.ServeHTTP(w, r)
+	})
+}
+
+// holdings says what some processes take of the machine.
+func (w *world) holdings(pids string) string {
+	return w.host(`for pid in ` + pids + `; do cat /proc/$pid/smaps_rollup; ls -l /proc/$pid/fd; done 2>/dev/null |
+		awk '/^Pss:/ { n++; kB += $2 } / -> / { open++ } /inotify/ { inotify++ }
+			END { printf "%d kB, %d descriptors and %d inotify instances in %d processes", kB, open, inotify, n }'`)
+}
+
+func TestSlowAHundredTasksOutliveANodeAndALink(t *testing.T) {
+	const count, parallel = 100, 20
+	w := newWorld(t, cluster)
+	var names []string
+	scripts := map[string][]scripted.Step{}
+	for i := range count {
+		name := fmt.Sprintf("t%02d", i)
+		// The first call would show if it were repeated. The second is the one that meets the loss.
+		names, scripts[name] = append(names, name), []scripted.Step{scripted.Shell("echo once >> " + name), scripted.Shell("true"),
+			scripted.Shell("git add . && git commit -qm " + name + " && hostname -i"), scripted.Say("It ran at {{result}}")}
+	}
+	crash := &turnstile{wave: regexp.MustCompile(`do t[23]\d\.`), open: make(chan struct{})}
+	cut := &turnstile{wave: regexp.MustCompile(`do t[67]\d\.`), open: make(chan struct{})}
+	server := httptest.NewServer(crash.before(cut.before(w.cast(scripts))))
+	t.Cleanup(server.Close)
+	w.setenv("IFLOW_BASE_URL=" + server.URL + "/v1")
+
+	began := time.Now()
+	args := []string{"task", "start", "--yolo", "--from", w.taskFile(names...), "--parallel", fmt.Sprint(parallel), "--check", "git diff --quiet HEAD"}
+	cmd := exec.CommandContext(t.Context(), w.program, args...) // it may take longer than other commands
+	cmd.Dir, cmd.Env = w.project, w.env
+	batch := w.launch(cmd)
+	for _, d := range []struct {
+		*turnstile
+		node, harm, repair string
+	}{{crash, "node2", "crash", "boot"}, {cut, "node1", "unplug", "plug"}} {
+		for had := int32(0); had < parallel; had = d.waiting.Load() {
+			before := w.host("cat ~/.iflow/tmp/*/tasks/*.log 2>/dev/null | wc -c")
+			w.await("the batch to go on", func() bool {
+				time.Sleep(time.Second)
+				return d.waiting.Load() == parallel || w.host("cat ~/.iflow/tmp/*/tasks/*.log 2>/dev/null | wc -c") != before
+			})
+		}
+		t.Logf("iflow holds %s, and its children %s", w.holdings(fmt.Sprint(cmd.Process.Pid)), w.holdings(fmt.Sprintf("$(pgrep -P %d)", cmd.Process.Pid)))
+		hit := len(strings.Fields(w.admin("get pods --output name --field-selector spec.nodeName=" + d.node)))
+		if t.Logf("after %v, %s %s, which has %d pods", time.Since(began).Round(time.Second), d.harm, d.node, hit); hit == 0 {
+			t.Errorf("%s has no pod", d.node)
+		}
+		func() {
+			disturb(t, d.harm, d.node)
+			defer disturb(t, d.repair, d.node)
+			close(d.open)
+			w.admin("wait node/" + d.node + " --timeout 200s --for condition=Ready=Unknown")
+		}()
+		w.admin("wait node/" + d.node + " --timeout 200s --for condition=Ready")
+	}
+	first := batch.wait()
+	t.Logf("after %v:\n%s", time.Since(began).Round(time.Second), regexp.MustCompile(`(?m)^.*(has started|: passed)\n`).ReplaceAllString(first.stderr, ""))
+	t.Logf("it took %v of processor time, and left %s", cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), w.host("du -sh ~/.iflow/stages"))
+	w.run(args...).exits(0).says(fmt.Sprint(count, " passed"))
+	if left := w.sandboxes("") + w.host("ls ~/.iflow/run"); left != "" {
+		t.Errorf("this is left: %s", left)
+	}
+	logs := w.host("cat ~/.iflow/tmp/*/tasks/*.log")
+	replaced, onFirst, onSecond := strings.Count(logs, "a new sandbox"), strings.Count(logs, "10.78.1."), strings.Count(logs, "10.78.2.")
+	if t.Logf("%d sandboxes were replaced; %d tasks ended on node1 and %d on node2", replaced, onFirst, onSecond); replaced == 0 || onFirst == 0 || onSecond == 0 {
+		t.Error("the batch has not met what it should")
+	}
+
+	for _, name := range names {
+		w.run("changes", "apply", name).exits(0).prints("Added 1 commit").check(w.read(name) == "once\n", "%s has %q", name, w.read(name))
+		w.run("changes", "apply", name).exits(0).prints("applied already")
+	}
+	if got, want := w.host("git log --reverse --format=%s; git status --short"), "first\n"+strings.Join(names, "\n"); got != want {
+		t.Errorf("the project has:\n%s", got)
 	}
 }
 

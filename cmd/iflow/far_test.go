@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -64,6 +65,24 @@ func TestUpkeepOfAnotherMachine(t *testing.T) {
 	})
 }
 
+func TestTheClusterAcceptsTheManualsManifests(t *testing.T) {
+	each(t, []target{cluster}, func(t *testing.T, w *world) {
+		manual, err := os.ReadFile("../../docs/scale.md")
+		must(t, err)
+		var objects []string
+		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(manual, -1) {
+			objects = append(objects, string(block[1]))
+		}
+		w.admin("delete role iflow")
+		// A pod that the restricted level would refuse is only a warning here.
+		w.admin("label namespace " + filepath.Base(w.root) + " pod-security.kubernetes.io/warn=restricted")
+		file := w.write(filepath.Join(w.root, "manual.yaml"), strings.Join(objects, "---\n"))
+		if made := w.admin("create --dry-run=server --warnings-as-errors --output name --filename " + file); !strings.Contains(made, "job.batch/iflow") {
+			t.Errorf("the manual makes only:\n%s", made)
+		}
+	})
+}
+
 const restricted = `securityContext: {runAsUser: 1000, runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}`
 
 func podRunning(name, manager, command string) string {
@@ -117,6 +136,21 @@ func TestALostSandboxIsReplaced(t *testing.T) {
 		p.wait().exits(0).prints(`^first\nsecond\nthird\n\?\? calls\n\?\? name`).says("a new sandbox .* goes on from the last landing")
 		if got := w.read("calls"); got != "first\nsecond\nthird\n" {
 			t.Errorf("the project has %q", got)
+		}
+	})
+}
+
+func TestACheckWhoseSandboxIsLostHasNotFailed(t *testing.T) {
+	each(t, []target{cluster}, func(t *testing.T, w *world) {
+		model := w.cast(map[string][]scripted.Step{"it": shellThenDone("echo once >> notes")})
+		args := []string{"task", "start", "--yolo", "--from", w.taskFile("it"), "--check"}
+		batch := w.start(append(args, "echo checking; sleep 600")...)
+		w.await("the check", func() bool { return strings.Contains(w.run("task", "logs", "it").stdout, "checking") })
+		w.admin("delete " + w.sandboxes(""))
+		batch.wait().exits(1).prints("^it +error")
+		w.run(append(args, "grep once notes")...).exits(0).prints("^it +passed +1 file")
+		if asked := len(model.scripts["it"].Requests()); asked != 2 {
+			t.Errorf("the model was asked %d times", asked)
 		}
 	})
 }
