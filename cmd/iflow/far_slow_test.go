@@ -147,7 +147,8 @@ func TestSlowAHundredTasksOutliveANodeAndALink(t *testing.T) {
 		t.Errorf("this is left: %s", left)
 	}
 	logs := w.host("cat ~/.iflow/tmp/*/tasks/*.log")
-	replaced, onFirst, onSecond := strings.Count(logs, "a new sandbox"), strings.Count(logs, "10.78.1."), strings.Count(logs, "10.78.2.")
+	t.Log("the warnings:\n" + w.host("grep -h 'warning:' ~/.iflow/tmp/*/tasks/*.log | sort | uniq -c"))
+	replaced, onFirst, onSecond := strings.Count(logs, "warning: a new sandbox"), strings.Count(logs, "10.78.1."), strings.Count(logs, "10.78.2.")
 	if t.Logf("%d sandboxes were replaced; %d tasks ended on node1 and %d on node2", replaced, onFirst, onSecond); replaced == 0 || onFirst == 0 || onSecond == 0 {
 		t.Error("the batch has not met what it should")
 	}
@@ -172,7 +173,7 @@ func BenchmarkAPod(b *testing.B) {
 			tar -c . %[3]s 2>/dev/null | $k exec --stdin bare-%[1]d -- sh -c 'cat > /tmp/all && echo done' && $k delete pod bare-%[1]d --wait=false`, i, manifest, guest))
 	}
 	call := scripted.Shell("echo 1 >> calls.txt")
-	var bares, tasks, gaps []time.Duration
+	var bares, tasks []time.Duration
 	timed := func(all *[]time.Duration, work func()) {
 		began := time.Now()
 		work()
@@ -183,10 +184,15 @@ func BenchmarkAPod(b *testing.B) {
 		timed(&bares, func() { bare(len(bares)) })
 		timed(&tasks, func() { w.run("--yolo", "-p", "work").exits(0) })
 	}
-	model := w.model(append(slices.Repeat([]scripted.Step{call}, 50), scripted.Say("done"))...)
-	w.run("--yolo", "-p", "work").exits(0)
-	for requests := model.Requests(); len(requests) > 1; requests = requests[1:] {
-		gaps = append(gaps, requests[1].Time.Sub(requests[0].Time))
+	// A stage on this machine is the same work, less the mirror and the way to the pod.
+	gaps := map[target][]time.Duration{}
+	worlds := []*world{w, newWorld(b, local)}
+	for _, w := range slices.Repeat(worlds, 3) {
+		model := w.model(append(slices.Repeat([]scripted.Step{call}, 50), scripted.Say("done"))...)
+		w.run("--yolo", "--workspace=staged", "-p", "work").exits(0)
+		for requests := model.Requests(); len(requests) > 1; requests = requests[1:] {
+			gaps[w.target] = append(gaps[w.target], requests[1].Time.Sub(requests[0].Time))
+		}
 	}
 	median := func(all []time.Duration) float64 {
 		return float64(slices.Sorted(slices.Values(all))[len(all)/2]) / float64(time.Millisecond)
@@ -196,6 +202,7 @@ func BenchmarkAPod(b *testing.B) {
 	b.ReportMetric(median(bares), "bare-ms")
 	b.ReportMetric(median(tasks), "task-ms")
 	b.ReportMetric(median(tasks)/median(bares), "task/bare")
-	b.ReportMetric(median(gaps), "call-ms")
+	b.ReportMetric(median(gaps[cluster]), "call-ms")
+	b.ReportMetric(median(gaps[local]), "local-call-ms")
 	b.ReportMetric(float64(info.Size())/1e6, "guest-MB")
 }
