@@ -53,15 +53,19 @@ func Lean(ctx context.Context, arch, store string, progress io.Writer) (dir stri
 var Twin = sync.OnceValue(func() string {
 	self, err := os.Executable()
 	own, ok := debug.ReadBuildInfo()
-	if err != nil || !ok || commitOf(own) == "" {
+	if err != nil || !ok {
 		return ""
 	}
+	return twinOf(self, commitOf(own))
+})
+
+func twinOf(self, commit string) string {
 	file := shipped(self, runtime.GOARCH)
-	if other, err := buildinfo.ReadFile(file); err != nil || commitOf(other) != commitOf(own) {
+	if other, err := buildinfo.ReadFile(file); err != nil || commit == "" || commitOf(other) != commit {
 		return ""
 	}
 	return file
-})
+}
 
 func commitOf(build *debug.BuildInfo) (commit string) {
 	for _, setting := range build.Settings {
