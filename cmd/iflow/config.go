@@ -44,6 +44,9 @@ func newConfigCommand(a *app) *cobra.Command {
 		return cfg.Save(args[0], args[1])
 	})
 	set.Flags().SetInterspersed(false) // a value may be -1
+	unset := a.configured("unset KEY", "Remove a setting from ~/.iflow/settings.json", cobra.ExactArgs(1), func(cfg *config.Config, args []string) error {
+		return a.unsetSetting(cfg, args[0])
+	})
 
 	var all bool
 	list := a.configured("list", "Show the settings, and where each came from", cobra.NoArgs, func(cfg *config.Config, _ []string) error {
@@ -56,7 +59,24 @@ func newConfigCommand(a *app) *cobra.Command {
 		_, err := a.out.Write(config.Schema())
 		return err
 	}}
-	return newGroup("config", "Read and change settings", get, set, list, schema)
+	return newGroup("config", "Read and change settings", get, set, unset, list, schema)
+}
+
+// unsetSetting says so if the setting is not back at its default.
+func (a *app) unsetSetting(cfg *config.Config, key string) error {
+	removed, err := cfg.Unset(key)
+	if err != nil {
+		return err
+	} else if !removed {
+		a.warn(fmt.Sprintf("%s does not set %s", cfg.UserFile(), key))
+	} else if cfg, err = cfg.Reload(); err != nil {
+		return err
+	}
+	value, err := cfg.Get(key)
+	if err == nil && !value.IsDefault() {
+		a.warn(fmt.Sprintf("%s is still set by %s", key, value.Origin))
+	}
+	return err
 }
 
 func (a *app) listSettings(cfg *config.Config, all bool) {

@@ -119,6 +119,23 @@ func (c *Config) Save(key, text string) error {
 	}))
 }
 
+// Unset removes a setting from the user's settings, under each of its spellings, and reports
+// whether it was there.
+func (c *Config) Unset(key string) (removed bool, err error) {
+	s, err := declared().find(key)
+	if err != nil {
+		return false, err
+	}
+	err = jsonc.Edit(c.UserFile(), func(doc *jsonc.Document) error {
+		for old := s.locate(doc); old != nil; old = s.locate(doc) {
+			removed = true
+			jsonc.Remove(doc.Root(), old)
+		}
+		return nil
+	})
+	return removed, invalid(err)
+}
+
 // put writes a value where the document has the setting, or else under key.
 func (s *setting) put(doc *jsonc.Document, key string, value hujson.ValueTrimmed) {
 	if old := s.locate(doc); old != nil {

@@ -147,6 +147,38 @@ func (d *Document) Delete(name string) {
 	root.Members = slices.DeleteFunc(root.Members, func(m hujson.ObjectMember) bool { return Name(&m) == name })
 }
 
+// Remove takes the member with this very value out of an object, or out of one within it.
+// The comment on its line goes with it, and all others stay.
+func Remove(object *hujson.Object, value *hujson.Value) {
+	for i := range object.Members {
+		m := &object.Members[i]
+		if &m.Value != value {
+			if inner, ok := m.Value.Value.(*hujson.Object); ok {
+				Remove(inner, value)
+			}
+			continue
+		}
+		next := &object.AfterExtra
+		if i+1 < len(object.Members) {
+			next = &object.Members[i+1].Name.BeforeExtra
+		} else if i > 0 && m.Value.AfterExtra != nil && object.Members[i-1].Value.AfterExtra == nil {
+			object.Members[i-1].Value.AfterExtra = []byte{} // the trailing comma
+		}
+		*next = closeGap(m.Name.BeforeExtra, *next)
+		object.Members = slices.Delete(object.Members, i, i+1)
+		return
+	}
+}
+
+// closeGap joins what stood before and after a member that has gone.
+func closeGap(before, after []byte) []byte {
+	line, _, ownLine := bytes.Cut(after, []byte("\n"))
+	if !ownLine || bytes.Contains(line, []byte("/*")) {
+		return slices.Concat(before, bytes.TrimLeft(after, " \t"))
+	}
+	return slices.Concat(bytes.TrimRight(before, " \t\r\n"), after[len(bytes.TrimSuffix(line, []byte("\r"))):])
+}
+
 // add appends a member, laid out like its neighbours.
 func (d *Document) add(object *hujson.Object, depth int, name string, value hujson.ValueTrimmed) *hujson.Value {
 	member := hujson.ObjectMember{

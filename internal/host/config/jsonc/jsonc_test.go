@@ -69,3 +69,23 @@ func TestEditsTakeTurns(t *testing.T) {
 		t.Errorf("edits were lost:\n%s", text)
 	}
 }
+
+func TestRemoveKeepsTheRest(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"x": 1}`:                 `{}`,
+		`{"x": 1, "a": 2}`:         `{"a": 2}`,
+		`{"a": 2, "x": 1, "b": 3}`: `{"a": 2, "b": 3}`,
+		"{\n  \"a\": 2, // of a\n  \"x\": 1 // of x\n}":             "{\n  \"a\": 2 // of a\n}",
+		"{\r\n  \"x\": 1, // of x\r\n  // of a\r\n  \"a\": 2,\r\n}": "{\r\n  // of a\r\n  \"a\": 2,\r\n}",
+		"{\"a\": 2, // of a\n\"x\": 1}":                             "{\"a\": 2 // of a\n}",
+		"{\"x\": 1, /* two\nlines */ \"a\": 2}":                     "{/* two\nlines */ \"a\": 2}",
+	} {
+		doc, err := Parse("file", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if Remove(doc.Root(), Member(doc.Root(), "x")); string(doc.Bytes()) != want+"\n" {
+			t.Errorf("%q became %q, want %q", text, doc.Bytes(), want)
+		}
+	}
+}
