@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -94,28 +93,8 @@ const (
 	maxMisfits   = 3
 )
 
-// dependencies hold other people's files, even where no ignore file says so.
-var dependencies = []string{"node_modules", "vendor", ".venv", "venv", "__pycache__", ".iflow", ".gemini"}
-
 func (r *Reader) tree(root *os.Root) ignore.Tree {
 	return ignore.Tree{Root: root, Git: !r.tuning.NoGitIgnore, Agent: !r.tuning.NoAgentIgnore}
-}
-
-// folders yields top and at most limit-1 of the folders below it, breadth first.
-func folders(ctx context.Context, tree ignore.Tree, top string, limit int) iter.Seq2[string, ignore.Listing] {
-	return func(yield func(string, ignore.Listing) bool) {
-		for i, queue := 0, []string{top}; i < len(queue) && ctx.Err() == nil; i++ {
-			listing, _ := tree.List(queue[i]) // one that cannot be read holds nothing
-			if !yield(queue[i], listing) {
-				return
-			}
-			for _, e := range listing.Kept {
-				if e.IsDir() && len(queue) < limit && !slices.Contains(dependencies, e.Name()) {
-					queue = append(queue, path.Join(queue[i], e.Name()))
-				}
-			}
-		}
-	}
 }
 
 // discover adds the context files in and below dir. One that git ignores counts,
@@ -128,7 +107,7 @@ func (r *Reader) discover(ctx context.Context, dir string, names []string, maxDi
 	}
 	defer root.Close()
 	withheld := ignore.Tree{Root: root, Agent: !r.tuning.NoAgentIgnore}
-	for folder, listing := range folders(ctx, r.tree(root), ".", maxDirs) {
+	for folder, listing := range r.tree(root).Folders(ctx, ".", maxDirs) {
 		entries := slices.Concat(listing.Kept, listing.Ignored)
 		found := false
 		add := func(name string) {
@@ -182,7 +161,7 @@ func (r *Reader) addWhole(ctx context.Context, workspace []string, name string) 
 // addFolder passes over a few files that do not fit, and then gives up.
 func (r *Reader) addFolder(ctx context.Context, root *os.Root, top string, maxDirs int) {
 	misfits, entered := 0, 0
-	for folder, listing := range folders(ctx, r.tree(root), top, maxDirs+1) {
+	for folder, listing := range r.tree(root).Folders(ctx, top, maxDirs+1) {
 		if entered++; entered > maxDirs {
 			r.problem("%s and the folders after it are left out: the limit is %d folders", filepath.Join(root.Name(), folder), maxDirs)
 			return

@@ -96,6 +96,11 @@ func (t *Task) recall(ctx context.Context) error {
 	outside := readOutside(cfg)
 	m := &Memory{Files: slices.Concat(outside.Files, inside.Files)}
 	problems := slices.Concat(outside.Problems, inside.Problems)
+	for _, dir := range query.Dirs {
+		if missed := passedOver(ctx, cfg, t.workspace.Surveyed(paths.Real(dir))); len(missed) > 0 {
+			problems = append(problems, describeMissed(dir, missed, query.MaxDirs))
+		}
+	}
 	if len(m.Files) > 0 {
 		m.Text = "\n# Context files\n\nThe user and the project have left you these instructions. Where they differ, a later one holds. " +
 			"One in a subfolder is about that folder.\n\n" + memory.Join(m.Files, cfg.Dir)

@@ -133,6 +133,16 @@ func (w *Workspace) changesByTime() audit.Changes {
 	return audit.Compare(w.before, w.after)
 }
 
+// Surveyed returns one of the folders as it was when the first sandbox started, or nil if none has.
+func (w *Workspace) Surveyed(dir string) *survey.Folder {
+	for _, folder := range w.before {
+		if folder.Path == w.Saved(dir) {
+			return folder
+		}
+	}
+	return nil
+}
+
 // surveyAll lists the folders that the report is about.
 func (w *Workspace) surveyAll() (all []*survey.Folder) {
 	for _, dir := range w.Folders {

@@ -1,0 +1,32 @@
+package ignore
+
+import (
+	"context"
+	"iter"
+	"path"
+	"slices"
+)
+
+// IsDependency reports whether a folder of this name holds other people's files, even
+// where no ignore file says so.
+func IsDependency(name string) bool {
+	return slices.Contains([]string{"node_modules", "vendor", ".venv", "venv", "__pycache__", ".iflow", ".gemini"}, name)
+}
+
+// Folders yields top and at most limit-1 of the folders below it, breadth first. It
+// leaves out those of dependencies.
+func (t Tree) Folders(ctx context.Context, top string, limit int) iter.Seq2[string, Listing] {
+	return func(yield func(string, Listing) bool) {
+		for i, queue := 0, []string{top}; i < len(queue) && ctx.Err() == nil; i++ {
+			listing, _ := t.List(queue[i]) // one that cannot be read holds nothing
+			if !yield(queue[i], listing) {
+				return
+			}
+			for _, e := range listing.Kept {
+				if e.IsDir() && len(queue) < limit && !IsDependency(e.Name()) {
+					queue = append(queue, path.Join(queue[i], e.Name()))
+				}
+			}
+		}
+	}
+}
