@@ -48,6 +48,8 @@ type Options struct {
 	Root string
 	// Timeout bounds each request.
 	Timeout time.Duration
+	// Warn, if set, is told of what is left out.
+	Warn func(string)
 }
 
 // Tool is a tool as its server describes it.
@@ -62,6 +64,7 @@ type Tool struct {
 type Client struct {
 	session *sdk.ClientSession
 	timeout time.Duration
+	warn    func(string)
 	// explain adds what is known of the server to a failure.
 	explain func(error) error
 	// release, if set, ends the server's program.
@@ -78,7 +81,7 @@ type Client struct {
 
 // connect takes the version of the protocol to propose, or "" for the latest.
 func connect(ctx context.Context, transport sdk.Transport, version string, opts Options, explain func(error) error) (*Client, error) {
-	c := &Client{timeout: opts.Timeout, explain: explain, ended: make(chan struct{})}
+	c := &Client{timeout: opts.Timeout, warn: opts.Warn, explain: explain, ended: make(chan struct{})}
 	c.stale.Store(true)
 	client := sdk.NewClient(&sdk.Implementation{Name: "iflow", Version: opts.Version}, &sdk.ClientOptions{
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { c.stale.Store(true) },
@@ -144,12 +147,18 @@ func request[T any](ctx context.Context, c *Client, work func(context.Context) (
 }
 
 // list reads the pages of a list, which together may be as large as one message.
-func list[Params, Item any](ctx context.Context, c *Client, pages func(context.Context, *Params) iter.Seq2[*Item, error]) ([]*Item, error) {
+func list[Params, Item any](ctx context.Context, c *Client, what string, pages func(context.Context, *Params) iter.Seq2[*Item, error]) ([]*Item, error) {
 	return request(ctx, c, func(ctx context.Context) (items []*Item, _ error) {
 		size := 0
 		for item, err := range pages(ctx, nil) {
-			if err != nil || len(items) == maxListed {
+			if err != nil {
 				return items, err
+			}
+			if len(items) == maxListed {
+				if c.warn != nil {
+					c.warn(fmt.Sprintf("it has more than %d %s, and the rest are left out", maxListed, what))
+				}
+				break
 			}
 			encoded, _ := json.Marshal(item) // it has just been decoded
 			if size += len(encoded); size > maxMessageBytes {
@@ -178,7 +187,7 @@ func (c *Client) Tools(ctx context.Context) ([]Tool, error) {
 	if !c.stale.Swap(false) {
 		return c.tools, nil
 	}
-	listed, err := list(ctx, c, c.session.Tools)
+	listed, err := list(ctx, c, "tools", c.session.Tools)
 	// Small servers have tools without saying so.
 	if err != nil && (c.offers().Tools != nil || !refused(err)) {
 		return nil, fmt.Errorf("listing its tools: %w", err)

@@ -95,6 +95,20 @@ func TestPagesShareOneLimit(t *testing.T) {
 	}
 }
 
+func TestALongListIsCutWithAWarning(t *testing.T) {
+	for count, want := range map[int]string{maxListed: "", maxListed + 1: "it has more than 1000 prompts, and the rest are left out"} {
+		server := sdk.NewServer(&sdk.Implementation{Name: "long"}, nil)
+		for i := range count {
+			server.AddPrompt(&sdk.Prompt{Name: fmt.Sprint("p", i)}, nil)
+		}
+		c, warned := overStdio(t, server), ""
+		c.warn = func(text string) { warned += text }
+		if got := len(must(c.Prompts(t.Context()))); got != maxListed || warned != want {
+			t.Errorf("of %d, got %d and the warning %q", count, got, warned)
+		}
+	}
+}
+
 func TestCancellingReachesTheServer(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	server, stopped := newServer("quick"), make(chan struct{})

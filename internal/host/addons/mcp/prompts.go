@@ -38,7 +38,7 @@ func (c *Client) Prompts(ctx context.Context) (prompts []Prompt, _ error) {
 	if c.offers().Prompts == nil {
 		return nil, nil
 	}
-	listed, err := list(ctx, c, c.session.Prompts)
+	listed, err := list(ctx, c, "prompts", c.session.Prompts)
 	for _, p := range listed {
 		prompts = append(prompts, Prompt{p.Name, p.Description, slices.DeleteFunc(slices.Clone(p.Arguments), func(a *sdk.PromptArgument) bool { return a == nil })})
 	}
@@ -146,7 +146,7 @@ func (c *Client) callResourceTool(ctx context.Context, tool string, args json.Ra
 }
 
 func (c *Client) listResources(ctx context.Context) (chat.Result, error) {
-	resources, err := list(ctx, c, c.session.Resources)
+	resources, err := list(ctx, c, "resources", c.session.Resources)
 	if err != nil {
 		return chat.Result{}, err
 	}
@@ -154,9 +154,12 @@ func (c *Client) listResources(ctx context.Context) (chat.Result, error) {
 	for _, r := range resources {
 		out.say("%s (%s) %s", r.URI, r.Name, r.Description)
 	}
-	templates, _ := list(ctx, c, c.session.ResourceTemplates) // many servers lack the method
+	templates, _ := list(ctx, c, "templates of resources", c.session.ResourceTemplates) // many servers lack the method
 	for _, t := range templates {
 		out.say("%s (a template: %s) %s", t.URITemplate, t.Name, t.Description)
+	}
+	if max(len(resources), len(templates)) == maxListed {
+		out.say("[The list stops at %d. The server may have more.]", maxListed)
 	}
 	return out.result(), nil
 }

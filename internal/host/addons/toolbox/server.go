@@ -49,7 +49,7 @@ func (t *Toolbox) server(name string, def config.MCPServer) *source {
 
 func (s *source) connect(ctx context.Context, def config.MCPServer) (*mcp.Client, error) {
 	cfg := s.opts.Config
-	opts := mcp.Options{Version: s.opts.Version, Timeout: cmp.Or(s.timeout, usualTimeout)}
+	opts := mcp.Options{Version: s.opts.Version, Timeout: cmp.Or(s.timeout, usualTimeout), Warn: func(text string) { s.warn(s.label + ": " + text) }}
 	if s.place == Remote {
 		remote, err := s.remote(def)
 		if err != nil {
