@@ -1,7 +1,9 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -9,7 +11,9 @@ import (
 	"strings"
 
 	"iflow/internal/host/addons/hooks"
+	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace/rules"
+	"iflow/internal/shared/hint"
 )
 
 // Hooks returns the hooks that are to run, in order, and says which cannot.
@@ -40,7 +44,46 @@ func (c *Config) Hooks() (list []hooks.Hook, warnings []string) {
 			list = append(list, hook)
 		}
 	}
+	if len(list) > 0 {
+		for path, err := range c.unboundHookFiles() {
+			warnings = append(warnings, fmt.Sprintf("a change to %s would not be noticed, since it cannot be read for the folder's trust: %v", path, err))
+		}
+	}
 	return list, warnings
+}
+
+// unboundHookFiles yields what trust should be bound to in the project's folders of hooks, and is not.
+func (c *Config) unboundHookFiles() iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for _, folder := range []struct {
+			dir     string
+			files   *projectFiles
+			applies bool
+		}{{c.Dir, c.project, c.trusted()}, {c.Root.Dir, c.root, c.rootApplies()}} {
+			if !folder.applies || !folder.files.bound {
+				continue
+			}
+			for _, name := range folder.files.contents.Names() {
+				if err := folder.files.contents[name].Err; err != nil && inSettings("hooks", name+"/") && !yield(filepath.Join(folder.dir, name), err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// checkHookFolders refuses the run, since to go on without the hooks would drop those that forbid things.
+func (c *Config) checkHookFolders() error {
+	for path, err := range c.unboundHookFiles() {
+		if !errors.Is(err, trust.ErrTooMuch) {
+			continue
+		}
+		if list, _ := c.Hooks(); len(list) > 0 {
+			return failure{hint.Errorf("%s is too large for your trust to cover its scripts: %w", path, err).
+				Try("move all but the hooks' own scripts out of it, then run iflow trust add"), ErrUntrusted}
+		}
+	}
+	return nil
 }
 
 // AddonFolders returns the user's folders whose programs are to run in the sandbox.

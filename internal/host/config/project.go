@@ -29,6 +29,8 @@ type projectFiles struct {
 	mentionedElsewhere []string
 	// obeyed are the variables that iflow takes from its plain .env.
 	obeyed rules.Variables
+	// bound says that trust, if they have it, is for these very files.
+	bound bool
 }
 
 func readProject(dir string, contents, definitions trust.Files, mentioned []string) *projectFiles {
@@ -41,7 +43,7 @@ func readProject(dir string, contents, definitions trust.Files, mentioned []stri
 		return file.Data, file.Err
 	}
 	files := readFolder(ofProject, dir, read)
-	return &projectFiles{files, contents, definitions, mentioned, slices.Concat(ownVariables(), mentioned, files.mentioned)}
+	return &projectFiles{files, contents, definitions, mentioned, slices.Concat(ownVariables(), mentioned, files.mentioned), false}
 }
 
 // ownVariables are those that the declared settings and the vendors read.
@@ -149,6 +151,7 @@ func (c *Config) judge(dir string, mentioned []string) (p *projectFiles, verdict
 	case !c.Security.FolderTrust:
 		verdict = trust.Verdict{Level: trust.Trusted, Origin: c.origin("security.folderTrust.enabled"), Snapshot: snapshot}
 	default:
+		p.bound = true
 		if verdict, err = c.TrustStore().Judge(dir, snapshot); err == nil && verdict.Level == trust.Unknown {
 			verdict, err = c.shareTrust(dir, verdict, mentioned)
 		}
@@ -158,9 +161,13 @@ func (c *Config) judge(dir string, mentioned []string) (p *projectFiles, verdict
 
 // CheckTrust returns [ErrUntrusted] if a headless run must not go on: the folder
 // is not trusted, and either it configures iflow or there is no sandbox. With
-// --skip-trust the run goes on, and the folder stays untrusted.
+// --skip-trust the run goes on, and the folder stays untrusted. In a trusted folder it
+// returns that error if hooks would run from files that the trust does not cover.
 func (c *Config) CheckTrust() error {
-	if c.trusted() || !c.opts.Headless || c.Flags.SkipTrust {
+	if c.trusted() {
+		return c.checkHookFolders()
+	}
+	if !c.opts.Headless || c.Flags.SkipTrust {
 		return nil
 	}
 	var cause string

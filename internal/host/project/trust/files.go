@@ -27,6 +27,9 @@ const (
 	maxTreeBytes = 16 << 20
 )
 
+// ErrTooMuch is the error of a folder that has been read only in part.
+var ErrTooMuch = fmt.Errorf("only the first %d files and %d MiB are read", maxTreeFiles, maxTreeBytes>>20)
+
 // File is the contents of a project's file, or why they cannot be had.
 type File struct {
 	Data []byte
@@ -107,7 +110,7 @@ func (f Files) readTree(dir, folder string, wanted func(name string) bool) {
 			size += len(f[name].Data)
 		}
 		if entries > maxTreeFiles || size > maxTreeBytes {
-			return fmt.Errorf("only the first %d files and %d MiB are read", maxTreeFiles, maxTreeBytes>>20)
+			return ErrTooMuch
 		}
 		return nil
 	})
