@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"iflow/internal/host/addons/toolbox"
 	"iflow/internal/host/config"
@@ -151,6 +152,15 @@ func (t *Task) Reopen(ctx context.Context, cfg *config.Config) (*Task, Outcome, 
 			return nil, outcome, err
 		}
 		opts.Copy, outcome.Changes.Copy = outcome.Changes.Copy, "" // the work on it goes on
+	}
+	notices := NewNotices(cfg, opts.Frontend)
+	for _, warning := range cfg.Warnings {
+		if !slices.Contains(t.Config().Warnings, warning) {
+			notices.Warn(warning)
+		}
+	}
+	if err := cfg.CheckTrust(); err != nil {
+		return nil, outcome, err
 	}
 	next, err := New(ctx, opts)
 	// A mode that the person did not choose may have come from settings that are no longer trusted.

@@ -188,6 +188,23 @@ func TestReopenKeepsTheConversationAndTheCost(t *testing.T) {
 	}
 }
 
+func TestReopenShowsTheWarningsThatAreNew(t *testing.T) {
+	w := &watcher{attended: true}
+	task := open(t, testproject.New(t, nil, playing(t)...), w)
+	task.Config().Warnings = []string{"known"}
+	cfg, err := task.Config().Reload()
+	if err == nil {
+		cfg.Warnings = []string{"known", "fresh"}
+		task, _, err = task.Reopen(t.Context(), cfg)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if task.Close(); !slices.Contains(w.notices, "fresh") || slices.Contains(w.notices, "known") {
+		t.Errorf("got %q", w.notices)
+	}
+}
+
 func TestNoticesAreRedactedAndSaidOnce(t *testing.T) {
 	w := new(watcher)
 	notices := NewNotices(testproject.Load(t, testproject.New(t, nil, "IFLOW_API_KEY=a-model-key")), w)
