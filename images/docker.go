@@ -19,7 +19,7 @@ import (
 )
 
 // Docker returns the engine behind an API client.
-func Docker(api *client.Client) Engine { return docker{api} }
+func Docker(api *client.Client) Engine { return bounded{docker{api}} }
 
 type docker struct{ api *client.Client }
 

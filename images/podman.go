@@ -16,7 +16,7 @@ const podmanLocal = "localhost/"
 
 // Podman returns the engine behind the podman program at path, run with env.
 func Podman(path string, env []string) Engine {
-	return podman{program.Program{Argv: []string{path}, Env: env}}
+	return bounded{podman{program.Program{Argv: []string{path}, Env: env}}}
 }
 
 type podman struct{ program.Program }

@@ -31,7 +31,7 @@ func (p Provider) Check(ctx context.Context, options Options) error {
 	}
 	switch d := d.(type) {
 	case *engine:
-		if _, err := d.cli.Output(ctx, "info"); err != nil {
+		if _, err := d.cli.Within(ctx, answerTimeout, "info"); err != nil {
 			return hint.Errorf("%w", err).Try("repair the engine until that command works")
 		}
 	case cluster:
@@ -141,7 +141,7 @@ func sweep(ctx context.Context, o *Options) (cleared, live int) {
 // runInTurn runs commands that change an engine's state.
 func runInTurn(ctx context.Context, o *Options, commands [][]string) error {
 	for _, command := range commands {
-		run := func() (string, error) { return program.Program{Argv: command, Env: o.Env}.Output(ctx) }
+		run := func() (string, error) { return program.Program{Argv: command, Env: o.Env}.Within(ctx, undoTimeout) }
 		var err error
 		if slices.Contains(command, "device") {
 			err = changeDevices(ctx, command[0], run)

@@ -35,6 +35,13 @@ func (p Program) Output(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSpace(stdout.String()), err
 }
 
+// Within is [Program.Output] for a program that may never answer.
+func (p Program) Within(ctx context.Context, limit time.Duration, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s has not answered within %v", filepath.Base(p.Argv[0]), limit))
+	defer cancel()
+	return p.Output(ctx, args...)
+}
+
 // Stream runs the program with what it prints going to out.
 func (p Program) Stream(ctx context.Context, out io.Writer, args ...string) error {
 	return p.run(ctx, out, io.Discard, args)

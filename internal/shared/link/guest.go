@@ -7,11 +7,13 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/yamux"
 
 	"iflow/agent"
 	"iflow/agent/memory"
+	"iflow/internal/shared/hint"
 )
 
 // Guest is the host's end of a link.
@@ -33,6 +35,11 @@ type prompting struct {
 	calls sync.WaitGroup
 }
 
+// startTimeout is long, since rootless Podman may copy an image before its first start.
+const startTimeout = 10 * time.Minute
+
+var errLateStart = hint.Errorf("the sandbox has not answered within %v of its start", startTimeout).Try("see iflow sandbox status")
+
 // Connect takes over conn, sets the guest up and waits until it is ready.
 // Closing the link closes conn, also when Connect fails.
 func Connect(ctx context.Context, conn io.ReadWriteCloser, setup Setup) (*Guest, error) {
@@ -45,6 +52,9 @@ func Connect(ctx context.Context, conn io.ReadWriteCloser, setup Setup) (*Guest,
 		defer close(g.served)
 		serve(e, g.handle)
 	}()
+	// Closing the link also ends a write that an engine never takes.
+	late := time.AfterFunc(startTimeout, func() { g.fail(errLateStart) })
+	defer late.Stop()
 	if _, err := call[none](ctx, e, toGuest{Start: &start{Version, setup}}); err != nil {
 		g.Close()
 		return nil, err

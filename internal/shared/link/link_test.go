@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/hashicorp/yamux"
 
@@ -227,6 +228,16 @@ func FuzzReadFrame(f *testing.F) {
 		once := must(encode(message))
 		if twice := must(encode(must(readFrame[toHost](bytes.NewReader(once))))); !bytes.Equal(once, twice) {
 			t.Fatalf("%s came back as %s", once, twice)
+		}
+	})
+}
+
+func TestASandboxThatNeverStartsIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		go func() { _, _ = io.Copy(io.Discard, far) }()
+		if _, err := Connect(t.Context(), near, Setup{}); !errors.Is(err, errLateStart) {
+			t.Errorf("got %v", err)
 		}
 	})
 }
