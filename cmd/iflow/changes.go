@@ -165,11 +165,11 @@ func (a *app) apply(ctx context.Context, cfg *config.Config, w waiting, options 
 	isCopy, chosen := w.copy != nil || w.work.Copy, len(options.paths) > 0
 	switch {
 	case options.branch != "" && (!isCopy || chosen):
-		return hint.Errorf("%w: --branch is for the whole of a copy", task.ErrInput).Try("leave it out")
+		return hint.Errorf("%w: --branch applies all of the work in a copy, so it cannot take paths or held changes", task.ErrInput).Try("leave out --branch")
 	case options.markers && (w.copy != nil || !isCopy || chosen):
-		return hint.Errorf("%w: --markers is for the whole of a copy that this release has made", task.ErrInput).Try("leave it out")
+		return hint.Errorf("%w: --markers cannot be used with paths, held changes or a copy that an earlier release made", task.ErrInput).Try("leave out --markers")
 	case w.copy != nil && chosen:
-		return hint.Errorf("%w: nothing is held from %s", task.ErrInput, w.id).Try("leave out the paths")
+		return hint.Errorf("%w: paths can only choose among held changes, and %s has none", task.ErrInput, w.id).Try("leave out the paths to apply all of it")
 	case w.copy != nil:
 		if err := w.copy.Claim(); err != nil {
 			return err

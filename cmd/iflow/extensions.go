@@ -180,7 +180,7 @@ func (i installer) fetch(source extension.Source, accept func(config.Extension) 
 func (i installer) askAgain(old, e config.Extension) error {
 	switch {
 	case e.Name != old.Name:
-		return hint.Errorf("extension %s: its source now calls it %s", old.Name, e.Name).Try("uninstall it, and install that")
+		return hint.Errorf("extension %s cannot be updated, since its source has renamed it to %s", old.Name, e.Name).Try("uninstall it, and install it again from that source")
 	case len(e.Unagreed(old.Agreed)) == 0:
 		return nil
 	}

@@ -96,7 +96,7 @@ func (s *scope) String() string { return map[bool]string{false: "project", true:
 
 func (s *scope) Set(value string) error {
 	if s.user = value == "user"; !s.user && value != "project" {
-		return errors.New("it must be project or user")
+		return errors.New("the scope must be project or user")
 	}
 	return nil
 }
@@ -206,7 +206,7 @@ func (s *newServer) read(flags *pflag.FlagSet, args []string) (name string, _ er
 
 	if !strings.HasPrefix(target, "http://") && !strings.HasPrefix(target, "https://") {
 		if s.Type != "" && s.Type != "stdio" {
-			return "", fmt.Errorf("--transport %s does not suit a command", s.Type)
+			return "", fmt.Errorf("--transport %s is for a server at a URL, and this one is a command", s.Type)
 		}
 		if len(args) > 0 && args[0] == "--" {
 			args = args[1:]
@@ -219,9 +219,9 @@ func (s *newServer) read(flags *pflag.FlagSet, args []string) (name string, _ er
 	case err != nil:
 		return "", err
 	case flags.NArg() > 0:
-		return "", fmt.Errorf("%q follows the URL", flags.Arg(0))
+		return "", fmt.Errorf("a server at a URL takes no arguments, but %q follows it", flags.Arg(0))
 	case !slices.Contains([]string{"", "http", "sse"}, s.Type):
-		return "", fmt.Errorf("--transport %s does not suit a URL", s.Type)
+		return "", fmt.Errorf("--transport %s cannot reach a URL: use http or sse", s.Type)
 	}
 	return name, nil
 }

@@ -197,7 +197,7 @@ func (a *app) converse(cmd *cobra.Command, options promptOptions, args []string)
 	atTerminal := a.atTerminal()
 	switch asked := flags.Changed(interactiveFlag); {
 	case asked && (flags.Changed("prompt") || len(args) > 0):
-		return hint.Errorf("%w: there is a prompt after -i, and another", task.ErrInput).Try("give one, in quotes")
+		return hint.Errorf("%w: there are two prompts: one after -i, and another after -p or by itself", task.ErrInput).Try("give one prompt, and put it in quotes")
 	case asked && flags.Changed(schemaFlag):
 		return hint.Errorf("%w: --%s is for a headless run", task.ErrInput, schemaFlag).Try("use -p in place of -i")
 	case asked && !atTerminal:
@@ -206,6 +206,9 @@ func (a *app) converse(cmd *cobra.Command, options promptOptions, args []string)
 		return a.runPrompt(cmd, options, args)
 	}
 
+	if err := refuseMistyped(args); err != nil {
+		return err
+	}
 	cfg, err := read(cmd, false, a.warn)
 	if err != nil {
 		return err

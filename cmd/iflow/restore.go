@@ -31,7 +31,7 @@ func newUndoCommand(a *app) *cobra.Command {
 	var cmd *cobra.Command
 	cmd = a.onStore("undo", "Take back all that the last run did", cobra.NoArgs, func(s stored, ctx context.Context, _ []string) error {
 		if undo.KeepGit = options.keepGit; undo.Back < 1 && cmd.Flags().Changed("run") {
-			return hint.Errorf("%w: --run=%d", task.ErrInput, undo.Back).Try("count from 1, which is the last run that changed anything")
+			return hint.Errorf("%w: --run=%d names no run", task.ErrInput, undo.Back).Try("count from 1, which is the last run that changed anything")
 		}
 		return s.undo(ctx, undo, options.yes)
 	})
@@ -79,7 +79,7 @@ func newRestoreCommand(a *app) *cobra.Command {
 
 func (s stored) restore(ctx context.Context, name string, named []string, options restoreOptions) error {
 	if options.only != "" && options.only != "files" && options.only != "conversation" {
-		return hint.Errorf("%w: --only=%s", task.ErrInput, options.only).Try("use files or conversation")
+		return hint.Errorf("%w: --only cannot be %q", task.ErrInput, options.only).Try("use files or conversation")
 	}
 	target, err := s.store.Find(name)
 	if err != nil {
@@ -142,7 +142,7 @@ func (s stored) restoreConversation(target store.Checkpoint) error {
 		return err
 	}
 	if len(messages) == 0 {
-		return hint.Errorf("checkpoint %s: nothing had been said yet", target.Name).Try("start a new conversation")
+		return hint.Errorf("checkpoint %s has no conversation to restore, since it was taken before the first prompt", target.Name).Try("start a new conversation")
 	}
 	log := saved.New()
 	if err := errors.Join(log.Save(messages), log.Close()); err != nil {

@@ -42,6 +42,7 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 		Version: version() + ", commit " + commit(), Args: cobra.ArbitraryArgs, SilenceErrors: true, SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.converse(cmd, options, args) },
 	}
+	root.SetUsageFunc(printUsage)
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return hint.Errorf("%w", err).Try("see %s --help", cmd.CommandPath())
@@ -66,6 +67,7 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
 	root.AddCommand(newSandboxCommand(a), newWrapCommand(a), newConfigCommand(a), newTrustCommand(a), newPolicyCommand(a),
 		newCheckpointCommand(a), newUndoCommand(a), newChangesCommand(a), newTaskCommand(a), newMCPCommand(a), newExtensionsCommand(a),
 		newDoctorCommand(a), newManCommand(a))
+	explainArguments(root)
 	return root
 }
 

@@ -243,3 +243,13 @@ func TestACopyIsAStageThatLandsWhenItIsApplied(t *testing.T) {
 		w.host(`[ -z "$(find ~/.iflow/stages -type f)" ]`)
 	})
 }
+
+func TestChangesSaysWhyItCannotChoose(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		for range 2 {
+			w.inside("touch new", "--workspace=copy").exits(0)
+		}
+		w.run("changes", "apply").exits(1).says("the work of 2 runs is waiting")
+		w.run("changes", "diff", "nosuch").exits(1).says(`no task or waiting work is called "nosuch"`)
+	})
+}

@@ -57,7 +57,7 @@ func (a *app) onSome(verb, short string, run func(*cobra.Command, roster.Roster,
 	var all bool
 	cmd := a.onRoster(verb+" NAME...", short, cobra.ArbitraryArgs, func(cmd *cobra.Command, tasks roster.Roster, names []string) error {
 		if all == (len(names) > 0) {
-			return hint.Errorf("%w: which tasks?", task.ErrInput).Try("either name them, or pass --all")
+			return hint.Errorf("%w: this command needs either the names of tasks or --all", task.ErrInput).Try("iflow task list shows the names")
 		}
 		entries, err := named(tasks, names)
 		if err != nil {

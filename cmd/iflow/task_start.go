@@ -39,7 +39,7 @@ func (o *taskOptions) addFlags(flags *pflag.FlagSet, prompt string) {
 
 func (o *taskOptions) runner(cmd *cobra.Command) (*batch.Runner, error) {
 	if kind, _ := cmd.Flags().GetString("workspace"); kind != "" && kind != "copy" { // it is our own
-		return nil, hint.Errorf("%w: a task works on a copy", task.ErrInput).Try("leave out --workspace")
+		return nil, hint.Errorf("%w: --workspace cannot be changed for a task, which always works on a copy", task.ErrInput).Try("leave out --workspace")
 	}
 	format, err := headless.ParseFormat(o.format)
 	return &batch.Runner{Version: version(), Format: format, Classify: classify}, err

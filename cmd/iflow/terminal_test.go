@@ -160,7 +160,7 @@ func TestTerminalRestore(t *testing.T) {
 		s.enters("second prompt").isAsked("Allow this command?").picks("Allow once").sees("And more.")
 
 		number := s.checkpointOf("README.md")
-		s.lacks("Tool: end").enters("/restore "+number).isAsked("Restore this checkpoint?", "later").holds("later", "x\n").picks("The files and the conversation")
+		s.lacks("Taken: after").enters("/restore "+number).isAsked("Restore this checkpoint?", "later").holds("later", "x\n").picks("The files and the conversation")
 		s.isAsked("Allow this edit? (write_file)", `\+ Changed\.`).holds("README.md", "A project.\n").holds("later", "").lacks("second prompt").picks("Allow once")
 		s.sees("Restored", "It is changed.").holds("README.md", "Changed.\n")
 		if sent := lastRequest(model); !strings.Contains(sent, "first prompt") || strings.Contains(sent, "second prompt") {
@@ -447,7 +447,7 @@ func TestTerminalCommands(t *testing.T) {
 			{"/bug a&b c", `http://b.test/\?t=a%26b%20c&i=Version`},
 			{"/theme github light", "theme is now"},
 			{"/editor nonesuch", "not found"},
-			{"/restore all", `-start\n +Before: one`},
+			{"/restore all", `-start\n +Before: one\n +Taken: before a prompt`},
 			{"/chat save mine", "Saved"},
 			{"/compress", "too short|was compressed"},
 			{"/clear", "a new conversation"},
@@ -478,5 +478,14 @@ func TestTerminalDropsTheModeOfADistrustedFolder(t *testing.T) {
 		s := w.sit().enters("iflow").isAsked("Trust this folder?").picks("Trust this folder").seesSandbox().sees("^ auto-edit mode").rests()
 		s.enters("/permissions").isAsked("Trust this folder?").picks("Do not trust").sees("^ default mode.*untrusted").rests()
 		s.presses("C-y").enters("/sandbox reset").sees("Provider", "YOLO").quits()
+	})
+}
+
+func TestTerminalSuggestsAMistypedCommand(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.model(scripted.Say("An answer."))
+		s := w.sit()
+		s.enters("iflow chekpoint list").sees(`did you mean iflow checkpoint list`)
+		s.enters("iflow change the title").sees("An answer.").rests().quits()
 	})
 }

@@ -44,11 +44,26 @@ func Excerpt(cfg *config.Config, list []store.Checkpoint, wanted func(store.Chec
 			}
 		}
 		field(subjectLabel(c), strings.TrimPrefix(c.Subject, cfg.Dir+string(filepath.Separator)))
-		field("Tool", c.Tool)
+		field(occasion(c))
 		field("Time", Ago(c.Time))
 		field("Unreadable", c.Problem)
 	}
 	return b.String()
+}
+
+// occasion says why a checkpoint was taken. Its record has a word for that where it has no tool.
+func occasion(c store.Checkpoint) (label, text string) {
+	switch c.Tool {
+	case store.Start:
+		return "Taken", "before a prompt or command"
+	case store.End:
+		return "Taken", "after a prompt or command"
+	case store.Manual:
+		return "Taken", "at your request"
+	case store.BeforeRestore:
+		return "Taken", "before files were restored or applied"
+	}
+	return "Tool", c.Tool
 }
 
 func subjectLabel(c store.Checkpoint) string {
