@@ -28,6 +28,7 @@ archives:
       - { src: build/iflow-guest-linux-*, strip_parent: true }
       - { src: build/completions, dst: completions }
       - { src: build/iflow.1.gz, strip_parent: true }
+      - { src: build/THIRD-PARTY-NOTICES, strip_parent: true }
 
 nfpms:
   - formats: [deb, rpm]
@@ -44,6 +45,14 @@ nfpms:
       - { src: build/iflow.1.gz, dst: /usr/share/man/man1/iflow.1.gz }
       - { src: README.md, dst: /usr/share/doc/iflow/README.md }
       - { src: docs, dst: /usr/share/doc/iflow/docs, type: tree }
+      - { src: build/THIRD-PARTY-NOTICES, dst: /usr/share/doc/iflow/copyright, packager: deb }
+      - { src: build/THIRD-PARTY-NOTICES, dst: /usr/share/licenses/iflow/THIRD-PARTY-NOTICES, packager: rpm }
+      - { src: hack/deb/apparmor-profile, dst: /usr/share/iflow/apparmor-profile, packager: deb }
+    overrides:
+      deb:
+        scripts:
+          postinstall: hack/deb/postinst
+          preremove: hack/deb/prerm
 
 checksum:
   name_template: checksums.txt

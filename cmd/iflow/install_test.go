@@ -26,7 +26,7 @@ func TestSlowInstalls(t *testing.T) {
 		env -u CGO_ENABLED GOBIN="$PWD/../go" go install -buildvcs=true ./cmd/iflow
 		cd ..; mkdir archive deb
 		tar -xzf clone/dist/*_linux_$1.tar.gz -C archive --strip-components 1
-		dpkg --root deb --install clone/dist/*_$1.deb
+		dpkg --root deb --force-script-chrootless --install clone/dist/*_$1.deb
 		rm -rf clone`, checkout, runtime.GOARCH)
 	head, err := os.Create(filepath.Join(dir, "head"))
 	must(t, err)
@@ -36,6 +36,7 @@ func TestSlowInstalls(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	for _, name := range []string{"archive/iflow-guest-linux-arm64", "archive/iflow.1.gz", "archive/completions/iflow.zsh",
+		"archive/THIRD-PARTY-NOTICES", "deb/usr/share/doc/iflow/copyright", "deb/usr/share/iflow/apparmor-profile",
 		"deb/usr/libexec/iflow/iflow-guest-linux-arm64", "deb/usr/share/man/man1/iflow.1.gz", "deb/usr/share/bash-completion/completions/iflow"} {
 		_, err := os.Stat(filepath.Join(dir, name))
 		must(t, err)

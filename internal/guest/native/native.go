@@ -56,5 +56,5 @@ func System() (mounts []specs.Mount) {
 // wrap it, since the ENOSPC of a limit on namespaces would pass for a full disk.
 func Refused(err error) error {
 	return hint.Errorf("this system does not let you use namespaces (%s)", err.Error()).
-		Try("on Ubuntu 24.04 and later, give iflow an AppArmor profile that allows userns, as docs/sandbox.md shows; elsewhere, set the sysctl user.max_user_namespaces above 0; in an LXD container, set security.nesting=true; or use docker or podman")
+		Try("on Ubuntu 24.04 and later, install the .deb, or give iflow and its guest an AppArmor profile that allows userns, as docs/sandbox.md shows; elsewhere, set the sysctl user.max_user_namespaces above 0; in an LXD container, set security.nesting=true; or use docker or podman")
 }
