@@ -17,6 +17,21 @@ jobs:
       image: golang:1.26-bookworm
       options: --privileged --volume /var/tmp
     steps:
+      - name: Allow user namespaces, which Ubuntu 24.04 keeps from programs without a profile
+        run: |
+          setting=/proc/sys/kernel/apparmor_restrict_unprivileged_userns
+          if [ -e $setting ]; then echo 0 >$setting; fi
+      # On cgroup v2, a group that holds processes cannot hand its controllers down.
+      - name: Prepare cgroup v2 for the nested engines
+        run: |
+          cd /sys/fs/cgroup
+          if [ -e cgroup.controllers ]; then
+            mkdir init
+            processes=$(cat cgroup.procs)
+            for pid in $processes; do echo "$pid" >init/cgroup.procs || true; done # some have ended
+            read -r controllers <cgroup.controllers
+            for name in $controllers; do echo "+$name" >cgroup.subtree_control; done
+          fi
       - name: Install what .ci/run builds on
         run: apt-get update && apt-get install -y --no-install-recommends bzip2 npm
       - uses: actions/checkout@v4
@@ -34,4 +49,14 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
       - run: hack/test -run Conformance
+      - name: Build and test with Go, Node and Python inside the sandbox
+        run: |
+          go build -o "$RUNNER_TEMP/iflow" ./cmd/iflow
+          hack/languages "$RUNNER_TEMP/iflow" sandbox-exec
