@@ -19,7 +19,7 @@ import (
 	"iflow/hack/scripted"
 )
 
-var storeAs = flag.String("store", "", "Add to testdata/stored what this build stores, under this `name`.")
+var storeAs = flag.String("store", "", "Add to the stored fixtures what this build stores, under this `name`.")
 
 // storedWorld is always in one place, since records are bound to their project's path.
 func storedWorld(t *testing.T) *world {
@@ -38,9 +38,32 @@ func storedWorld(t *testing.T) *world {
 	return w
 }
 
-// makeFixture does everything that leaves a record.
-func makeFixture(t *testing.T, archive string) {
-	w := storedWorld(t)
+// eachStored has check use each of the fixtures in a folder, which are never rewritten. With
+// -store it first adds one, of what leave does.
+func eachStored(t *testing.T, folder string, leave func(*world), check func(*testing.T, *world)) {
+	dir, err := filepath.Abs(folder)
+	must(t, err)
+	if *storeAs != "" {
+		t.Run("store", func(t *testing.T) {
+			w := storedWorld(t)
+			leave(w)
+			w.host(`rm -r ~/.iflow/run ~/.iflow/sandbox; find .. -name '*.sample' -delete
+				tar -C .. --format=posix --owner=0 --group=0 --exclude=tmux.sock -czf "` + filepath.Join(dir, *storeAs+".tar.gz") + `" .`)
+		})
+	}
+	archives, err := os.ReadDir(dir)
+	must(t, err)
+	for _, archive := range archives {
+		t.Run(archive.Name(), func(t *testing.T) {
+			w := storedWorld(t)
+			w.host(`rm -r .git; tar -C .. --no-same-owner -xzf "` + filepath.Join(dir, archive.Name()) + `"`)
+			check(t, w)
+		})
+	}
+}
+
+// leaveRecords does everything that left a record in the first release.
+func leaveRecords(w *world) {
 	w.write(".env", "TOKEN=secret\n")
 	w.write(".iflow/settings.json", `{"shellTimeout": 54321}`)
 	w.write("../kit/iflow-extension.json", `{"name": "kit", "version": "1.0.0"}`)
@@ -61,52 +84,39 @@ func makeFixture(t *testing.T, archive string) {
 
 	killed := w.start("--checkpointing=false", "sandbox", "run", "--", "sh", "-c", "mkdir .gemini; echo {} > .gemini/settings.json; sleep 600")
 	w.await("the command", func() bool { return w.read(".gemini/settings.json") != "" })
-	must(t, killed.cmd.Process.Kill())
+	must(w.t, killed.cmd.Process.Kill())
 	killed.wait()
-	w.host(`rm -r ~/.iflow/run ~/.iflow/sandbox; find .. -name '*.sample' -delete; tar -C .. --format=posix --owner=0 --group=0 --exclude=tmux.sock -czf "` + archive + `" .`)
 }
 
-// TestStoredByEarlierReleases opens all that each has left. Its fixtures are never rewritten.
 func TestStoredByEarlierReleases(t *testing.T) {
 	t.Parallel()
-	dir, err := filepath.Abs("testdata/stored")
-	must(t, err)
-	if *storeAs != "" {
-		t.Run("store", func(t *testing.T) { makeFixture(t, filepath.Join(dir, *storeAs+".tar.gz")) })
-	}
-	archives, err := os.ReadDir(dir)
-	must(t, err)
-	for _, archive := range archives {
-		t.Run(archive.Name(), func(t *testing.T) {
-			w := storedWorld(t)
-			w.host(`rm -r .git; tar -C .. --no-same-owner -xzf "` + filepath.Join(dir, archive.Name()) + `"`)
-			w.inside("cat .env", "--skip-trust").exits(0).never("TOKEN").says("left by a run that was killed: .*gemini")
-			w.run("config", "get", "shellTimeout").exits(0).prints("54321")
-			w.run("extensions", "list").exits(0).prints(`^kit .*\n +off`)
-			w.run("mcp", "list").prints(`^outsider \(host\)`)
-			w.run("sandbox", "explain").exits(0).prints(`127\.0\.0\.1:\d+`)
-			w.run("policy", "check", "--", "touch approved").prints("auto-saved.toml")
+	eachStored(t, "testdata/stored", leaveRecords, func(t *testing.T, w *world) {
+		w.inside("cat .env", "--skip-trust").exits(0).never("TOKEN").says("left by a run that was killed: .*gemini")
+		w.run("config", "get", "shellTimeout").exits(0).prints("54321")
+		w.run("extensions", "list").exits(0).prints(`^kit .*\n +off`)
+		w.run("mcp", "list").prints(`^outsider \(host\)`)
+		w.run("sandbox", "explain").exits(0).prints(`127\.0\.0\.1:\d+`)
+		w.run("policy", "check", "--", "touch approved").prints("(auto-saved|approvals).toml")
 
-			w.setenv("IFLOW_ALLOW_MCP_SERVERS=none")
-			model := w.model(scripted.Say(""), scripted.Say(""), scripted.Say(""), scripted.Say("A new answer."))
-			w.run("--resume", "tagged", "-p", "go on").exits(0).prints("A new answer.")
-			if !strings.Contains(lastRequest(model), "An old answer.") {
-				t.Error("the conversation did not come back")
-			}
-			goesOnUnderEachProtocol(t, w)
-			w.converse("").presses("Up", "Up").sees("an old prompt")
+		w.setenv("IFLOW_ALLOW_MCP_SERVERS=none")
+		model := w.model(scripted.Say(""), scripted.Say(""), scripted.Say(""), scripted.Say("A new answer."))
+		w.run("--resume", "tagged", "-p", "go on").exits(0).prints("A new answer.")
+		if !strings.Contains(lastRequest(model), "An old answer.") {
+			t.Error("the conversation did not come back")
+		}
+		goesOnUnderEachProtocol(t, w)
+		w.converse("").presses("Up", "Up").sees("an old prompt")
 
-			left := w.tree()
-			w.run("undo", "--yes").exits(0).prints(`"an old prompt"`).check(w.read("README.md") == "A project.\n" && !w.exists("approved"), "the old run was not undone")
-			w.undoesTo(left)
+		left := w.tree()
+		w.run("undo", "--yes").exits(0).prints(`"an old prompt"`).check(w.read("README.md") == "A project.\n" && !w.exists("approved"), "the old run was not undone")
+		w.undoesTo(left)
 
-			w.run("checkpoint", "restore", "--yes", "by-hand").exits(0)
-			w.run("changes", "apply").exits(0)
-			if w.read("README.md") != "A project.\n" || w.exists("approved") || w.read("from-copy") != "copied\n" {
-				t.Errorf("the project holds %q", w.host("ls"))
-			}
-		})
-	}
+		w.run("checkpoint", "restore", "--yes", "by-hand").exits(0)
+		w.run("changes", "apply").exits(0)
+		if w.read("README.md") != "A project.\n" || w.exists("approved") || w.read("from-copy") != "copied\n" {
+			t.Errorf("the project holds %q", w.host("ls"))
+		}
+	})
 }
 
 // goesOnUnderEachProtocol resumes the tagged conversation, whose two calls must each have a result.

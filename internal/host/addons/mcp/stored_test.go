@@ -20,3 +20,10 @@ func TestAGrantOfTheFirstReleaseOpens(t *testing.T) {
 		t.Errorf("got %+v with %+v", got, token)
 	}
 }
+
+func TestAGrantWithItsResourceOpens(t *testing.T) {
+	got, err := state.Load[grant]("testdata/grant-1-resource.json", grantVersion)
+	if err != nil || got.Resource != "https://example.com/mcp" || got.Token.RefreshToken != "refresh" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
