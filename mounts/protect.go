@@ -32,7 +32,11 @@ func (p *planner) protect() error {
 func (p *planner) protectSettings(folder *survey.Folder, top []string, find func(file string) (part string, found bool), why string) {
 	names := slices.Clone(top)
 	for _, file := range folder.Files { // a subfolder's apply when an agent starts there
-		if part, found := find(file); found && len(names) < maxRepos && !slices.Contains(names, part) {
+		if part, found := find(file); found && !slices.Contains(names, part) {
+			if len(names) >= maxRepos {
+				p.warn("%s has too many settings in its subfolders to protect them all; some, such as %q, are audited but not read-only", folder.Path, part)
+				break
+			}
 			names = append(names, part)
 		}
 	}
