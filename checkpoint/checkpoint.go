@@ -10,7 +10,7 @@
 //	// show plan
 //	present, err := store.Restore(ctx, plan)
 //
-// What git ignores is left out. The stored formats are in docs/checkpoints.md.
+// What git ignores is left out. The stored formats are in docs/architecture.md.
 //
 // Other modules can use all of it, except that the Call of a [Note] is for iflow alone to set.
 package checkpoint

@@ -8,7 +8,7 @@
 // for the report, and revert.go takes them out of the present. That gives a goal, which
 // compare.go turns into steps and restore.go carries out.
 //
-// The stored formats are in docs/checkpoints.md. Package checkpoint is the released
+// The stored formats are in docs/architecture.md. Package checkpoint is the released
 // part of this one.
 package store
 
