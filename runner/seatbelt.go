@@ -32,8 +32,10 @@ func openSeatbelt(_ context.Context, o *Options) (driver, error) {
 	return newSeatbelt(o)
 }
 
+// maxProfile bounds a Seatbelt profile of the user's or the project's.
+const maxProfile = 256 << 10
+
 func newSeatbelt(o *Options) (*seatbelt, error) {
-	const maxProfile = 256 << 10
 	s := &seatbelt{profiles.Seatbelt{Name: o.Profile}}
 	if o.Profile == "" || slices.Contains(profiles.SeatbeltNames(), o.Profile) {
 		return s, nil

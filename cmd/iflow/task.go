@@ -107,6 +107,9 @@ func (a *app) concludeTasks(entries []roster.Entry, asJSON bool) error {
 	return nil
 }
 
+// stopPatience is how long task stop waits for the tasks to end.
+const stopPatience = 2 * time.Minute
+
 func (a *app) stopTasks(cmd *cobra.Command, tasks roster.Roster, entries []roster.Entry) error {
 	// The queued ones come first, or a batch would start them in the place of those that end.
 	for _, state := range []roster.State{roster.Queued, roster.Running} {
@@ -118,13 +121,12 @@ func (a *app) stopTasks(cmd *cobra.Command, tasks roster.Roster, entries []roste
 			}
 		}
 	}
-	const patience = 2 * time.Minute
-	ctx, cancel := context.WithTimeout(cmd.Context(), patience)
+	ctx, cancel := context.WithTimeout(cmd.Context(), stopPatience)
 	defer cancel()
 	for _, e := range entries {
 		e, err := tasks.Await(ctx, e.Name, tasks.Stop)
 		if errors.Is(err, context.DeadlineExceeded) {
-			return hint.Errorf("task %s has not stopped within %s", e.Name, patience).Try("its process is %d, which may have other tasks too; after a kill they can all be resumed", e.PID)
+			return hint.Errorf("task %s has not stopped within %s", e.Name, stopPatience).Try("its process is %d, which may have other tasks too; after a kill they can all be resumed", e.PID)
 		} else if err != nil {
 			return err
 		}

@@ -24,6 +24,9 @@ import (
 
 const githubName = "@github"
 
+// ghPatience leaves gh the time to have a key ring unlocked.
+const ghPatience = time.Minute
+
 // githubLogin lets gh read through the API of the host that it would use.
 func githubLogin(h host) (*login.Login, error) {
 	site := cmp.Or(h.first("GH_HOST").Value, "github.com")
@@ -40,8 +43,7 @@ func githubLogin(h host) (*login.Login, error) {
 		return nil, hint.Errorf("gh is not installed, and %s is not set", variables[0]).Try("install gh and %s%s", remedy, variables[0])
 	} else {
 		credential = &login.Credential{Source: "gh auth token", Remedy: remedy + variables[0], Fetch: func(ctx context.Context) (login.Secret, error) {
-			const patience = time.Minute // a key ring may have to be unlocked
-			ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("it took more than %v", patience))
+			ctx, cancel := context.WithTimeoutCause(ctx, ghPatience, fmt.Errorf("it took more than %v", ghPatience))
 			defer cancel()
 			token, err := program.Program{Argv: []string{gh}, Dir: h.safeDir(), Env: untrusted.TrimPath(h.env, h.writable)}.Output(ctx, "auth", "token", "--hostname="+site)
 			return login.Bearer(token), err

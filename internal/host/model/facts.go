@@ -29,8 +29,11 @@ func (f Facts) or(other Facts) Facts {
 	return Facts{cmp.Or(f.Context, other.Context), cmp.Or(f.Output, other.Output), cmp.Or(f.Price, other.Price)}
 }
 
+// usualContext is the most common size of a context, in tokens.
+const usualContext = 128_000
+
 // Window returns the size of the context, or the most common one if that is not known.
-func (f Facts) Window() int { return cmp.Or(f.Context, 128_000) }
+func (f Facts) Window() int { return cmp.Or(f.Context, usualContext) }
 
 // smallContext is the size, in tokens, under which the usual prompt and tools
 // would take a quarter of the context or more.

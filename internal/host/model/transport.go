@@ -18,6 +18,11 @@ func publicURL(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }
 
+const (
+	dialTimeout      = 30 * time.Second
+	handshakeTimeout = 30 * time.Second
+)
+
 // NewHTTPClient returns a client for requests that carry a credential. It uses
 // proxy, or else the environment's, and follows no redirect to another server.
 func NewHTTPClient(proxy string) (*http.Client, error) {
@@ -38,10 +43,10 @@ func NewHTTPClient(proxy string) (*http.Client, error) {
 		CheckRedirect: checkRedirect,
 		Transport: &http.Transport{
 			Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
-			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 			ForceAttemptHTTP2:   true,
 			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
-			TLSHandshakeTimeout: 30 * time.Second,
+			TLSHandshakeTimeout: handshakeTimeout,
 			IdleConnTimeout:     90 * time.Second,
 		},
 	}, nil

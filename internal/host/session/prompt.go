@@ -81,9 +81,11 @@ func (h *host) serve(ctx context.Context, request func() error) error {
 	return err
 }
 
+// maxHandOvers bounds the restarts in a row for a file that was replaced.
+const maxHandOvers = 5
+
 // checkSandbox stops the agent if its sandbox no longer protects what it should.
 func (h *host) checkSandbox() error {
-	const maxHandOvers = 5
 	switch path, stale := h.opts.Workplace.Stale(); {
 	case !stale:
 		return nil

@@ -71,6 +71,9 @@ func globalName(cfg *config.Config) string {
 
 func isMarkdown(name string) bool { return strings.EqualFold(filepath.Ext(name), ".md") }
 
+// allFilesDivisor gives --all-files a part of the model's context, and leaves the rest for the work.
+const allFilesDivisor = 2
+
 // recall reads the context files, unless that has been done.
 func (t *Task) recall(ctx context.Context) error {
 	if t.memory.Load() != nil {
@@ -106,8 +109,7 @@ func (t *Task) recall(ctx context.Context) error {
 			"One in a subfolder is about that folder.\n\n" + memory.Join(m.Files, cfg.Dir)
 	}
 	if cfg.Context.AllFiles {
-		// Half of the model's context is left for the work.
-		all, err := t.box.Load().Recall(ctx, memory.Query{Whole: ".", Limit: t.window * model.BytesPerToken / 2})
+		all, err := t.box.Load().Recall(ctx, memory.Query{Whole: ".", Limit: t.window * model.BytesPerToken / allFilesDivisor})
 		if err != nil {
 			return fmt.Errorf("--all-files: %w", err)
 		}

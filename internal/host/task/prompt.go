@@ -144,10 +144,12 @@ func (t *Task) review(ctx context.Context, prompt string, retried bool) (*object
 	return nil, nil
 }
 
+// maxLosses bounds the lost sandboxes that are replaced for one prompt.
+const maxLosses = 3
+
 // run goes on in a new sandbox if one on another machine is lost, as happens there without anyone's fault.
 // The call that was running is not repeated: the model is told that it was interrupted.
 func (t *Task) run(ctx context.Context, prompt string) error {
-	const maxLosses = 3
 	for losses := 1; ; losses++ {
 		before := t.Session.Messages()
 		err := t.Session.Run(ctx, prompt, t.runAgent)

@@ -105,6 +105,10 @@ func (w *Workspace) closeFar() {
 	}
 }
 
+// batchDivisor gives a batch its part of the free disk. It is there three times: as it came,
+// in the stage and in the folder.
+const batchDivisor = 4
+
 // pull and push need w.owner held.
 func (w *Workspace) pull(when stage.Moment) error {
 	return w.eachMirror(func(f *farFolder) ([]string, error) {
@@ -112,8 +116,7 @@ func (w *Workspace) pull(when stage.Moment) error {
 			return nil, nil
 		}
 		spool := w.Place().Dir
-		// A batch is on the disk three times: as it came, in the stage and in the folder.
-		pulled, err := f.mirror.Pull(mirror.Terms{Unwanted: f.filter.Unwanted, EveryFile: when >= stage.StepEnd, Spool: spool, Room: disk.Free(spool) / 4})
+		pulled, err := f.mirror.Pull(mirror.Terms{Unwanted: f.filter.Unwanted, EveryFile: when >= stage.StepEnd, Spool: spool, Room: disk.Free(spool) / batchDivisor})
 		for _, name := range pulled.Clashes[:min(len(pulled.Clashes), 20)] {
 			w.Notices.Tell(fmt.Sprintf("git ignores %q, so yours was not sent, and the one that the sandbox has made stays there\nhint: to have it cross, pass --send PATH", name))
 		}

@@ -33,6 +33,8 @@ import (
 const (
 	// maxOpenCalls bounds the streams that the other side may hold open.
 	maxOpenCalls = 512
+	// maxServedBytes bounds the requests that are being served, together.
+	maxServedBytes = 2 * maxMessage
 	// cancelGrace is how long a cancelled call may take to wind down.
 	cancelGrace = 2 * time.Second
 )
@@ -67,7 +69,7 @@ func newEnd(conn io.ReadWriteCloser, open func(io.ReadWriteCloser, *yamux.Config
 	if err != nil {
 		return nil, err
 	}
-	return &end{mux: mux, wire: w, requests: semaphore.NewWeighted(2 * maxMessage), connections: semaphore.NewWeighted(maxConnections)}, nil
+	return &end{mux: mux, wire: w, requests: semaphore.NewWeighted(maxServedBytes), connections: semaphore.NewWeighted(maxConnections)}, nil
 }
 
 // fail breaks the link, and keeps the first reason for later calls to report.

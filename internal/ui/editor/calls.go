@@ -180,11 +180,13 @@ func (f *feed) finishCall(key callKey, result chat.Result) {
 	}
 }
 
+// maxResultBytes bounds what an editor is shown of a result. The model has all of it.
+const maxResultBytes = 32 << 10
+
 func resultContent(result chat.Result) []acp.ToolCallContent {
-	const maxBytes = 32 << 10 // the model has all of it
 	text, content := result.Text, []acp.ToolCallContent{}
-	if len(text) > maxBytes {
-		text = fmt.Sprintf("%s\n[%d bytes are not shown]\n%s", text[:maxBytes/2], len(text)-maxBytes, text[len(text)-maxBytes/2:])
+	if len(text) > maxResultBytes {
+		text = fmt.Sprintf("%s\n[%d bytes are not shown]\n%s", text[:maxResultBytes/2], len(text)-maxResultBytes, text[len(text)-maxResultBytes/2:])
 	}
 	if strings.TrimSpace(text) != "" {
 		content = append(content, verbatim("", text))

@@ -128,9 +128,11 @@ func (a *app) Submit(ctx context.Context, line string) error {
 	return a.converse(ctx, line)
 }
 
+// maxLineBytes bounds an entry of the history.
+const maxLineBytes = 16 << 10
+
 // record keeps a line for later runs, without model keys.
 func (a *app) record(line string) {
-	const maxLineBytes = 16 << 10
 	if len(line) > maxLineBytes || strings.HasPrefix(line, "/settings ") {
 		return
 	}

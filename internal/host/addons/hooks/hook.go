@@ -95,6 +95,9 @@ type Hook struct {
 	anywhere, whole *regexp.Regexp // nil if the matcher takes everything
 }
 
+// The time that a hook has if it sets none, in each dialect.
+const iflowTimeout, geminiTimeout = 10 * time.Minute, time.Minute
+
 // New checks a definition.
 func New(def Definition) (Hook, error) {
 	spelling, known := spellings[def.On]
@@ -110,9 +113,9 @@ func New(def Definition) (Hook, error) {
 		def.Dialect = spelling.dialect
 	}
 	h := Hook{Definition: def, Event: spelling.event}
-	unit, usual := time.Second, 10*time.Minute
+	unit, usual := time.Second, iflowTimeout
 	if h.Dialect == Gemini {
-		unit, usual = time.Millisecond, time.Minute
+		unit, usual = time.Millisecond, geminiTimeout
 	}
 	h.Limit = cmp.Or(time.Duration(max(def.Timeout, 0))*unit, usual)
 

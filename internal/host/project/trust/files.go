@@ -148,13 +148,15 @@ func (f Files) readExtension(dir, folder string) {
 	f.readTree(dir, path.Join(folder, "commands"), isCommand)
 }
 
+// maxExtensions bounds the extensions in a project's folder.
+const maxExtensions = 16
+
 // readExtensions reads those that a project keeps in a folder.
 func (f Files) readExtensions(dir, folder string) {
-	const most = 16
 	names, _ := fs.Glob(os.DirFS(dir), folder+"/*") // the pattern is well formed
 	for i, name := range names {
-		if i == most {
-			f[name+"/"+Manifests[0]] = File{Err: fmt.Errorf("%s: only the first %d extensions are read", filepath.Join(dir, folder), most)}
+		if i == maxExtensions {
+			f[name+"/"+Manifests[0]] = File{Err: fmt.Errorf("%s: only the first %d extensions are read", filepath.Join(dir, folder), maxExtensions)}
 			return
 		}
 		f.readExtension(dir, name)

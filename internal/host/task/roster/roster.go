@@ -26,6 +26,8 @@ import (
 
 const (
 	version = 1
+	// maxName bounds the characters in the name of a task.
+	maxName = 100
 	// Poll is how often one process looks for what another has done to a task.
 	Poll = 100 * time.Millisecond
 )
@@ -101,15 +103,15 @@ type Entry struct {
 }
 
 var (
-	validName = lazy.Regexp(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9_-])?$`)
+	validName = lazy.Regexp(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9_-])?$`)
 	// device is what Windows will not have as the name of a file.
 	device = lazy.Regexp(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
 )
 
 // CheckName fails for one that is not safe as the name of a file, and as a word in a shell.
 func CheckName(name string) error {
-	if !validName().MatchString(name) || device().MatchString(name) {
-		return hint.Errorf("%w: %q", ErrName, name).Try(`use up to 100 of the letters A to Z, digits, ".", "_" and "-", begin with a letter or digit, and avoid names such as "nul"`)
+	if len(name) > maxName || !validName().MatchString(name) || device().MatchString(name) {
+		return hint.Errorf("%w: %q", ErrName, name).Try(`use up to %d of the letters A to Z, digits, ".", "_" and "-", begin with a letter or digit, and avoid names such as "nul"`, maxName)
 	}
 	return nil
 }

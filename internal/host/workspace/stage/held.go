@@ -78,7 +78,7 @@ func (h *Held) content(i Item) string { return filepath.Join(h.dir, state.Hash(i
 
 func (h *Held) add(item Item, c tree.Change) error {
 	earlier, replaces := h.ByPath[item.Path()]
-	if !replaces && len(h.ByPath) >= maxHeld || c.Size > disk.Free(filepath.Dir(filepath.Dir(h.dir)))/2 {
+	if !replaces && len(h.ByPath) >= maxHeld || c.Size > disk.Free(filepath.Dir(filepath.Dir(h.dir)))/roomDivisor {
 		return errors.New("there is no room to hold it")
 	}
 	if err := os.MkdirAll(h.dir, 0o700); err != nil {

@@ -206,7 +206,7 @@ func (l *landing) turnBack(c tree.Change, why error) {
 
 func (l *landing) tooLarge(e tree.Entry) bool {
 	const large = 1 << 20
-	return e.Size > large && e.Size > l.room/2
+	return e.Size > large && e.Size > l.room/roomDivisor
 }
 
 // put writes a vetted change, which was made from some entry of the stage.

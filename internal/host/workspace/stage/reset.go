@@ -21,8 +21,12 @@ import (
 	"iflow/internal/shared/hint"
 )
 
-// maxCopy bounds what is copied to make a stage. So does half of the room on its disk.
-const maxCopy = 20 << 30
+const (
+	// maxCopy bounds what is copied to make a stage.
+	maxCopy = 20 << 30
+	// roomDivisor gives the part of the free disk that a stage may take, or one file that lands or is held.
+	roomDivisor = 2
+)
 
 // Progress counts what a [Stage.Reset] has copied. It may be read from any goroutine.
 type Progress struct{ done, total atomic.Int64 }
@@ -290,7 +294,7 @@ func (p *pair) checkRoom(stale []string, progress *Progress) error {
 	words := func(n int64) string { return units.BytesSize(float64(n)) }
 	if free := disk.Free(p.dir); size > maxCopy {
 		return fmt.Errorf("%w: %s holds %s, and the limit is %s", ErrUnfit, p.folder.Path, words(size), words(maxCopy))
-	} else if size-freed > free/2 {
+	} else if size-freed > free/roomDivisor {
 		return fmt.Errorf("%w: %s holds %s, and the disk of %s has %s free", ErrUnfit, p.folder.Path, words(size), p.shelf.Dir, words(free))
 	}
 	return nil
