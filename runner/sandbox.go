@@ -171,6 +171,8 @@ func (s *Sandbox) Failure() error {
 		return errors.New("it was killed, by someone or for lack of memory")
 	case complaint != "":
 		return errors.New(complaint)
+	case s.status == 0: // kubectl and ssh end so when the other machine goes
+		return errors.New("the connection to it has closed")
 	}
 	return fmt.Errorf("it exited with status %d", s.status)
 }

@@ -186,7 +186,7 @@ func killAtRandom(w *world, kill func(*process) func(), flags []string, rounds i
 			r.prints("^done$")
 		case -1: // the host has no last words
 		default:
-			r.says(`^iflow: (the sandbox (has stopped|could not start)): \S`)
+			r.says(`^iflow: ([a-z ]+: )?the sandbox (has stopped|could not start): \S`)
 		}
 		if endings[fmt.Sprint("status ", r.status)]++; r.status != 0 {
 			hits++

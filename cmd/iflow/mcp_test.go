@@ -39,6 +39,7 @@ func addonsOffered(t *testing.T, model *scripted.Server) string {
 	for _, tool := range request.Tools {
 		names = append(names, tool.Function.Name)
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "invoke_agent" })
 	return strings.Join(names[slices.Index(names, "save_memory")+1:], " ")
 }
 

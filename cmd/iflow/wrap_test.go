@@ -218,7 +218,7 @@ func TestWrapSaysWhatIsWrong(t *testing.T) {
 		w.write(filepath.Join(w.home, ".iflow/wrap/absent.toml"), "version = 1\ninstall = 'get absent'\n[[vendor]]\napi = 'openai'\n")
 		w.write(".iflow/wrap/shipped.toml", shellAgent)
 		w.run("wrap").exits(0).prints("^absent .*absent.toml$").prints("^claude +Claude Code$").never("shipped")
-		w.run("wrap", "absent").exits(44).says(map[bool]string{false: "on PATH: get absent", true: "RUN get absent"}[w.runsImages()])
+		w.run("wrap", "absent").exits(44).says(map[bool]string{false: "install it: get absent", true: "RUN get absent"}[w.runsImages()])
 		w.run("wrap", "shipped", "--", "true").exits(42).says("no such agent")
 		w.run("wrap", "claude", "-p", "go").exits(1).says("go after --")
 		w.run("wrap", "claude", "-m", "opus").exits(42).says("go after --")

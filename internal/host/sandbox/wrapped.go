@@ -97,7 +97,7 @@ func (b *Sandbox) notInstalled() error {
 	a := b.Wrapped.Agent
 	if b.plan.Image == "" {
 		return hint.Errorf("%w: %s is not on your PATH, or leads to where the sandbox cannot look", ErrStart, a.Program).
-			Try("install it, or put its folder on PATH: %s", a.Install)
+			Try("put its folder on PATH, or install it: %s", a.Install)
 	}
 	return hint.Errorf("%w: %s does not have %s, and this machine has no copy to lend it", ErrStart, b.plan.Image, a.Program).Try("%s", b.howToInstall())
 }

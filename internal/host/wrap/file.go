@@ -95,7 +95,7 @@ func (a *Agent) parse() error {
 	}
 	a.Program = cmp.Or(a.Program, a.Name)
 	a.Title = cmp.Or(a.Title, a.Name)
-	a.Install = cmp.Or(a.Install, "(the command that installs it)")
+	a.Install = cmp.Or(a.Install, "COMMAND-THAT-INSTALLS-IT")
 	return a.check()
 }
 
