@@ -22,6 +22,7 @@ const further = 50
 type bench struct {
 	scratch, peers string
 	rounds, long   int
+	copies         int
 	small, large   string // projects
 	native         agent
 	staged         bool
@@ -82,7 +83,8 @@ func (b *bench) run() (err error) {
 	printStandings(standings)
 	fmt.Println("\n| Work | iflow | Beside | Ratio |\n|---|---|---|---|")
 	printRatios(standings)
-	return errors.Join(b.engines(), b.search(), b.longConversation())
+	return errors.Join(b.engines(), b.search("a word", "ErrDeadlineExceeded", "src/os/error.go"),
+		b.search("a pattern with no literal text", `[a-z]{30}\d`, "src/"), b.longConversation(), b.growth())
 }
 
 // compare puts all the agents through the same tasks.
@@ -131,12 +133,12 @@ func (b *bench) engines() error {
 	return nil
 }
 
-func (b *bench) search() error {
-	const literal, holder = "ErrDeadlineExceeded", "src/os/error.go"
+// search times grep_search for a pattern, which must be found in a path that has holder in it.
+func (b *bench) search(kind, pattern, holder string) error {
 	grep := func() (outcome, error) {
 		o, err := b.converse(b.native, b.large, []call{
 			{"call_0", b.native.tool, `{"command":"true"}`}, // this waits for the first checkpoint
-			{"call_1", "grep_search", `{"pattern":"` + literal + `"}`},
+			{"call_1", "grep_search", fmt.Sprintf(`{"pattern":%q,"total_max_matches":5000}`, pattern)},
 		})
 		if err == nil && !bytes.Contains(o.model.last, []byte(holder)) {
 			err = fmt.Errorf("grep_search did not find %s", holder)
@@ -146,11 +148,29 @@ func (b *bench) search() error {
 		}
 		return o, err
 	}
-	results, err := race(b.rounds, grep, b.running(b.large, "rg", "--ignore-case", "--line-number", literal, "."))
+	results, err := race(b.rounds, grep, b.running(b.large, "rg", "--ignore-case", "--line-number", pattern, "."))
 	if err == nil {
-		printRatio("`grep_search` for a word in the large project", results[0].time(), "ripgrep", results[1].time())
+		printRatio("`grep_search` for "+kind+" in the large project", results[0].time(), "ripgrep", results[1].time())
 	}
 	return err
+}
+
+// growth shows what a project's size adds to a task, beside git's look at the same files.
+func (b *bench) growth() error {
+	huge, err := b.project("huge", fmt.Sprintf(`for i in $(seq %d); do cp -al ../large $i; rm -rf $i/.git $i/calls.txt; done`, b.copies))
+	if err != nil {
+		return err
+	}
+	results, err := race(b.rounds, b.counting(b.native, b.small, 1), b.counting(b.native, b.large, 1), b.counting(b.native, huge, 1),
+		b.running(b.large, "git", "status", "--short"), b.running(huge, "git", "status", "--short"))
+	if err != nil {
+		return err
+	}
+	byLarge, byHuge := results[1].time()-results[0].time(), results[2].time()-results[0].time()
+	printRatio("What the large project adds to a task", byLarge, "`git status` there", results[3].time())
+	printRatio(fmt.Sprintf("What %d copies of it add", b.copies), byHuge, "`git status` there", results[4].time())
+	printRatio("The same", byHuge, "what one adds", byLarge)
+	return nil
 }
 
 // longConversation shows how much of a late call's cost is the size of its request.

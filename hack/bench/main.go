@@ -33,6 +33,7 @@ func main() {
 	flag.StringVar(&b.peers, "peers", "", "The `folder` that npm installed the peers in. Without it, iflow runs alone.")
 	flag.IntVar(&b.rounds, "rounds", 9, "How often each is timed.")
 	flag.IntVar(&b.long, "long", 2000, "The `calls` in the long conversation.")
+	flag.IntVar(&b.copies, "copies", 10, "How `many` copies of the large project make the huge one.")
 	flag.BoolVar(&b.staged, "staged", false, "Time a staged workspace against a direct one, and nothing else.")
 	flag.IntVar(&b.tasks, "tasks", 0, "Run a batch of this `many` tasks, and nothing else.")
 	flag.IntVar(&b.parallel, "parallel", 50, "How `many` of them run at once.")
