@@ -81,7 +81,9 @@ func (b *bench) judgeCommand(c script.Command, views []view, fallback Decision) 
 			return Decision{Ask, fmt.Sprintf("%.200q has a computed argument, so it may be what the rule at %s is about", text, r.Origin), r}
 		}
 	}
-	if c.Writes && particular && !c.Wrapper && b.Mode != AutoEdit && (d.Rule == nil || !d.Rule.allowRedirection) {
+	// Where nobody has allowed the command, it would be a way around the rules on edits.
+	asEdit := b.Mode == AutoEdit && (d.Rule != nil || b.AutoAccept != nil)
+	if c.Writes && particular && !c.Wrapper && !asEdit && (d.Rule == nil || !d.Rule.allowRedirection) {
 		return Decision{Outcome: Ask, Reason: fmt.Sprintf("the output of %.200q goes into a file", text) +
 			b.advise("set allowRedirection in its rule, or "+permitEdits)}
 	}

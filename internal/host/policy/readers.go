@@ -88,9 +88,11 @@ func onlyReads(c script.Command) bool {
 var (
 	// unbounded are the programs whose arguments decide all that they do, or that destroy. No answer stands for more than one use of them.
 	unbounded = strings.Fields(`sh bash dash ash ksh zsh fish pwsh su sudo doas env eval exec source . command builtin xargs find time timeout nohup watch
-		awk gawk sed perl ruby php lua node python ssh scp rsync curl wget nc rm rmdir shred mv cp ln dd tee truncate chmod chown kill pkill killall`)
+		awk gawk sed perl ruby php lua node nodejs tsx ts-node python pypy Rscript java
+		ssh scp rsync curl wget nc rm unlink rmdir shred mv cp ln dd tee truncate chmod chown kill pkill killall`)
 	// withVerbs are those whose first argument says what they do.
-	withVerbs = strings.Fields(`git go cargo npm pnpm yarn bun deno npx bunx uv uvx pip poetry pdm bundle gem rake rails composer make just
+	withVerbs = strings.Fields(`git go cargo npm pnpm yarn bun deno npx bunx uv uvx pip poetry pdm pipenv pipx hatch conda mamba micromamba pixi mise asdf direnv nix rustup
+		bundle gem rake rails composer make just
 		mvn mvnw gradle gradlew sbt dotnet swift flutter dart mix zig bazel cmake docker podman kubectl helm terraform gh glab aws gcloud brew apt apt-get`)
 	// takingVerbs are the verbs after which another word does.
 	takingVerbs = strings.Fields(`run exec x dlx tool compose pr issue repo mod pip stash remote`)
@@ -117,7 +119,7 @@ func prefixOf(c script.Command) string {
 		}
 	}
 	if len(words) < length || slices.ContainsFunc(words[:length], func(word string) bool { return !verb().MatchString(word) }) ||
-		length == 3 && slices.Contains(unbounded, strings.TrimRight(words[2], "0123456789.")) {
+		slices.ContainsFunc(words[1:length], func(word string) bool { return slices.Contains(unbounded, strings.TrimRight(word, "0123456789.")) }) {
 		return ""
 	}
 	return strings.Join(words[:length], " ")

@@ -13,6 +13,22 @@ func TestReadersNeedNoApproval(t *testing.T) {
 		"uniq a b", "uniq a*", "sed -i s/a/b/ f", "sed -n 'w f' a", "sed -n 1p -i f", "tree -o f", "ls | xargs rm", "cat < /dev/tcp/a/1")
 }
 
+func TestAReaderCannotBeMadeToRunAProjectsFile(t *testing.T) {
+	expectLines(t, seated, Allow, "timeout 5 ls *.go", "bash -c 'ls *.go'", "echo a 2>/dev/null; ls", `timeout "$T" ls`)
+	// The names of files would become the command, and the number of a descriptor the PATH.
+	expectLines(t, seated, Ask, "timeout * ls", "env -u * ls", "bash -c 'ls '*", "eval ls *", "for t in '5 rm'; do timeout $t ls; done", `timeout "$@" ls`,
+		"timeout {5,rm} ls", "echo {PATH}>/dev/null; ls")
+}
+
+func TestAReaderIsNoWayAroundARuleOnEdits(t *testing.T) {
+	p := listed(t, seated, Exclude, "write_file(notes/*)")
+	p.Mode = AutoEdit
+	expectLines(t, p, Allow, "echo a")
+	expectLines(t, p, Ask, "echo a > notes/a")
+	p.AutoAccept = new(true)
+	expectLines(t, p, Allow, "echo a > b")
+}
+
 func TestWhatTheUserHasSaidBeatsTheReaders(t *testing.T) {
 	off := seated
 	off.AutoAccept = new(false)
@@ -30,6 +46,8 @@ func TestHowFarAnAnswerReaches(t *testing.T) {
 		"python3 -m pytest a": "python3 -m pytest *", "go vet . && go test . && go test -v . | head": "go vet *, go test *", "make all; rm f": "make all *, the rest exactly as it is",
 		"rm -rf build": exact, "python3.12 a.py": exact, "bash a.sh": exact, "git -C a push": exact, "A=1 go test": exact, "make": exact,
 		"uv run python a.py": exact, "npm run": exact, "sed -i s/a/b/ f": exact, "sort -o f": exact, "npx -y a": exact,
+		"npx tsc -b": "npx tsc *", "npx node a.js": exact, "uvx python a.py": exact, "deno eval 1": exact, "git rm a": exact, "tsx a.ts": exact,
+		"pipenv run pytest -x": "pipenv run pytest *", "conda run -n a pytest": exact, "mise exec -- go test": exact,
 	} {
 		approval := seated.Approval(command(line))
 		if approval == nil {

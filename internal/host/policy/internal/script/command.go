@@ -41,7 +41,7 @@ func (r *reader) command(assigns, args []word) {
 	}
 	inner := unwrap(program, args[1:])
 	c.Doubt, c.Runs = inner.doubt, inner.commands != nil || inner.script != ""
-	c.Wrapper = inner.transparent && len(assigns) == 0 && program == args[0].value
+	c.Wrapper = inner.transparent && len(assigns) == 0 && program == args[0].value && !slices.ContainsFunc(inner.own(args), word.multiplies)
 	r.add(c)
 	for _, words := range inner.commands {
 		n := max(0, slices.IndexFunc(words, func(w word) bool { return !strings.Contains(w.value, "=") }))
@@ -74,7 +74,12 @@ type word struct {
 	value    string
 	computed bool
 	globs    bool
+	// splits means that what is computed may become several words.
+	splits bool
 }
+
+// multiplies reports whether the shell may make more than one word of it.
+func (w word) multiplies() bool { return w.globs || w.splits }
 
 func readWord(source string, w *syntax.Word) word {
 	out := word{written: text(source, w)}
@@ -93,13 +98,15 @@ func readWord(source string, w *syntax.Word) word {
 				read(p.Parts, true)
 			default:
 				value.WriteString(text(source, p))
-				out.computed = true
+				out.computed, out.splits = true, out.splits || !quoted || strings.Contains(text(source, p), "@")
 			}
 		}
 	}
 	read(w.Parts, false)
 	out.value = value.String()
-	out.computed = out.computed || hasBraces(w)
+	if hasBraces(w) {
+		out.computed, out.splits = true, true
+	}
 	return out
 }
 

@@ -147,6 +147,8 @@ func acts(node syntax.Node) bool {
 	case *syntax.DeclClause, *syntax.FuncDecl, *syntax.LetClause, *syntax.TestClause, *syntax.CoprocClause,
 		*syntax.ArithmCmd, *syntax.ArithmExp, *syntax.CStyleLoop, *syntax.ExtGlob:
 		return true
+	case *syntax.Redirect:
+		return n.N != nil && strings.HasPrefix(n.N.Value, "{") // which names a variable for the descriptor
 	case *syntax.WordIter:
 		return n.Name.Value == strings.ToUpper(n.Name.Value) // as PATH is
 	case *syntax.ParamExp:

@@ -12,7 +12,12 @@ type wrapped struct {
 	doubt    string
 	// transparent means that the program does nothing else.
 	transparent bool
+	// passed counts the words at the end that it hands on as they are.
+	passed int
 }
+
+// own returns the words that the program reads itself. If there were more of them, it would run another command.
+func (w wrapped) own(args []word) []word { return args[:len(args)-w.passed] }
 
 // wrapper describes a program whose arguments are options and then a command.
 type wrapper struct {
@@ -72,6 +77,7 @@ func unwrap(program string, args []word) wrapped {
 		return wrapped{}
 	}
 	command, understood := w.skipOptions(args)
+	passed := len(command)
 	switch {
 	case !understood:
 		return wrapped{doubt: "the options of " + program + " are not understood"}
@@ -82,7 +88,7 @@ func unwrap(program string, args []word) wrapped {
 	case program == "xargs":
 		command = append(withPlaceholder(command, xargsPlaceholder(args)), word{written: "…", value: "…", computed: true})
 	}
-	return wrapped{commands: [][]word{command}, transparent: w.transparent}
+	return wrapped{commands: [][]word{command}, transparent: w.transparent, passed: passed}
 }
 
 // skipOptions returns the command among a wrapper's arguments.
