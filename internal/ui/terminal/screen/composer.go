@@ -119,7 +119,8 @@ func (c *composer) enter() string {
 		c.Replace(1, "\n")
 		return ""
 	}
-	line := strings.TrimSpace(c.pastes.unfold(c.Text()))
+	shown := strings.TrimSpace(c.Text())
+	line := strings.TrimSpace(c.pastes.unfold(shown))
 	if c.Set(""); line == "" {
 		c.staying = c.shell
 		return ""
@@ -130,6 +131,10 @@ func (c *composer) enter() string {
 	if c.history().Add(line); c.shell {
 		c.shell = c.staying
 		return "!" + line
+	}
+	// A paste may begin so, as Markdown does with a picture, and its label did not show that.
+	if line[0] == '!' && shown[0] != '!' {
+		return " " + line
 	}
 	return line
 }
