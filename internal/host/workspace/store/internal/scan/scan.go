@@ -77,7 +77,7 @@ type Scanner struct {
 	dirty  map[string]bool
 	stale  bool
 	renew  bool
-	deaf   bool         // whether events have been lost, and with them perhaps the news that a watch has ended
+	deaf   bool         // whether a watch may have ended, or be known by another name, with no news of that
 	seen   atomic.Int64 // entries, in all scans
 	hashed atomic.Int64 // bytes, with an allowance for opening each file
 	// Progress counts the files and bytes that are read.
@@ -187,7 +187,7 @@ func (s *Scanner) Scan(ctx context.Context, batch *objects.Batch, folders []Root
 			_, err = p.all(gits(nested), &found, dirs)
 		}
 		if err != nil {
-			s.waiting = nil
+			s.waiting, s.deaf = nil, true // it may have set watches under names that s.roots does not have
 			return found, err
 		}
 		s.roots, s.stale, s.renew, s.deaf = dirs, false, false, false
