@@ -137,6 +137,26 @@ func TestTerminalAttachesFilesFromOutside(t *testing.T) {
 	})
 }
 
+func TestAFoldedPasteAttachesNoFileUnasked(t *testing.T) {
+	each(t, localOnly, func(t *testing.T, w *world) {
+		w.write(filepath.Join(w.home, "diary.txt"), "dear diary\n")
+		model := w.model(scripted.Say("It was sent."))
+		s := w.converse("--yolo")
+		paste := func() *seat {
+			must(t, s.window.Paste(strings.Repeat("report\n", 5)+"cc @~/diary.txt"+strings.Repeat("\nreport", 5)))
+			return s.sees(`Pasted text \d: 11 lines`).presses("Enter").isAsked("Allow", "diary.txt", "a long prompt")
+		}
+		if paste().presses("Escape").sees("Cancelled").rests(); len(model.Requests()) > 0 {
+			t.Error("the prompt was sent although it was cancelled")
+		}
+		s.presses("C-c").sees("Ask anything")
+		paste().picks("Allow once").sees(`✓ Read .*diary\.txt`, "sent").rests().quits()
+		if !strings.Contains(lastRequest(model), "dear diary") {
+			t.Error("the file was not sent with consent")
+		}
+	})
+}
+
 func TestOutputSchema(t *testing.T) {
 	each(t, localOnly, func(_ *testing.T, w *world) {
 		schema := w.write("schema.json", "\ufeff"+`{"$schema": "http://json-schema.org/draft-07/schema", // the count

@@ -80,6 +80,8 @@ type judgement struct {
 	by     decider
 	edited bool
 	again  bool
+	// doubt, if set, is why a person must be asked in any case.
+	doubt string
 	// rewritten says that a hook has changed the arguments.
 	rewritten bool
 	// preview is the edit that the person saw.
@@ -123,13 +125,18 @@ func (j *judgement) changeNote() string {
 	return "[" + who + " changed the arguments to " + clip(j.raw.Args, maxResultBytes/16) + "]\n"
 }
 
+// A Refusal is the error of [Session.Permit] for a call that was judged and may not run.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
 // Permit judges a call that is not the model's, such as one in a custom command,
 // just as if it were. It returns the call's subject, which the person who was asked
-// may have changed. It waits for Run.
-func (s *Session) Permit(ctx context.Context, raw chat.Call) (subject string, err error) {
+// may have changed. With a doubt, they are asked even if the policy allows it. It waits for Run.
+func (s *Session) Permit(ctx context.Context, raw chat.Call, doubt string) (subject string, err error) {
 	s.running.Lock()
 	defer s.running.Unlock()
-	h, j := newHost(ctx, s), &judgement{raw: raw}
+	h, j := newHost(ctx, s), &judgement{raw: raw, doubt: doubt}
 	defer h.cancel()
 	if j.Call, err = policy.Understand(raw); err == nil {
 		err = h.judge(ctx, j)
@@ -138,7 +145,7 @@ func (s *Session) Permit(ctx context.Context, raw chat.Call) (subject string, er
 		return "", err
 	}
 	if h.logVerdict(j); j.Outcome != policy.Allow {
-		return "", errors.New(j.Reason)
+		return "", Refusal(j.Reason)
 	}
 	return j.Subject, nil
 }
@@ -157,6 +164,8 @@ func (h *host) judge(ctx context.Context, j *judgement) error {
 		j.decide(byRule, policy.Deny, fmt.Sprintf("it is not among what the agent %s may do", h.role.Name))
 	case hooked.Doubt != "" && j.Outcome == policy.Allow:
 		j.decide(byHook, policy.Ask, "approval is wanted by the "+hooked.Doubt)
+	case j.doubt != "" && j.Outcome == policy.Allow:
+		j.decide(byMode, policy.Ask, j.doubt)
 	}
 	if h.opts.Conseca && j.Outcome != policy.Deny {
 		if outcome, reason := h.conseca(ctx, j.Call); outcome < j.Outcome {

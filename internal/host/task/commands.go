@@ -89,7 +89,7 @@ type sandboxed struct{ *Task }
 
 func (s sandboxed) permit(ctx context.Context, tool, parameter, value string) (string, error) {
 	args, _ := json.Marshal(map[string]string{parameter: value}) // of strings
-	subject, err := s.Session.Permit(ctx, chat.Call{ID: "command", Name: tool, Args: string(args)})
+	subject, err := s.Session.Permit(ctx, chat.Call{ID: "command", Name: tool, Args: string(args)}, "")
 	if err != nil {
 		return "", fmt.Errorf("%q: %w", value, err)
 	}

@@ -75,7 +75,9 @@ func (t *Task) answer(ctx context.Context, line string) error {
 		return err
 	}
 	if t.person != nil {
-		t.include(ctx, line)
+		if err := t.include(ctx, line); err != nil {
+			return err
+		}
 	}
 	defer t.Session.Lend(nil)
 	prompt, err := t.expand(ctx, line)
