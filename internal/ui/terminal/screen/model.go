@@ -160,7 +160,7 @@ func (m *model) frame() (lines []string, cursor *tea.Cursor) {
 		footer = nil
 		focus, cursor = d.view(m.theme, m.width, room)
 	case d != nil:
-		above = []string{""}
+		above = []string{m.draft()}
 		focus, cursor = d.view(m.theme, m.width, room-len(footer)-1)
 	case m.pane != nil:
 		focus, cursor = m.pane.view(m.theme)

@@ -2,11 +2,13 @@ package screen
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"iflow/internal/shared/plain"
 	"iflow/internal/ui/terminal/render"
 )
 
@@ -56,8 +58,20 @@ func (m *model) typedPast(d *dialog, text string) {
 	m.awaitQuiet(d)
 }
 
+// draft shows the end of the message that waits behind a question, if there is one.
+func (m *model) draft() string {
+	text := strings.TrimSpace(m.composer.Text())
+	if text == "" {
+		return ""
+	}
+	return "  " + m.theme.Muted.Render(plain.Line("Not sent yet: "+text[strings.LastIndexByte(text, '\n')+1:], m.width-2))
+}
+
 // answer gives a key to a question, unless it was typed for the input or a command.
 func (m *model) answer(d *dialog, key tea.KeyPressMsg) {
+	if key.Code == tea.KeyEnter && d.wary && m.pane == nil && len(d.Choices) > 0 && !d.takesText() && !strings.HasSuffix(m.composer.Text(), "\n") {
+		m.composer.Insert("\n") // it neither answers nor sends, and the next line must not run on from this one
+	}
 	switch name := key.String(); {
 	case !d.armed && (name == "esc" || name == "ctrl+c"):
 		m.work.cancel()

@@ -22,7 +22,9 @@ func approval(body string) Question {
 const pasted = "\x1b[200~1\x1b[201~"
 
 func TestTypingNeverAnswers(t *testing.T) {
-	for _, tt := range []struct{ name, key, text string }{{"digit", "1", "1"}, {"enter", "\r", ""}, {"paste", pasted, "1"}} {
+	for _, tt := range []struct{ name, key, draft string }{
+		{"digit", "1", "take " + strings.Repeat("1", 20) + "2"}, {"enter", "\r", "take \n2"}, {"paste", pasted, "take " + strings.Repeat("1", 20) + "2"},
+	} {
 		t.Run(tt.name, func(t *testing.T) {
 			onScreen(t, Look{}, func(f *fixture) {
 				f.types("take ")
@@ -31,7 +33,8 @@ func TestTypingNeverAnswers(t *testing.T) {
 				if f.types("2", "\r"); answered() != nil {
 					f.t.Fatal("typing has answered the question")
 				}
-				f.shows("pause to answer")
+				lines := strings.Split(tt.draft, "\n")
+				f.shows("pause to answer", "Not sent yet: "+lines[len(lines)-1])
 
 				f.wait(quietTime)
 				if f.types("3"); answered() != nil {
@@ -40,7 +43,7 @@ func TestTypingNeverAnswers(t *testing.T) {
 				if f.types("\r"); answered() == nil || answered().Index != 2 {
 					f.t.Fatalf("after a pause the answer is %v", answered())
 				}
-				f.shows("> take " + strings.Repeat(tt.text, 20) + "2")
+				f.shows("> " + strings.TrimSpace(lines[0]))
 			})
 		})
 	}
