@@ -149,7 +149,7 @@ func withAPush(w *world) []string {
 
 func killAtRandom(w *world, kill func(*process) func(), flags []string, rounds int) {
 	w.write("notes.txt", "not committed\n")
-	args := append(flags, "--yolo", "-p", "work")
+	args := slices.Concat(flags, []string{"--yolo", "-p", "work"})
 	contents := func() string { return w.host("git status --porcelain -uall; cat README.md notes.txt 2>&1 || true") }
 	before := contents()
 	takeBack := func() {

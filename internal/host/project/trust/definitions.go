@@ -62,6 +62,7 @@ type search struct {
 	skills  bool
 	found   func(string, error)
 	entries int
+	tooDeep bool
 }
 
 func (s *search) walk(dir string, depth int) {
@@ -91,8 +92,12 @@ func (s *search) walk(dir string, depth int) {
 			s.found(dir+"/"+name, errors.New("a skill's file must be called SKILL.md, in that case"))
 		case !s.skills && strings.EqualFold(path.Ext(name), ".md") && !IsSkill(name):
 			s.found(dir+"/"+name, nil)
-		case depth <= maxDefinitionDepth && (e.IsDir() || e.Type() == fs.ModeSymlink):
+		case !e.IsDir() && e.Type() != fs.ModeSymlink:
+		case depth <= maxDefinitionDepth:
 			s.walk(dir+"/"+name, depth+1)
+		case !s.tooDeep: // once is enough, since a loop of symlinks gets here by many ways
+			s.tooDeep = true
+			s.found(dir+"/"+name, fmt.Errorf("it is more than %d folders deep, so it and others as deep are not searched", maxDefinitionDepth))
 		}
 	}
 }
