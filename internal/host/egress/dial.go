@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/link/relay"
 	"iflow/internal/shared/words"
@@ -48,7 +49,19 @@ func (g *Gate) Dial(ctx context.Context, request link.Dial) (conn net.Conn, err 
 		conn, err = g.connect(ctx, request, r, &d)
 	}
 	g.record(d, err)
+	if ctx.Err() == nil {
+		g.tellFailure(request.Destination, err)
+	}
 	return conn, err
+}
+
+// tellFailure says why an allowed connection has failed, since many programs keep the proxy's answer to themselves.
+func (g *Gate) tellFailure(to link.Destination, err error) {
+	_, refused := errors.AsType[*link.Refusal](err)
+	if err == nil || refused || g.config.Failed == nil || to.Host == "localhost" || literal(to.Host).IsLoopback() || !g.ledger.firstFailure(to.String()) {
+		return
+	}
+	g.config.Failed(hint.Errorf("%s is allowed, but your machine cannot reach it: %w", to, err).Try("check its name and your own connection, or name your proxy with --proxy"))
 }
 
 func (g *Gate) record(d decision, err error) {

@@ -67,6 +67,9 @@ type Hooks struct {
 	Remember func(pattern string)
 	// Refused hears of the first refusal of each destination.
 	Refused func(*link.Refusal)
+	// Failed hears of the first failure to reach each allowed destination, but for the loopback's,
+	// which programs poll.
+	Failed func(error)
 	// Offer returns the name of a login that would reach a destination which no rule
 	// allows, if that is to be suggested in place of asking.
 	Offer func(to link.Destination) string

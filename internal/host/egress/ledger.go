@@ -93,6 +93,7 @@ type ledger struct {
 	mu sync.Mutex
 	counts
 	logins map[string]*counts
+	failed tallies
 	err    error
 }
 
@@ -108,6 +109,13 @@ func (l *ledger) record(d decision, refusal *link.Refusal, err error) (first boo
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.enter(d, &l.counts, d.Destination)
+}
+
+// firstFailure reports whether no connection to a destination has failed before.
+func (l *ledger) firstFailure(destination string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.failed.count(destination, "")
 }
 
 // recordUse is record for a request.

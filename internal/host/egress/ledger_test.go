@@ -39,6 +39,18 @@ func TestEveryDecisionIsRecorded(t *testing.T) {
 	}
 }
 
+func TestAnAllowedHostThatFailsIsToldOnce(t *testing.T) {
+	var told []string
+	w := &world{names: map[string]string{"a.test": publicAddress}}
+	g := w.gate(t, Config{Allow: given("a.test", "gone.test"), Hooks: Hooks{Failed: func(err error) { told = append(told, err.Error()) }}})
+	for _, address := range []string{"a.test:443", "gone.test:80", "gone.test:80", "refused.test:80"} {
+		try(g, address)
+	}
+	if len(told) != 1 || !strings.HasPrefix(told[0], "gone.test:80 is allowed, but your machine cannot reach it: no such host\nhint: ") {
+		t.Errorf("the user was told %q", told)
+	}
+}
+
 func TestTheRecordsAreBounded(t *testing.T) {
 	log := write(filepath.Join(t.TempDir(), "log"), strings.Repeat("\n", maxLog-1))
 	told := 0

@@ -90,7 +90,7 @@ func (b *Sandbox) explainLine(line string) string {
 		return "uv needs something that is not in its cache, and is offline\nhint: pass --allow-host @pypi"
 	case strings.Contains(line, "x509: OSStatus") && !b.plan.Provider.Remounts:
 		return "Go checks certificates through a service of the system's, which is a narrow way out\nhint: SEATBELT_PROFILE=permissive-proxied allows it"
-	case b.plan.Network != runner.Open && noNetwork().MatchString(line):
+	case b.plan.Network != runner.Open && noNetwork().MatchString(line) && !strings.Contains(line, "iflow: "): // or it quotes the proxy
 		return "the sandbox has no network, and a program did not use its proxy\nhint: pass --allow-host HOST and have it use $HTTPS_PROXY, or --forward-port PORT for a service on the host"
 	case strings.Contains(line, "not a git repository") && b.Workspace.Root() == "":
 		return b.whyNoRoot()

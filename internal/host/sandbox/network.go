@@ -39,6 +39,7 @@ func (b *Sandbox) newGate() (err error) {
 		Log:          cfg.Project.Record("network.jsonl"),
 		Hooks: egress.Hooks{
 			Ask: b.AskHost, Remember: b.remember, Listening: b.offerPort, Offer: b.offerLogin, Tell: b.Notices.Tell,
+			Failed: func(err error) { b.Notices.Tell(err.Error()) },
 			Refused: func(refusal *link.Refusal) {
 				b.Notices.Tell(refusal.Error())
 				b.offerCaches()

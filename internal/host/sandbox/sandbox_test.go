@@ -88,6 +88,11 @@ func TestPrintedTextNeverFillsInAHintThatWidensTheSandbox(t *testing.T) {
 			t.Errorf("for %q, want %q and no setting to paste, got %q", printed, want, got)
 		}
 	}
+	for _, speaker := range []string{"iflow", "dial tcp"} { // the first is the proxy's own answer
+		if b.Explain("go get", "go: "+speaker+": connect: network is unreachable"); strings.Contains(told.String(), "did not use its proxy") != (speaker != "iflow") {
+			t.Errorf("a failure of %s got %q", speaker, told.String())
+		}
+	}
 	if b.Explain("cat .env", ""); !strings.Contains(told.String(), "--reveal .env") {
 		t.Errorf("a command that names a secret got %q", told.String())
 	}

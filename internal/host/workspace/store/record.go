@@ -181,7 +181,7 @@ func (s *Store) Find(name string) (Checkpoint, error) {
 		return r.Checkpoint, err
 	}
 
-	problem := fmt.Sprintf("%q fits %d", name, len(fitting))
+	problem := fmt.Sprintf("%q is a part of %d names, so give more of one", name, len(fitting))
 	if len(fitting) == 0 {
 		problem, fitting = strconv.Quote(name), names
 		slices.SortStableFunc(fitting, func(a, b string) int { return distance(a, name) - distance(b, name) })
