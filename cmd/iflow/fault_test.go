@@ -120,7 +120,7 @@ func TestFaultCrowd(t *testing.T) {
 		t.Run(g.String(), func(t *testing.T) {
 			w := newWorld(t, g)
 			w.model(scripted.Shell(`echo "$SANDBOX" > "$(mktemp name.XXXXXXXX)"; `+w.startDaemon()), scripted.Say("done"))
-			runs := make([]*process, sized(map[bool]int{true: 50, false: 5}[g == local], 50))
+			runs := make([]*process, sized(map[bool]int{true: 20, false: 3}[g == local], 50))
 			for i := range runs {
 				runs[i] = w.start("--yolo", "-p", "sign the list")
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -81,8 +82,8 @@ func explainArguments(cmd *cobra.Command) {
 		explainArguments(sub)
 		if check := sub.Args; check != nil {
 			sub.Args = func(cmd *cobra.Command, args []string) error {
-				if check(cmd, args) == nil {
-					return nil
+				if err := check(cmd, args); err == nil || errors.Is(err, task.ErrInput) { // which has words and an exit code of its own
+					return err
 				}
 				return wrongArguments(cmd, args, check)
 			}

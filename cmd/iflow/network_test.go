@@ -31,7 +31,7 @@ func fetchAll(host string) string {
 }
 
 func TestNetworkRealTools(t *testing.T) {
-	each(t, everyKind, func(_ *testing.T, w *world) {
+	each(t, sized([]target{local, docker.asUser(), {"runsc", true}}, everyKind), func(_ *testing.T, w *world) {
 		tools, d := w.lend("curl", "git", "go", "node", "npm"), w.depot()
 
 		// The proxy is how a made-up name comes to lead to the loopback. The
@@ -89,7 +89,7 @@ func TestNetworkTellsTheModel(t *testing.T) {
 }
 
 func TestNetworkForwardsRedis(t *testing.T) {
-	each(t, everyTarget, func(t *testing.T, w *world) {
+	each(t, sized(everyKind, everyTarget), func(t *testing.T, w *world) {
 		port := sparePort(t)
 		server := w.launch(w.command(needProgram(t, "redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""))
 		defer server.wait()

@@ -25,7 +25,7 @@ var goCache = sync.OnceValues(func() (string, error) {
 })
 
 func TestRepairsAGoModule(t *testing.T) {
-	each(t, []target{local, local.asUser(), docker, docker.asUser()}, func(_ *testing.T, w *world) {
+	each(t, sized([]target{local.asUser(), docker}, []target{local, local.asUser(), docker, docker.asUser()}), func(_ *testing.T, w *world) {
 		w.lendGo()
 		repairSample(w)
 	})

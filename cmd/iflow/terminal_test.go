@@ -420,8 +420,8 @@ func TestTerminalChangesTheSandbox(t *testing.T) {
 
 		s := w.converse("--yolo -i look").isAsked("Share a path?").picks("Refuse").sees("Missing.")
 		s.enters("/sandbox mount " + shared).sees("Can only read .*shared").enters("look").sees("Found.")
-		s.enters("/sandbox reset").enters("look").isAsked("Share a path?").picks("Refuse").sees("Gone.")
-		s.enters("/directory add ../shared").enters("write").sees("Written.").holds(shared+"/more", "more\n").quits()
+		s.enters("/sandbox reset").sees("^> /sandbox reset").enters("look").isAsked("Share a path?").picks("Refuse").sees("Gone.")
+		s.enters("/directory add ../shared").sees("^> /directory add").enters("write").sees("Written.").holds(shared+"/more", "more\n").quits()
 	})
 }
 
