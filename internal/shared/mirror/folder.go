@@ -102,7 +102,8 @@ func (f *Folder) leave(names []string) {
 
 // within reports whether a name is in a set, or lies beneath one that is.
 func within(name string, set map[string]bool) bool {
-	for ; name != "." && !set[name]; name = path.Dir(name) {
+	for name != "." && !set[name] {
+		name = path.Dir(name)
 	}
 	return set[name]
 }

@@ -7,8 +7,9 @@ const (
 	Guest = "__guest"
 	// SealedGuest does so through TLS.
 	SealedGuest = "__sealed-guest"
-	// FarGuest does so in a container on another machine, and PodGuest in a pod.
+	// FarGuest does so in a container on another machine.
 	FarGuest = "__far-guest"
+	// PodGuest does so in a pod.
 	PodGuest = "__pod-guest"
 	// Warden is process 1 of that pod.
 	Warden = "__warden"
