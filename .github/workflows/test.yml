@@ -41,6 +41,18 @@ jobs:
           micromamba-binary-path: /usr/local/bin/micromamba
       - run: git config --global --add safe.directory "$PWD" && .ci/run
 
+  # It compiles everything once more, for which the other job has no time.
+  race:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0 && sudo apt-get install -y tmux
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: hack/race
+
   seatbelt:
     runs-on: macos-15
     timeout-minutes: 20

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,9 +24,11 @@ import (
 // troupe is a scripted model with a script for each sub-agent, which it knows by its prompt. That of "" is the caller's.
 type troupe struct {
 	scripts map[string]*scripted.Server
-	// before, if set, is called for each request of a sub-agent.
-	before func(prompt string)
+	hook    atomic.Pointer[func(prompt string)]
 }
+
+// before has a function called for each request of a sub-agent.
+func (c *troupe) before(hook func(prompt string)) { c.hook.Store(&hook) }
 
 func (w *world) troupe(scripts map[string][]scripted.Step) *troupe {
 	c := &troupe{scripts: map[string]*scripted.Server{}}
@@ -41,8 +44,8 @@ func (w *world) troupe(scripts map[string][]scripted.Step) *troupe {
 				chosen = prompt
 			}
 		}
-		if chosen != "" && c.before != nil {
-			c.before(chosen)
+		if hook := c.hook.Load(); chosen != "" && hook != nil {
+			(*hook)(chosen)
 		}
 		c.scripts[chosen].ServeHTTP(out, r)
 	}))
@@ -155,16 +158,16 @@ func TestOnlySubagentsThatReadRunSideBySide(t *testing.T) {
 		var arrived sync.WaitGroup
 		var seen sync.Map
 		arrived.Add(len(fourErrands))
-		w.errands("explorer", fourErrands).before = func(prompt string) {
+		w.errands("explorer", fourErrands).before(func(prompt string) {
 			if _, again := seen.LoadOrStore(prompt, true); !again {
 				arrived.Done()
 			}
 			arrived.Wait()
-		}
+		})
 		w.run("--yolo", "-p", "go").exits(0).prints("All are back")
 
 		order := make(chan string, 2*len(fourErrands))
-		w.errands("general", fourErrands).before = func(prompt string) { order <- prompt }
+		w.errands("general", fourErrands).before(func(prompt string) { order <- prompt })
 		w.run("--yolo", "-p", "go").exits(0).prints("All are back")
 		for i := range cap(order) {
 			if got := <-order; got != fourErrands[i/2] {
@@ -184,7 +187,7 @@ func TestSubagentsOutliveAStaleSandbox(t *testing.T) {
 		}
 		c := w.troupe(scripts)
 		var once sync.Once
-		c.before = func(string) { once.Do(func() { w.host("echo TOKEN=hush > new && mv new .env") }) }
+		c.before(func(string) { once.Do(func() { w.host("echo TOKEN=hush > new && mv new .env") }) })
 		w.run("--yolo", "-p", "go").exits(0).prints("All are back").says("the sandbox was restarted")
 		for _, prompt := range fourErrands {
 			if strings.Contains(lastRequest(c.scripts[prompt]), "hush") {
@@ -211,11 +214,11 @@ func TestTerminalShowsSubagentsAndCancelsThem(t *testing.T) {
 			"errand-b": {scripted.Tool("grep_search", `{"pattern": "project"}`), echo},
 			"errand-c": {writing("made", "new\n"), scripted.Shell("echo begun$((1+1)); sleep 600")}})
 		proceed := make(chan struct{})
-		c.before = func(prompt string) {
+		c.before(func(prompt string) {
 			if len(c.scripts[prompt].Requests()) == 1 {
 				<-proceed
 			}
-		}
+		})
 		s := w.converse("-i look")
 		s.sees("Agent explorer: errand-a", "1 call · Read README.md").sees("Agent explorer: errand-b", "1 call · Search project")
 		s.shows(t)
@@ -237,7 +240,7 @@ func BenchmarkSubagents(b *testing.B) {
 	var took [2]time.Duration
 	for b.Loop() {
 		for i, prompts := range [][]string{fourErrands[:1], fourErrands} {
-			w.errands("explorer", prompts).before = func(string) { time.Sleep(time.Second) }
+			w.errands("explorer", prompts).before(func(string) { time.Sleep(time.Second) })
 			start := time.Now()
 			w.run("--yolo", "-p", "go").exits(0)
 			took[i] += time.Since(start)
