@@ -81,7 +81,7 @@ func (b *bench) run() (err error) {
 		return err
 	}
 	printStandings(standings)
-	fmt.Println("\n| Work | iflow | Beside | Ratio |\n|---|---|---|---|")
+	fmt.Println("\n| Work | iflow | Beside | Its time | Ratio |\n|---|--:|---|--:|--:|")
 	printRatios(standings)
 	return errors.Join(b.engines(), b.search("a word", "ErrDeadlineExceeded", "src/os/error.go"),
 		b.search("a pattern with no literal text", `[a-z]{30}\d`, "src/"), b.longConversation(), b.growth())

@@ -77,5 +77,5 @@ func printRatios(standings []standing) {
 }
 
 func printRatio(work string, ours time.Duration, other string, theirs time.Duration) {
-	fmt.Printf("| %s | %s | %s, %s | %.2f |\n", work, ms(ours), other, ms(theirs), float64(ours)/float64(theirs))
+	fmt.Printf("| %s | %s | %s | %s | %.2f |\n", work, ms(ours), other, ms(theirs), float64(ours)/float64(theirs))
 }
