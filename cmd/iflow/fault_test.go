@@ -7,7 +7,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -17,13 +16,6 @@ import (
 
 	"iflow/hack/scripted"
 )
-
-func sized[T any](quick, full T) T {
-	if os.Getenv("IFLOW_TEST_FULL") != "" {
-		return full
-	}
-	return quick
-}
 
 // The other tests look only for the daemon's absence.
 func TestFaultDaemonIsSeenUntilTheRunEnds(t *testing.T) {

@@ -61,6 +61,14 @@ func build(to string, env ...string) error {
 	return nil
 }
 
+// sized chooses between the size of a test in CI and its full one.
+func sized[T any](quick, full T) T {
+	if os.Getenv("IFLOW_TEST_FULL") != "" {
+		return full
+	}
+	return quick
+}
+
 // skipMissing skips a test for lack of something, which in CI is a failure.
 func skipMissing(t testing.TB, what string) {
 	t.Helper()
