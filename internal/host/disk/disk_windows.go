@@ -10,6 +10,12 @@ import (
 // Inode is not needed where times of birth are as fine as they are here.
 func Inode(fs.FileInfo) uint64 { return 0 }
 
+// IDOf knows of none here.
+func IDOf(fs.FileInfo) FileID { return FileID{} }
+
+// IsLinked does not know of hard links here.
+func IsLinked(fs.FileInfo) bool { return false }
+
 // HasOtherNames does not know of hard links here.
 func HasOtherNames(string) bool { return false }
 

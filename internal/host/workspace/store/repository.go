@@ -60,7 +60,12 @@ func replace(path string, content []byte) error {
 // record knows it.
 func (s *Store) tip() *tree.Commit {
 	text, _ := os.ReadFile(s.path(branch))
-	if commit, err := tree.ReadCommit(s.db, plumbing.NewHash(strings.TrimSpace(string(text)))); err == nil {
+	id := plumbing.NewHash(strings.TrimSpace(string(text)))
+	if id == s.newest.Hash && s.db.Has(id) {
+		return new(s.newest)
+	}
+	if commit, err := tree.ReadCommit(s.db, id); err == nil {
+		s.newest = *commit
 		return commit
 	}
 	list, _ := s.List()
@@ -87,6 +92,7 @@ func (s *Store) commit(batch *objects.Batch, top plumbing.Hash, message string) 
 	if err != nil {
 		return id, err
 	}
+	s.newest = tree.Commit{Hash: id, Tree: top, Parent: commit.Parent}
 	return id, s.moveBranch(id)
 }
 

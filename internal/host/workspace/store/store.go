@@ -20,6 +20,7 @@ import (
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/store/internal/objects"
 	"iflow/internal/host/workspace/store/internal/scan"
+	"iflow/internal/host/workspace/store/internal/tree"
 )
 
 // Options say what is saved, and where. The paths are absolute and hold no symlinks.
@@ -66,6 +67,8 @@ type Store struct {
 	db     *objects.DB
 	opened bool
 	last   time.Time // of the newest checkpoint that this store knows of
+	// newest is the commit that the branch last had, which then need not be read again.
+	newest tree.Commit
 	// current is the last checkpoint that was asked for, and earlier the state before its latest.
 	current Checkpoint
 	earlier string

@@ -35,6 +35,9 @@ func (db *DB) BeginReadable() *Batch {
 // Has reports whether an object was stored before the batch began.
 func (b *Batch) Has(id plumbing.Hash) bool { return b.db.Has(id) }
 
+// Epoch returns that of the DB, which counts what the batch has taken so far as stored.
+func (b *Batch) Epoch() Epoch { return b.db.epoch }
+
 // claim reports whether it falls to the caller to write an object.
 func (b *Batch) claim(id plumbing.Hash) bool {
 	if !b.force && b.db.Has(id) {
@@ -164,6 +167,7 @@ func (b *Batch) commit() (names []string, err error) {
 		}
 		names = append(names, name)
 	}
+	clear(b.seen)
 	return names, nil
 }
 
@@ -171,6 +175,9 @@ func (b *Batch) commit() (names []string, err error) {
 func (b *Batch) Discard() {
 	for _, d := range b.drafts() {
 		discard(d.file)
+	}
+	if len(b.seen) > 0 {
+		b.db.epoch++
 	}
 	b.idle, b.held = nil, nil
 }

@@ -111,7 +111,7 @@ func (db *DB) publish(file *os.File, index *idxfile.MemoryIndex) (name string, e
 	if db.packs[name] != nil {
 		db.forget(name)
 	}
-	return name, db.load(name)
+	return name, db.add(name, index)
 }
 
 // Sync makes the packs' names durable, as their content already is.

@@ -7,6 +7,7 @@ package objects
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/sha1"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-billy/v5/osfs"
@@ -36,16 +38,24 @@ const temporary = "tmp_"
 type DB struct {
 	dir   string
 	packs map[string]*pack // by name, without the extension
-	cache cache.Object
-	open  *Batch // the readable one, if there is one
+	// bySize has the same packs, the largest first, since that most likely has an object.
+	bySize []*pack
+	epoch  Epoch
+	cache  cache.Object
+	open   *Batch // the readable one, if there is one
 	// suspect is whether an object that is listed could not be read.
 	suspect bool
 }
+
+// Epoch is a time in which a DB has lost no object, not even one of a batch that was
+// discarded. What it had at some moment of an epoch it has until the end. None is zero.
+type Epoch uint32
 
 // ErrDamaged means that an object is missing, or is not what was stored.
 var ErrDamaged = errors.New("saved data is missing or damaged")
 
 type pack struct {
+	name   string
 	index  *idxfile.MemoryIndex
 	size   int64
 	reader *packfile.Packfile // nil until it is needed
@@ -53,7 +63,7 @@ type pack struct {
 
 // New returns the packs in dir. There are none until [DB.Refresh].
 func New(dir string) *DB {
-	return &DB{dir: dir, packs: map[string]*pack{}, cache: cache.NewObjectLRU(16 * cache.MiByte)}
+	return &DB{dir: dir, packs: map[string]*pack{}, epoch: 1, cache: cache.NewObjectLRU(16 * cache.MiByte)}
 }
 
 // Refresh takes in what other processes have done, clears away what killed ones
@@ -86,10 +96,6 @@ func (db *DB) Refresh() (lost bool, err error) {
 }
 
 func (db *DB) load(name string) error {
-	info, err := os.Stat(filepath.Join(db.dir, name+".pack"))
-	if err != nil {
-		return err
-	}
 	file, err := os.Open(filepath.Join(db.dir, name+".idx"))
 	if err != nil {
 		return err
@@ -99,7 +105,17 @@ func (db *DB) load(name string) error {
 	if err != nil {
 		return err
 	}
-	db.packs[name] = &pack{index: index, size: info.Size()}
+	return db.add(name, index)
+}
+
+func (db *DB) add(name string, index *idxfile.MemoryIndex) error {
+	info, err := os.Stat(filepath.Join(db.dir, name+".pack"))
+	if err != nil {
+		return err
+	}
+	p := &pack{name: name, index: index, size: info.Size()}
+	at, _ := slices.BinarySearchFunc(db.bySize, p, func(a, b *pack) int { return cmp.Compare(b.size, a.size) })
+	db.packs[name], db.bySize = p, slices.Insert(db.bySize, at, p)
 	return nil
 }
 
@@ -120,6 +136,8 @@ func (b buffered) Stat() (os.FileInfo, error) { return b.file.Stat() }
 func (db *DB) forget(name string) {
 	db.packs[name].close()
 	delete(db.packs, name)
+	db.bySize = slices.DeleteFunc(db.bySize, func(p *pack) bool { return p.name == name })
+	db.epoch++
 }
 
 func (p *pack) close() {
@@ -137,33 +155,30 @@ func (db *DB) Rest() {
 	db.cache.Clear()
 }
 
-func (db *DB) find(id plumbing.Hash) (string, *pack) {
-	for name, p := range db.packs {
+func (db *DB) find(id plumbing.Hash) *pack {
+	for _, p := range db.bySize {
 		if has, _ := p.index.Contains(id); has { // it never fails
-			return name, p
+			return p
 		}
 	}
-	return "", nil
+	return nil
 }
 
 // Has reports whether an object is stored.
-func (db *DB) Has(id plumbing.Hash) bool {
-	_, p := db.find(id)
-	return p != nil
-}
+func (db *DB) Has(id plumbing.Hash) bool { return db.find(id) != nil }
 
 // Get returns an object, whose content is not checked.
 func (db *DB) Get(id plumbing.Hash) (plumbing.EncodedObject, error) {
 	if db.open != nil && db.open.held[id] != nil {
 		return db.open.held[id], nil
 	}
-	name, p := db.find(id)
+	p := db.find(id)
 	if p == nil {
 		return nil, damaged(id, plumbing.ErrObjectNotFound)
 	}
 	if p.reader == nil {
 		dir := osfs.New(db.dir)
-		file, err := dir.Open(name + ".pack")
+		file, err := dir.Open(p.name + ".pack")
 		if err != nil {
 			return nil, err
 		}

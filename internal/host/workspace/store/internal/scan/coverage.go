@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/store/internal/tree"
 	"iflow/internal/shared/ignore"
@@ -40,7 +41,7 @@ type coverage struct {
 	admitted map[string]bool
 	spent    int64
 
-	mu      *sync.Mutex // guards the rest during a scan
+	mu      *sync.RWMutex // guards the rest during a scan
 	left    map[string]tree.Reason
 	waiting []candidate
 }
@@ -53,7 +54,7 @@ type candidate struct {
 }
 
 func newCoverage() coverage {
-	return coverage{forced: map[string]bool{}, whole: map[string]bool{}, admitted: map[string]bool{}, left: map[string]tree.Reason{}, mu: new(sync.Mutex)}
+	return coverage{forced: map[string]bool{}, whole: map[string]bool{}, admitted: map[string]bool{}, left: map[string]tree.Reason{}, mu: new(sync.RWMutex)}
 }
 
 // Reconsider has the next scan decide afresh what is covered. What was forced stays so.
@@ -101,21 +102,21 @@ func (p *pass) save(at place, info fs.FileInfo, before *entry) (*entry, error) {
 		before = before.known
 	}
 	isFile := info.Mode().IsRegular() || info.Mode().Type() == fs.ModeSymlink
-	p.mu.Lock()
+	p.mu.RLock()
 	why := cmp.Or(p.left[at.path], at.leave)
-	p.mu.Unlock()
+	p.mu.RUnlock()
 	if p.whole[at.path] {
 		why, at.small = 0, true
 	}
 	at.leave = why
-	forced := p.forced[at.path]
+	forced := (why != 0 || at.ignored) && p.forced[at.path] // which is of no account otherwise
 	// kept is whether the path has been saved since the first scan.
-	kept := p.settled && before.Node.Saved() || p.admitted[at.path]
+	kept := p.settled && before.node.Saved() || p.admitted[at.path]
 
 	switch {
 	case p.isSecret(at.path, info, before):
 		if slices.ContainsFunc(p.unseen, func(own string) bool { return paths.Within(own, at.path) }) {
-			return &entry{Node: tree.Node{Kind: tree.LeftOut, Why: tree.Secret}}, nil
+			return &entry{node: tree.Node{Kind: tree.LeftOut, Why: tree.Secret}}, nil
 		}
 		return p.leaveOut(at, info, tree.Secret, before), nil
 	case why != 0 && !forced:
@@ -131,7 +132,7 @@ func (p *pass) save(at place, info fs.FileInfo, before *entry) (*entry, error) {
 		if p.limits.Budget > 0 {
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			e.known, p.waiting = before, append(p.waiting, candidate{at.path, info.Size(), p.stored(stampOf(info), before)})
+			e.known, p.waiting = before, append(p.waiting, candidate{at.path, info.Size(), p.stored(disk.StampOf(info), before)})
 		}
 		return e, nil
 	case !at.ignored || why != 0 || at.small:
@@ -154,16 +155,16 @@ func (p *pass) save(at place, info fs.FileInfo, before *entry) (*entry, error) {
 
 func (p *pass) isSecret(path string, info fs.FileInfo, before *entry) bool {
 	// The number of a secret that was deleted can go to another file.
-	hidden, known := p.hiddenIDs[identify(info)]
+	hidden, known := p.hiddenIDs[disk.IDOf(info)]
 	switch {
 	case p.hidden[path], known && (hidden.IsDir() && info.IsDir() || hidden.ModTime().Equal(info.ModTime())):
 		return true
 	case !p.settled:
 		return false
-	case before.Node.Why == tree.Secret:
+	case before.node.Why == tree.Secret:
 		return true
 	}
-	unread := !before.Node.Saved() || before.Node.Hash == emptyBlob
+	unread := !before.node.Saved() || before.node.Hash == emptyBlob
 	return p.secret != nil && unread && info.Mode().IsRegular() && info.Size() > 0 && !p.forced[path] && p.secret(path)
 }
 
@@ -177,7 +178,7 @@ func rebuildable(at place, name string) bool {
 }
 
 func (p *pass) stillSmall(at place, info fs.FileInfo, before *entry) bool {
-	if before.Dir != nil && before.Stamp.ID == identify(info) && p.unchanged(at.path, before.Dir) {
+	if before.dir != nil && before.stamp.ID == disk.IDOf(info) && p.unchanged(at.path, before.dir) {
 		return true
 	}
 	total := p.summarize(at.Root, info)
@@ -194,7 +195,7 @@ func (p *pass) remember(path string, why tree.Reason) tree.Reason {
 // leaveOut notes a path with a fingerprint. A folder's takes a walk, so it is
 // renewed only after [Scanner.LookAtAll].
 func (p *pass) leaveOut(at place, info fs.FileInfo, why tree.Reason, before *entry) *entry {
-	e := &entry{Node: tree.Node{Kind: tree.LeftOut, Why: why, Folder: info.IsDir()}}
+	e := &entry{node: tree.Node{Kind: tree.LeftOut, Why: why, Folder: info.IsDir()}}
 	if why == tree.Rebuildable || why == tree.TooLarge || why == tree.OverBudget && info.IsDir() {
 		p.remember(at.path, why)
 	}
@@ -204,13 +205,13 @@ func (p *pass) leaveOut(at place, info fs.FileInfo, why tree.Reason, before *ent
 	switch {
 	case why == tree.Special:
 	case !info.IsDir():
-		e.Node.Hash = fingerprint("", info)
+		e.node.Hash = fingerprint("", info)
 	case why == tree.Secret: // small, and its owner may change it between calls
-		e.Node.Hash, e.linked = p.summarize(at.Root, info).hash, true
-	case !p.renew && before.Node.Why == why && before.Stamp.ID == identify(info):
+		e.node.Hash, e.linked = p.summarize(at.Root, info).hash, true
+	case !p.renew && before.node.Why == why && before.stamp.ID == disk.IDOf(info):
 		return before
 	default:
-		e.Node.Hash, e.Stamp.ID = p.summarize(at.Root, info).hash, identify(info)
+		e.node.Hash, e.stamp.ID = p.summarize(at.Root, info).hash, disk.IDOf(info)
 	}
 	return e
 }
@@ -239,9 +240,9 @@ func (s *Scanner) admit() (some bool) {
 
 // fingerprint changes whenever a file does. It holds nothing of the content.
 func fingerprint(name string, info fs.FileInfo) plumbing.Hash {
-	s, text := stampOf(info), append(make([]byte, 0, 256), name...)
+	s, text := disk.StampOf(info), append(make([]byte, 0, 256), name...)
 	if info.IsDir() { // its times change when a temporary file comes and goes
-		s = stamp{}
+		s = disk.Stamp{}
 	}
 	for _, n := range []int64{int64(info.Mode()), s.Size, s.Modified, s.Changed} {
 		text = binary.BigEndian.AppendUint64(text, uint64(n))

@@ -9,7 +9,6 @@ import (
 	"os"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -19,52 +18,36 @@ import (
 
 var errChanged = errors.New("it kept changing while it was read")
 
-// identity tells one file from another. It is zero where the system has none.
-type identity struct{ Device, Inode uint64 }
-
-// stamp changes whenever a file does, since no program can set the change time.
-type stamp struct {
-	ID                      identity
-	Size, Modified, Changed int64
-}
-
-func stampOf(info fs.FileInfo) stamp {
-	return stamp{identify(info), info.Size(), info.ModTime().UnixNano(), disk.ChangeTime(info).UnixNano()}
-}
-
-// settled reports whether a write after now would get a later stamp. One within
-// the same tick of the file system's clock would not.
-func (s stamp) settled(now time.Time) bool {
-	tick := 50 * time.Millisecond
-	if s.Changed%int64(10*time.Millisecond) == 0 {
-		tick = 2 * time.Second // a coarse clock, such as FAT's
-	}
-	return s.Changed < now.Add(-tick).UnixNano()
-}
-
 // file saves a regular file or a symlink.
 func (p *pass) file(dir *os.Root, info fs.FileInfo, before *entry) (e *entry, err error) {
-	now := stampOf(info)
-	e = &entry{Node: tree.Node{Kind: tree.File, Perm: info.Mode().Perm()}, Stamp: now, read: now, linked: hasOtherNames(info)}
+	now, node := disk.StampOf(info), tree.Node{Kind: tree.File, Perm: info.Mode().Perm()}
 	if info.Mode().Type() == fs.ModeSymlink {
-		e.Node = tree.Node{Kind: tree.Symlink}
+		node = tree.Node{Kind: tree.Symlink}
 	}
+	stored := p.stored(now, before)
+	if stored {
+		node.Hash, node.Chunked = before.node.Hash, before.node.Chunked
+	}
+	if stored && node == before.node { // most files, which then cost no memory
+		before.stored, before.linked = p.batch.Epoch(), disk.IsLinked(info)
+		return before, nil
+	}
+	e = &entry{name: info.Name(), node: node, stamp: now, stored: p.batch.Epoch(), linked: disk.IsLinked(info)}
 	switch {
-	case p.stored(now, before):
-		e.Node.Hash, e.Node.Chunked = before.Node.Hash, before.Node.Chunked
+	case stored:
 		return e, nil
-	case e.Node.Kind == tree.Symlink:
+	case node.Kind == tree.Symlink:
 		var target string
 		if target, err = dir.Readlink(info.Name()); err == nil {
-			e.Node.Hash = p.put([]byte(target))
+			e.node.Hash = p.put([]byte(target))
 		}
 	default:
-		e.Node.Chunked = info.Size() > tree.ChunkSize
-		e.Node.Hash, err = p.content(dir, info)
+		e.node.Chunked = info.Size() > tree.ChunkSize
+		e.node.Hash, err = p.content(dir, info)
 	}
 	const opening = 16 << 10
-	if p.hashed.Add(opening + info.Size()); !e.Stamp.settled(p.began) {
-		e.Stamp = stamp{}
+	if p.hashed.Add(opening + info.Size()); !now.Settled(p.began) {
+		e.stamp, e.read = disk.Stamp{}, new(now)
 	}
 	p.Progress.Files.Add(1)
 	return e, err
@@ -72,8 +55,8 @@ func (p *pass) file(dir *os.Root, info fs.FileInfo, before *entry) (e *entry, er
 
 // stored reports whether a file is as an earlier scan saved it. The chunks of a large
 // one are dropped only with the tree that lists them.
-func (p *pass) stored(now stamp, before *entry) bool {
-	return before.Node.Saved() && now == before.Stamp && (!p.stale && !p.again || p.batch.Has(before.Node.Hash))
+func (p *pass) stored(now disk.Stamp, before *entry) bool {
+	return before.node.Saved() && now == before.stamp && (before.stored == p.batch.Epoch() || p.batch.Has(before.node.Hash))
 }
 
 func (p *pass) put(content []byte) plumbing.Hash {
@@ -110,7 +93,7 @@ func (p *pass) content(dir *os.Root, info fs.FileInfo) (id plumbing.Hash, err er
 		chunks = append(chunks, p.put(chunk.Bytes()))
 	}
 	// What was read of a log that has only grown is a state that it had. That is not so of a database.
-	if now, err := file.Stat(); err != nil || stampOf(now) != stampOf(info) && (now.Size() <= info.Size() || database) {
+	if now, err := file.Stat(); err != nil || disk.StampOf(now) != disk.StampOf(info) && (now.Size() <= info.Size() || database) {
 		return id, errChanged
 	}
 	if len(chunks) == 1 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/store/internal/objects"
 	"iflow/internal/host/workspace/store/internal/tree"
 	"iflow/internal/shared/ignore"
@@ -67,23 +67,27 @@ func (p *pass) root(root Root) (*dir, fs.FileMode, error) {
 	}
 	at.scope = ignore.Tree{Root: opened, Git: root.Keep == nil}.Top()
 	if root.Keep == nil && watch.Local(opened) {
-		at.local = identify(info).Device
+		at.local = disk.IDOf(info).Device
 	}
 	d, err := p.dir(at, info, p.roots[at.path])
 	return d, info.Mode().Perm(), err
 }
 
-// list returns the names in a folder, in order. It reads them only if they may have changed.
-func (p *pass) list(at place, now stamp, before *dir) (names []string, _ ignore.Scope, _ error) {
+// list returns a folder's entries in order, each as it was last seen or else with only its name.
+// It reads the names only if they may have changed.
+func (p *pass) list(at place, now disk.Stamp, before *dir) ([]*entry, ignore.Scope, error) {
 	// What is ignored is worked out afresh in any case.
-	if at.local != 0 && now.ID.Device == at.local && now == before.Listed {
-		return slices.Sorted(maps.Keys(before.Entries)), at.scope.Enter(at.Root, func(name string) bool { return before.Entries[name] != nil }), nil
+	if at.local != 0 && now.ID.Device == at.local && now == before.listed {
+		return before.entries, at.scope.Enter(at.Root, func(name string) bool { return before.find(name) != nil }), nil
 	}
 	children, scope, err := at.scope.Read(at.Root)
-	for _, child := range children {
-		names = append(names, child.Name())
+	entries := make([]*entry, len(children))
+	for i, child := range children {
+		if entries[i] = before.find(child.Name()); entries[i] == nil {
+			entries[i] = &entry{name: child.Name()}
+		}
 	}
-	return names, scope, err
+	return entries, scope, err
 }
 
 // dir reads a folder. Info was taken before it was opened.
@@ -101,57 +105,52 @@ func (p *pass) dir(at place, info fs.FileInfo, before *dir) (*dir, error) {
 			return nil, err
 		}
 	}
-	now := stampOf(info)
-	names, scope, err := p.list(at, now, before)
+	now := disk.StampOf(info)
+	earlier, scope, err := p.list(at, now, before)
 	if err != nil {
 		return nil, err
 	}
 	at.scope = scope
-	p.seen.Add(int64(len(names)))
+	p.seen.Add(int64(len(earlier)))
 
-	entries := make([]*entry, len(names))
-	var working sync.WaitGroup
-	for i, name := range names {
-		earlier := before.Entries[name]
-		cheap := earlier != nil && earlier.Node.Why != tree.OverBudget && !earlier.Node.Folder && (earlier.Dir == nil || p.unchanged(filepath.Join(at.path, name), earlier.Dir))
-		if cheap || !p.delegate(&working, func() { entries[i] = p.entry(at, name, earlier) }) {
-			entries[i] = p.entry(at, name, earlier)
-		}
+	d.entries = p.steadyDatabases(at, p.entries(at, earlier))
+	if at.local != 0 && len(d.entries) == len(earlier) && now.Settled(p.began) {
+		d.listed = now
 	}
-	working.Wait()
-
-	d.Entries = make(map[string]*entry, len(entries))
-	for i, e := range entries {
-		if e != nil {
-			d.Entries[names[i]] = e
-		}
-	}
-	p.steadyDatabases(at, d.Entries)
-	if at.local != 0 && len(d.Entries) == len(names) && now.settled(p.began) {
-		d.Listed = now
-	}
-	for _, name := range names {
-		e := d.Entries[name]
-		if e == nil {
-			continue
-		}
-		d.watched = d.watched && !e.linked && (e.Dir == nil || e.Dir.watched)
+	for _, e := range d.entries {
+		d.watched = d.watched && !e.linked && (e.dir == nil || e.dir.watched)
 		switch {
-		case e.Node.Kind == tree.Absent:
-			d.nested = append(d.nested, Repository{filepath.Join(at.path, name), at.ignored})
+		case e.node.Kind == tree.Absent:
+			d.nested = append(d.nested, Repository{filepath.Join(at.path, e.name), at.ignored})
 		case e.skip != nil:
 			d.skips = append(d.skips, *e.skip)
-		case e.Dir != nil:
-			d.skips, d.nested = append(d.skips, e.Dir.skips...), append(d.nested, e.Dir.nested...)
+		case e.dir != nil:
+			d.skips, d.nested = append(d.skips, e.dir.skips...), append(d.nested, e.dir.nested...)
 		}
 	}
 	if at.rel == "" {
 		return d, nil // the caller has more to put in its tree
 	}
-	if d.hash, err = tree.Write(p.batch, d.listing()); err != nil {
-		p.fail(err)
+	if d.hash, d.stored = before.hash, p.batch.Epoch(); before.stored != d.stored || !d.sameListing(before) {
+		if d.hash, err = tree.Write(p.batch, d.listing()); err != nil {
+			p.fail(err)
+		}
 	}
 	return d, nil
+}
+
+// entries looks at each of a folder's entries, and shares out those that may take a while.
+func (p *pass) entries(at place, earlier []*entry) []*entry {
+	entries := make([]*entry, len(earlier))
+	var working sync.WaitGroup
+	for i, e := range earlier {
+		cheap := e.node.Kind != tree.Absent && e.node.Why != tree.OverBudget && !e.node.Folder && (e.dir == nil || p.unchanged(filepath.Join(at.path, e.name), e.dir))
+		if cheap || !p.delegate(&working, func() { entries[i] = p.entry(at, e) }) {
+			entries[i] = p.entry(at, e)
+		}
+	}
+	working.Wait()
+	return slices.DeleteFunc(entries, func(e *entry) bool { return e == nil })
 }
 
 // delegate hands work to another goroutine, unless enough are busy.
@@ -177,13 +176,20 @@ func (p *pass) unchanged(path string, d *dir) bool {
 const Draft = ".iflow-restoring"
 
 // entry returns nil for what is not there, or is no business of this root's.
-func (p *pass) entry(at place, name string, before *entry) *entry {
+func (p *pass) entry(at place, before *entry) *entry {
+	e := p.look(at, before)
+	if e != nil && e.name == "" {
+		e.name = before.name
+	}
+	return e
+}
+
+// look is [pass.entry], but a new entry has no name yet.
+func (p *pass) look(at place, before *entry) *entry {
+	name := before.name
 	isGit := strings.EqualFold(name, ".git")
 	if p.ctx.Err() != nil || isGit && at.rel == "" || name == Draft || at.top.Keep != nil && !at.top.Keep(at.rel+name) {
 		return nil
-	}
-	if before == nil {
-		before = &entry{}
 	}
 	at.path += string(filepath.Separator) + name
 	inIgnored := at.ignored
@@ -195,7 +201,9 @@ func (p *pass) entry(at place, name string, before *entry) *entry {
 		case name == ".git" && info.IsDir() && at.top.Keep == nil && (at.leave == 0 || p.forced[at.path]):
 			return &entry{} // a root of its own
 		case isGit && (name != ".git" || !info.Mode().IsRegular()):
-			return &entry{Node: tree.Node{Kind: tree.LeftOut, Why: tree.Control}}
+			return &entry{node: tree.Node{Kind: tree.LeftOut, Why: tree.Control}}
+		case p.settled && before.node.Saved() && info.Mode().IsRegular(): // no ignore file can take it out, so none is asked
+			e, err = p.save(at, info, before)
 		default:
 			at.ignored = inIgnored || !isGit && at.scope.Ignores(name, info.IsDir()) || at.top.Optional != nil && at.top.Optional(at.rel+name)
 			e, err = p.save(at, info, before)
@@ -214,11 +222,11 @@ func (p *pass) entry(at place, name string, before *entry) *entry {
 
 // subdir reads a folder. The place is its parent's, with the path and the verdicts of the folder.
 func (p *pass) subdir(at place, info fs.FileInfo, before *entry) (*entry, error) {
-	e := &entry{Stamp: stamp{ID: identify(info)}}
-	if e.Stamp == before.Stamp {
-		e.Dir = before.Dir
+	e := &entry{stamp: disk.Stamp{ID: disk.IDOf(info)}}
+	if e.stamp == before.stamp {
+		e.dir = before.dir
 	}
-	if e.Dir == nil || !p.unchanged(at.path, e.Dir) {
+	if e.dir == nil || !p.unchanged(at.path, e.dir) {
 		if strings.Count(at.rel, "/") >= maxDepth {
 			return nil, errors.New("it lies too deep")
 		}
@@ -232,40 +240,28 @@ func (p *pass) subdir(at place, info fs.FileInfo, before *entry) (*entry, error)
 		}
 		at.Root, at.rel, at.scope = opened, at.rel+info.Name()+"/", at.scope.Below(info.Name())
 		// A folder that was made anew has other files, but they are covered as the old ones were.
-		known := e.Dir
-		if known == nil && before.Dir != nil {
-			known = before.Dir.unwatched()
+		known := e.dir
+		if known == nil && before.dir != nil {
+			known = before.dir.unwatched()
 		}
-		if e.Dir, err = p.dir(at, info, known); err != nil {
+		if e.dir, err = p.dir(at, info, known); err != nil {
 			return nil, err
 		}
 	}
-	e.Node = tree.Node{Kind: tree.Dir, Perm: info.Mode().Perm(), Hash: e.Dir.hash}
+	e.node = tree.Node{Kind: tree.Dir, Perm: info.Mode().Perm(), Hash: e.dir.hash}
 	return e, nil
 }
 
-// unwatched returns a copy whose folders will all be read again.
-func (d *dir) unwatched() *dir {
-	copied := &dir{Entries: make(map[string]*entry, len(d.Entries))}
-	for name, e := range d.Entries {
-		if e.Dir != nil {
-			e = &entry{Node: e.Node, Dir: e.Dir}
-		}
-		copied.Entries[name] = e
-	}
-	return copied
-}
-
 func unreadable(path string, info fs.FileInfo, err error) *entry {
-	e := &entry{Node: tree.Node{Kind: tree.LeftOut, Why: tree.Unreadable}, skip: &Skip{Path: path, Why: tree.Unreadable, Cause: cause(err)}}
+	e := &entry{node: tree.Node{Kind: tree.LeftOut, Why: tree.Unreadable}, skip: &Skip{Path: path, Why: tree.Unreadable, Cause: cause(err)}}
 	if info != nil {
-		e.Node.Hash = fingerprint("", info)
+		e.node.Hash = fingerprint("", info)
 	}
 	return e
 }
 
 func unsteady(path string) *entry {
-	return &entry{Node: tree.Node{Kind: tree.LeftOut, Why: tree.Unsteady}, skip: &Skip{Path: path, Why: tree.Unsteady}}
+	return &entry{name: filepath.Base(path), node: tree.Node{Kind: tree.LeftOut, Why: tree.Unsteady}, skip: &Skip{Path: path, Why: tree.Unsteady}}
 }
 
 func cause(err error) string {

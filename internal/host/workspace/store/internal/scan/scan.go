@@ -15,12 +15,12 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/store/internal/objects"
 	"iflow/internal/host/workspace/store/internal/tree"
 	"iflow/internal/shared/watch"
@@ -65,7 +65,7 @@ type Limits struct {
 type Scanner struct {
 	limits    Limits
 	hidden    map[string]bool
-	hiddenIDs map[identity]fs.FileInfo
+	hiddenIDs map[disk.FileID]fs.FileInfo
 	unseen    []string // hidden, and changed by iflow itself
 	secret    func(path string) bool
 	coverage
@@ -122,11 +122,11 @@ func (s *Scanner) Close() {
 // A change to a secret is noticed, and one to the store's own paths is not. Later,
 // which may be nil, recognizes the secrets that are made after the next scan.
 func (s *Scanner) Hide(secrets, own []string, later func(path string) bool) {
-	s.hidden, s.hiddenIDs, s.unseen, s.secret, s.stale = map[string]bool{}, map[identity]fs.FileInfo{}, own, later, true
+	s.hidden, s.hiddenIDs, s.unseen, s.secret, s.stale = map[string]bool{}, map[disk.FileID]fs.FileInfo{}, own, later, true
 	for _, path := range slices.Concat(secrets, own) {
 		s.hidden[path] = true
-		if info, err := os.Lstat(path); err == nil && identify(info) != (identity{}) {
-			s.hiddenIDs[identify(info)] = info
+		if info, err := os.Lstat(path); err == nil && disk.IDOf(info) != (disk.FileID{}) {
+			s.hiddenIDs[disk.IDOf(info)] = info
 		}
 	}
 }
@@ -137,8 +137,8 @@ func (s *Scanner) touch(dir string) {
 	}
 }
 
-// Distrust makes the next scan look at every file, and check that its content is
-// still stored.
+// Distrust makes the next scan look at every file. One that is looked at is stored again if the
+// store has lost it.
 func (s *Scanner) Distrust() { s.stale = true }
 
 // LookAtAll is [Scanner.Distrust], and also renews the fingerprints of the folders that are left out.
@@ -219,83 +219,3 @@ func (p *pass) all(roots []Root, found *Found, dirs map[string]*dir) (nested []R
 	}
 	return nested, nil
 }
-
-// ChangeTimes looks files up in the last scan of a root. It is nil for another path.
-func (s *Scanner) ChangeTimes(root string) func(name string) (time.Time, bool) {
-	top := s.roots[root]
-	if top == nil {
-		return nil
-	}
-	return func(name string) (time.Time, bool) {
-		e := &entry{Dir: top}
-		for element := range strings.SplitSeq(name, "/") {
-			if e.Dir == nil || e.Dir.Entries[element] == nil {
-				return time.Time{}, e.failed()
-			}
-			e = e.Dir.Entries[element]
-		}
-		if e.Stamp.Changed == 0 || !e.Node.Saved() {
-			return time.Time{}, e.Node.Saved() || e.failed()
-		}
-		return time.Unix(0, e.Stamp.Changed), true
-	}
-}
-
-// LeftOut returns why the last scan did not save a path, or zero.
-func (s *Scanner) LeftOut(path string) tree.Reason {
-	for root, top := range s.roots {
-		rest, within := strings.CutPrefix(path, root+string(filepath.Separator))
-		e := &entry{Dir: top}
-		for element := range strings.SplitSeq(rest, string(filepath.Separator)) {
-			if !within || e.Dir == nil || e.Dir.Entries[element] == nil {
-				break
-			}
-			e = e.Dir.Entries[element]
-		}
-		if e.Node.Kind == tree.LeftOut {
-			return e.Node.Why
-		}
-	}
-	return 0
-}
-
-// dir is a folder as it was last seen. It never changes, and its exported fields
-// are what the cache holds.
-type dir struct {
-	Entries map[string]*entry
-	// Listed is the folder's own stamp, if that vouches for the names of its entries.
-	Listed stamp
-
-	hash [20]byte
-	// These are for here and beneath.
-	skips  []Skip
-	nested []Repository
-	// watched means that any change here or beneath will be reported.
-	watched bool
-}
-
-func (d *dir) listing() tree.Listing {
-	listing := make(tree.Listing, len(d.Entries))
-	for name, e := range d.Entries {
-		if e.Node.Kind != tree.Absent {
-			listing[name] = e.Node
-		}
-	}
-	return listing
-}
-
-type entry struct {
-	Node tree.Node
-	// Stamp is zero if it cannot vouch for the content.
-	Stamp stamp
-	Dir   *dir
-
-	skip   *Skip  // if it is worth naming
-	read   stamp  // what the file had when it was read, however recent
-	known  *entry // for a file that waits for the budget, what an earlier scan knew
-	small  bool   // see [place]
-	linked bool   // whether it can be written under another name, unreported
-}
-
-// failed reports whether a path was left out although it is neither ignored nor hidden.
-func (e *entry) failed() bool { return e.skip != nil && e.skip.Why != tree.OverBudget }

@@ -2,14 +2,15 @@ package scan
 
 import (
 	"context"
-	"maps"
+	"fmt"
 	"os"
 	"os/exec"
-	"slices"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/store/internal/objects"
 	"iflow/internal/shared/ignore"
 	"iflow/internal/shared/watch"
@@ -51,8 +52,8 @@ func (f folder) read(after time.Duration, before *dir, adjust func(*place)) *dir
 	if err != nil {
 		f.Fatal(err)
 	}
-	p := &pass{Scanner: f.Scanner, ctx: f.Context(), batch: f.batch, began: time.Unix(0, stampOf(info).Changed).Add(after)}
-	at := place{Root: f.root, path: f.root.Name(), scope: ignore.Tree{Root: f.root}.Top(), local: identify(info).Device}
+	p := &pass{Scanner: f.Scanner, ctx: f.Context(), batch: f.batch, began: time.Unix(0, disk.StampOf(info).Changed).Add(after)}
+	at := place{Root: f.root, path: f.root.Name(), scope: ignore.Tree{Root: f.root}.Top(), local: disk.IDOf(info).Device}
 	if adjust != nil {
 		adjust(&at)
 	}
@@ -63,7 +64,13 @@ func (f folder) read(after time.Duration, before *dir, adjust func(*place)) *dir
 	return d
 }
 
-func namesIn(d *dir) string { return strings.Join(slices.Sorted(maps.Keys(d.Entries)), " ") }
+func namesIn(d *dir) string {
+	var names []string
+	for _, e := range d.entries {
+		names = append(names, e.name)
+	}
+	return strings.Join(names, " ")
+}
 
 func TestAListingIsTrustedOnlyWhileTheFoldersStampVouchesForIt(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -85,7 +92,7 @@ func TestAListingIsTrustedOnlyWhileTheFoldersStampVouchesForIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFolder(t, "touch a b; touch -d 2020-01-01 .")
 			before := f.read(c.age, nil, c.first)
-			delete(before.Entries, "b") // so that it shows whether the folder is listed again
+			before.replace("b", nil) // so that it shows whether the folder is listed again
 			f.sh(c.change)
 			if got := namesIn(f.read(time.Hour, before, c.second)); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
@@ -120,7 +127,65 @@ func TestAFailedScanLeavesNoWatchUnderAnotherName(t *testing.T) {
 	scan(false)
 	f.sh("touch a/b/new")
 	scan(false)
-	if got := namesIn(f.roots[top.Path()].Entries["a"].Dir.Entries["b"].Dir); got != "new" {
+	if got := namesIn(f.roots[top.Path()].find("a").dir.find("b").dir); got != "new" {
 		t.Errorf("a/b holds %q", got)
+	}
+}
+
+func TestTheCacheGivesBackWhatAScanSaw(t *testing.T) {
+	f := newFolder(t, "mkdir -p a/b empty; echo text > a/b/file; chmod 640 a/b/file; ln -s file a/b/link; mkfifo pipe; head -c 1048577 /dev/zero > a/large")
+	f.limits.MaxFile = 2 << 20
+	f.roots["root"] = f.read(time.Hour, nil, nil)
+	f.hashed.Store(1 << 30)
+	path := filepath.Join(t.TempDir(), "cache")
+	if err := f.Save(path); err != nil {
+		t.Fatal(err)
+	}
+	var describe func(d *dir) string
+	describe = func(d *dir) (text string) {
+		for _, e := range d.entries {
+			if text += fmt.Sprintln(e.name, e.node, e.stamp); e.dir != nil {
+				text += fmt.Sprintln(e.dir.listed, "{", describe(e.dir), "}")
+			}
+		}
+		return text
+	}
+	loaded := New(Limits{})
+	if loaded.Load(path); describe(loaded.roots["root"]) != describe(f.roots["root"]) || !strings.Contains(describe(loaded.roots["root"]), "link") {
+		t.Errorf("got\n%s\nwant\n%s", describe(loaded.roots["root"]), describe(f.roots["root"]))
+	}
+
+	for name, damage := range map[string]func(*cachedDir){
+		"numbers": func(c *cachedDir) { c.Numbers = c.Numbers[1:] },
+		"hashes":  func(c *cachedDir) { c.Hashes = c.Hashes[1:] },
+		"folders": func(c *cachedDir) { c.Dirs = c.Dirs[1:] },
+	} {
+		c := pack(f.roots["root"])
+		if damage(&c); unpack(c).entries != nil || unpack(c).listed != (disk.Stamp{}) {
+			t.Errorf("a folder that lacks some of its %s still vouches for something", name)
+		}
+	}
+}
+
+func TestWhatADiscardedBatchHeldIsStoredAgain(t *testing.T) {
+	for _, discarded := range []bool{false, true} {
+		f := newFolder(t, "mkdir a; echo text > a/file")
+		db := objects.New(t.TempDir())
+		f.batch = db.Begin()
+		first := f.read(time.Hour, nil, nil)
+		if !discarded {
+			if err := f.batch.Commit(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		f.batch.Discard()
+		f.batch = db.Begin()
+		a := f.read(time.Hour, first, nil).find("a")
+		if err := f.batch.Commit(); err != nil || !db.Has(a.node.Hash) || !db.Has(a.dir.find("file").node.Hash) {
+			t.Errorf("discarded %t: the store lacks the folder or its file (%v)", discarded, err)
+		}
+		if reread := f.Progress.Files.Load() > 1; reread != discarded {
+			t.Errorf("discarded %t: read again %t", discarded, reread)
+		}
 	}
 }
