@@ -50,6 +50,7 @@ type baseline struct {
 type Audit struct {
 	records string
 	lease   *lease.Lease
+	before  []*survey.Folder // none for a run that was killed
 
 	mu       sync.Mutex
 	baseline baseline
@@ -68,7 +69,7 @@ type Options struct {
 // Begin notes the present state of the workspace that a sandbox is about to see
 // through view. Records is the project's folder under ~/.iflow.
 func Begin(records string, folders []*survey.Folder, view []mounts.Mount, options Options) (*Audit, error) {
-	a := &Audit{records: records, baseline: baseline{Variables: options.Variables, Agents: true}}
+	a := &Audit{records: records, before: folders, baseline: baseline{Variables: options.Variables, Agents: true}}
 	b := &a.baseline
 	var points []string
 	for _, m := range view {
@@ -207,8 +208,12 @@ func (a *Audit) survey(dir string) (folder *survey.Folder, unseen []Finding, err
 		return nil, nil, err
 	}
 	defer root.Close()
+	folder = &survey.Folder{Path: dir}
+	if i := slices.IndexFunc(a.before, func(f *survey.Folder) bool { return f.Path == dir }); i >= 0 {
+		folder = a.before[i]
+	}
 	for range 8 {
-		if folder, err = survey.Take(dir); err != nil {
+		if folder, err = folder.Again(); err != nil {
 			return nil, nil, err
 		}
 		unseen = nil

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"iflow/hack/scratch"
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/survey"
 	"iflow/mounts"
@@ -174,7 +175,7 @@ func TestHooksOfTheRepositoryAbove(t *testing.T) {
 func awaitTick(t *testing.T, dir string, since time.Time) {
 	for {
 		scratch.Run(t, dir, "touch out/tick")
-		if info, err := os.Lstat(filepath.Join(dir, "out", "tick")); err == nil && changeTime(info).After(since) {
+		if info, err := os.Lstat(filepath.Join(dir, "out", "tick")); err == nil && disk.ChangeTime(info).After(since) {
 			return
 		}
 	}

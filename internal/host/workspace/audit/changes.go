@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,8 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/djherbis/times"
-
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/survey"
@@ -79,7 +77,7 @@ func (c *Changes) compare(before, after *survey.Folder, show func(string) string
 
 	touched := func(name string) bool {
 		info, err := root.Lstat(name)
-		return err == nil && changeTime(info).After(before.Taken)
+		return err == nil && disk.ChangeTime(info).After(before.Taken)
 	}
 	unignorable := newUnignorable(after, touched)
 
@@ -147,7 +145,7 @@ func readChangeTimes(tree ignore.Tree) changeTimes {
 		if err == nil && !entry.IsDir() {
 			var at time.Time
 			if info, err := entry.Info(); err == nil {
-				at = changeTime(info)
+				at = disk.ChangeTime(info)
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -159,13 +157,4 @@ func readChangeTimes(tree ignore.Tree) changeTimes {
 		at, listed := kept[name]
 		return at, listed
 	}
-}
-
-// changeTime is a time that the sandbox cannot set back.
-func changeTime(info fs.FileInfo) time.Time {
-	t := times.Get(info)
-	if t.HasChangeTime() {
-		return t.ChangeTime()
-	}
-	return t.ModTime()
 }

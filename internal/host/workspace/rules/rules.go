@@ -55,9 +55,12 @@ func (n *Names) depth(lower string) int {
 // Secret judges a file by its name. It returns the part of the name that makes
 // it a secret, which is all of it or a folder.
 func Secret(name string) (part string, ok bool) {
+	base := strings.ToLower(path.Base(name))
+	if sourceCode.Has(path.Ext(base)) && !SecretFiles.exact[base] {
+		return "", false
+	}
 	lower := strings.ToLower(name)
-	base := path.Base(lower)
-	if sourceCode.Has(path.Ext(base)) && !SecretFiles.exact[base] || dependencies.depth(lower) > 0 {
+	if dependencies.depth(lower) > 0 {
 		return "", false
 	}
 	if depth := SecretFolders.depth(lower); depth > 0 {

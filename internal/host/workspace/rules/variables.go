@@ -29,7 +29,9 @@ func (v Variables) Has(name string) bool {
 // SetIn reports whether an env file may set one of them. It does not parse the
 // file, so that no syntax gets past it.
 func (v Variables) SetIn(env []byte) bool {
-	if v == nil {
+	if len(env) == 0 { // as after each call in most projects, which the pattern is not worth
+		return false
+	} else if v == nil {
 		v = firstVariables
 	}
 	names := strings.ReplaceAll(strings.Join(v, "|"), "*", `[^=:\n]*`)
