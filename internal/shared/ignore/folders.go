@@ -14,17 +14,22 @@ func IsDependency(name string) bool {
 }
 
 // Folders yields top and at most limit-1 of the folders below it, breadth first. It
-// leaves out those of dependencies.
+// leaves out those of dependencies. Only the entries' names and types may be used.
 func (t Tree) Folders(ctx context.Context, top string, limit int) iter.Seq2[string, Listing] {
+	type folder struct {
+		name      string
+		inherited rules
+	}
 	return func(yield func(string, Listing) bool) {
-		for i, queue := 0, []string{top}; i < len(queue) && ctx.Err() == nil; i++ {
-			listing, _ := t.List(queue[i]) // one that cannot be read holds nothing
-			if !yield(queue[i], listing) {
+		inherited, _ := t.descend(top, true)
+		for i, queue := 0, []folder{{top, inherited}}; i < len(queue) && ctx.Err() == nil; i++ {
+			listing, r, _ := t.list(queue[i].name, queue[i].inherited, readTypes) // one that cannot be read holds nothing
+			if !yield(queue[i].name, listing) {
 				return
 			}
 			for _, e := range listing.Kept {
 				if e.IsDir() && len(queue) < limit && !IsDependency(e.Name()) {
-					queue = append(queue, path.Join(queue[i], e.Name()))
+					queue = append(queue, folder{path.Join(queue[i].name, e.Name()), r.below(e.Name())})
 				}
 			}
 		}

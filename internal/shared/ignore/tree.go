@@ -71,16 +71,22 @@ type Listing struct {
 
 // List reads one directory, even one that is itself ignored.
 func (t Tree) List(name string) (Listing, error) {
+	inherited, _ := t.descend(name, true)
+	listing, _, err := t.list(name, inherited, func(dir *os.Root) ([]fs.DirEntry, error) { return fs.ReadDir(dir.FS(), ".") })
+	return listing, err
+}
+
+// list also returns the rules of the directory's entries.
+func (t Tree) list(name string, inherited rules, read func(*os.Root) ([]fs.DirEntry, error)) (Listing, rules, error) {
 	dir, err := openDir(t.Root, name)
 	if err != nil {
-		return Listing{}, err
+		return Listing{}, inherited, err
 	}
 	defer dir.Close()
-	entries, err := fs.ReadDir(dir.FS(), ".")
+	entries, err := read(dir)
 	if err != nil {
-		return Listing{}, err
+		return Listing{}, inherited, err
 	}
-	inherited, _ := t.descend(name, true)
 	r := t.load(inherited, dir, among(entries))
 	var listing Listing
 	for _, e := range entries {
@@ -90,7 +96,7 @@ func (t Tree) List(name string) (Listing, error) {
 			listing.Kept = append(listing.Kept, e)
 		}
 	}
-	return listing, nil
+	return listing, r, nil
 }
 
 // Scope is the rules at one directory, for a caller that does its own walking.

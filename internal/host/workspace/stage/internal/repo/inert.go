@@ -13,7 +13,7 @@ var (
 	execLine = lazy.Regexp(`(?m)^[ \t\r]*(x|exec)\b.*\n?`)
 
 	// limited are the files that could lead git to a program or a path, and all that they may say.
-	limited = []struct{ name, content *regexp.Regexp }{
+	limited = []struct{ name, content func() *regexp.Regexp }{
 		{whole(`commondir`), whole(`\.\./\.\.\n?`)},
 		{whole(`rebase-merge/strategy`), whole(`(ort|recursive|resolve|ours|subtree)\n?`)},
 		{whole(`rebase-apply/apply-opt|BISECT_NAMES`), whole(`\s*`)},
@@ -28,14 +28,14 @@ func Disarm(at Place, c tree.Change) (_ tree.Change, cut bool, err error) {
 	} else if c.Kind != tree.File {
 		return c, false, errors.New("git would not have put a link there")
 	}
-	if todo.MatchString(at.Own()) {
+	if todo().MatchString(at.Own()) {
 		text, err := c.Bytes(maxText)
 		return c.With(execLine().ReplaceAll(text, nil)), execLine().Match(text), err
 	}
 	for _, limit := range limited {
-		if limit.name.MatchString(at.Own()) {
+		if limit.name().MatchString(at.Own()) {
 			text, err := c.Bytes(maxText)
-			if err == nil && !limit.content.Match(text) {
+			if err == nil && !limit.content().Match(text) {
 				err = errors.New("it could lead git to a program, or out of the repository")
 			}
 			return c.With(text), false, err

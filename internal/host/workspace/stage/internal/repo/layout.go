@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/shared/lazy"
 )
 
 // Class is how a file in a git directory crosses.
@@ -32,7 +33,7 @@ const (
 
 var classes = []struct {
 	Class
-	*regexp.Regexp
+	pattern func() *regexp.Regexp
 }{
 	{Passing, whole(`.*\.lock|gc\.pid|packed-refs\.new|(.*/)?\.tmp-[^/]*|objects/(.*/)?(tmp_|incoming-).*|lfs/(tmp|incomplete)/.*|fsmonitor--daemon.*`)},
 	{Object, whole(`objects/[0-9a-f]{2}/([0-9a-f]{38}|[0-9a-f]{62})|objects/pack/[^/]+\.pack|lfs/objects/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{64}`)},
@@ -46,7 +47,7 @@ var classes = []struct {
 		`info/(exclude|attributes|sparse-checkout)|hooks/[a-z-]+\.sample|rr-cache/[0-9a-f]+/[a-z.0-9]+|(rebase-merge|rebase-apply|sequencer)/[a-z0-9._-]+`)},
 }
 
-func whole(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?s)^(?:` + pattern + `)$`) }
+func whole(pattern string) func() *regexp.Regexp { return lazy.Regexp(`(?s)^(?:` + pattern + `)$`) }
 
 // Place is where a name lies in a repository.
 type Place struct {
@@ -68,7 +69,7 @@ func (p Place) Own() string {
 func (p Place) Class() Class {
 	own := p.Own()
 	for _, c := range classes {
-		if !c.MatchString(own) {
+		if !c.pattern().MatchString(own) {
 			continue
 		}
 		shared := c.Class == Object || own == "config" || own == "packed-refs"
