@@ -121,7 +121,7 @@ func (g *grep) visit(name string, e ignore.Entry) error {
 	if !e.Type().IsRegular() || !g.results.Wants(name) {
 		return nil
 	}
-	f, info, err := workspace.OpenRegular(e.Parent, e.Name())
+	f, size, err := e.Open()
 	if err != nil {
 		return err
 	}
@@ -130,15 +130,15 @@ func (g *grep) visit(name string, e ignore.Entry) error {
 	buf := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(buf)
 	buf.Reset()
-	start := min(info.Size(), sniffBytes)
+	start := min(size, sniffBytes)
 	if _, err := buf.ReadFrom(io.LimitReader(f, start)); err != nil || text.Binary(buf.Bytes()) {
 		return err
 	}
-	if info.Size() > workspace.MaxFileBytes {
+	if size > workspace.MaxFileBytes {
 		return workspace.ErrTooLarge
 	}
-	buf.Grow(int(info.Size()-start) + bytes.MinRead)
-	if _, err := buf.ReadFrom(io.LimitReader(f, info.Size()-start)); err != nil {
+	buf.Grow(int(size-start) + bytes.MinRead)
+	if _, err := buf.ReadFrom(io.LimitReader(f, size-start)); err != nil {
 		return err
 	}
 	g.scan(name, buf.Bytes())

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -15,29 +16,33 @@ import (
 // maxDepth bounds the descriptors and the memory that a walk holds.
 const maxDepth = 256
 
-var errTooDeep = errors.New("directories are nested too deeply")
+var (
+	errTooDeep    = errors.New("directories are nested too deeply")
+	errNotRegular = errors.New("not a regular file")
+)
 
 // Entry is a file, directory or symlink that a walk has met.
 type Entry struct {
 	fs.DirEntry
 	// Path is relative to the directory at which the walk began.
 	Path string
-	// Parent holds the entry. It is open until the Visitor returns.
-	Parent *os.Root
+
+	// Both are the directory that holds the entry. They are open until the Visitor returns.
+	parent *os.Root
+	listed *os.File
 }
 
-// Info describes the entry as it is now. Like Parent, it works only until the
-// Visitor returns.
+// Info describes the entry as it is now. It works only until the Visitor returns.
 func (e Entry) Info() (fs.FileInfo, error) {
-	if e.Parent == nil {
+	if e.parent == nil {
 		return nil, fs.ErrClosed
 	}
-	return e.Parent.Lstat(e.Name())
+	return e.parent.Lstat(e.Name())
 }
 
 // A Visitor is called for each entry, from several goroutines at once and in no
 // fixed order. For a directory that cannot be read, or lies too deep, it is
-// called a second time, with the error and no Parent. It returns [fs.SkipDir]
+// called a second time, with the error, and then cannot be opened. It returns [fs.SkipDir]
 // to stay out of a directory, or any other error to end the walk.
 type Visitor func(e Entry, err error) error
 
@@ -56,6 +61,22 @@ func (t Tree) Walk(ctx context.Context, name string, visit Visitor) error {
 	return group.Wait()
 }
 
+// readTypes lists a directory by name. Only the entries' names and types may be used.
+func readTypes(dir *os.Root) ([]fs.DirEntry, error) {
+	listed, err := openForListing(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer listed.Close()
+	return readSorted(listed)
+}
+
+func readSorted(dir *os.File) ([]fs.DirEntry, error) {
+	entries, err := dir.ReadDir(-1)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, err
+}
+
 type walk struct {
 	tree  Tree
 	visit Visitor
@@ -65,7 +86,12 @@ type walk struct {
 // dir visits the entries of dir, which self describes, and closes it.
 func (w walk) dir(ctx context.Context, dir *os.Root, self Entry, inherited rules) error {
 	defer dir.Close()
-	entries, err := readTypes(dir)
+	listed, err := openForListing(dir)
+	if err != nil {
+		return w.unreadable(self, err)
+	}
+	defer listed.Close()
+	entries, err := readSorted(listed)
 	if err != nil {
 		return w.unreadable(self, err)
 	}
@@ -77,7 +103,7 @@ func (w walk) dir(ctx context.Context, dir *os.Root, self Entry, inherited rules
 		if r.ignores(child.Name(), child.IsDir()) {
 			continue
 		}
-		e := Entry{DirEntry: child, Path: path.Join(self.Path, child.Name()), Parent: dir}
+		e := Entry{DirEntry: child, Path: path.Join(self.Path, child.Name()), parent: dir, listed: listed}
 		err := w.visit(e, nil)
 		if err == nil && e.IsDir() {
 			err = w.subdir(ctx, e, r.below(e.Name()))
@@ -94,7 +120,7 @@ func (w walk) subdir(ctx context.Context, e Entry, inherited rules) error {
 	if strings.Count(e.Path, "/") >= maxDepth {
 		return w.unreadable(e, errTooDeep)
 	}
-	dir, err := openDir(e.Parent, e.Name())
+	dir, err := openDir(e.parent, e.Name())
 	if err != nil {
 		return w.unreadable(e, err)
 	}
@@ -109,7 +135,7 @@ func (w walk) unreadable(e Entry, cause error) error {
 	if e.DirEntry == nil {
 		return cause // the top of the walk
 	}
-	e.Parent = nil
+	e.parent, e.listed = nil, nil
 	if err := w.visit(e, cause); !errors.Is(err, fs.SkipDir) {
 		return err
 	}

@@ -25,12 +25,15 @@ func (n needle) index(text []byte) int {
 		if start += i; i < 0 || start+len(n.literal) > len(text) {
 			break
 		}
-		if bytes.EqualFold(text[start:start+len(n.literal)], n.literal) {
+		if found := text[start : start+len(n.literal)]; mayFold(found[0], n.literal[0]) && bytes.EqualFold(found, n.literal) {
 			return start
 		}
 	}
 	return len(text)
 }
+
+// mayFold cheaply rules out most bytes that cannot begin the same character in another case.
+func mayFold(a, b byte) bool { return (a^b)&^('a'^'A') == 0 || a|b >= utf8.RuneSelf }
 
 // required returns needles of which every match of re holds at least one, or
 // nil if it knows of none.

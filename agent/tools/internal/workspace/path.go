@@ -63,7 +63,7 @@ func (p *Path) read() ([]byte, error) {
 	if info, err := p.root.Stat(p.rel); err == nil && !info.Mode().IsRegular() {
 		return nil, checkRegular(info)
 	}
-	f, info, err := OpenRegular(p.root, p.rel)
+	f, info, err := openRegular(p.root, p.rel)
 	if err != nil {
 		return nil, err
 	}
@@ -81,9 +81,9 @@ func (p *Path) read() ([]byte, error) {
 // ErrTooLarge is the error for a file of more than [MaxFileBytes].
 var ErrTooLarge = errors.New("too large for the file tools; use run_shell_command with a program such as sed, head or grep")
 
-// OpenRegular opens for reading a file that was regular when last seen. It
+// openRegular opens for reading a file that was regular when last seen. It
 // never blocks, whatever has taken the file's place.
-func OpenRegular(dir *os.Root, name string) (*os.File, fs.FileInfo, error) {
+func openRegular(dir *os.Root, name string) (*os.File, fs.FileInfo, error) {
 	f, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, nil, err
