@@ -187,8 +187,6 @@ func (s *Store) forceTracked() {
 		}
 		s.indexes[folder] = info
 		index, _ := repo.ReadIndex() // without it, the ignore files alone decide
-		for name := range index {
-			s.scanner.Force(filepath.Join(worktree, name))
-		}
+		s.scanner.ForceTracked(worktree, index)
 	}
 }

@@ -35,8 +35,9 @@ const (
 type coverage struct {
 	// settled is whether the first scan is done.
 	settled bool
-	// forced is saved whatever the ignore files say. So is all that is beneath whole.
-	forced, whole map[string]bool
+	forced  forced
+	// All that is beneath whole is saved too.
+	whole map[string]bool
 	// admitted is the ignored files that the budget has room for, and spent their size.
 	admitted map[string]bool
 	spent    int64
@@ -54,7 +55,7 @@ type candidate struct {
 }
 
 func newCoverage() coverage {
-	return coverage{forced: map[string]bool{}, whole: map[string]bool{}, admitted: map[string]bool{}, left: map[string]tree.Reason{}, mu: new(sync.RWMutex)}
+	return coverage{forced: forced{paths: map[string]bool{}}, whole: map[string]bool{}, admitted: map[string]bool{}, left: map[string]tree.Reason{}, mu: new(sync.RWMutex)}
 }
 
 // Reconsider has the next scan decide afresh what is covered. What was forced stays so.
@@ -62,21 +63,6 @@ func (s *Scanner) Reconsider() {
 	forced := s.forced
 	s.coverage, s.stale = newCoverage(), true
 	s.forced = forced
-}
-
-// Force has a path saved from now on, even if it is ignored.
-func (s *Scanner) Force(path string) {
-	for !s.forced[path] {
-		s.forced[path] = true
-		path = filepath.Dir(path)
-		s.touch(path)
-	}
-}
-
-// ForceAll has all that is beneath a path saved too.
-func (s *Scanner) ForceAll(path string) {
-	s.Force(path)
-	s.whole[path], s.stale = true, true
 }
 
 // Leave has a path left out, as an earlier scan left it out, unless it is forced.
@@ -88,7 +74,7 @@ func (s *Scanner) Leave(path string, why tree.Reason) {
 
 // Opens reports whether forcing a path would lead into a folder that is left out as a whole.
 func (s *Scanner) Opens(path string) bool {
-	for dir := filepath.Dir(path); !s.forced[dir] && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(path); !s.forced.has(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if s.left[dir] != 0 {
 			return true
 		}
@@ -109,7 +95,7 @@ func (p *pass) save(at place, info fs.FileInfo, before *entry) (*entry, error) {
 		why, at.small = 0, true
 	}
 	at.leave = why
-	forced := (why != 0 || at.ignored) && p.forced[at.path] // which is of no account otherwise
+	forced := (why != 0 || at.ignored) && p.forced.has(at.path) // which is of no account otherwise
 	// kept is whether the path has been saved since the first scan.
 	kept := p.settled && before.node.Saved() || p.admitted[at.path]
 
@@ -165,7 +151,7 @@ func (p *pass) isSecret(path string, info fs.FileInfo, before *entry) bool {
 		return true
 	}
 	unread := !before.node.Saved() || before.node.Hash == emptyBlob
-	return p.secret != nil && unread && info.Mode().IsRegular() && info.Size() > 0 && !p.forced[path] && p.secret(path)
+	return p.secret != nil && unread && info.Mode().IsRegular() && info.Size() > 0 && !p.forced.has(path) && p.secret(path)
 }
 
 var emptyBlob = plumbing.ComputeHash(plumbing.BlobObject, nil)

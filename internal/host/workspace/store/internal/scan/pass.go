@@ -198,7 +198,7 @@ func (p *pass) look(at place, before *entry) *entry {
 		var e *entry
 		switch {
 		case err != nil:
-		case name == ".git" && info.IsDir() && at.top.Keep == nil && (at.leave == 0 || p.forced[at.path]):
+		case name == ".git" && info.IsDir() && at.top.Keep == nil && (at.leave == 0 || p.forced.has(at.path)):
 			return &entry{} // a root of its own
 		case isGit && (name != ".git" || !info.Mode().IsRegular()):
 			return &entry{node: tree.Node{Kind: tree.LeftOut, Why: tree.Control}}
