@@ -2,6 +2,7 @@
 package untrusted
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -31,14 +32,15 @@ func ReadFile(dir, name string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", filepath.Join(dir, name))
 	}
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(data)) > limit {
+	data := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limit)+bytes.MinRead))
+	if _, err = data.ReadFrom(io.LimitReader(file, limit+1)); int64(data.Len()) > limit {
 		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", filepath.Join(dir, name), limit)
 	}
-	return data, err
+	return data.Bytes(), err
 }
 
 // LookPath is [exec.LookPath] for the host: it passes over relative entries of

@@ -126,7 +126,9 @@ func (r Repo) Referenced(worktree string, user Config) (found []Obeyed, err erro
 
 // Expand reads a path as git and the shell do, which go by the real environment's home folder.
 func Expand(dir, path string) string {
-	path = strings.TrimPrefix(path, ":(optional)")
+	if path = strings.TrimPrefix(path, ":(optional)"); !strings.HasPrefix(path, "~") {
+		return paths.From(dir, path)
+	}
 	home, _ := os.UserHomeDir()
 	if first, rest, _ := strings.Cut(path, "/"); len(first) > 1 && first[0] == '~' {
 		if account, err := user.Lookup(first[1:]); err == nil {

@@ -4,9 +4,12 @@ import (
 	"maps"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/rules"
@@ -23,7 +26,7 @@ type Watch struct {
 	folder   *survey.Folder
 	patterns Patterns
 	covered  []string
-	dirs     map[string]bool
+	dirs     map[string]string // with their paths on the host
 	looked   time.Time
 	// files are those with a secret's name and no cover, by when they last changed.
 	files map[string]time.Time
@@ -32,7 +35,7 @@ type Watch struct {
 // NewWatch is told the paths that are covered already.
 func NewWatch(folder *survey.Folder, patterns Patterns, covered []string) *Watch {
 	w := &Watch{folder: folder, patterns: patterns.in(folder.Path), covered: covered, looked: folder.Taken,
-		dirs: map[string]bool{}, files: map[string]time.Time{}}
+		dirs: map[string]string{}, files: map[string]time.Time{}}
 	for _, dir := range folder.Dirs {
 		w.addDir(dir)
 	}
@@ -51,8 +54,8 @@ func NewWatch(folder *survey.Folder, patterns Patterns, covered []string) *Watch
 func (w *Watch) addDir(dir string) (added bool) {
 	_, couldHold := rules.Secret(dir + "/" + rules.EnvFile)
 	named := slices.ContainsFunc(w.patterns.Hidden, func(pattern string) bool { return strings.Contains(pattern, path.Base(dir)) })
-	if added = !w.dirs[dir] && (couldHold || named) && path.Base(dir) != ".git"; added {
-		w.dirs[dir] = true
+	if added = w.dirs[dir] == "" && (couldHold || named) && path.Base(dir) != ".git"; added {
+		w.dirs[dir] = w.folder.Abs(dir)
 	}
 	return added
 }
@@ -64,18 +67,38 @@ func (w *Watch) addFile(name string) {
 	}
 }
 
+// changedSince forgets the directories that have gone. It precedes and follows each call, so the work is shared out.
+func (w *Watch) changedSince(since time.Time) (changed []string) {
+	const share = 200
+	dirs := slices.Collect(maps.Keys(w.dirs))
+	times := make([]time.Time, len(dirs))
+	var looking errgroup.Group
+	looking.SetLimit(runtime.GOMAXPROCS(0))
+	for start := 0; start < len(dirs); start += share {
+		looking.Go(func() error {
+			for i := start; i < min(start+share, len(dirs)); i++ {
+				times[i] = disk.Changed(w.dirs[dirs[i]])
+			}
+			return nil
+		})
+	}
+	_ = looking.Wait() // none fails
+	for i, dir := range dirs {
+		if times[i].IsZero() {
+			delete(w.dirs, dir)
+		} else if !times[i].Before(since) {
+			changed = append(changed, dir)
+		}
+	}
+	return changed
+}
+
 // Written returns the paths of the secrets that would be covered now, and have been written
 // since the last call.
 func (w *Watch) Written() (found []string) {
 	since := w.looked.Add(-clockSlack)
 	w.looked = time.Now()
-	changed := slices.DeleteFunc(slices.Collect(maps.Keys(w.dirs)), func(dir string) bool {
-		at := disk.Changed(w.folder.Abs(dir))
-		if at.IsZero() {
-			delete(w.dirs, dir)
-		}
-		return at.Before(since)
-	})
+	changed := w.changedSince(since)
 	for i := 0; i < len(changed); i++ {
 		entries, _ := os.ReadDir(w.folder.Abs(changed[i])) // then the sandbox cannot list it either
 		for _, entry := range entries {
