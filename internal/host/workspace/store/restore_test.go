@@ -113,3 +113,19 @@ func TestBadDataStopsARestore(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatGitTracksIsSavedEvenInAFolderThatIsLeftOut(t *testing.T) {
+	f := newFixture(t)
+	const write = `for n in first later never; do echo %s > node_modules/a/$n; done`
+	f.sh(`git init -q; echo node_modules > .gitignore; mkdir -p node_modules/a;` + fmt.Sprintf(write, "old") + `; git add -f node_modules/a/first`)
+	first := f.save()
+	f.sh("git add -f node_modules/a/later")
+	later := f.save()
+	for c, want := range map[*Checkpoint]string{&first: "old\nnew\nnew", &later: "old\nold\nnew"} {
+		f.sh(fmt.Sprintf(write, "new"))
+		f.restore(*c, Scope{KeepGit: true})
+		if got := f.sh("cd node_modules/a; cat first later never"); got != want {
+			t.Errorf("%s: got %q, want %q", c.Name, got, want)
+		}
+	}
+}
