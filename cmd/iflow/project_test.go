@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"iflow/hack/scripted"
@@ -59,4 +60,14 @@ func TestTheSandboxCannotFillTheStoresDisk(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestIgnoreRulesPastTheLimitGetAWarning(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		full := strings.Repeat("#", 1<<20-1) + "\n"
+		w.write(".gitignore", full[1000:])
+		w.inside("true").exits(0).never("do not apply")
+		w.write(".gitignore", full+"private\n")
+		w.inside("true").exits(0).says(`the last rules of ".*/\.gitignore" do not apply`)
+	})
 }

@@ -148,7 +148,9 @@ func (w *Workspace) request(ctx context.Context, cfg *config.Config) (mounts.Req
 	looking.Go(func() error { return w.addRoot(&request) })
 	for i, folder := range w.Folders {
 		looking.Go(func() (err error) {
-			request.Folders[i], err = survey.Join(folder)
+			if request.Folders[i], err = survey.Join(folder); err == nil {
+				w.checkIgnoreFiles(ctx, request.Folders[i])
+			}
 			return err
 		})
 	}

@@ -26,15 +26,15 @@ type layer struct {
 	bytes int
 }
 
-// push returns l with an ignore file on top. l may be nil.
-func (l *layer) push(dir string, root *os.Root, name string) *layer {
-	top := &layer{dir: dir, under: l}
+// push returns l with an ignore file on top, and whether a part of that is left out. l may be nil.
+func (l *layer) push(dir string, root *os.Root, name string) (top *layer, cut bool) {
+	top = &layer{dir: dir, under: l}
 	if l != nil {
 		top.bytes = l.bytes
 	}
-	file := readFile(root, name, maxBytes-top.bytes)
+	file, cut := readFile(root, name, maxBytes-top.bytes)
 	top.patterns, top.bytes = parse(file), top.bytes+len(file)
-	return top
+	return top, cut
 }
 
 // match finds the last pattern of the topmost layer that names a path.
@@ -83,7 +83,11 @@ func (t Tree) load(r rules, dir *os.Root, has func(name string) bool) rules {
 		if !has(entry) {
 			return under
 		}
-		return under.push(r.dir, dir, name)
+		top, cut := under.push(r.dir, dir, name)
+		if cut && t.onCut != nil {
+			t.onCut(filepath.Join(dir.Name(), name))
+		}
+		return top
 	}
 	if t.Git {
 		if has(".git") {
@@ -112,28 +116,28 @@ func (t Tree) probe(r rules, dir *os.Root) rules {
 	})
 }
 
-// readFile returns the whole lines within the first limit bytes of an ignore
-// file. Like git, it finds nothing in a file that is unreadable or a symlink.
-func readFile(dir *os.Root, name string, limit int) string {
+// readFile returns the whole lines within the first limit bytes of an ignore file, and
+// whether it has more. Like git, it finds nothing in a file that is unreadable or a symlink.
+func readFile(dir *os.Root, name string, limit int) (_ string, cut bool) {
 	if info, err := dir.Lstat(name); err != nil || !info.Mode().IsRegular() {
-		return ""
+		return "", false
 	}
 	f, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return ""
+		return "", false
 	}
 	defer f.Close()
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return "" // it was replaced just now
+		return "", false // it was replaced just now
 	}
-	data, err := io.ReadAll(io.LimitReader(f, int64(limit)))
+	data, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
 	if err != nil {
-		return ""
+		return "", false
 	}
-	if len(data) == limit { // half a pattern could ignore more than the whole
-		data = data[:bytes.LastIndexByte(data, '\n')+1]
+	if cut = len(data) > limit; cut { // half a pattern could ignore more than the whole
+		data = data[:bytes.LastIndexByte(data[:limit], '\n')+1]
 	}
-	return strings.TrimPrefix(string(data), "\uFEFF")
+	return strings.TrimPrefix(string(data), "\uFEFF"), cut
 }
 
 // inherited returns the rules that dir gets from the directories above it, and

@@ -30,6 +30,9 @@ type Tree struct {
 	Excludes string
 	// Agent honours .iflowignore and .geminiignore.
 	Agent bool
+
+	// onCut, if set, hears of each ignore file that is not read to its end.
+	onCut func(path string)
 }
 
 // Ignores reports whether a path, or a directory above it in the tree, is ignored.

@@ -127,6 +127,35 @@ func TestIgnoreFilesShareOneBudget(t *testing.T) {
 	wantFiles(t, ignore.Tree{Root: open(t, dir), Git: true}, ".", "sub/c")
 }
 
+func TestRulesPastTheBudgetAreNamed(t *testing.T) {
+	half := strings.Repeat("#", 1<<19-1) + "\n"
+	for name, c := range map[string]struct {
+		files     map[string]string
+		top, want string
+	}{
+		"exactly the budget":      {map[string]string{".gitignore": half + half}, ".", ""},
+		"one rule more":           {map[string]string{".gitignore": half + half + "x"}, ".", ".gitignore"},
+		"along one path":          {map[string]string{".iflowignore": half, "a/b/.geminiignore": half + "x"}, ".", "a/b/.geminiignore"},
+		"side by side":            {map[string]string{"a/.gitignore": half + "x", "b/.gitignore": half + "x"}, ".", ""},
+		"in an ignored folder":    {map[string]string{".gitignore": "a", "a/.gitignore": half + half}, ".", ""},
+		"after git's own":         {map[string]string{".git/info/exclude": half, ".gitignore": half + "x"}, ".", ".gitignore"},
+		"above the tree":          {map[string]string{".git/HEAD": "", ".gitignore": half + half + "x", "a/file": ""}, "a", ".gitignore"},
+		"after one above the top": {map[string]string{".git/HEAD": "", ".gitignore": half, "a/.gitignore": half + "x"}, "a", "a/.gitignore"},
+	} {
+		dir := plant(t, c.files)
+		var files []string
+		for file := range c.files {
+			if file, _ = filepath.Rel(c.top, file); !strings.HasPrefix(file, "../") && !strings.HasPrefix(file, ".git/") {
+				files = append(files, file)
+			}
+		}
+		err := ignore.Tree{Root: open(t, filepath.Join(dir, c.top)), Git: true, Agent: true}.CheckSize(t.Context(), files, []string{".git"})
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), filepath.Join(dir, c.want)+`" do not apply`) {
+			t.Errorf("%s: got %v, want %q", name, err, c.want)
+		}
+	}
+}
+
 func TestDirectoryReplacedDuringWalk(t *testing.T) {
 	outside := plant(t, map[string]string{"secret": ""})
 	for name, swap := range map[string]func(string) error{
