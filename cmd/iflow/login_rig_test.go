@@ -30,7 +30,7 @@ var testBasic = base64.StdEncoding.EncodeToString([]byte(testUser + ":" + testTo
 // locked is a server on the loopback that demands a login over TLS.
 type locked struct {
 	// url is its own address. Through the host's proxy, it also plays every other host.
-	url string
+	url, proxy string
 
 	mu sync.Mutex
 	// seen has "METHOD HOST/PATH AUTHORIZATION" for each request.
@@ -71,6 +71,7 @@ func (w *world) locked(handler http.Handler) *locked {
 		}
 	}))
 	w.t.Cleanup(proxy.Close)
+	l.proxy = proxy.URL
 	file := w.write(filepath.Join(w.root, "locked.pem"), string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authority.Certificate.Raw})))
 	w.setenv("HTTPS_PROXY="+proxy.URL, "SSL_CERT_FILE="+file, "GIT_SSL_CAINFO="+file)
 	return l

@@ -33,6 +33,23 @@ func TestGitFetchesAndPushesWithoutTheCredential(t *testing.T) {
 	})
 }
 
+func TestAPushGoesThroughTheNamedProxy(t *testing.T) {
+	each(t, []target{local}, func(t *testing.T, w *world) {
+		f := w.webForge()
+		refusing := httptest.NewServer(http.NotFoundHandler())
+		t.Cleanup(refusing.Close)
+		const push = commitFunction + "commit fix && git push origin HEAD:fix"
+		w.setenv("HTTPS_PROXY=" + refusing.URL)
+		w.host("git config --global http.https://git.corp.example.proxy " + refusing.URL)
+		w.inside(push, "--allow-push", "fix", "--proxy", f.web.proxy).exits(0)
+		f.has("fix fix", "main first")
+
+		// Where none is named, git's own setting holds.
+		w.host("git config --global http.https://git.corp.example.proxy " + f.web.proxy)
+		w.inside("git push origin HEAD:other", "--allow-push", "other").exits(0)
+	})
+}
+
 func TestGitReachesOnlyTheRemotes(t *testing.T) {
 	each(t, []target{local}, func(_ *testing.T, w *world) {
 		f := w.webForge()

@@ -104,6 +104,19 @@ func (u *upstream) proxyFor(to link.Destination, plainHTTP bool) *url.URL {
 	return chosen
 }
 
+// NamedProxy reports whether the user has named a proxy to iflow, which then takes the place of
+// any other program's own. Via is that proxy, or nil if an address is to be reached directly.
+func (g *Gate) NamedProxy(address *url.URL) (via *url.URL, named bool) {
+	if g.config.Proxy.Value == "" && g.config.ProxyCommand.Value == "" {
+		return nil, false
+	}
+	to := destinationOf(address)
+	if via = g.upstream.proxyFor(link.Destination{Host: to.host, Port: to.port}, address.Scheme == "http"); via != nil {
+		via = &url.URL{Scheme: via.Scheme, User: via.User, Host: hostPort(via)} // programs differ on the usual port
+	}
+	return via, true
+}
+
 func (u *upstream) close() {
 	u.transport.CloseIdleConnections()
 	if u.command != nil {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -68,6 +69,24 @@ func TestTunnelsGoThroughTheProxy(t *testing.T) {
 		w.dialed = nil
 		if got := try(g, test.address); got != test.want || strings.Join(w.dialed, " ") != test.dialed {
 			t.Errorf("%+v: got %q by way of %q", test, got, w.dialed)
+		}
+	}
+}
+
+func TestTheProxyThatOtherProgramsAreToUse(t *testing.T) {
+	env := []string{"HTTPS_PROXY=other.test", "NO_PROXY=direct.test"}
+	for _, c := range []struct {
+		config     Config
+		host, want string
+	}{
+		{Config{Env: env}, "a.test", "<nil> false"},
+		{Config{Env: env, Proxy: Entry{Value: "me:secret@proxy.test"}}, "a.test", "http://me:secret@proxy.test:80 true"},
+		{Config{Env: env, Proxy: Entry{Value: "proxy.test"}}, "direct.test", "<nil> true"},
+		{Config{Env: env, Proxy: Entry{Value: "proxy.test"}}, "localhost:8443", "<nil> true"},
+		{Config{Env: env, ProxyCommand: Entry{Value: "filter"}}, "direct.test", "http://localhost:0 true"},
+	} {
+		if got := fmt.Sprint(new(world).gate(t, c.config).NamedProxy(&url.URL{Scheme: "https", Host: c.host})); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.host, got, c.want)
 		}
 	}
 }

@@ -38,7 +38,7 @@ func (b *Sandbox) impliedLogins() []project.Grant {
 func (b *Sandbox) findRemotes() (*login.Login, error) {
 	cfg, writable := b.Config, b.writable()
 	access, err := remotes.New(remotes.Config{Project: b.project, UserGit: gitdir.UserConfig(context.Background(), writable),
-		Env: cfg.HostEnv(), Writable: writable, Push: cfg.Flags.Push, ForcePush: cfg.Flags.ForcePush})
+		Env: cfg.HostEnv(), NamedProxy: b.gate.NamedProxy, Writable: writable, Push: cfg.Flags.Push, ForcePush: cfg.Flags.ForcePush})
 	if err != nil {
 		return nil, err
 	}

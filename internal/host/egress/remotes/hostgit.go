@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -65,6 +66,23 @@ func newHostGit(env, writable []string, user gitdir.Config) (g hostGit, err erro
 func (g hostGit) with(config gitdir.Config, env ...string) hostGit {
 	g.config, g.env = slices.Concat(g.config, config), slices.Concat(g.env, env)
 	return g
+}
+
+// through has git reach a mirror's remote as the gate does, if the user has named a proxy to iflow.
+func (g hostGit) through(namedProxy func(*url.URL) (*url.URL, bool), to address) hostGit {
+	if to.web == nil {
+		return g
+	}
+	via, named := namedProxy(to.web)
+	if !named {
+		return g
+	}
+	var proxy string // empty for none
+	if via != nil {
+		proxy = strings.Replace(via.String(), "socks5://", "socks5h://", 1) // the proxy looks names up, as it does for the gate
+	}
+	// A remote's own setting prevails over http.proxy, and the gate has applied NO_PROXY.
+	return g.with(gitdir.Config{{Section: "remote", Subsection: "origin", Name: "proxy", Value: proxy}}, "NO_PROXY=", "no_proxy=")
 }
 
 func (g hostGit) command(ctx context.Context, args ...string) *exec.Cmd {

@@ -9,6 +9,7 @@ package remotes
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"strings"
 	"sync"
 
@@ -29,6 +30,8 @@ type Config struct {
 	UserGit gitdir.Config
 	// Env is the host's own environment.
 	Env []string
+	// NamedProxy is [egress.Gate.NamedProxy].
+	NamedProxy func(address *url.URL) (via *url.URL, named bool)
 	// Writable lists the folders that a sandbox can change. No configuration of theirs
 	// is obeyed, and no program run.
 	Writable []string
@@ -78,7 +81,7 @@ func New(config Config) (_ *Access, err error) {
 		return nil, login.Unusable(Name, err)
 	}
 	for _, e := range a.endpoints {
-		e.mirror = newMirror(a.git, config.Project.Record("remotes"), e.address, scopes.Repository)
+		e.mirror = newMirror(a.git.through(config.NamedProxy, e.address), config.Project.Record("remotes"), e.address, scopes.Repository)
 		a.Login.Notes = append(a.Login.Notes, fmt.Sprintf("the remote %q is %s, where git can %s", e.name(), e.address, a.permissions.at(e)))
 	}
 	a.Login.Notes = append(a.Login.Notes, passedOver...)
