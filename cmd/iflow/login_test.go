@@ -145,7 +145,8 @@ func TestALoginThatCannotWork(t *testing.T) {
 		// The real server is checked.
 		server := w.corp(url + `"command": "echo $SECRET"`)
 		w.setenv("SSL_CERT_FILE=")
-		r := w.inside("curl -sS https://api.corp.example/a", "--login", "corp").says("unknown authority\nhint: .*SSL_CERT_FILE")
+		r := w.inside("curl -sS https://api.corp.example/a", "--login", "corp").says("unknown authority\nhint: .*SSL_CERT_FILE").
+			says(`the login corp could not send: GET https://api.corp.example/a \(1\)`).never("corp signed")
 		r.check(server.requests() == "", "the server saw %s", server.requests())
 	})
 }

@@ -42,6 +42,7 @@ type decision struct {
 	Login  string `json:"login,omitempty"`
 	Method string `json:"method,omitempty"`
 	Status int    `json:"status,omitempty"`
+	Unsent bool   `json:"unsent,omitempty"`
 }
 
 // Summary counts the connections of a run by destination, the commonest first.
@@ -63,6 +64,9 @@ type LoginUses struct {
 	Refused     []Tally `json:"refused,omitempty"`
 	MoreUsed    int     `json:"moreUsed,omitempty"`
 	MoreRefused int     `json:"moreRefused,omitempty"`
+	// Unsent were allowed, but never left the host.
+	Unsent     []Tally `json:"unsent,omitempty"`
+	MoreUnsent int     `json:"moreUnsent,omitempty"`
 }
 
 // Tally is one destination of a [Summary].
@@ -81,7 +85,7 @@ func (g *Gate) Summary() Summary {
 	s := Summary{Reached: l.reached.sorted(), Refused: l.refused.sorted(), MoreReached: l.reached.more, MoreRefused: l.refused.more}
 	for _, name := range slices.Sorted(maps.Keys(l.logins)) {
 		c := l.logins[name]
-		s.Logins = append(s.Logins, LoginUses{name, c.reached.sorted(), c.refused.sorted(), c.reached.more, c.refused.more})
+		s.Logins = append(s.Logins, LoginUses{name, c.reached.sorted(), c.refused.sorted(), c.reached.more, c.refused.more, c.unsent.sorted(), c.unsent.more})
 	}
 	return s
 }
@@ -97,7 +101,7 @@ type ledger struct {
 	err    error
 }
 
-type counts struct{ reached, refused tallies }
+type counts struct{ reached, refused, unsent tallies }
 
 // record reports whether the destination is new to its list.
 func (l *ledger) record(d decision, refusal *link.Refusal, err error) (first bool) {
@@ -120,7 +124,7 @@ func (l *ledger) firstFailure(destination string) bool {
 
 // recordUse is record for a request.
 func (l *ledger) recordUse(use login.Use) (first bool) {
-	d := decision{Destination: use.URL, Allowed: use.Refusal == nil, Login: use.Login, Method: use.Method, Status: use.Status}
+	d := decision{Destination: use.URL, Allowed: use.Refusal == nil, Login: use.Login, Method: use.Method, Status: use.Status, Unsent: use.Unsent}
 	if err := cmp.Or(use.Refusal, use.Failure); err != nil {
 		d.Reason = hint.Inline(err)
 	}
@@ -137,7 +141,10 @@ func (l *ledger) enter(d decision, c *counts, label string) (first bool) {
 	if d.Version, d.Time = logVersion, time.Now().UTC(); l.path != "" {
 		l.err = cmp.Or(l.err, appendLine(l.path, d))
 	}
-	if d.Allowed {
+	switch {
+	case d.Unsent:
+		return c.unsent.count(label, "")
+	case d.Allowed:
 		return c.reached.count(label, "")
 	}
 	return c.refused.count(label, d.Remedy)

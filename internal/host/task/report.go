@@ -136,6 +136,7 @@ func (r *Report) String() string {
 	add("refused", describeTallies(r.Network.Refused, r.Network.MoreRefused))
 	for _, uses := range r.Network.Logins {
 		add("the login "+uses.Name+" signed", describeTallies(uses.Used, uses.MoreUsed))
+		add("the login "+uses.Name+" could not send", describeTallies(uses.Unsent, uses.MoreUnsent))
 		add("the login "+uses.Name+" refused", describeTallies(uses.Refused, uses.MoreRefused))
 	}
 	for _, push := range r.Pushes {

@@ -79,6 +79,8 @@ type Use struct {
 	URL string
 	// Status is that of the answer.
 	Status int
+	// Unsent is set if it was to be passed on, and no connection to the server was made for it.
+	Unsent bool
 	// Refusal says which rule has refused it, and Failure why the server or the
 	// credential has failed. Either may carry a hint.
 	Refusal, Failure error

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/http/httputil"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link/relay"
@@ -102,7 +104,8 @@ func (p *Proxy) pass(w http.ResponseWriter, r *http.Request, claim Claim, path p
 			return fmt.Errorf("the parameter %s could take the place of its credential or its rule", name)
 		}
 	}
-	r = r.Clone(r.Context())
+	var connected atomic.Bool // which includes the TLS handshake
+	r = r.Clone(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}))
 	r.URL = &url.URL{Scheme: claim.URL.Scheme, Host: claim.URL.Host, RawPath: path.escaped, RawQuery: r.URL.RawQuery}
 	r.URL.Path, _ = url.PathUnescape(path.escaped) // each segment has been
 	r.Host, r.Trailer = "", nil
@@ -130,7 +133,7 @@ func (p *Proxy) pass(w http.ResponseWriter, r *http.Request, claim Claim, path p
 		},
 		Transport: signing{p.Transport, claim, use}, FlushInterval: -1, ErrorLog: relay.Silent,
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			if r.Context().Err() == nil {
+			if use.Unsent = !connected.Load(); r.Context().Err() == nil {
 				use.Failure = fmt.Errorf("the login %s: %s", claim.Name, claim.Redact(err.Error()))
 				http.Error(w, "iflow: "+plain.Text(use.Failure.Error()), http.StatusBadGateway)
 			}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"iflow/internal/shared/link/relay"
 )
 
 const token = "tok-0123456789abcdef"
@@ -113,6 +115,24 @@ func TestARefusedCredentialIsRenewedOnce(t *testing.T) {
 	}
 	if fetched != 2 {
 		t.Errorf("the sandbox has had the credential fetched %d times", fetched)
+	}
+}
+
+func TestARequestIsUnsentOnlyWithoutAConnection(t *testing.T) {
+	upstream := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	upstream.Config.ErrorLog = relay.Silent
+	upstream.StartTLS()
+	defer upstream.Close()
+	address, _ := url.Parse(upstream.URL)
+	l := &Login{Name: "corp", Rules: []Rule{{URL: address, Credential: Fixed(Bearer(token), "", ""), Routes: []Route{Reads}}}}
+	// The one does not trust the server. The other gets no answer from it, but has sent the credential.
+	for transport, unsent := range map[http.RoundTripper]bool{new(http.Transport): true, upstream.Client().Transport: false} {
+		var use Use
+		proxy := Proxy{Transport: transport, Record: func(u Use) { use = u }}
+		proxy.Serve(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, upstream.URL+"/a", nil), []Claim{{l, &l.Rules[0]}}, nil)
+		if use.Failure == nil || use.Unsent != unsent {
+			t.Errorf("got %+v, want a failure with Unsent %v", use, unsent)
+		}
 	}
 }
 
