@@ -142,14 +142,7 @@ func (a *app) accept(ctx context.Context, cfg *config.Config, held *stage.Held, 
 	if len(items) == 0 {
 		return hint.Errorf("%w: no change is held at %q", task.ErrInput, options.paths).Try("iflow changes diff shows those that are")
 	}
-	conflicts, err := held.Conflicts(ctx, items)
-	if err == nil && len(conflicts) > 0 && !options.force {
-		err = hint.Errorf("nothing was applied: %q would replace your own version", conflicts[0].Name).Try("name the other paths after the ID, or pass --force")
-	}
-	if err == nil {
-		err = held.Accept(ctx, items)
-	}
-	if err != nil {
+	if err := held.Accept(ctx, items, options.force); err != nil {
 		return err
 	}
 	for _, item := range items {

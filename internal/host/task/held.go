@@ -9,7 +9,6 @@ import (
 	"iflow/internal/host/config"
 	"iflow/internal/host/workspace"
 	"iflow/internal/host/workspace/stage"
-	"iflow/internal/shared/hint"
 )
 
 // Held is the changes that did not land from a run that has ended. Its text is not
@@ -63,17 +62,7 @@ func (h Held) Accept(ctx context.Context) error {
 		return err
 	}
 	defer t.Close()
-	return t.Apply(ctx, "iflow changes apply "+h.ID, func() error {
-		items := h.work.Held.Items()
-		conflicts, err := h.work.Held.Conflicts(ctx, items)
-		if err != nil {
-			return err
-		} else if len(conflicts) > 0 {
-			return hint.Errorf("nothing was applied: %q would replace your own version", conflicts[0].Name).
-				Try("run iflow changes apply %s in a terminal, with the other paths or --force", h.ID)
-		}
-		return h.work.Held.Accept(ctx, items)
-	})
+	return t.Apply(ctx, "iflow changes apply "+h.ID, func() error { return h.work.Held.Accept(ctx, h.work.Held.Items(), false) })
 }
 
 // Discard deletes them.

@@ -210,8 +210,8 @@ func (h *Held) each(ctx context.Context, items []Item, visit func(Item, *tree.Tr
 	return nil
 }
 
-// Conflicts returns those of some items that would replace what the user has made.
-func (h *Held) Conflicts(ctx context.Context, items []Item) (conflicts []Item, err error) {
+// conflicts returns those of some items that would replace what the user has made.
+func (h *Held) conflicts(ctx context.Context, items []Item) (conflicts []Item, err error) {
 	err = h.each(ctx, items, func(item Item, folder *tree.Tree) error {
 		if item.Replaces || !item.Adds && folder.At(item.Name) != item.Was {
 			conflicts = append(conflicts, item)
@@ -221,8 +221,14 @@ func (h *Held) Conflicts(ctx context.Context, items []Item) (conflicts []Item, e
 	return conflicts, err
 }
 
-// Accept makes some of the changes, whatever they replace.
-func (h *Held) Accept(ctx context.Context, items []Item) error {
+// Accept makes some of the changes. Unless force is set, it makes none if one would replace what the user has made.
+func (h *Held) Accept(ctx context.Context, items []Item, force bool) error {
+	if conflicts, err := h.conflicts(ctx, items); err != nil {
+		return err
+	} else if len(conflicts) > 0 && !force {
+		return hint.Errorf("nothing was applied: %q would replace your own version", conflicts[0].Name).
+			Try("run iflow changes apply %s in a terminal, with the other paths or --force", filepath.Base(h.dir))
+	}
 	err := h.each(ctx, items, func(item Item, folder *tree.Tree) error {
 		c, err := h.change(item, folder)
 		if err == nil && (c.Kind != tree.Absent || folder.At(c.Name).Kind != tree.Absent) {

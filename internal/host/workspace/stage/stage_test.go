@@ -37,11 +37,14 @@ func TestTheUsersVersionWinsAndTheAgentsIsHeld(t *testing.T) {
 	work := f.work()
 	var shown strings.Builder
 	f.must(work.Diff(t.Context(), f.newCare(), &shown))
-	conflicts, err := work.Held.Conflicts(t.Context(), work.Held.Items())
+	conflicts, err := work.Held.conflicts(t.Context(), work.Held.Items())
 	if !strings.Contains(shown.String(), "-mine\n+theirs\n") || len(conflicts) != 1 || err != nil {
 		t.Errorf("%d conflicts, %v:\n%s", len(conflicts), err, &shown)
 	}
-	f.must(work.Held.Accept(t.Context(), work.Held.Items()))
+	if err := work.Held.Accept(t.Context(), conflicts, false); err == nil || !strings.Contains(err.Error(), "iflow changes apply "+work.ID) {
+		t.Errorf("without force, got %v", err)
+	}
+	f.must(work.Held.Accept(t.Context(), work.Held.Items(), true))
 	f.user("grep theirs a")
 }
 
@@ -323,7 +326,7 @@ func TestWhatIsHeldSurvives(t *testing.T) {
 	}
 	f.call(`mkdir .iflow; echo odd > .iflow/$(printf 'a\377')`)
 	held := f.work().Held
-	f.must(held.Accept(t.Context(), held.Items()))
+	f.must(held.Accept(t.Context(), held.Items(), true))
 	f.user("grep theirs2 a; grep theirs1 a.~1~; grep odd .iflow/*")
 	if f.call("true"); len(f.Refused()) > 0 {
 		t.Errorf("the run still names %v", f.Refused())
