@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +17,7 @@ import (
 	"iflow/internal/host/task/roster"
 	"iflow/internal/host/workspace"
 	"iflow/internal/host/workspace/stage"
+	"iflow/internal/host/workspace/store"
 	"iflow/internal/host/workspace/workcopy"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
@@ -28,6 +31,36 @@ type waiting struct {
 	work      *stage.Work
 	// task is the name of the one that it belongs to, if any. elsewhere is that one's folder, if it is not the working directory.
 	task, elsewhere string
+}
+
+func (w waiting) name() string { return cmp.Or(w.task, w.id) }
+
+// mark ends its line in the list. Restored returns when files were last undone or restored.
+func (w waiting) mark(restored func() time.Time) string {
+	switch {
+	case w.work == nil || w.work.Applied.IsZero():
+		return ""
+	case restored().After(w.work.Applied):
+		return "  (applied, but an undo or a restore has followed)"
+	}
+	return "  (applied)"
+}
+
+func (w waiting) discard() error {
+	if w.copy != nil {
+		return w.copy.Discard()
+	}
+	return w.work.Discard()
+}
+
+func lastRestore(cfg *config.Config) (at time.Time) {
+	checkpoints := workspace.OpenStore(cfg)
+	defer checkpoints.Close()
+	list, _ := checkpoints.List() // then none is known
+	if i := slices.IndexFunc(list, func(c store.Checkpoint) bool { return c.Tool == store.BeforeRestore }); i >= 0 {
+		at = list[i].Time
+	}
+	return at
 }
 
 func listWaiting(cfg *config.Config) (all []waiting, err error) {
@@ -106,8 +139,9 @@ func findWaiting(cfg *config.Config, id string) (waiting, error) {
 func newChangesCommand(a *app) *cobra.Command {
 	list := a.configured("list", "Show the work that waits, newest first", cobra.NoArgs, func(cfg *config.Config, _ []string) error {
 		all, err := listWaiting(cfg)
+		restored := sync.OnceValue(func() time.Time { return lastRestore(cfg) })
 		for _, w := range all {
-			a.say("%s  %s  %s", w.id, task.Ago(w.time), w.where)
+			a.say("%s  %s  %s%s", w.id, task.Ago(w.time), w.where, w.mark(restored))
 		}
 		return err
 	})
@@ -132,10 +166,11 @@ func newChangesCommand(a *app) *cobra.Command {
 		return workspace.New(workspace.Options{Config: cfg, Notices: task.NewNotices(cfg, a)}).Review(ctx, w.work, a.diffOutput())
 	})
 	discard := onWaiting("discard [ID|TASK]", "Delete it", cobra.MaximumNArgs(1), func(_ context.Context, _ *config.Config, w waiting, _ []string) error {
-		if w.copy != nil {
-			return w.copy.Discard()
+		err := w.discard()
+		if err == nil {
+			a.say("Discarded %s.", w.name())
 		}
-		return w.work.Discard()
+		return err
 	})
 
 	var options applyOptions

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -48,13 +47,13 @@ func (a *app) apply(ctx context.Context, cfg *config.Config, w waiting, options 
 	if err != nil {
 		return err
 	}
-	subject := "iflow changes apply " + cmp.Or(w.task, w.id)
+	subject := "iflow changes apply " + w.name()
 	if lands {
 		err = t.Bring(ctx, subject, w.work, func(s *stage.Stage, under stage.Landing) error {
 			if options.branch != "" {
 				return a.branchCopy(ctx, s, options.branch, under)
 			} else if isCopy {
-				return a.applyCopy(ctx, s, cmp.Or(w.task, w.id), options, under)
+				return a.applyCopy(ctx, s, w.name(), options, under)
 			}
 			s.AnyBranch = options.force
 			return s.Sync(ctx, stage.Last, under)

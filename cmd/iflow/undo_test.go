@@ -80,11 +80,15 @@ func TestWorkspaceCopy(t *testing.T) {
 
 	w.write("README.md", "mine\n")
 	w.run("changes", "apply").exits(1).prints(`README.md \(changed since\)`).check(!w.exists("new"), "a part was applied")
+	w.run("changes", "list").prints(id).never("applied")
 	w.run("changes", "apply", "--branch", "work").exits(0).check(w.host("git fsck && git show work:new") == "new", "the branch lacks the work")
+	w.run("changes", "list").prints(id + `.*\(applied\)$`)
 	w.host("git checkout README.md")
 	w.run("changes", "apply").exits(0).check(w.exists("new") && !w.exists(".git/hooks/pre-commit"), "want the files and no hook")
+	w.run("changes", "list").prints(id + `.*\(applied\)$`)
 	w.run("undo", "--yes").exits(0).check(!w.exists("new"), "applying cannot be undone")
-	w.run("changes", "discard", id).exits(0)
+	w.run("changes", "list").prints(`\(applied, but an undo or a restore has followed\)$`)
+	w.run("changes", "discard", id).exits(0).prints("^Discarded " + id)
 	w.run("changes", "list").exits(0).never(id)
 }
 

@@ -17,6 +17,7 @@ import (
 // the sandbox has left uncommitted becomes one more commit, and Branch returns the number of its files.
 func (s *Stage) Branch(ctx context.Context, name string, under Landing) (uncommitted int, err error) {
 	defer s.tell()
+	defer func() { s.noteApplied(err) }()
 	git, err := s.scanCopy(ctx)
 	if err != nil || git == nil {
 		return 0, cmp.Or(err, repo.ErrNoCommit)

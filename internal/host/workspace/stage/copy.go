@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"time"
 
 	"iflow/internal/host/workspace/stage/internal/repo"
 	"iflow/internal/host/workspace/stage/internal/tree"
@@ -46,6 +47,7 @@ type Applied struct {
 // Apply merges a copy's files into the folders, and adds its commits to the branch that the user is on.
 func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Applied, err error) {
 	defer s.tell()
+	defer func() { s.noteApplied(err) }()
 	git, err := s.scanCopy(ctx)
 	if err != nil {
 		return done, err
@@ -91,6 +93,13 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 		}
 		return s.saveApplied(earlier, now, landings)
 	}, true)
+}
+
+// noteApplied follows an attempt to apply the copy. [Stage.Close] stores it.
+func (s *Stage) noteApplied(failure error) {
+	if failure == nil {
+		s.record.Applied = time.Now()
+	}
 }
 
 // landCopy first records that a kill could leave drafts and locks in the folders.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/docker/go-units"
 	"golang.org/x/sync/errgroup"
@@ -110,7 +111,7 @@ func (w *Work) Resume(care Care) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.record.Running = true
+	s.record.Running, s.record.Applied = true, time.Time{}
 	if err := s.saveRecord(); err != nil {
 		s.Release()
 		return nil, err

@@ -49,6 +49,8 @@ type record struct {
 	// Applying is set while a copy is written to the folders.
 	Applying bool  `json:"applying,omitempty"`
 	Label    Label `json:"label,omitzero"`
+	// Applied is when a copy's work was brought to the folders, unless it has been taken up since.
+	Applied time.Time `json:"applied,omitzero"`
 }
 
 // Label says what a copy is for.
@@ -318,6 +320,8 @@ type Work struct {
 	Held *Held
 	// Copy is set for a run on one.
 	Copy bool
+	// Applied is when a copy was applied, as files or as a branch, unless a run has gone on in it since.
+	Applied time.Time
 	Label
 
 	shelf Shelf
@@ -333,7 +337,7 @@ func (sh Shelf) List() (all []*Work, err error) {
 	}
 	for _, dir := range sh.stages() {
 		if r := peek(dir); r.Unlanded {
-			byID[r.ID] = &Work{Dir: Place{Dir: dir}.mirror(r.Folders[0]), stage: dir, Time: r.Time, Copy: r.Use == Copy, Label: r.Label}
+			byID[r.ID] = &Work{Dir: Place{Dir: dir}.mirror(r.Folders[0]), stage: dir, Time: r.Time, Copy: r.Use == Copy, Applied: r.Applied, Label: r.Label}
 		}
 	}
 	for id, w := range byID {
