@@ -42,6 +42,12 @@ func (s stored) waiting(doing string) (done func()) {
 	return task.NewNotices(s.cfg, s.app).Waiting(s.store.Progress(doing))
 }
 
+// listingKey ends a list of checkpoints, whose labels could be read as what each has already saved.
+const listingKey = `
+The newest is first. One that names a tool has the files as they were just before that call.
+iflow checkpoint diff NUMBER shows what has changed since, and iflow checkpoint restore NUMBER goes back.
+`
+
 func newCheckpointCommand(a *app) *cobra.Command {
 	var asJSON bool
 	list := a.onStore("list", "Show the checkpoints, newest first", cobra.NoArgs, func(s stored, _ context.Context, _ []string) error {
@@ -50,8 +56,10 @@ func newCheckpointCommand(a *app) *cobra.Command {
 		case err != nil:
 		case asJSON:
 			err = json.NewEncoder(a.out).Encode(list)
-		default:
+		case len(list) == 0:
 			_, err = io.WriteString(a.out, task.Listing(s.cfg, list))
+		default:
+			_, err = io.WriteString(a.out, task.Listing(s.cfg, list)+listingKey)
 		}
 		return err
 	})

@@ -447,7 +447,7 @@ func TestTerminalCommands(t *testing.T) {
 			{"/bug a&b c", `http://b.test/\?t=a%26b%20c&i=Version`},
 			{"/theme github light", "theme is now"},
 			{"/editor nonesuch", "not found"},
-			{"/restore all", `-start\n +Before: one\n +Taken: before a prompt`},
+			{"/restore all", `-start\n +Prompt or command: one\n +Taken: before it began`},
 			{"/chat save mine", "Saved"},
 			{"/compress", "too short|was compressed"},
 			{"/clear", "a new conversation"},

@@ -55,7 +55,7 @@ func Excerpt(cfg *config.Config, list []store.Checkpoint, wanted func(store.Chec
 func occasion(c store.Checkpoint) (label, text string) {
 	switch c.Tool {
 	case store.Start:
-		return "Taken", "before a prompt or command"
+		return "Taken", "before it began"
 	case store.End:
 		return "Taken", "after a prompt or command"
 	case store.Manual:
@@ -74,6 +74,10 @@ func subjectLabel(c store.Checkpoint) string {
 		return "Command"
 	case c.Tool == store.Manual:
 		return "Label"
+	case c.Tool == store.BeforeRestore:
+		return "Going back to"
+	case c.Tool == store.Start:
+		return "Prompt or command"
 	}
 	return "Before"
 }
