@@ -35,15 +35,30 @@ type waiting struct {
 
 func (w waiting) name() string { return cmp.Or(w.task, w.id) }
 
+func (w waiting) former() bool { return w.work != nil && w.work.Former }
+
 // mark ends its line in the list. Restored returns when files were last undone or restored.
 func (w waiting) mark(restored func() time.Time) string {
 	switch {
+	case w.former():
+		return "  (from an earlier folder at this path)"
 	case w.work == nil || w.work.Applied.IsZero():
 		return ""
 	case restored().After(w.work.Applied):
 		return "  (applied, but an undo or a restore has followed)"
 	}
 	return "  (applied)"
+}
+
+// checkFolder fails if the work is for an earlier folder at the project's path, unless the user says that the project is the same.
+func (w waiting) checkFolder(cfg *config.Config, sameProject bool) error {
+	if w.work == nil {
+		return nil
+	}
+	if sameProject {
+		w.work.SameProject(cfg.Project.Dir)
+	}
+	return w.work.CheckFolder()
 }
 
 func (w waiting) discard() error {
@@ -63,6 +78,10 @@ func lastRestore(cfg *config.Config) (at time.Time) {
 	return at
 }
 
+func formerCopies(cfg *config.Config) []*stage.Work {
+	return workspace.Shelf(cfg).Former(cfg.Project.Dir)
+}
+
 func listWaiting(cfg *config.Config) (all []waiting, err error) {
 	copies, err := workspace.Copies(cfg).List()
 	if err != nil {
@@ -72,7 +91,7 @@ func listWaiting(cfg *config.Config) (all []waiting, err error) {
 		all = append(all, waiting{id: c.ID, where: c.Dir(), time: c.Base.Time, copy: c})
 	}
 	works, err := workspace.Shelf(cfg).List()
-	for _, w := range works {
+	for _, w := range append(works, formerCopies(cfg)...) {
 		where := w.Dir
 		if held := w.Held.Items(); len(held) > 0 {
 			where += fmt.Sprintf("  held: %q", held[0].Name)
@@ -103,7 +122,7 @@ func (a *app) findNamed(cmd *cobra.Command, cfg *config.Config, name string) (*c
 	}
 	if err != nil {
 		return nil, waiting{}, err
-	} else if !task.HasCopy(cfg, entry.Copy) {
+	} else if !task.HasCopy(cfg, entry.Copy) && !slices.ContainsFunc(formerCopies(cfg), func(w *stage.Work) bool { return w.ID == entry.Copy }) {
 		return nil, waiting{}, hint.Errorf("the task %s has no copy: it has not started, or that has been discarded", name).Try("see iflow task list")
 	}
 	w, err := findWaiting(cfg, entry.Copy)
@@ -112,12 +131,13 @@ func (a *app) findNamed(cmd *cobra.Command, cfg *config.Config, name string) (*c
 }
 
 // findWaiting takes a task's name, or the start of an ID, which may be empty if there is only one.
+// A copy from an earlier folder must be named, since it may be another project's.
 func findWaiting(cfg *config.Config, id string) (waiting, error) {
 	all, err := listWaiting(cfg)
 	if err == nil && len(all) == 0 {
 		return waiting{}, errors.New("no work is waiting in this project")
 	}
-	fits := func(w waiting) bool { return strings.HasPrefix(w.id, id) }
+	fits := func(w waiting) bool { return strings.HasPrefix(w.id, id) && (id != "" || !w.former()) }
 	if named := func(w waiting) bool { return id != "" && w.task == id }; slices.ContainsFunc(all, named) {
 		fits = named
 	}
@@ -126,12 +146,14 @@ func findWaiting(cfg *config.Config, id string) (waiting, error) {
 		return waiting{}, err
 	case len(all) == 1:
 		return all[0], nil
+	case len(all) == 0 && id == "":
+		err = errors.New("only the work of an earlier folder at this path is waiting")
 	case len(all) == 0:
 		err = fmt.Errorf("no task or waiting work is called %q", id)
 	case id == "":
 		err = fmt.Errorf("the work of %d runs is waiting", len(all))
 	default:
-		err = fmt.Errorf("%d IDs begin with %q", len(all), id)
+		err = fmt.Errorf("%q fits the work of %d runs", id, len(all))
 	}
 	return waiting{}, hint.Or(err, "name one from iflow changes list")
 }
@@ -159,8 +181,11 @@ func newChangesCommand(a *app) *cobra.Command {
 			return do(cmd.Context(), cfg, w, args[1:])
 		})
 	}
+	var sameProject bool
 	diff := onWaiting("diff [ID|TASK]", "Show what it would change", cobra.MaximumNArgs(1), func(ctx context.Context, cfg *config.Config, w waiting, _ []string) error {
-		if w.copy != nil {
+		if err := w.checkFolder(cfg, sameProject); err != nil {
+			return err
+		} else if w.copy != nil {
 			return w.copy.Diff(ctx, a.diffOutput())
 		}
 		return workspace.New(workspace.Options{Config: cfg, Notices: task.NewNotices(cfg, a)}).Review(ctx, w.work, a.diffOutput())
@@ -175,6 +200,9 @@ func newChangesCommand(a *app) *cobra.Command {
 
 	var options applyOptions
 	apply := onWaiting("apply [ID|TASK [PATH...]]", "Bring it into the project", cobra.ArbitraryArgs, func(ctx context.Context, cfg *config.Config, w waiting, named []string) error {
+		if err := w.checkFolder(cfg, sameProject); err != nil {
+			return err
+		}
 		options.paths = named
 		return a.apply(ctx, cfg, w, options)
 	})
@@ -182,5 +210,8 @@ func newChangesCommand(a *app) *cobra.Command {
 	apply.Flags().BoolVar(&options.markers, "markers", false, "Where you have changed the same lines, write both versions into the file.")
 	apply.Flags().BoolVar(&options.force, "force", false, "Overwrite your own changes where they conflict.")
 	apply.MarkFlagsMutuallyExclusive("markers", "branch")
+	for _, cmd := range []*cobra.Command{diff, apply} {
+		cmd.Flags().BoolVar(&sameProject, stage.SameProjectFlag, false, "Take this folder for the one that a copy was made from, after a restore from a backup or a new clone.")
+	}
 	return newGroup("changes", "Review work that has not reached the project", list, diff, apply, discard)
 }

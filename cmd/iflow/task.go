@@ -20,8 +20,11 @@ import (
 // newTaskCommand has the commands that look at tasks. task_start.go has those that work on them.
 func newTaskCommand(a *app) *cobra.Command {
 	var asJSON, follow bool
-	list := a.onRoster("list", "Show each task's state, changes, cost, age and prompt", cobra.NoArgs, func(_ *cobra.Command, tasks roster.Roster, _ []string) error {
-		entries, err := tasks.List()
+	list := a.configured("list", "Show each task's state, changes, cost, age and prompt", cobra.NoArgs, func(cfg *config.Config, _ []string) error {
+		entries, err := roster.Of(cfg.Project).List()
+		if len(entries) == 0 && formerCopies(cfg) != nil {
+			a.warn("an earlier folder at this path has left work in a copy\nhint: see iflow changes list")
+		}
 		return errors.Join(a.showTasks(entries, asJSON), err)
 	})
 	list.Flags().BoolVar(&asJSON, "json", false, "Print JSON in place of a table.")

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"iflow/hack/scripted"
+	"iflow/internal/host/disk"
 )
 
 func TestTwoTasksEditOneFileOfANodeProject(t *testing.T) {
@@ -48,6 +49,36 @@ func TestTwoTasksEditOneFileOfANodeProject(t *testing.T) {
 			w.run("undo", "--yes").exits(0).check(w.host(state) == "double sums first 1", "got %q", w.host(state))
 		}
 		w.run("changes", "apply", "double").exits(0).prints("applied already")
+	})
+}
+
+func TestATasksWorkOutlivesItsFolder(t *testing.T) {
+	each(t, []target{local}, func(t *testing.T, w *world) {
+		if disk.Identity(w.project) == "" {
+			t.Skip("this file system cannot tell one folder from another at its path")
+		}
+		w.host("seq 20 > n; git add n; git commit -qm lines")
+		w.cast(map[string][]scripted.Step{"it": shellThenDone("sed -i.x 1s/.*/theirs/ n; rm n.x; git commit -qam theirs; echo new > loose")})
+		w.run("task", "start", "--yolo", "--from", w.taskFile("it")).exits(0)
+		w.host(`p=$PWD; cd ..; mv "$p" old; git clone -q old "$p"; cd "$p"; git config user.name Me; git config user.email me@example.invalid
+			sed -i.x 20s/.*/mine/ n; rm n.x; git commit -qam mine`)
+
+		before := w.fingerprint()
+		w.run("task", "list").exits(0).says("an earlier folder at this path")
+		w.run("changes", "list").prints(`task it .*\(from an earlier folder at this path\)$`)
+		w.run("changes", "discard").exits(1).says("only the work of an earlier folder")
+		for _, command := range [][]string{{"diff", "it"}, {"apply", "it"}, {"apply", "it", "--force"}, {"apply", "it", "--branch", "it"}, {"apply", "it", "loose"}} {
+			w.run(append([]string{"changes"}, command...)...).exits(1).says("no longer the folder that the copy was made from.*\nhint: .*--same-project")
+		}
+		// From the folder that was moved, it would land in one that no checkpoint covers.
+		w.host(`cd ../old && ! ` + w.program + ` changes apply it --same-project`)
+		w.run("changes", "diff", "it", "--same-project").exits(0).prints(`^\+theirs$`).never("^.mine").check(w.fingerprint() == before, "the folder has changed")
+
+		const state = `echo $(git log --format=%s; grep '[a-z]' n; git status -s; git fsck --no-dangling)`
+		w.run("changes", "apply", "it", "--same-project").exits(0).check(w.host(state) == "theirs mine lines first theirs mine ?? loose", "got %q", w.host(state))
+		w.run("undo", "--yes").exits(0).check(w.fingerprint() == before, "applying cannot be undone")
+		w.run("changes", "discard", "it").exits(0)
+		w.run("changes", "list").exits(0).never(".")
 	})
 }
 

@@ -70,7 +70,8 @@ func (s *Stage) countApplied(ctx context.Context, earlier []application, git *re
 					continue
 				}
 				// Where that is in doubt, the older base is the safe one: what is there already merges with itself.
-				if sum, _ := p.folder.Read(name).Sum(); sum == landed.Sum || stands && !among(restored, s.Short(path)) {
+				// It is in doubt for any folder that has been replaced, since a backup may be older.
+				if sum, _ := p.folder.Read(name).Sum(); sum == landed.Sum || stands && !s.replaced && !among(restored, s.Short(path)) {
 					p.amend(name, landed)
 				}
 			}

@@ -5,10 +5,12 @@ package stage
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"testing"
 	"time"
 
+	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/store"
 )
 
@@ -157,6 +159,29 @@ func TestACopyWithoutItsOriginalsStillApplies(t *testing.T) {
 	f.user(`git checkout n`)
 	f.mustApply(w)
 	f.user(`grep agent n`)
+}
+
+func TestACopyIsAppliedToARestoredFolderOnlyOnTheUsersWord(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, lines)
+	if disk.Identity(f.project) == "" {
+		t.Skip("this file system cannot tell one folder from another at its path")
+	}
+	w := f.copyWith(`echo theirs > a`)
+	f.user(`cp -a . ../backup`)
+	f.mustApply(w)
+	f.user(`p=$PWD; cd ..; mv "$p" old; mv backup "$p"`)
+
+	for _, named := range []string{"", f.root} {
+		if w.SameProject(named); w.Diff(t.Context(), f.newCare(), io.Discard) == nil {
+			t.Errorf("on a word for %q, the copy is compared with another folder", named)
+		} else if _, err := w.Resume(f.newCare()); err == nil {
+			t.Fatalf("on a word for %q, the copy is taken up in another folder", named)
+		}
+	}
+	w.SameProject(f.project)
+	f.mustApply(w)
+	f.user(`grep theirs a`) // although it was applied before
 }
 
 func TestBranchHasWhatWasNotCommitted(t *testing.T) {

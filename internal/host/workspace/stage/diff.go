@@ -36,6 +36,7 @@ func (w *Work) look(care Care) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.sameProject = w.sameProject
 	return s, s.reopen(care)
 }
 

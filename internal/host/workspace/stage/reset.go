@@ -129,8 +129,8 @@ func (s *Stage) openPairs(afresh bool) error {
 		m, err := s.loadManifest(folder)
 		if afresh {
 			err = s.makeRoot(folder) // with no manifest, all is copied again
-		} else if identity := disk.Identity(folder); err == nil && identity != m.Identity {
-			err = fmt.Errorf("%w: %s is not the folder that was staged; the work is in %s", ErrStopped, folder, s.Copy(folder))
+		} else if err == nil && disk.Identity(folder) != m.Identity {
+			err = s.meetReplaced(folder)
 		}
 		if err != nil {
 			return err

@@ -322,10 +322,15 @@ type Work struct {
 	Copy bool
 	// Applied is when a copy was applied, as files or as a branch, unless a run has gone on in it since.
 	Applied time.Time
+	// Former is set for a copy that was made from an earlier folder at the project's path.
+	Former bool
 	Label
 
 	shelf Shelf
 	stage string
+	// folder is the path at which the stage was made.
+	folder      string
+	sameProject bool
 }
 
 // List returns the project's, newest first.
@@ -337,7 +342,8 @@ func (sh Shelf) List() (all []*Work, err error) {
 	}
 	for _, dir := range sh.stages() {
 		if r := peek(dir); r.Unlanded {
-			byID[r.ID] = &Work{Dir: Place{Dir: dir}.mirror(r.Folders[0]), stage: dir, Time: r.Time, Copy: r.Use == Copy, Applied: r.Applied, Label: r.Label}
+			byID[r.ID] = &Work{Dir: Place{Dir: dir}.mirror(r.Folders[0]), stage: dir, folder: r.Folders[0],
+				Time: r.Time, Copy: r.Use == Copy, Applied: r.Applied, Label: r.Label}
 		}
 	}
 	for id, w := range byID {
@@ -378,7 +384,7 @@ func (w *Work) claim() (*Stage, error) {
 		s.Release()
 		return nil, fmt.Errorf("%s has been dealt with meanwhile", w.ID)
 	}
-	s.held = w.Held
+	s.held, s.sameProject = w.Held, w.sameProject
 	return s, nil
 }
 

@@ -76,6 +76,8 @@ type Stage struct {
 	ready   func() error
 	failed  error // set once it has stopped
 	locked  bool  // whether a lock of git's has outlasted our patience
+	// sameProject lets a copy be used with folders that have been replaced, and replaced says that one has.
+	sameProject, replaced bool
 	// settings is the keys that have landed, by file.
 	settings map[string][]string
 	paused   string // the branch that the user has left
