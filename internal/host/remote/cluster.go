@@ -33,13 +33,14 @@ const answerTimeout = 20 * time.Second
 type Kubectl struct {
 	program.Program
 	// Place names those.
-	Place    string
-	patience time.Duration
+	Place string
+	// patience is for a pod to run, and answer for one request.
+	patience, answer time.Duration
 }
 
 // Connect fixes the context and the namespace, since the user may switch theirs during a run. It asks the cluster nothing.
 func (c Cluster) Connect(ctx context.Context, cli program.Program) (Kubectl, error) {
-	k := Kubectl{Program: cli, patience: c.Patience}
+	k := Kubectl{Program: cli, patience: c.Patience, answer: answerTimeout}
 	var current struct {
 		Contexts []struct {
 			Name    string
@@ -66,7 +67,7 @@ func (c Cluster) Connect(ctx context.Context, cli program.Program) (Kubectl, err
 }
 
 func (k Kubectl) ask(ctx context.Context, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, fmt.Errorf("the cluster has not answered within %v", answerTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, k.answer, fmt.Errorf("the cluster has not answered within %v", k.answer))
 	defer cancel()
 	return k.Output(ctx, args...)
 }
