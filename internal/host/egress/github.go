@@ -1,7 +1,6 @@
 package egress
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -74,7 +73,8 @@ func passIfReading(w http.ResponseWriter, r *http.Request, pass http.Handler) er
 		if err != nil {
 			return err
 		}
-		r.Body, r.ContentLength, r.TransferEncoding, r.URL.RawQuery = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil, ""
+		login.SetBody(r, body)
+		r.URL.RawQuery = ""
 		r.Header.Set("Content-Type", "application/json")
 		r.Header.Del("Content-Encoding")
 	}

@@ -155,6 +155,12 @@ func holdsPlaceholder(r *http.Request) bool {
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, Placeholder) })
 }
 
+// SetBody gives a request a body that has been read whole. It is sent as it is, and not copied again.
+func SetBody(r *http.Request, body []byte) {
+	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+}
+
 // signing adds the credential to a request, and takes it out of the answer.
 type signing struct {
 	next  http.RoundTripper
@@ -174,18 +180,19 @@ func (s signing) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	var body []byte
 	replayable := r.Body == nil || 0 <= r.ContentLength && r.ContentLength <= maxReplay
-	if r.Body != nil && replayable {
-		if body, err = io.ReadAll(r.Body); err != nil {
+	if r.Body != nil && r.GetBody == nil && replayable {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
 			return nil, err
 		}
+		r = r.Clone(r.Context())
+		SetBody(r, body)
 	}
 	send := func(secret Secret) (*http.Response, error) {
 		signed := r.Clone(r.Context())
-		if signed.Header.Set(secret.header, secret.value); len(body) > 0 {
-			signed.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-			signed.Body, _ = signed.GetBody()
+		if signed.Header.Set(secret.header, secret.value); r.Body != nil && r.GetBody != nil {
+			signed.Body, _ = r.GetBody() // it is in memory
 		}
 		return s.next.RoundTrip(signed)
 	}

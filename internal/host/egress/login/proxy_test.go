@@ -118,6 +118,24 @@ func TestARefusedCredentialIsRenewedOnce(t *testing.T) {
 	}
 }
 
+func TestAJudgedBodyIsSentWithoutBeingReadAgain(t *testing.T) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) }))
+	defer upstream.Close()
+	address, _ := url.Parse(upstream.URL)
+	l := &Login{Rules: []Rule{{URL: address, Credential: Fixed(Bearer(token), "", ""), Routes: []Route{{[]string{http.MethodPost}, "/**"}},
+		Handle: func(w http.ResponseWriter, r *http.Request, pass http.Handler) error {
+			SetBody(r, []byte("as judged"))
+			r.Body = io.NopCloser(iotest.ErrReader(io.ErrUnexpectedEOF))
+			pass.ServeHTTP(w, r)
+			return nil
+		}}}}
+	proxy, answer := Proxy{Transport: upstream.Client().Transport, Record: func(Use) {}}, httptest.NewRecorder()
+	proxy.Serve(answer, httptest.NewRequest(http.MethodPost, upstream.URL+"/a", strings.NewReader("as it came")), []Claim{{l, &l.Rules[0]}}, nil)
+	if got := answer.Body.String(); got != "as judged" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestARequestIsUnsentOnlyWithoutAConnection(t *testing.T) {
 	upstream := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	upstream.Config.ErrorLog = relay.Silent

@@ -1,7 +1,6 @@
 package remotes
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -51,7 +50,8 @@ func serveLFS(w http.ResponseWriter, r *http.Request, pass http.Handler) error {
 			return hint.Errorf("it can only download the files of LFS").Try("push these commits from your own machine")
 		}
 		body, _ := json.Marshal(batch) // it has just been read
-		r.Body, r.ContentLength, r.TransferEncoding, r.URL.RawQuery = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil, ""
+		login.SetBody(r, body)
+		r.URL.RawQuery = ""
 		r.Header.Del("Content-Encoding")
 		r.Header.Set("Content-Type", "application/vnd.git-lfs+json")
 	}

@@ -203,7 +203,7 @@ func (s *Server) judge(w http.ResponseWriter, r *http.Request, pass http.Handler
 	// The vendor must read the bytes as they were read here.
 	maps.DeleteFunc(r.Header, func(name string, _ []string) bool { return !passedHeader().MatchString(name) })
 	r.Header.Set("Content-Type", "application/json")
-	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	login.SetBody(r, body)
 	if e.protocol == "" {
 		pass.ServeHTTP(w, r)
 		return nil
