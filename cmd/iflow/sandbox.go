@@ -22,8 +22,7 @@ import (
 )
 
 func newSandboxCommand(a *app) *cobra.Command {
-	group := &cobra.Command{Use: "sandbox", Short: "Run commands in the sandbox, look at it and maintain it", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	group := newGroup("sandbox", "Run commands in the sandbox, look at it and maintain it")
 	add := func(use, short string, run func(context.Context, sandbox.Options) error) *cobra.Command {
 		command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 			options, err := a.sandboxOptions(cmd)

@@ -29,7 +29,7 @@ func newResumeCommand(a *app) *cobra.Command {
 
 func (a *app) resumeTask(cmd *cobra.Command, o taskOptions, name string) error {
 	flags := cmd.Flags()
-	attended := isTerminal(a.in) && isTerminal(a.out) && !inCI() && !slices.ContainsFunc([]string{"prompt", "output-format", "check", "detach"}, flags.Changed)
+	attended := a.atTerminal() && !inCI() && !slices.ContainsFunc([]string{"prompt", "output-format", "check", "detach"}, flags.Changed)
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	if o.detach && !a.job.Detached {

@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"iflow/internal/host/program"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
+	"iflow/internal/shared/untrusted"
 )
 
 // commandPatience is how long the proxy command may take to listen.
@@ -35,7 +33,7 @@ func startProxyCommand(ctx context.Context, entry Entry, h host, address string)
 
 	var output program.Tail
 	cmd := shellCommand(entry.Value)
-	outsideWorkspace(cmd, h)
+	cmd.Dir, cmd.Env = h.safeDir(), untrusted.TrimPath(h.env, h.writable) // where it finds no program that the sandbox wrote
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 100*time.Millisecond
 	release, err := startTethered(cmd)
 	if err != nil {
@@ -57,13 +55,6 @@ func startProxyCommand(ctx context.Context, entry Entry, h host, address string)
 			Try("it must start an HTTP proxy on %s, and it runs in %s", address, cmd.Dir)
 	}
 	return p, nil
-}
-
-// outsideWorkspace keeps cmd from finding a program that the sandbox wrote.
-func outsideWorkspace(cmd *exec.Cmd, h host) {
-	cmd.Dir = h.safeDir()
-	path := slices.DeleteFunc(filepath.SplitList(h.first("PATH").Value), func(dir string) bool { return !h.trusts(dir) })
-	cmd.Env = slices.Concat(h.env, []string{"PATH=" + strings.Join(path, string(filepath.ListSeparator))})
 }
 
 func awaitListener(ctx context.Context, address string) error {

@@ -10,13 +10,12 @@ import (
 	"net/http/httptrace"
 	"net/http/httputil"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/link/relay"
 	"iflow/internal/shared/plain"
 )
@@ -87,9 +86,7 @@ func describe(claims []Claim, of *Login) string {
 // overruling matches the headers and parameters with which a client could sign in as someone
 // else, or have the server take another method, path or host than was judged.
 var (
-	overrulingHeader = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)auth|api.?key|token|secret|cookie|password|method|forwarded|^x.(original|rewrite|host)|^sudo$`)
-	})
+	overrulingHeader     = lazy.Regexp(`(?i)auth|api.?key|token|secret|cookie|password|method|forwarded|^x.(original|rewrite|host)|^sudo$`)
 	overrulingParameters = []string{"_method", "key", "api_key", "apikey", "access_token", "private_token", "job_token", "oauth_token", "client_secret", "sudo"}
 )
 

@@ -3,7 +3,6 @@ package remotes
 import (
 	"errors"
 	"net/url"
-	"regexp"
 	"runtime"
 	"strings"
 	"unicode"
@@ -35,14 +34,10 @@ const (
 )
 
 var (
-	sshURL  = pattern(`^(?:ssh|git\+ssh|ssh\+git)://` + userPart + hostPart + `(?::(?P<port>\d{1,5}))?(?P<path>/.+)$`)
-	scpLike = pattern(`^` + userPart + hostPart + `(?P<port>):(?P<path>/?[^:/].*)$`)
-	webHost = pattern(`^` + hostPart + `(?::\d{1,5})?$`)
+	sshURL  = lazy.Regexp(`^(?:ssh|git\+ssh|ssh\+git)://` + userPart + hostPart + `(?::(?P<port>\d{1,5}))?(?P<path>/.+)$`)
+	scpLike = lazy.Regexp(`^` + userPart + hostPart + `(?P<port>):(?P<path>/?[^:/].*)$`)
+	webHost = lazy.Regexp(`^` + hostPart + `(?::\d{1,5})?$`)
 )
-
-func pattern(text string) func() *regexp.Regexp {
-	return lazy.Regexp(text)
-}
 
 var (
 	errOtherKind = errors.New("it is not an HTTPS or ssh address")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/egress/login"
+	"iflow/internal/shared/lazy"
 )
 
 // endpoint is one repository on a server, which several remotes may name.
@@ -48,7 +49,7 @@ func endpointsOf(remotes []configured) (all []*endpoint) {
 	return all
 }
 
-var ordinaryURL = pattern(`^https://([a-z0-9]+(-+[a-z0-9]+)*\.)+[a-z]+(/\.?[\w~][\w.~-]*)+$`)
+var ordinaryURL = lazy.Regexp(`^https://([a-z0-9]+(-+[a-z0-9]+)*\.)+[a-z]+(/\.?[\w~][\w.~-]*)+$`)
 
 func (a address) digest() string {
 	sum := sha256.Sum256([]byte(a.String()))

@@ -7,6 +7,7 @@ import (
 
 	"iflow/internal/host/userenv/usergit"
 	"iflow/internal/host/workspace/gitdir"
+	"iflow/internal/shared/lazy"
 )
 
 // remote is one address of a named remote. It is stored.
@@ -78,7 +79,7 @@ func list(scopes usergit.Scopes) (remotes []configured, passedOver []string) {
 	return remotes, passedOver
 }
 
-var passwordInURL = pattern(`^(https?://)[^/]*:[^/]*@`)
+var passwordInURL = lazy.Regexp(`^(https?://)[^/]*:[^/]*@`)
 
 // withoutPassword is for the repository's own addresses, since a login takes nothing from
 // a project. A user name alone stays: it tells the helper which account is meant.

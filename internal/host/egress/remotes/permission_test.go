@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"iflow/internal/shared/lazy"
 )
 
 const twoRemotes = "[remote \"origin\"]\nurl = example.com:a\n[remote \"upstream\"]\nurl = example.com:b\n"
@@ -64,10 +66,10 @@ func FuzzPush(f *testing.F) {
 		}
 		var refs []string
 		for _, u := range request.updates {
-			if !pattern(`^([0-9a-f]{40})? ([0-9a-f]{40})?$`)().MatchString(u.from+" "+u.to) || slices.Contains(refs, u.ref) {
+			if !lazy.Regexp(`^([0-9a-f]{40})? ([0-9a-f]{40})?$`)().MatchString(u.from+" "+u.to) || slices.Contains(refs, u.ref) {
 				t.Fatalf("%q is taken for an update", u)
 			}
-			if refs = append(refs, u.ref); allowed.judge(u) == nil && (u.to == "" || !pattern(`^refs/heads/agent/[^/:*^~\s]+$`)().MatchString(u.ref)) {
+			if refs = append(refs, u.ref); allowed.judge(u) == nil && (u.to == "" || !lazy.Regexp(`^refs/heads/agent/[^/:*^~\s]+$`)().MatchString(u.ref)) {
 				t.Fatalf("%q is allowed", u)
 			}
 		}

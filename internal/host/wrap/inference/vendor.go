@@ -4,13 +4,12 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"iflow/internal/host/egress/login"
 	"iflow/internal/host/model"
+	"iflow/internal/shared/lazy"
 )
 
 // API is the form of a vendor's service, which other servers may have too.
@@ -79,10 +78,8 @@ func (e endpoint) modelIn(path string) (name string, named bool) {
 
 // passedHeader matches the headers that agents send to vendors. Gateways have others, by
 // which a request can choose another server, or pay from another account.
-var passedHeader = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(accept|accept-encoding|user-agent|anthropic-(version|beta)|openai-beta|originator|(session|thread)[_-]id|` +
-		`x-app|x-client-request-id|x-goog-api-client|x-(stainless|claude-code|codex|openai)-[a-z-]+)$`)
-})
+var passedHeader = lazy.Regexp(`(?i)^(accept|accept-encoding|user-agent|anthropic-(version|beta)|openai-beta|originator|(session|thread)[_-]id|` +
+	`x-app|x-client-request-id|x-goog-api-client|x-(stainless|claude-code|codex|openai)-[a-z-]+)$`)
 
 var passedParameters = []string{"alt", "api-version", "beta"}
 

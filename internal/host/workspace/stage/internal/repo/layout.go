@@ -27,7 +27,7 @@ const (
 	Ref
 	Index
 	Config
-	// Inert lands as it is, but for what [Repo.Disarm] takes out.
+	// Inert lands as it is, but for what [Disarm] takes out.
 	Inert
 )
 
