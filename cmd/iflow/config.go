@@ -6,31 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"iflow/internal/host/config"
-	"iflow/internal/shared/plain"
 )
-
-// newGroup returns a command that only holds others.
-func newGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
-	group := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	group.AddCommand(commands...)
-	return group
-}
-
-// configured returns a command that needs the configuration.
-func (a *app) configured(use, short string, check cobra.PositionalArgs, run func(cfg *config.Config, args []string) error) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Args: check, RunE: func(cmd *cobra.Command, args []string) error {
-		cfg, err := a.load(cmd)
-		if err != nil {
-			return err
-		}
-		return run(cfg, args)
-	}}
-}
-
-// say prints a line that may quote a project's files.
-func (a *app) say(format string, args ...any) {
-	fmt.Fprintln(a.out, plain.Text(fmt.Sprintf(format, args...)))
-}
 
 func newConfigCommand(a *app) *cobra.Command {
 	get := a.configured("get KEY", "Print a setting's value", cobra.ExactArgs(1), func(cfg *config.Config, args []string) error {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -199,12 +198,4 @@ func (i installer) ask(e config.Extension) error {
 		return fmt.Errorf("extension %s: nothing was changed", e.Name)
 	}
 	return nil
-}
-
-// confirm asks the person at the terminal. No answer is a no.
-func (a *app) confirm() bool {
-	fmt.Fprint(a.err, "Go ahead? [y/N] ")
-	answer, _ := bufio.NewReader(a.in).ReadString('\n')
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"os"
@@ -135,3 +136,34 @@ func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 // outliveClosedPipes makes a write to one an error, where it would end the program
 // before a task has done its last duties. Children would inherit signal.Ignore.
 func outliveClosedPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+
+// newGroup returns a command that only holds others.
+func newGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	group.AddCommand(commands...)
+	return group
+}
+
+// configured returns a command that needs the configuration.
+func (a *app) configured(use, short string, check cobra.PositionalArgs, run func(cfg *config.Config, args []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: check, RunE: func(cmd *cobra.Command, args []string) error {
+		cfg, err := a.load(cmd)
+		if err != nil {
+			return err
+		}
+		return run(cfg, args)
+	}}
+}
+
+// say prints a line that may quote a project's files.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.out, plain.Text(fmt.Sprintf(format, args...)))
+}
+
+// confirm asks the person at the terminal. No answer is a no.
+func (a *app) confirm() bool {
+	fmt.Fprint(a.err, "Go ahead? [y/N] ")
+	answer, _ := bufio.NewReader(a.in).ReadString('\n')
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
+}
