@@ -103,3 +103,16 @@ func TestWholeFolderIsBounded(t *testing.T) {
 		t.Errorf("got %q and %q, want %q", got, problems, want)
 	}
 }
+
+func TestProblemsThatAreNotNamedAreMentioned(t *testing.T) {
+	for count, mentioned := range map[int]bool{maxProblems: false, maxProblems + 2: true} {
+		files := map[string]string{}
+		for i := range count {
+			files[fmt.Sprintf("%d/AGENTS.md", i)] = "It does not fit."
+		}
+		_, _, problems := recall(t, files, Query{Names: []string{"AGENTS.md"}, MaxDirs: 100, Limit: 1})
+		if strings.Count(problems, "is left out") != maxProblems || strings.HasSuffix(problems, "only the first 20 are named") != mentioned {
+			t.Errorf("of %d files: %s", count, problems)
+		}
+	}
+}

@@ -90,8 +90,12 @@ func (r *Reader) read(root, path string) (string, error) {
 }
 
 func (r *Reader) problem(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); len(r.Problems) < maxProblems && !slices.Contains(r.Problems, text) {
+	switch text := fmt.Sprintf(format, args...); {
+	case slices.Contains(r.Problems, text):
+	case len(r.Problems) < maxProblems:
 		r.Problems = append(r.Problems, text)
+	case len(r.Problems) == maxProblems:
+		r.Problems = append(r.Problems, fmt.Sprintf("further files have problems too, and only the first %d are named", maxProblems))
 	}
 }
 

@@ -100,8 +100,8 @@ func (t *Task) recall(ctx context.Context) error {
 	m := &Memory{Files: slices.Concat(outside.Files, inside.Files)}
 	problems := slices.Concat(outside.Problems, inside.Problems)
 	for _, dir := range query.Dirs {
-		if missed := passedOver(ctx, cfg, t.workspace.Surveyed(paths.Real(dir))); len(missed) > 0 {
-			problems = append(problems, describeMissed(dir, missed, query.MaxDirs))
+		if warning := t.missedContext(ctx, dir); warning != "" {
+			problems = append(problems, warning)
 		}
 	}
 	if len(m.Files) > 0 {
