@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// MaxFileBytes bounds each file.
+	// MaxFileBytes bounds each file but a hook's, which may be a compiled program.
 	MaxFileBytes = 1 << 20
 	// maxMatches bounds the files that one pattern stands for.
 	maxMatches = 64
@@ -54,8 +54,8 @@ func Read(dir string) Files {
 		for _, pattern := range rules.SettingsFiles {
 			files.readAll(dir, folder+"/"+pattern)
 		}
-		files.readTree(dir, folder+"/commands", isCommand)
-		files.readTree(dir, folder+"/hooks", isScript)
+		files.readTree(dir, folder+"/commands", MaxFileBytes, isCommand)
+		files.readTree(dir, folder+"/hooks", maxTreeBytes, isScript)
 		files.readExtensions(dir, folder+"/extensions")
 	}
 	return files
@@ -79,7 +79,7 @@ func (f Files) readAll(dir, pattern string) {
 // Commands returns the files of the custom commands in a folder within dir.
 func Commands(dir, folder string) Files {
 	files := Files{}
-	files.readTree(dir, folder, isCommand)
+	files.readTree(dir, folder, MaxFileBytes, isCommand)
 	return files
 }
 
@@ -88,7 +88,8 @@ func isCommand(name string) bool { return path.Ext(name) == ".toml" || path.Ext(
 // isScript leaves out only what running a hook elsewhere may leave behind.
 func isScript(name string) bool { return path.Ext(name) != ".log" }
 
-func (f Files) readTree(dir, folder string, wanted func(name string) bool) {
+// readTree reads the wanted files of a folder, each of at most limit bytes.
+func (f Files) readTree(dir, folder string, limit int64, wanted func(name string) bool) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return
@@ -100,14 +101,16 @@ func (f Files) readTree(dir, folder string, wanted func(name string) bool) {
 		}
 		return
 	}
-	entries, size := 0, 0
+	entries, size := 0, int64(0)
 	err = fs.WalkDir(root.FS(), folder, func(name string, e fs.DirEntry, err error) error {
 		if entries++; err != nil {
 			return err
 		}
 		if !e.IsDir() && wanted(name) {
-			f.read(dir, name)
-			size += len(f[name].Data)
+			f.readUpTo(dir, name, limit)
+			if info, err := root.Stat(name); err == nil { // one that is too large counts too
+				size += min(info.Size(), limit+1)
+			}
 		}
 		if entries > maxTreeFiles || size > maxTreeBytes {
 			return ErrTooMuch
@@ -119,8 +122,10 @@ func (f Files) readTree(dir, folder string, wanted func(name string) bool) {
 	}
 }
 
-func (f Files) read(dir, name string) {
-	data, err := untrusted.ReadFile(dir, name, MaxFileBytes)
+func (f Files) read(dir, name string) { f.readUpTo(dir, name, MaxFileBytes) }
+
+func (f Files) readUpTo(dir, name string, limit int64) {
+	data, err := untrusted.ReadFile(dir, name, limit)
 	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		f[name] = File{data, err}
 	}
@@ -144,8 +149,8 @@ func (f Files) readExtension(dir, folder string) {
 		f.read(dir, path.Join(folder, name))
 	}
 	policies := path.Join(folder, "policies")
-	f.readTree(dir, policies, func(name string) bool { return path.Dir(name) == policies && path.Ext(name) == ".toml" })
-	f.readTree(dir, path.Join(folder, "commands"), isCommand)
+	f.readTree(dir, policies, MaxFileBytes, func(name string) bool { return path.Dir(name) == policies && path.Ext(name) == ".toml" })
+	f.readTree(dir, path.Join(folder, "commands"), MaxFileBytes, isCommand)
 }
 
 // maxExtensions bounds the extensions in a project's folder.
