@@ -38,3 +38,11 @@ func (s *Session) Yielded() bool {
 	defer s.running.Unlock()
 	return s.hasYielded
 }
+
+// DropYield says that the line for which the work has yielded is not coming, so that the
+// next prompt is a task of its own. It waits for Run.
+func (s *Session) DropYield() {
+	s.running.Lock()
+	defer s.running.Unlock()
+	s.hasYielded = false
+}

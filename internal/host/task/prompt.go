@@ -52,6 +52,7 @@ func (t *Task) Prompt(ctx context.Context, line string) (unsent string, err erro
 			err = t.person.Retry(ctx, err)
 		}
 		if err != nil {
+			t.Session.DropYield()
 			return line, err
 		}
 	}

@@ -11,11 +11,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"iflow/hack/scripted"
 	"iflow/hack/testproject"
 	"iflow/internal/guest/roles"
+	"iflow/internal/host/addons/hooks"
 	"iflow/internal/host/config"
 	"iflow/internal/host/policy"
 	"iflow/internal/host/project"
@@ -149,6 +151,30 @@ func TestAPromptThatWasNeverSentComesBack(t *testing.T) {
 		task := open(t, testproject.New(t, nil, append(playing(t), "GEMINI_SANDBOX="+provider)...), new(watcher))
 		if unsent, err := task.Prompt(t.Context(), "go"); err == nil || unsent != want {
 			t.Errorf("%s: got %q, %v", provider, unsent, err)
+		}
+		task.Close()
+	}
+}
+
+func TestOnlyTheLineThatStoppedTheWorkSteersIt(t *testing.T) {
+	settings := map[string]string{".iflow/settings.json": `{"hooks": {"UserPromptSubmit": [{"matcher": "forbidden", "hooks": [{"command": "exit 1"}]}]}}`}
+	for _, blocked := range []bool{false, true} {
+		var typed atomic.Bool
+		cfg := testproject.Load(t, testproject.New(t, settings, playing(t, scripted.Say("done"))...))
+		task, err := Open(t.Context(), Options{Config: cfg, Frontend: &watcher{attended: true}, Model: true, Steering: typed.Load})
+		if err != nil {
+			t.Fatal(err)
+		}
+		typed.Store(true)
+		mustPrompt(t, task, "go")
+		if typed.Store(false); blocked {
+			if _, err := task.Prompt(t.Context(), "forbidden"); !errors.Is(err, hooks.ErrStopped) {
+				t.Errorf("got %v", err)
+			}
+		}
+		mustPrompt(t, task, "next")
+		if got := task.Session.Messages()[1].Text; !strings.HasPrefix(got, "next") || strings.Contains(got, "while you were working") == blocked {
+			t.Errorf("after a blocked line: %t, the model got %q", blocked, got)
 		}
 		task.Close()
 	}

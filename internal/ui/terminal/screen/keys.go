@@ -74,7 +74,9 @@ func (m *model) compose(key tea.KeyPressMsg, repeated bool) {
 	case (name == "ctrl+c" || name == "ctrl+d") && empty:
 		m.footer.await(name, "Press it again to quit")
 	case name == "up" && empty && len(m.work.queue) > 0:
-		m.work.queue, m.work.steering = m.composer.takeBack(m.work.queue), 0
+		for _, line := range m.composer.takeBack(m.work.queue.takeAll()) {
+			m.work.queue = append(m.work.queue, queued{line: line})
+		}
 	case name == "ctrl+x" || name == "ctrl+g":
 		m.editInput()
 	case name == "ctrl+o":

@@ -5,7 +5,6 @@ import (
 	"image/color"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -46,7 +45,7 @@ type model struct {
 	pane       *pane // nil unless a command of the user's runs
 	footer     footer
 
-	steering atomic.Bool // whether a line waits to steer, for any goroutine
+	steering steering
 
 	// attentive is whether the last key gave an answer or sent a line that did not
 	// have to wait, so that the person is looking for what comes of it.
@@ -106,7 +105,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 // settle starts whatever the new state calls for.
 func (m *model) settle() tea.Cmd {
 	m.advance()
-	m.steering.Store(m.work.steering > 0)
+	m.steering.wanted.Store(m.work.queue.firstSteering() >= 0)
 	m.present()
 	m.animate()
 	m.complete()

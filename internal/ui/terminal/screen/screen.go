@@ -14,7 +14,7 @@ import (
 	"errors"
 	"io"
 	"os/exec"
-	"sync/atomic"
+	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -52,7 +52,7 @@ type Look struct {
 // and do nothing once [Screen.Run] has returned.
 type Screen struct {
 	program  *tea.Program
-	steering *atomic.Bool
+	steering *steering
 	ctx      context.Context
 	cancel   context.CancelFunc
 }
@@ -69,8 +69,15 @@ func New(ctx context.Context, driver Driver, look Look, in io.Reader, out io.Wri
 	return &Screen{program, &m.steering, ctx, cancel}
 }
 
-// Steering reports whether a line waits to steer the work in hand. It is submitted when that returns.
-func (s *Screen) Steering() bool { return s.steering.Load() }
+// Steering reports whether a line waits to steer the work in hand. Work that is told so must
+// make way, and the line is then the next to be submitted.
+func (s *Screen) Steering() bool {
+	wanted := s.steering.wanted.Load()
+	if wanted {
+		s.steering.heeded.Store(true)
+	}
+	return wanted
+}
 
 // filter sees each message before Bubble Tea does.
 func filter(current tea.Model, msg tea.Msg) tea.Msg {
@@ -135,7 +142,7 @@ func (s *Screen) Offer(text string) { s.send(func(m *model) { m.giveBack(text) }
 
 // Enter queues a line as if it had been typed before any other.
 func (s *Screen) Enter(line string) {
-	s.send(func(m *model) { m.work.queue, m.work.steering = append([]string{line}, m.work.queue...), 0 })
+	s.send(func(m *model) { m.work.queue = slices.Insert(m.work.queue, 0, queued{line: line}) })
 }
 
 // Preload supplies the input's history from earlier runs.

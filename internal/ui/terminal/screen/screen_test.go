@@ -27,6 +27,30 @@ func TestAFailureReturnsTheQueue(t *testing.T) {
 	})
 }
 
+func TestALineOvertakesOnlyToSteer(t *testing.T) {
+	for name, tt := range map[string]struct {
+		makesWay bool
+		want     []string
+	}{
+		"the work makes way":      {true, []string{"go", "one", "two", "/clear"}},
+		"the work ends by itself": {false, []string{"go", "/clear", "one", "two"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onScreen(t, Look{}, func(f *fixture) {
+				f.types("go\r", "/clear\r", "one\r", "two\r")
+				for i := range 3 {
+					if (i > 0 || tt.makesWay) && f.Steering() != (tt.makesWay && i < 2) {
+						t.Errorf("during %q, Steering is %t", tt.want[i], f.Steering())
+					}
+					f.finish <- nil
+					f.wait(moment)
+				}
+				f.hasSubmitted(tt.want...)
+			})
+		})
+	}
+}
+
 func TestAPromptNeverJoinsACommand(t *testing.T) {
 	for name, tt := range map[string]struct {
 		keys        []string

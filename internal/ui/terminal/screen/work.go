@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,10 +25,8 @@ type work struct {
 	began   time.Time
 	elapsed time.Duration // as of the last frame
 	doing   string
-	queue   []string
-	// steering counts the lines at the front of the queue for which the work is to make way.
-	steering int
-	ticking  bool
+	queue   queue
+	ticking bool
 
 	leaving bool
 	fatal   error
@@ -62,6 +59,7 @@ func cancelled(err error) bool {
 // begin runs a job as the work in hand.
 func (m *model) begin(doing string, job func(context.Context) error, failed func(error)) {
 	ctx, stop := context.WithCancel(m.ctx)
+	m.steering.heeded.Store(false)
 	m.work.stop, m.work.began, m.work.elapsed, m.work.doing = stop, time.Now(), 0, doing
 	m.do(func() tea.Msg {
 		defer stop()
@@ -97,10 +95,9 @@ func (m *model) submit(line string, afterwards bool) {
 		m.talk.print(entered(line))
 		m.beside(func(ctx context.Context) error { return m.driver.Submit(ctx, line) }, func() {})
 	case m.work.busy() && !afterwards && m.driver.Steers(line):
-		m.work.queue = slices.Insert(m.work.queue, m.work.steering, line)
-		m.work.steering++
+		m.work.queue = append(m.work.queue, queued{line, true})
 	default:
-		m.work.queue, m.attentive = append(m.work.queue, line), !m.work.busy()
+		m.work.queue, m.attentive = append(m.work.queue, queued{line, false}), !m.work.busy()
 	}
 }
 
@@ -109,8 +106,7 @@ func (m *model) advance() {
 	if m.work.busy() || m.work.leaving || len(m.work.queue) == 0 {
 		return
 	}
-	line := m.work.queue[0]
-	m.work.queue, m.work.steering = m.work.queue[1:], max(0, m.work.steering-1)
+	line := m.work.queue.next(m.steering.heeded.Load())
 	m.talk.open(line)
 	m.begin("", func(ctx context.Context) error { return m.driver.Submit(ctx, line) }, func(err error) {
 		switch {
@@ -120,8 +116,7 @@ func (m *model) advance() {
 		default:
 			m.talk.print(Failure(err))
 		}
-		m.giveBack(m.work.queue...) // they were written for another outcome
-		m.work.queue, m.work.steering = nil, 0
+		m.giveBack(m.work.queue.takeAll()...) // they were written for another outcome
 	})
 }
 
@@ -155,10 +150,10 @@ func (w *work) view(t *render.Theme, doing string, width int) (lines []string) {
 			t.Muted.Render(fmt.Sprintf("  %s · Esc cancels", w.elapsed.Truncate(time.Second)))
 	}
 	lines = []string{"", status}
-	for _, line := range render.Tail(w.queue[:w.steering], 3) {
+	for _, line := range render.Tail(w.queue.lines(true), 3) {
 		lines = append(lines, t.Muted.Render("  before the next call: "+plain.Line(line, width-24)))
 	}
-	for _, line := range render.Tail(w.queue[w.steering:], 3) {
+	for _, line := range render.Tail(w.queue.lines(false), 3) {
 		lines = append(lines, t.Muted.Render("  queued: "+plain.Line(line, width-10)))
 	}
 	return lines
