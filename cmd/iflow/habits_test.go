@@ -62,15 +62,15 @@ func TestTerminalSteersPastASubagent(t *testing.T) {
 
 func TestTerminalAsksLess(t *testing.T) {
 	each(t, localOnly, func(t *testing.T, w *world) {
-		w.model(scripted.Shell("ls -la | head -3 && git status --short"), scripted.Shell("git tag v1"), scripted.Shell("git tag -a v2 -m two"), scripted.Say("Tagged."))
+		w.model(scripted.Shell("ls -la | head -3 && git status --short"), scripted.Shell("git add README.md"), scripted.Shell("git add --all"), scripted.Say("Added."))
 		s := w.converse("-i go")
-		s.isAsked("Allow this command?", "git tag v1", `Allow for this run +git tag \*`, `Always allow +git tag \* in this project`).shows(t).picks("Always allow")
-		s.sees("Tagged.").quits()
-		w.run("policy", "check", "--", "git tag v3").prints("allow")
+		s.isAsked("Allow this command?", "git add README.md", `Allow for this run +git add \*`, `Always allow +git add \* in this project`).shows(t).picks("Always allow")
+		s.sees("Added.").quits()
+		w.run("policy", "check", "--", "git add other").prints("allow")
 
 		// The answer has no say in another project, and an explicit setting asks again.
 		w.project = filepath.Dir(w.write(filepath.Join(w.root, "other", "file"), ""))
-		w.run("policy", "check", "--approval-mode", "auto_edit", "--", "git tag v3").never("approvals.toml")
+		w.run("policy", "check", "--approval-mode", "auto_edit", "--", "git add other").never("approvals.toml")
 		w.write(filepath.Join(w.home, ".iflow", "settings.json"), `{"autoAccept": false}`)
 		s.enters("clear; GEMINI_CLI_TRUST_WORKSPACE=false iflow -i go").isAsked("Allow this command?", "ls -la").presses("Escape").rests().quits()
 	})

@@ -60,3 +60,20 @@ func TestHowFarAnAnswerReaches(t *testing.T) {
 	expectLines(t, p, Allow, "go test", "go test -v ./b")
 	expectLines(t, p, Ask, "go run .", "go testify", "go test; rm f", "go test > f", "A=1 go test")
 }
+
+func TestAnAnswerNeverWidensToWhatDestroys(t *testing.T) {
+	for approved, worse := range map[string]string{
+		"git push": "git push --force", "git push origin main": "git push origin main --force", "/usr/bin/git push a b": "/usr/bin/git push a +b",
+		"git reset a.go": "git reset --hard", "git checkout main": "git checkout .", "git clean -n": "git clean -fdx", "git branch new": "git branch -D main",
+		"git stash drop 3": "git stash drop 0", "docker volume ls": "docker volume prune", "docker compose down": "docker compose down -v",
+		"kubectl delete pod a": "kubectl delete namespace b", "terraform apply": "terraform apply -destroy", "gh api user": "gh api -X DELETE repos/a/b",
+		"aws s3 ls": "aws s3 rb s3://a",
+	} {
+		p := seated.With(seated.Approval(command(approved)).Rules...)
+		expectLines(t, p, Allow, approved)
+		expectLines(t, p, Ask, worse)
+	}
+	for approved, alike := range map[string]string{"git add a": "git add b", "git commit -m a": "git commit -m b", "docker build .": "docker build a", "make clean": "make clean all"} {
+		expectLines(t, seated.With(seated.Approval(command(approved)).Rules...), Allow, alike)
+	}
+}
