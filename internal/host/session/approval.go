@@ -201,8 +201,9 @@ func (h *host) askPerson(ctx context.Context, j *judgement) error {
 	if err := h.hookQuestion(ctx, j.Call); err != nil {
 		return err
 	}
+	answered := h.Asking()
 	answer, err := h.opts.Approver(ctx, q)
-	switch {
+	switch answered(); {
 	case err != nil:
 		return err
 	case answer.Choice == Refuse && answer.Reason == "":

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -126,6 +127,7 @@ type Session struct {
 // common is what a session and its sub-agents share.
 type common struct {
 	meter meter
+	clock workClock
 
 	governing sync.Mutex // guards id, policy and lent
 	id        string
@@ -148,7 +150,7 @@ func New(opts Options) *Session {
 	}
 	s := &Session{
 		opts:    opts,
-		common:  &common{policy: opts.Policy, id: uuid.NewString(), meter: meter{stats: opts.Earlier}},
+		common:  &common{policy: opts.Policy, id: uuid.NewString(), meter: meter{stats: opts.Earlier}, clock: workClock{since: time.Now()}},
 		history: history{window: model.Facts{Context: opts.ContextTokens}.Window(), density: 1},
 	}
 	s.measureContext()

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"iflow/internal/host/addons/agents"
 	"iflow/internal/host/addons/hooks"
@@ -27,6 +28,8 @@ const maxSentBack = 5
 type role struct {
 	agents.Agent
 	tools policy.ToolList
+	// began is when it was invoked, by the [workClock].
+	began time.Duration
 }
 
 // agentTool returns invoke_agent, if there is any agent to invoke. Its words go with every request, so they are few.
@@ -74,7 +77,7 @@ func (s *Session) roleFor(name string) (*role, error) {
 		}
 		return nil, fmt.Errorf("there is no agent named %.80q; agent_name must be one of: %s", name, strings.Join(names, ", "))
 	}
-	return &role{a, s.Policy().ToolList(a.Only, a.Never)}, nil
+	return &role{a, s.Policy().ToolList(a.Only, a.Never), s.clock.now()}, nil
 }
 
 // onlyReads reports whether a call is for a sub-agent that can change nothing.
@@ -184,7 +187,7 @@ func (h *host) delegate(ctx context.Context, c *call) (chat.Result, error) {
 func (h *host) work(ctx context.Context) error {
 	if limit := h.role.Timeout; limit > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took more than %v", limit))
+		ctx, cancel = h.clock.withDeadline(ctx, h.role.began+limit, fmt.Errorf("it took more than %v", limit))
 		defer cancel()
 	}
 	ctx, release := h.during(ctx)

@@ -40,7 +40,16 @@ type Person interface {
 	Retry(ctx context.Context, cause error) error
 }
 
+// asking is [session.Session.Asking], if the task has a session.
+func (t *Task) asking() (answered func()) {
+	if t.Session == nil {
+		return func() {}
+	}
+	return t.Session.Asking()
+}
+
 func (t *Task) askHost(ctx context.Context, to link.Destination, pattern string) egress.Answer {
+	defer t.asking()()
 	answers := []egress.Answer{session.Refuse: egress.Refuse, session.Once: egress.Once, session.ForRun: egress.ThisRun, session.Always: egress.Always}
 	return answers[t.person.AllowHost(ctx, to, pattern)]
 }

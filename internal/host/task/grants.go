@@ -71,12 +71,13 @@ func (t *Task) offerWanted(ctx context.Context) {
 	defer t.offering.Unlock()
 	for _, grant := range box.Wanted() {
 		var choice session.Choice
+		answered := t.asking()
 		if grant.Kind == project.Login {
 			choice = t.person.Login(ctx, grant.Value, box.Reach(grant.Value))
 		} else {
 			choice = t.person.Grant(ctx, grant)
 		}
-		if choice == session.Refuse {
+		if answered(); choice == session.Refuse {
 			t.notices.Tell(fmt.Sprintf("the user keeps %q from the sandbox", grant.Value))
 			continue
 		}
