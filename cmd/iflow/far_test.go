@@ -140,15 +140,14 @@ func TestALostSandboxIsReplaced(t *testing.T) {
 	})
 }
 
-func TestACheckWhoseSandboxIsLostHasNotFailed(t *testing.T) {
+func TestACheckWhoseSandboxIsLostRunsAgain(t *testing.T) {
 	each(t, []target{cluster}, func(t *testing.T, w *world) {
-		model := w.cast(map[string][]scripted.Step{"it": shellThenDone("echo once >> notes")})
-		args := []string{"task", "start", "--yolo", "--from", w.taskFile("it"), "--check"}
-		batch := w.start(append(args, "echo checking; sleep 600")...)
+		model := w.cast(map[string][]scripted.Step{"it": shellThenDone(`echo "$SANDBOX" >> first`)})
+		batch := w.start("task", "start", "--yolo", "--from", w.taskFile("it"), "--check", `echo checking; [ "$(cat first)" != "$SANDBOX" ] || sleep 600; [ -s first ]`)
 		w.await("the check", func() bool { return strings.Contains(w.run("task", "logs", "it").stdout, "checking") })
 		w.admin("delete " + w.sandboxes(""))
-		batch.wait().exits(1).prints("^it +error")
-		w.run(append(args, "grep once notes")...).exits(0).prints("^it +passed +1 file")
+		batch.wait().exits(0).prints("^it +passed +1 file")
+		w.run("task", "logs", "it").prints(`(?s)checking.*a new sandbox \(number 2\).*checking`)
 		if asked := len(model.scripts["it"].Requests()); asked != 2 {
 			t.Errorf("the model was asked %d times", asked)
 		}

@@ -15,9 +15,20 @@ import (
 // ErrCheck means that the command of [Task.Check] has run, and failed.
 var ErrCheck = errors.New("the check failed")
 
-// Check runs a shell command in the sandbox, and shows what it prints as progress.
+// Check runs a shell command in the sandbox, and shows what it prints as progress. If a sandbox
+// on another machine is lost meanwhile, the command runs again in a new one.
 func (t *Task) Check(ctx context.Context, command string) error {
-	return t.Exec(ctx, command, func(box link.Executor) error {
+	t.working.Lock()
+	defer t.working.Unlock()
+	for losses := 1; ; losses++ {
+		if err := t.checkOnce(ctx, command); !t.replaceLost(err, losses) {
+			return err
+		}
+	}
+}
+
+func (t *Task) checkOnce(ctx context.Context, command string) error {
+	return t.exec(ctx, command, func(box link.Executor) error {
 		var tail program.Tail
 		out := io.MultiWriter(&tail, plainWriter{progress{t.opts.Frontend}})
 		status, err := box.Exec(ctx, link.Command{Argv: []string{"sh", "-c", command}}, link.Stdio{Out: out, Err: out})

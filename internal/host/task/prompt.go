@@ -147,24 +147,34 @@ func (t *Task) review(ctx context.Context, prompt string, retried bool) (*object
 	return nil, nil
 }
 
-// maxLosses bounds the lost sandboxes that are replaced for one prompt.
+// maxLosses bounds the lost sandboxes that are replaced for one prompt or check.
 const maxLosses = 3
 
-// run goes on in a new sandbox if one on another machine is lost, as happens there without anyone's fault.
-// The call that was running is not repeated: the model is told that it was interrupted.
+// run goes on in a new sandbox if one is lost. The call that was running is not
+// repeated: the model is told that it was interrupted.
 func (t *Task) run(ctx context.Context, prompt string) error {
 	for losses := 1; ; losses++ {
 		before := t.Session.Messages()
 		err := t.Session.Run(ctx, prompt, t.runAgent)
-		if !t.workspace.Far || !isLoss(err) || errors.Is(err, sandbox.ErrStart) || losses > maxLosses {
+		if !t.replaceLost(err, losses) {
 			return err
 		}
-		if t.restart = true; wasSent(prompt, before, t.Session.Messages()) {
+		if wasSent(prompt, before, t.Session.Messages()) {
 			prompt = ""
 		}
-		cause, _ := hint.Split(err)
-		t.notices.Tell(fmt.Sprintf("a new sandbox (number %d) goes on from the last landing, with no background jobs or installed dependencies, since %s", losses+1, cause))
 	}
+}
+
+// replaceLost reports whether err is the loss of a sandbox on another machine, as happens there
+// without anyone's fault, and the work is to go on in a new one. The caller holds t.working.
+func (t *Task) replaceLost(err error, losses int) bool {
+	if !t.workspace.Far || !isLoss(err) || errors.Is(err, sandbox.ErrStart) || losses > maxLosses {
+		return false
+	}
+	t.restart = true
+	cause, _ := hint.Split(err)
+	t.notices.Tell(fmt.Sprintf("a new sandbox (number %d) goes on from the last landing, with no background jobs or installed dependencies, since %s", losses+1, cause))
+	return true
 }
 
 func isLoss(err error) bool {

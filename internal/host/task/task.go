@@ -224,6 +224,10 @@ func (t *Task) note(subject string) store.Note {
 func (t *Task) Exec(ctx context.Context, typed string, run func(link.Executor) error) error {
 	t.working.Lock()
 	defer t.working.Unlock()
+	return t.exec(ctx, typed, run)
+}
+
+func (t *Task) exec(ctx context.Context, typed string, run func(link.Executor) error) error {
 	return t.step(ctx, typed, func() error {
 		if err := t.start(ctx); err != nil {
 			return err
