@@ -109,7 +109,7 @@ func TestEditorSeesSubagentsAndSkills(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, local)
 	w.write(".iflow/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidy up\n---\nSweep.\n")
-	w.troupe(map[string][]scripted.Step{"": {invoking("general", "errand-one"), echo}, "errand-one": {writing("note", "x"), scripted.Say("Written.")}})
+	w.cast(map[string][]scripted.Step{"": {invoking("general", "errand-one"), echo}, "errand-one": {writing("note", "x"), scripted.Say("Written.")}})
 	r := w.edit().opens(w.project).prompts("go", "once").says("Written").prints(`"availableCommands":.*"tidy"`).prints("Hand over to general").
 		prints(`request_permission.*"title":"general: Write note"`)
 	r.check(strings.Count(r.stdout, `"tool_call"`)-strings.Count(r.stdout, "Waiting for iflow") == 2 && w.exists("note"), "want two calls, and the note")

@@ -131,7 +131,7 @@ func bySubagents(w *world) []string {
 	for _, prompt := range fourErrands {
 		scripts[prompt] = []scripted.Step{reading("README.md"), echo}
 	}
-	w.troupe(scripts)
+	w.cast(scripts)
 	return nil
 }
 

@@ -49,7 +49,7 @@ func TestTerminalSteering(t *testing.T) {
 
 func TestTerminalSteersPastASubagent(t *testing.T) {
 	each(t, localOnly, func(t *testing.T, w *world) {
-		c := w.troupe(map[string][]scripted.Step{"": {invoking("general", "errand-one"), scripted.Say("Stopped in time.")},
+		c := w.cast(map[string][]scripted.Step{"": {invoking("general", "errand-one"), scripted.Say("Stopped in time.")},
 			"errand-one": {scripted.Shell(untilReleased), scripted.Shell("touch committed")}})
 		s := w.converse("--yolo -i go").sees("│ waiting2").enters("do not commit yet").sees("before the next call")
 		w.write("release", "")

@@ -3,56 +3,18 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"iflow/hack/scripted"
 )
-
-// troupe is a scripted model with a script for each sub-agent, which it knows by its prompt. That of "" is the caller's.
-type troupe struct {
-	scripts map[string]*scripted.Server
-	hook    atomic.Pointer[func(prompt string)]
-}
-
-// before has a function called for each request of a sub-agent.
-func (c *troupe) before(hook func(prompt string)) { c.hook.Store(&hook) }
-
-func (w *world) troupe(scripts map[string][]scripted.Step) *troupe {
-	c := &troupe{scripts: map[string]*scripted.Server{}}
-	for prompt, steps := range scripts {
-		c.scripts[prompt] = scripted.New(steps...)
-	}
-	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		var chosen string
-		for prompt := range c.scripts {
-			if bytes.Contains(body, []byte("You are a sub-agent")) && prompt != "" && bytes.Contains(body, []byte(prompt)) {
-				chosen = prompt
-			}
-		}
-		if hook := c.hook.Load(); chosen != "" && hook != nil {
-			(*hook)(chosen)
-		}
-		c.scripts[chosen].ServeHTTP(out, r)
-	}))
-	w.t.Cleanup(server.Close)
-	w.setenv("IFLOW_BASE_URL="+server.URL+"/v1", "IFLOW_API_KEY="+testKey, "IFLOW_MODEL_NAME="+scripted.Model)
-	return c
-}
 
 func invoking(agent string, prompts ...string) (step scripted.Step) {
 	for _, prompt := range prompts {
@@ -81,7 +43,7 @@ func toolsOffered(t testing.TB, request string) (names []string) {
 func TestASubagentWorksInTheSameSandboxWithItsOwnHistory(t *testing.T) {
 	each(t, seated, func(t *testing.T, w *world) {
 		w.write(".env", "TOKEN=hush\n")
-		c := w.troupe(map[string][]scripted.Step{
+		c := w.cast(map[string][]scripted.Step{
 			"": {scripted.Shell("echo left > /tmp/note"), invoking("general-purpose", "errand-one"), echo},
 			"errand-one": {scripted.Shell("cat /tmp/note .env; rm README.md"), scripted.Say("I found: {{result}}"),
 				scripted.Say("too far")}})
@@ -100,7 +62,7 @@ func TestASubagentWorksInTheSameSandboxWithItsOwnHistory(t *testing.T) {
 func TestTheHostHoldsASubagentToItsTools(t *testing.T) {
 	each(t, localOnly, func(t *testing.T, w *world) {
 		w.write(".claude/agents/historian.md", "---\nname: historian\ndescription: Reads the log.\ntools: Read, Bash(git log:*), KillShell\n---\nTell the history.\n")
-		c := w.troupe(map[string][]scripted.Step{
+		c := w.cast(map[string][]scripted.Step{
 			"": {invoking("historian", "errand-one"), echo},
 			"errand-one": {writing("written", "x"), scripted.Shell("touch touched").Expecting("not among what the agent historian may do"),
 				scripted.Shell("git log --oneline; touch chained").Expecting("denied"), invoking("general", "deeper").Expecting("denied"),
@@ -118,7 +80,7 @@ func TestTheHostHoldsASubagentToItsTools(t *testing.T) {
 
 func TestSubagentsShareThePolicyAndTheBudget(t *testing.T) {
 	each(t, localOnly, func(_ *testing.T, w *world) {
-		w.troupe(map[string][]scripted.Step{"": {invoking("general", "errand-one"), echo}, "errand-one": {writing("made", "x"), echo}})
+		w.cast(map[string][]scripted.Step{"": {invoking("general", "errand-one"), echo}, "errand-one": {writing("made", "x"), echo}})
 		w.run("-p", "go").exits(0).prints("denied")
 		w.run("--yolo", "-p", "go").exits(0).prints("made: created")
 
@@ -136,7 +98,7 @@ func TestSubagentsShareThePolicyAndTheBudget(t *testing.T) {
 func TestASubagentThatDoesNotFinishSaysWhatItDid(t *testing.T) {
 	each(t, localOnly, func(_ *testing.T, w *world) {
 		w.write(".gemini/agents/brief.md", "---\nname: brief\ndescription: Stops soon.\nmax_turns: 1\n---\nWork.\n")
-		w.troupe(map[string][]scripted.Step{"errand-one": {writing("half", "x"), scripted.Say("never")},
+		w.cast(map[string][]scripted.Step{"errand-one": {writing("half", "x"), scripted.Say("never")},
 			"": {invoking("nobody", "errand-one"), invoking("brief", "errand-one").Expecting("must be one of: brief, explorer, general"), echo}})
 		w.run("--yolo", "-p", "go").exits(0).prints(`(?s)brief was stopped: it had not finished after turn 1.*half: created`)
 	})
@@ -144,12 +106,12 @@ func TestASubagentThatDoesNotFinishSaysWhatItDid(t *testing.T) {
 
 var fourErrands = []string{"errand-a", "errand-b", "errand-c", "errand-d"}
 
-func (w *world) errands(agent string, prompts []string) *troupe {
+func (w *world) errands(agent string, prompts []string) *cast {
 	scripts := map[string][]scripted.Step{"": {invoking(agent, prompts...), scripted.Say("All are back.").Expecting(`(?s)^(A project\.\s*)+$`)}}
 	for _, prompt := range prompts {
 		scripts[prompt] = []scripted.Step{reading("README.md"), echo}
 	}
-	return w.troupe(scripts)
+	return w.cast(scripts)
 }
 
 func TestOnlySubagentsThatReadRunSideBySide(t *testing.T) {
@@ -185,7 +147,7 @@ func TestSubagentsOutliveAStaleSandbox(t *testing.T) {
 		for _, prompt := range fourErrands {
 			scripts[prompt] = []scripted.Step{reading(".env"), reading("README.md"), scripted.Say("Read.").Expecting("A project")}
 		}
-		c := w.troupe(scripts)
+		c := w.cast(scripts)
 		var once sync.Once
 		c.before(func(string) { once.Do(func() { w.host("echo TOKEN=hush > new && mv new .env") }) })
 		w.run("--yolo", "-p", "go").exits(0).prints("All are back").says("the sandbox was restarted")
@@ -201,14 +163,14 @@ func TestAHookSendsASubagentsAnswerBack(t *testing.T) {
 	each(t, localOnly, func(_ *testing.T, w *world) {
 		w.write(".iflow/settings.json", `{"hooks": {"SubagentStop": [{"matcher": "explorer", "hooks": [{"command":
 			"grep -q 'stop_hook_active.:true' || echo '{\"decision\": \"block\", \"reason\": \"look again\"}'"}]}]}}`)
-		w.troupe(map[string][]scripted.Step{"": {invoking("explorer", "errand-one"), echo}, "errand-one": {scripted.Say("Hasty."), scripted.Say("Thorough.")}})
+		w.cast(map[string][]scripted.Step{"": {invoking("explorer", "errand-one"), echo}, "errand-one": {scripted.Say("Hasty."), scripted.Say("Thorough.")}})
 		w.run("--yolo", "-p", "go").exits(0).prints(`^Thorough\.`).says("look again")
 	})
 }
 
 func TestTerminalShowsSubagentsAndCancelsThem(t *testing.T) {
 	each(t, localOnly, func(t *testing.T, w *world) {
-		c := w.troupe(map[string][]scripted.Step{
+		c := w.cast(map[string][]scripted.Step{
 			"":         {invoking("explorer", "errand-a", "errand-b"), invoking("general", "errand-c"), scripted.Say("Noted.")},
 			"errand-a": {reading("README.md"), echo},
 			"errand-b": {scripted.Tool("grep_search", `{"pattern": "project"}`), echo},
