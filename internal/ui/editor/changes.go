@@ -3,7 +3,6 @@ package editor
 // This file is the commands that show, take back and accept changes to files.
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -11,36 +10,15 @@ import (
 
 	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
+	"iflow/internal/ui/slash"
 )
 
 func (th *thread) undo(ctx context.Context, t *task.Task, flag string) error {
-	if flag != "" && flag != "--force" {
-		return badInput("/undo: %q is not known", flag).Try("use /undo, or /undo --force")
+	confirm := func(preview string) (bool, error) {
+		q := question{title: slash.UndoTitle, content: []acp.ToolCallContent{exactly("", preview), prose(slash.RestoreNote)}}
+		return th.confirm(ctx, q, slash.UndoYes, slash.UndoNo)
 	}
-	plan, err := t.PlanUndo(ctx, flag != "")
-	switch {
-	case err != nil:
-		return err
-	case plan == nil:
-		th.feed.note("There is nothing to undo.")
-		return nil
-	case plan.Empty() && !plan.Run.Unfinished:
-		th.feed.note(fenced("", plan.Title()+" would change nothing.\n"+plan.String()))
-		return cmp.Or(plan.Blocked(), plan.Damage())
-	}
-	if err := plan.Overlaps(); err != nil {
-		return err
-	}
-	preview := strings.Join(append(plan.Notes(), plan.Title()+" will:", plan.String()), "\n")
-	agreed, err := th.confirm(ctx, question{title: "Undo the last changes?",
-		content: []acp.ToolCallContent{exactly("", preview), prose("The files as they now are get a checkpoint first. Background jobs end.")}}, "Undo them", "Keep them")
-	if !agreed {
-		return err
-	}
-	if err = t.Restore(ctx, plan, task.Parts{Files: true}); err == nil {
-		th.feed.note("The files are back. The model is told with your next prompt.")
-	}
-	return err
+	return slash.Undo{Note: th.feed.note, Quote: func(text string) { th.feed.note(fenced("", text)) }, Confirm: confirm}.Run(ctx, t, flag)
 }
 
 func (th *thread) diff(ctx context.Context, t *task.Task, _ string) error {

@@ -6,15 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/coder/acp-go-sdk"
 
-	"iflow/internal/host/project"
 	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
+	"iflow/internal/ui/slash"
 )
 
 // command is one of iflow's own. The task deals with the custom ones.
@@ -40,15 +38,8 @@ func builtins() []command {
 	}
 }
 
-func firstWord(line string) (word, rest string) {
-	if i := strings.IndexFunc(line, unicode.IsSpace); i >= 0 {
-		return line[:i], strings.TrimSpace(line[i:])
-	}
-	return line, ""
-}
-
 func commandIn(line string) (_ command, args string, found bool) {
-	word, args := firstWord(line)
+	word, args := slash.FirstWord(line)
 	for _, c := range builtins() {
 		if word == "/"+c.name {
 			return c, args, true
@@ -106,17 +97,12 @@ func (th *thread) sandbox(ctx context.Context, t *task.Task, args string) error 
 	} else if t.Sandbox() == nil {
 		return hint.Errorf("/sandbox: the sandbox is off, so commands can do whatever you can").Try("add --sandbox to iflow's arguments in the editor")
 	}
-	var err error
-	verb, value := firstWord(args)
-	grants := []project.GrantKind{project.Login, project.Mount, project.Reveal, project.Env, project.Forward, project.Publish}
-	switch source := "/sandbox " + verb; {
-	case verb == "":
+	verb, value := slash.FirstWord(args)
+	widened, err := slash.Widen(ctx, t, verb, value)
+	switch {
+	case widened, verb == "":
 	case args == "restart":
 		err = t.Restart(ctx)
-	case verb == "allow" && value != "":
-		err = t.AllowHost(ctx, value, source)
-	case slices.Contains(grants, project.GrantKind(verb)) && value != "":
-		err = t.Grant(ctx, project.Grant{Kind: project.GrantKind(verb), Value: value, Source: source})
 	default:
 		err = badInput("/sandbox %s: not understood", args).Try("use restart, or allow, login, mount, reveal, env, forward or publish with a value")
 	}

@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"iflow/internal/host/task"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/hint"
+	"iflow/internal/ui/slash"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -108,7 +108,7 @@ func (a *app) goBack(ctx context.Context, target task.Checkpoint) (parts task.Pa
 		offers = []offer[task.Parts]{choice(task.Parts{Files: true, Conversation: true}, "The files and the conversation", ""),
 			offers[0], choice(task.Parts{Conversation: true}, "The conversation only", "")}
 	}
-	if parts, err = choose(ctx, a, previewOf("Restore this checkpoint?", plan), offers...); err != nil {
+	if parts, err = choose(ctx, a, previewOf("Restore this checkpoint?", slash.Preview(plan)), offers...); err != nil {
 		return parts, err
 	}
 	if err := t.Restore(ctx, plan, parts); err != nil {
@@ -121,47 +121,22 @@ func (a *app) goBack(ctx context.Context, target task.Checkpoint) (parts task.Pa
 	return parts, nil
 }
 
-func previewOf(title string, plan *task.RestorePlan) screen.Question {
-	preview := plan.String()
-	if plan.Run != nil {
-		preview = strings.Join(append(plan.Notes(), plan.Title()+" will:", preview), "\n")
-	}
+func previewOf(title, preview string) screen.Question {
 	return screen.Question{Title: title,
 		Body: func(_ *render.Theme, width int) []string {
 			return render.Verbatim(lipgloss.Style{}, preview, width)
 		},
 		Notes: func(t *render.Theme, width int) []string {
-			return render.Text(t.Muted, "The files as they now are get a checkpoint first. Background jobs end.", width)
+			return render.Text(t.Muted, slash.RestoreNote, width)
 		}}
 }
 
 func (a *app) undo(ctx context.Context, flag string) error {
-	if flag != "" && flag != "--force" {
-		return hint.Errorf("/undo: %q is not known", flag).Try("use /undo, or /undo --force")
+	confirm := func(preview string) (bool, error) {
+		err := a.confirm(ctx, previewOf(slash.UndoTitle, preview), slash.UndoYes, slash.UndoNo)
+		return err == nil, err
 	}
-	t := a.task.Load()
-	plan, err := t.PlanUndo(ctx, flag != "")
-	if err != nil {
-		return err
-	} else if plan == nil {
-		a.note("There is nothing to undo.")
-		return nil
-	}
-	if plan.Empty() && !plan.Run.Unfinished {
-		a.note(plan.Title() + " would change nothing.\n" + plan.String())
-		return cmp.Or(plan.Blocked(), plan.Damage())
-	}
-	// A background job that has a database open ends before the undo, which looks again.
-	if err := plan.Overlaps(); err != nil {
-		return err
-	}
-	if err := a.confirm(ctx, previewOf("Undo the last changes?", plan), "Undo them", "Keep them"); err != nil {
-		return err
-	}
-	if err = t.Restore(ctx, plan, task.Parts{Files: true}); err == nil {
-		a.note("The files are back. The model is told with your next prompt.")
-	}
-	return err
+	return slash.Undo{Note: a.note, Quote: a.note, Confirm: confirm}.Run(ctx, a.task.Load(), flag)
 }
 
 func (a *app) diff(ctx context.Context, _ string) error {

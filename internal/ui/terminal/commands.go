@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/agext/levenshtein"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/ui/slash"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -62,7 +62,7 @@ func builtins() []command {
 		{names: "undo", about: "Take back the last changes to files", run: (*app).undo},
 		{names: "rewind", about: "Go back to before an earlier prompt", run: (*app).rewind},
 		{names: "restore", usage: "[NAME|NUMBER]", about: "List the checkpoints, or go back to one", run: (*app).restore, words: "all"},
-		{names: "sandbox", about: "Show or change hosts, mounts and ports", run: (*app).sandbox, words: "allow mount reveal env forward publish restart reset remember forget"},
+		{names: "sandbox", about: "Show or change hosts, mounts and ports", run: (*app).sandbox, words: "allow login mount reveal env forward publish restart reset remember forget"},
 		{names: "directory dir", usage: "[add PATH]", about: "Show or add workspace folders", run: (*app).directory, words: "add show"},
 		{names: "permissions", about: "Decide whether to trust this folder", run: (*app).permissions, words: "trust"},
 		{names: "policies", about: "List the rules that approve and deny calls", run: (*app).policies, looks: true, words: "list"},
@@ -98,22 +98,14 @@ func (c command) name() string { return strings.Fields(c.names)[0] }
 
 func (c command) isCalled(name string) bool { return slices.Contains(strings.Fields(c.names), name) }
 
-// firstWord parts a line at its first white space.
-func firstWord(line string) (word, rest string) {
-	if i := strings.IndexFunc(line, unicode.IsSpace); i >= 0 {
-		return line[:i], strings.TrimSpace(line[i:])
-	}
-	return line, ""
-}
-
 // isCommand tells a command from a prompt that begins with a path or a comment.
 func isCommand(line string) bool {
-	word, _ := firstWord(line)
+	word, _ := slash.FirstWord(line)
 	return strings.HasPrefix(word, "/") && !strings.ContainsAny(word[1:], "/*.")
 }
 
 func (a *app) commandIn(line string) (_ command, args string, found bool) {
-	word, args := firstWord(line)
+	word, args := slash.FirstWord(line)
 	name, slashed := strings.CutPrefix(word, "/")
 	for _, c := range a.commands() {
 		if slashed && c.isCalled(name) {

@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"iflow/internal/shared/words"
+	"iflow/internal/ui/slash"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
 
 func (a *app) mcp(ctx context.Context, args string) error {
-	verb, rest := firstWord(args)
-	name, place := firstWord(rest)
+	verb, rest := slash.FirstWord(args)
+	name, place := slash.FirstWord(rest)
 	var err error
 	switch {
 	case verb == "" || verb == "list" || verb == "desc":

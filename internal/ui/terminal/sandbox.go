@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"iflow/internal/host/config"
-	"iflow/internal/host/project"
 	"iflow/internal/shared/hint"
+	"iflow/internal/ui/slash"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -44,8 +44,7 @@ func (a *app) sandbox(ctx context.Context, args string) error {
 
 func (a *app) changeSandbox(ctx context.Context, args string) error {
 	t := a.task.Load()
-	verb, value := firstWord(args)
-	source := "/sandbox " + verb
+	verb, value := slash.FirstWord(args)
 	switch {
 	case verb == "":
 		return nil
@@ -67,11 +66,9 @@ func (a *app) changeSandbox(ctx context.Context, args string) error {
 			return err
 		}
 		return a.reopen(ctx, a.cfg().With(func(c *config.Config) { c.Answers = fresh.Answers }))
-	case value == "":
-	case verb == "allow":
-		return t.AllowHost(ctx, value, source)
-	case slices.Contains([]project.GrantKind{project.Login, project.Mount, project.Reveal, project.Env, project.Forward, project.Publish}, project.GrantKind(verb)):
-		return t.Grant(ctx, project.Grant{Kind: project.GrantKind(verb), Value: value, Source: source})
+	}
+	if widened, err := slash.Widen(ctx, t, verb, value); widened {
+		return err
 	}
 	return notUnderstood("/sandbox", args, "allow, login, mount, reveal, env, forward or publish with a value; or restart, reset, remember or forget")
 }
@@ -99,7 +96,7 @@ func (a *app) showSandbox() {
 }
 
 func (a *app) directory(ctx context.Context, args string) error {
-	switch verb, list := firstWord(args); {
+	switch verb, list := slash.FirstWord(args); {
 	case verb == "add" && list != "":
 		cfg, err := a.task.Load().WithFolders(strings.Split(list, ","))
 		if err == nil {

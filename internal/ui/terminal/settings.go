@@ -9,6 +9,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/shared/hint"
+	"iflow/internal/ui/slash"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -38,7 +39,7 @@ func (a *app) settings(ctx context.Context, args string) error {
 	if err != nil {
 		return err
 	}
-	key, value := firstWord(args)
+	key, value := slash.FirstWord(args)
 	if key == "" {
 		var offers []offer[string]
 		for _, v := range saved.List() {
