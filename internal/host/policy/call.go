@@ -93,6 +93,13 @@ func (c Call) Names() (names, loose []string) {
 // JSON returns the arguments as argsPattern sees them: compact, with sorted keys.
 func (c Call) JSON() string { return Compact(c.Args) }
 
+// IndentedJSON returns the arguments for a person to read.
+func (c Call) IndentedJSON() string {
+	var out bytes.Buffer
+	_ = json.Indent(&out, []byte(c.JSON()), "", "  ") // it is JSON
+	return out.String()
+}
+
 // Compact writes plain data as JSON on one line. It leaves <, > and & as they are, for
 // the rules and hooks that search the text.
 func Compact(value any) string {

@@ -9,6 +9,7 @@ import (
 
 	"iflow/internal/host/policy"
 	"iflow/internal/host/project"
+	"iflow/internal/host/project/trust"
 	"iflow/internal/shared/chat"
 )
 
@@ -39,6 +40,30 @@ func Risks(call policy.Call, sandboxed bool) (found []string) {
 		}
 	}
 	return found
+}
+
+// What to beware of in the questions about a host, a login, changed remotes and a folder's trust.
+const (
+	Host    = "Whatever the sandbox can read could be sent there."
+	Login   = "The credential stays outside, but the sandbox and the model could see all the answers."
+	Remotes = "An earlier run may have written them. They would get your credential or your ssh."
+	Trust   = "A trusted folder can configure iflow. In any other, the project's settings are ignored, and changes are vetted before they reach it."
+)
+
+// Section is a list under a heading. Its items are not safe to show as they are.
+type Section struct {
+	Heading string
+	Items   []string
+}
+
+// Folder returns what a person should see of a folder before they trust it.
+func Folder(verdict trust.Verdict) []Section {
+	return slices.DeleteFunc([]Section{
+		{"Since it was last trusted:", verdict.Changes},
+		{"What its files would do:", verdict.Snapshot.Grants},
+		{"Its files for iflow:", verdict.Snapshot.Files()},
+		{"Its skills and sub-agents that you have not accepted yet:", verdict.Waiting()},
+	}, func(s Section) bool { return len(s.Items) == 0 })
 }
 
 // Grant describes what a sandbox is to be given. The text is not safe to show as it is.

@@ -3,7 +3,6 @@ package editor
 // This file is the questions that the model's calls bring.
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -76,9 +75,7 @@ func (th *thread) describeCall(q session.Question) (content []acp.ToolCallConten
 		}
 		return append(content, exactly("sh", call.Subject)), nil
 	default:
-		var indented bytes.Buffer
-		_ = json.Indent(&indented, []byte(call.JSON()), "", "  ") // it is JSON
-		return append(content, exactly("json", indented.String())), th.locations(call)
+		return append(content, exactly("json", call.IndentedJSON())), th.locations(call)
 	}
 }
 

@@ -24,7 +24,7 @@ func warning(heading, risk string, lines ...string) question {
 
 // AllowHost implements [task.Person].
 func (th *thread) AllowHost(ctx context.Context, to link.Destination, pattern string) session.Choice {
-	q := warning(fmt.Sprintf("Allow a connection to %s, port %d?", to.Host, to.Port), "Whatever the sandbox can read could be sent there.",
+	q := warning(fmt.Sprintf("Allow a connection to %s, port %d?", to.Host, to.Port), caution.Host,
 		fmt.Sprintf("The sandbox wants to reach %s, port %d", to.Host, to.Port))
 	return th.askToWiden(ctx, q, ": "+pattern, choice(session.Once, "once", allowOnce, "Allow once"))
 }
@@ -37,7 +37,7 @@ func (th *thread) Grant(ctx context.Context, grant project.Grant) session.Choice
 
 // Login implements [task.Person].
 func (th *thread) Login(ctx context.Context, name string, reach []string) session.Choice {
-	return th.askToWiden(ctx, warning("Use your login "+name+"?", "The credential stays outside, but the sandbox and the model could see all the answers.",
+	return th.askToWiden(ctx, warning("Use your login "+name+"?", caution.Login,
 		append([]string{"A command seems to need it. It would sign these requests:"}, reach...)...), "")
 }
 
@@ -58,7 +58,7 @@ func (th *thread) askToWiden(ctx context.Context, q question, covered string, ot
 
 // AcceptRemotes implements [task.Person].
 func (th *thread) AcceptRemotes(ctx context.Context, changed []string) bool {
-	accepted, err := th.confirm(ctx, warning("Accept the changed git remotes?", "An earlier run may have written them. They would get your credential or your ssh.",
+	accepted, err := th.confirm(ctx, warning("Accept the changed git remotes?", caution.Remotes,
 		append([]string{"These are new since you last granted the login @git:"}, changed...)...), "Accept them", "Refuse")
 	th.unanswered(err)
 	return accepted
@@ -70,25 +70,19 @@ var errNotNow = errors.New("the question of trust was put off")
 // Trust implements [task.Person].
 func (th *thread) Trust(ctx context.Context, cfg *config.Config) (decided trust.Choice, err error) {
 	lines := []string{cfg.Dir}
-	section := func(heading string, items []string) {
-		if len(items) > 0 {
-			lines = append(lines, "", heading)
-		}
-		for _, item := range items {
+	for _, section := range caution.Folder(cfg.Trust) {
+		lines = append(lines, "", section.Heading)
+		for _, item := range section.Items {
 			lines = append(lines, "- "+item)
 		}
 	}
-	section("Since it was last trusted:", cfg.Trust.Changes)
-	section("What its files would do:", cfg.Trust.Snapshot.Grants)
-	section("Its files for iflow:", cfg.Trust.Snapshot.Files())
-	section("Its skills and sub-agents that you have not accepted yet:", cfg.Trust.Waiting())
 	unchanged := "Go on without trusting it"
 	if cfg.Trust.Level == trust.Trusted {
 		unchanged = "Leave it trusted"
 	}
 	// No decision is of the kind "once", so a client that approves whatever it can leaves the folder untrusted.
 	answer, err := ask(ctx, th, warning("Trust the folder "+cfg.Dir+" always, or go on this once without deciding?",
-		"A trusted folder can configure iflow. In any other, the project's settings are ignored, and changes are vetted before they reach it.", lines...),
+		caution.Trust, lines...),
 		choice[*trust.Choice](nil, "later", allowOnce, unchanged),
 		choice(new(trust.Folder), "folder", allowAlways, "Trust this folder"),
 		choice(new(trust.Refuse), "never", rejectAlways, "Never trust it"))

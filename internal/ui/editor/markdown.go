@@ -108,7 +108,7 @@ func prose(text string) acp.ToolCallContent { return acp.ToolContent(acp.TextBlo
 // title returns one line, which is all that some editors show of a question. So it says if it is cut.
 func title(text string) string {
 	const maxRunes = 1000
-	line := []rune(strings.ReplaceAll(render.Exact(text), "\n", `\n`))
+	line := []rune(render.ExactLine(text))
 	if len(line) > maxRunes {
 		line = append(line[:maxRunes], []rune("… (cut short)")...)
 	}

@@ -1,13 +1,10 @@
 package terminal
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"iflow/internal/host/policy"
 	"iflow/internal/host/session"
@@ -86,7 +83,7 @@ func editOffer(label string) offer[session.Choice] {
 func describeCall(q session.Question) render.Block {
 	return func(t *render.Theme, width int) []string {
 		name := func(text string) []string {
-			return render.Verbatim(t.Bold, strings.ReplaceAll(render.Exact(text), "\n", `\n`), width)
+			return render.Verbatim(t.Bold, render.ExactLine(text), width)
 		}
 		switch call := q.Call; {
 		case call.Tool == policy.ShellTool && call.Server == "":
@@ -107,21 +104,15 @@ func describeCall(q session.Question) render.Block {
 		case q.Diff != "":
 			return append(name(call.Subject), render.Diff(t, q.Diff, false, width)...)
 		case call.Server != "": // the title may have been cut
-			return append(name(call.Tool+" of "+call.Server), exactly(t, "json", indented(call), width)...)
+			return append(name(call.Tool+" of "+call.Server), exactly(t, "json", call.IndentedJSON(), width)...)
 		default:
-			return exactly(t, "json", indented(call), width)
+			return exactly(t, "json", call.IndentedJSON(), width)
 		}
 	}
 }
 
 func exactly(t *render.Theme, language, text string, width int) []string {
 	return render.Indent(t.Gutter(), render.Code(t, language, render.Exact(text), width-2))
-}
-
-func indented(call policy.Call) string {
-	var out bytes.Buffer
-	_ = json.Indent(&out, []byte(call.JSON()), "", "  ") // it is JSON
-	return out.String()
 }
 
 // grounds says what to beware of, and why the question is asked.
@@ -148,7 +139,7 @@ func (a *app) editCall(ctx context.Context, q session.Question) (session.Questio
 	name, known := editable[call.Tool]
 	text, _ := call.Args[name].(string)
 	if known = known && call.Server == ""; !known {
-		text = indented(call)
+		text = call.IndentedJSON()
 	}
 	text, err := a.Edit(ctx, text)
 	if err != nil {

@@ -64,7 +64,7 @@ func (a *app) AllowHost(ctx context.Context, to link.Destination, pattern string
 		Body: func(t *render.Theme, width int) []string {
 			return render.Verbatim(t.Bold, fmt.Sprintf("The sandbox wants to reach %s, port %d", render.Exact(to.Host), to.Port), width)
 		},
-		Notes: warnings("Whatever the sandbox can read could be sent there."),
+		Notes: warnings(caution.Host),
 	},
 		choice(session.Once, "Allow once", ""),
 		choice(session.ForRun, "Allow for this run", pattern),
@@ -84,7 +84,7 @@ func (a *app) Grant(ctx context.Context, grant project.Grant) session.Choice {
 
 // Login implements [task.Person].
 func (a *app) Login(ctx context.Context, name string, reach []string) session.Choice {
-	return a.askToWiden(ctx, "Use a login?", "The credential stays outside, but the sandbox and the model could see all the answers.",
+	return a.askToWiden(ctx, "Use a login?", caution.Login,
 		append([]string{"A command seems to need your login " + name + ", which would sign these requests:"}, reach...)...)
 }
 
@@ -92,14 +92,14 @@ func (a *app) Login(ctx context.Context, name string, reach []string) session.Ch
 func (a *app) AcceptRemotes(ctx context.Context, changed []string) bool {
 	return a.confirm(ctx, screen.Question{Title: "Accept the changed remotes?",
 		Body:  exactLines(append([]string{"These are new since you last granted the login @git:"}, changed...)),
-		Notes: warnings("An earlier run may have written them. They would get your credential or your ssh."),
+		Notes: warnings(caution.Remotes),
 	}, "Accept them", "Refuse") == nil
 }
 
 func exactLines(lines []string) render.Block {
 	return func(t *render.Theme, width int) (body []string) {
 		for _, line := range lines {
-			body = append(body, render.Verbatim(t.Bold, strings.ReplaceAll(render.Exact(line), "\n", `\n`), width)...)
+			body = append(body, render.Verbatim(t.Bold, render.ExactLine(line), width)...)
 		}
 		return body
 	}

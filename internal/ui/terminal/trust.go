@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"charm.land/lipgloss/v2"
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/project/trust"
 	"iflow/internal/host/task"
+	"iflow/internal/ui/caution"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -19,7 +19,7 @@ import (
 func (a *app) Trust(ctx context.Context, cfg *config.Config) (trust.Choice, error) {
 	return choose(ctx, a, screen.Question{Title: "Trust this folder?", Body: describeFolder(cfg.Dir, cfg.Trust),
 		Notes: func(t *render.Theme, width int) []string {
-			return render.Text(t.Muted, "A trusted folder can configure iflow. In any other, the project's settings are ignored, and changes are vetted before they reach it.", width)
+			return render.Text(t.Muted, caution.Trust, width)
 		}},
 		choice(trust.Folder, "Trust this folder", ""),
 		choice(trust.Parent, "Trust its parent", a.tilde(filepath.Dir(cfg.Dir))+" and all in it"),
@@ -28,20 +28,13 @@ func (a *app) Trust(ctx context.Context, cfg *config.Config) (trust.Choice, erro
 
 func describeFolder(dir string, verdict trust.Verdict) render.Block {
 	return func(t *render.Theme, width int) []string {
-		oneLine := func(text string) string { return strings.ReplaceAll(render.Exact(text), "\n", `\n`) }
-		lines := render.Verbatim(t.Bold, oneLine(dir), width)
-		section := func(title string, items []string) {
-			if len(items) > 0 {
-				lines = append(lines, "", title)
-			}
-			for _, item := range items {
-				lines = append(lines, render.Hang(t.Muted.Render("- "), render.Verbatim(lipgloss.Style{}, oneLine(item), width-2))...)
+		lines := render.Verbatim(t.Bold, render.ExactLine(dir), width)
+		for _, section := range caution.Folder(verdict) {
+			lines = append(lines, "", section.Heading)
+			for _, item := range section.Items {
+				lines = append(lines, render.Hang(t.Muted.Render("- "), render.Verbatim(lipgloss.Style{}, render.ExactLine(item), width-2))...)
 			}
 		}
-		section("Since it was last trusted:", verdict.Changes)
-		section("What its files would do:", verdict.Snapshot.Grants)
-		section("Its files for iflow:", verdict.Snapshot.Files())
-		section("Its skills and sub-agents that you have not accepted yet:", verdict.Waiting())
 		return lines
 	}
 }

@@ -36,6 +36,9 @@ func Exact(text string) string {
 	return b.String()
 }
 
+// ExactLine is [Exact] for a name, which must not pass for two.
+func ExactLine(text string) string { return strings.ReplaceAll(Exact(text), "\n", `\n`) }
+
 // isVisible is false also for what only looks like a space: to a shell, "a\u00a0#b" has no comment.
 func isVisible(r rune) bool {
 	const blankBraille = '\u2800'
