@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -23,8 +22,6 @@ const (
 	maxImageBytes = 5 << 20
 	maxPDFBytes   = 10 << 20
 )
-
-var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 type readFile struct {
 	Path     string `name:"file_path,absolute_path,path" required:"true" doc:"The file, absolute or relative to the working directory."`
@@ -92,7 +89,7 @@ func (r readFile) present(data []byte) (chat.Result, error) {
 		return chat.Result{Text: page}, err
 	}
 	switch mediaType := http.DetectContentType(data); {
-	case !slices.Contains(imageTypes, mediaType):
+	case !chat.IsPicture(mediaType):
 		return chat.Result{}, fmt.Errorf("binary data (%s, %s); examine it with run_shell_command", mediaType, count(len(data), "byte"))
 	case len(data) > maxImageBytes:
 		return chat.Result{}, fmt.Errorf("the image is larger than %d MiB; scale it down first", maxImageBytes>>20)

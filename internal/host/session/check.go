@@ -23,9 +23,8 @@ const (
 )
 
 var (
-	effects    = []chat.Effect{chat.Reads, chat.Edits, chat.Executes}
-	failures   = []chat.Failure{"", chat.UnknownTool, chat.BadArgs, chat.Denied, chat.Failed, chat.Cancelled, chat.DiskFull}
-	imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp", chat.PDF}
+	effects  = []chat.Effect{chat.Reads, chat.Edits, chat.Executes}
+	failures = []chat.Failure{"", chat.UnknownTool, chat.BadArgs, chat.Denied, chat.Failed, chat.Cancelled, chat.DiskFull}
 )
 
 func violation(format string, args ...any) error {
@@ -70,7 +69,7 @@ func checkResult(result chat.Result) error {
 		return violation("a result has an impossible count of lines")
 	}
 	for _, image := range result.Images {
-		if !slices.Contains(imageTypes, image.MediaType) {
+		if !chat.IsPicture(image.MediaType) && image.MediaType != chat.PDF {
 			return violation("the image type %.80q is unknown", image.MediaType)
 		}
 	}

@@ -20,11 +20,21 @@ import (
 // maxAttached bounds the files from outside the workspace that come with one prompt.
 const maxAttached = 20
 
+// A text with more lines or characters than these cannot be taken in at a glance.
+const (
+	GlanceLines = 10
+	glanceChars = 1500
+)
+
+// IsLong reports whether a front end may fold a text, so that the user has not seen all of it.
+func IsLong(text string) bool {
+	return strings.Count(strings.TrimSpace(text), "\n") >= GlanceLines || utf8.RuneCountInString(text) > glanceChars
+}
+
 // doubtAbout returns a reason to ask before the host reads what a line names. One that is long enough
 // to have been folded may be somebody else's text, with a path that the user has not seen.
 func doubtAbout(line string) string {
-	const glanceLines, glanceChars = 10, 1500
-	if strings.Count(line, "\n") < glanceLines && utf8.RuneCountInString(line) <= glanceChars {
+	if !IsLong(line) {
 		return ""
 	}
 	return "a long prompt, perhaps a pasted one, names this file outside the workspace"

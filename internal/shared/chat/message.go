@@ -80,6 +80,11 @@ func (s Source) equal(other Source) bool {
 // PDF is the media type of an [Image] that is a document.
 const PDF = "application/pdf"
 
+// IsPicture reports whether a media type is one of the others that an [Image] may have.
+func IsPicture(mediaType string) bool {
+	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mediaType)
+}
+
 // Image is a picture or a document for the model to look at.
 type Image struct {
 	MediaType string `json:"mediaType"`

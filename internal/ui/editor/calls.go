@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
@@ -198,7 +197,7 @@ func resultContent(result chat.Result) []acp.ToolCallContent {
 }
 
 func imageBlock(image chat.Image) acp.ContentBlock {
-	if !slices.Contains(imageTypes, image.MediaType) {
+	if !chat.IsPicture(image.MediaType) {
 		return acp.TextBlock("[A document]")
 	}
 	return acp.ImageBlock(base64.StdEncoding.EncodeToString(image.Data), image.MediaType)

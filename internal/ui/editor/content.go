@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
@@ -27,8 +26,6 @@ type prompt struct {
 	// mixed says that two texts are side by side, which no link in one message explains.
 	mixed bool
 }
-
-var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 // readPrompt turns a link to a file into a mention, which the sandbox reads. What
 // the editor has read itself is enclosed, and never taken for a command or a mention.
@@ -86,7 +83,7 @@ func (p *prompt) encloseImage(e task.Enclosure, encoded string) error {
 		return badInput("%.200s: its data is not base64: %v", e.Name, err).Try("attach it again")
 	}
 	kind := http.DetectContentType(data)
-	if !slices.Contains(imageTypes, kind) {
+	if !chat.IsPicture(kind) {
 		return badInput("%.200s: it is %s, and not a PNG, JPEG, GIF or WebP image", e.Name, kind).Try("convert it, or save it in the project and name the file")
 	}
 	e.Image = &chat.Image{MediaType: kind, Data: data}

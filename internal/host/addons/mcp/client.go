@@ -289,7 +289,7 @@ func (r *rendering) addResource(resource *sdk.ResourceContents) {
 // image that is not what it claims to be.
 func (r *rendering) addData(claimed string, data []byte) {
 	switch kind := http.DetectContentType(data); {
-	case slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) && len(r.images) < maxImages:
+	case chat.IsPicture(kind) && len(r.images) < maxImages:
 		r.images = append(r.images, chat.Image{MediaType: kind, Data: data})
 		r.say("[Image %d]", len(r.images))
 	case strings.HasPrefix(kind, "text/") && utf8.Valid(data):

@@ -6,6 +6,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
+	"iflow/internal/host/task"
 	"iflow/internal/ui/terminal/render"
 )
 
@@ -78,7 +79,7 @@ func entered(line string) render.Block {
 		lines := render.Marked(t.Mark(t.Accent, ">", "You"), t.Bold, line, width)
 		// What was typed around a long paste is at its ends.
 		const kept = 3
-		if isLong(line) && len(lines) > foldLines {
+		if task.IsLong(line) && len(lines) > task.GlanceLines {
 			gap := t.Muted.Render("  … " + render.Count(len(lines)-2*kept, "more line"))
 			return slices.Concat(lines[:kept], []string{gap}, render.Tail(lines, kept))
 		}

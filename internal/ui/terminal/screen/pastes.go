@@ -5,19 +5,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"iflow/internal/host/task"
 	"iflow/internal/shared/untrusted"
 	"iflow/internal/ui/terminal/render"
 )
-
-// A text with more lines or characters than these is folded.
-const (
-	foldLines = 10
-	foldChars = 1500
-)
-
-func isLong(text string) bool {
-	return strings.Count(strings.TrimSpace(text), "\n") >= foldLines || utf8.RuneCountInString(text) > foldChars
-}
 
 // pastes are the long texts that labels stand for in the input: a label, its text, and so on.
 type pastes []string
@@ -25,7 +16,7 @@ type pastes []string
 // fold returns what to put in the input for a text.
 func (p *pastes) fold(pasted string) string {
 	text := untrusted.Text([]byte(pasted))
-	if !isLong(text) {
+	if !task.IsLong(text) {
 		return pasted
 	}
 	size := render.Count(utf8.RuneCountInString(text), "character")

@@ -3,10 +3,12 @@ package screen
 import (
 	"strings"
 	"testing"
+
+	"iflow/internal/host/task"
 )
 
 func TestAFoldedPasteDoesNotBecomeAShellCommand(t *testing.T) {
-	page := "![badge](a.svg)" + strings.Repeat("\nrm a", foldLines)
+	page := "![badge](a.svg)" + strings.Repeat("\nrm a", task.GlanceLines)
 	var c composer
 	c.Insert(c.pastes.fold(page))
 	if line := c.enter(); isCommand(line) || strings.TrimSpace(line) != page {
