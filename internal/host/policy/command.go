@@ -10,7 +10,7 @@ import (
 
 // judgeLine decides on a shell command by all that it would run. The strictest
 // decision wins, and between equals the first that a rule made.
-func (b *bench) judgeLine() Decision {
+func (b *toolPolicy) judgeLine() Decision {
 	parsed, err := script.Parse(b.call.Subject)
 	if err != nil {
 		return Decision{Outcome: Deny, Reason: err.Error() + "; put it in a file, or split it"}
@@ -42,14 +42,14 @@ func (b *bench) judgeLine() Decision {
 // restricts reports whether the rule singles out some calls for asking or denial.
 func (r *Rule) restricts() bool { return r.Outcome != Allow && r.Narrow() }
 
-func (b *bench) commandViews(spellings, guises []string) (views []view) {
+func (b *toolPolicy) commandViews(spellings, guises []string) (views []view) {
 	for i, text := range slices.Concat(spellings, guises) {
 		views = append(views, view{text, b.call.jsonWith("command", text), i >= len(spellings)})
 	}
 	return views
 }
 
-func (b *bench) judgeCommand(c script.Command, views []view, fallback Decision) Decision {
+func (b *toolPolicy) judgeCommand(c script.Command, views []view, fallback Decision) Decision {
 	vouched := fallback.Outcome == Ask && (c.Wrapper || b.acceptsReaders() && onlyReads(c))
 	if vouched {
 		fallback = Decision{Outcome: Allow}

@@ -20,9 +20,9 @@ func (p Policy) Judge(c Call) Decision {
 	case c.is(PatchTool):
 		return p.judgePatch(c)
 	case c.is(ShellTool):
-		return p.limit(c, p.benchFor(c).judgeLine())
+		return p.limit(c, p.narrowedTo(c).judgeLine())
 	}
-	return p.limit(c, p.benchFor(c).judge(p.views(c), p.byMode(c)))
+	return p.limit(c, p.narrowedTo(c).judge(p.views(c), p.byMode(c)))
 }
 
 // limit holds a decision to the call's ceiling.
@@ -103,22 +103,22 @@ func (p Policy) limitedByCore(c Call) bool {
 	return p.core != nil && (c.builtIn() || p.coreBindsAll) && !isPlanTool(c.Tool)
 }
 
-// bench is a policy with only the entries and rules that are about one call's tool.
-type bench struct {
+// toolPolicy is a policy with only the entries and rules that are about one call's tool.
+type toolPolicy struct {
 	Policy
 	call                  Call
 	excluded, core, rules []*Rule
 }
 
-func (p Policy) benchFor(c Call) *bench {
+func (p Policy) narrowedTo(c Call) *toolPolicy {
 	relevant := func(rules []*Rule) []*Rule {
 		return slices.DeleteFunc(slices.Clone(rules), func(r *Rule) bool { return !r.inForce(p) || !r.covers(c) })
 	}
-	return &bench{p, c, relevant(p.excluded), relevant(p.core), relevant(p.rules)}
+	return &toolPolicy{p, c, relevant(p.excluded), relevant(p.core), relevant(p.rules)}
 }
 
 // first returns the first of rules that matches, or nil.
-func (b *bench) first(rules []*Rule, views []view) *Rule {
+func (b *toolPolicy) first(rules []*Rule, views []view) *Rule {
 	for _, r := range rules {
 		if r.matches(views, b.call.is(ShellTool)) {
 			return r
@@ -128,7 +128,7 @@ func (b *bench) first(rules []*Rule, views []view) *Rule {
 }
 
 // judge decides on one thing, seen in several views.
-func (b *bench) judge(views []view, fallback Decision) Decision {
+func (b *toolPolicy) judge(views []view, fallback Decision) Decision {
 	if r := b.first(b.excluded, views); r != nil {
 		return r.decision()
 	}
@@ -148,7 +148,7 @@ func (b *bench) judge(views []view, fallback Decision) Decision {
 	return r.decision()
 }
 
-func (b *bench) outsideCore(subject string) Decision {
+func (b *toolPolicy) outsideCore(subject string) Decision {
 	what := b.call.Tool
 	if len(b.core) > 0 {
 		what = fmt.Sprintf("%.200q", subject)

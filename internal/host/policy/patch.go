@@ -82,10 +82,10 @@ func (p Policy) judgePatch(c Call) Decision {
 func (p Policy) judgePatched(f PatchedFile) Decision {
 	fits := func(r *Rule, c Call) bool { return r.covers(c) && r.matches(p.views(c), false) }
 	if p.core != nil && !slices.ContainsFunc(p.core, func(r *Rule) bool { return fits(r, f.Replace) || fits(r, f.Patch) }) {
-		return p.benchFor(f.Replace).outsideCore(f.Replace.Subject)
+		return p.narrowedTo(f.Replace).outsideCore(f.Replace.Subject)
 	}
 	p.core = nil
-	judge := func(c Call) Decision { return p.benchFor(c).judge(p.views(c), p.byMode(c)) }
+	judge := func(c Call) Decision { return p.narrowedTo(c).judge(p.views(c), p.byMode(c)) }
 	d := judge(f.Replace)
 	also := func(c Call, mayLoosen bool) {
 		switch other := judge(c); {

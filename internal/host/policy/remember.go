@@ -73,7 +73,7 @@ func (p Policy) narrowest(c Call) (patterns []fields) {
 		return []fields{{ArgsPattern: new(regexp.QuoteMeta(Compact(name) + ":" + Compact(p.views(c)[0].subject)))}}
 	}
 	parsed, _ := script.Parse(c.Subject) // it has been judged
-	b := p.benchFor(c)
+	b := p.narrowedTo(c)
 	for _, command := range parsed.Commands {
 		switch prefix := prefixOf(command); {
 		case b.judgeCommand(command, b.commandViews(command.Spellings, command.Guises), p.byMode(c)).Outcome != Ask:

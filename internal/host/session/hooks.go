@@ -10,27 +10,6 @@ import (
 	"iflow/internal/shared/chat"
 )
 
-// Advise adds what a hook has for the model to the next prompt. It waits for Run.
-func (s *Session) Advise(text string) {
-	s.running.Lock()
-	defer s.running.Unlock()
-	s.advice += fromHook(text)
-}
-
-func fromHook(text string) string {
-	if text == "" {
-		return ""
-	}
-	return "\n\n[hook] " + text
-}
-
-// Inform adds iflow's own word to the next prompt. It waits for Run.
-func (s *Session) Inform(text string) {
-	s.running.Lock()
-	defer s.running.Unlock()
-	s.advice += "\n\n[sandbox] " + text
-}
-
 // hookCall lets the hooks forbid a call or change its arguments, before the
 // policy has judged it.
 func (h *host) hookCall(ctx context.Context, j *judgement) (hooks.Outcome, error) {

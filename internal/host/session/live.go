@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"iflow/internal/host/addons/agents"
 	"iflow/internal/shared/chat"
 )
 
@@ -33,13 +32,4 @@ func (h *host) announce(j *judgement) {
 		event.Diff = shown.preview.Diff()
 	}
 	h.opts.Emit(event)
-}
-
-// SetModel has another model, with a context of so many tokens and the sub-agents
-// that suit it, go on with the conversation. It waits for Run.
-func (s *Session) SetModel(m Model, name string, context int, subagents []agents.Agent) {
-	s.running.Lock()
-	defer s.running.Unlock()
-	s.opts.Model, s.opts.ModelName, s.history.window, s.opts.Agents = m, name, context, subagents
-	s.measureContext()
 }

@@ -167,6 +167,15 @@ func (s *Session) ID() string {
 // Stats returns the totals so far. It does not wait for Run.
 func (s *Session) Stats() Stats { return s.meter.read() }
 
+// SetModel has another model, with a context of so many tokens and the sub-agents
+// that suit it, go on with the conversation. It waits for Run.
+func (s *Session) SetModel(m Model, name string, context int, subagents []agents.Agent) {
+	s.running.Lock()
+	defer s.running.Unlock()
+	s.opts.Model, s.opts.ModelName, s.history.window, s.opts.Agents = m, name, context, subagents
+	s.measureContext()
+}
+
 // Run has work, which is an agent or a link to one, deal with prompt. The host
 // that work gets is good until Run returns. However that happens, Run may be
 // called again, with the same agent or another, and the conversation goes on.

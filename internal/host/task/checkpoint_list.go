@@ -9,10 +9,8 @@ import (
 	"github.com/docker/go-units"
 
 	"iflow/internal/host/config"
-	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/store"
 	"iflow/internal/shared/plain"
-	"iflow/internal/shared/untrusted"
 )
 
 // Listing returns a list of checkpoints as text that is safe to show.
@@ -84,17 +82,3 @@ func subjectLabel(c store.Checkpoint) string {
 
 // Ago says roughly how long it has been since a time.
 func Ago(t time.Time) string { return strings.ToLower(units.HumanDuration(time.Since(t))) + " ago" }
-
-// Branch returns that of the repository around a folder. It runs no git, since the workspace could configure that.
-func Branch(dir string) string {
-	_, repo, found := gitdir.Enclosing(filepath.Join(dir, ".git"))
-	if !found {
-		return ""
-	}
-	head, _ := untrusted.ReadFile(repo.Dir, "HEAD", 1<<10) // then there is none to show
-	name, onBranch := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/")
-	if !onBranch {
-		return name[:min(len(name), 7)]
-	}
-	return name
-}

@@ -3,10 +3,8 @@ package session
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -145,47 +143,4 @@ func (h *host) abandonCalls() {
 		}
 		h.record(c, result)
 	}
-}
-
-// includedMark parts a prompt from the files that came with it.
-const includedMark = "\n\n[The files that the user named with @:]\n"
-
-// Include has the next prompt come with files and folders. The agent reads them,
-// by a call that is judged like any other, so the model gets only what the
-// sandbox can see. Those that are attached have been read already. It waits for Run.
-func (s *Session) Include(paths []string, attached []chat.Result) {
-	s.running.Lock()
-	defer s.running.Unlock()
-	s.included, s.attached = paths, attached
-}
-
-// Typed returns a user's message without the files and the notes that were added to it.
-func Typed(text string) string {
-	for _, mark := range []string{includedMark, enclosedMark, "\n\n[sandbox] ", "\n\n[hook] "} {
-		text, _, _ = strings.Cut(text, mark)
-	}
-	return text
-}
-
-// readIncluded returns the call that reads them, if there are any. It stays out
-// of the history, since some servers refuse a call that they did not make.
-func (h *host) readIncluded() []chat.Call {
-	for _, file := range h.attached {
-		h.history.attach(file)
-	}
-	if h.attached = nil; len(h.included) == 0 {
-		return nil
-	}
-	paths, _ := json.Marshal(h.included) // of strings
-	read := chat.Call{ID: "included", Name: "read_many_files", Args: `{"include":` + string(paths) + `}`}
-	h.included, h.calls = nil, []*call{{Call: read, included: true}}
-	return []chat.Call{read}
-}
-
-func (h *history) attach(files chat.Result) {
-	prompt := &h.messages[h.promptAt]
-	if !strings.Contains(prompt.Text, includedMark) {
-		prompt.Text += includedMark
-	}
-	prompt.Text, prompt.Images = prompt.Text+files.Text, slices.Concat(prompt.Images, files.Images)
 }
