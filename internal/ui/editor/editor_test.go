@@ -82,3 +82,14 @@ func TestFileOf(t *testing.T) {
 		}
 	}
 }
+
+func TestALoadedCallThatDidNotFinishHasFailed(t *testing.T) {
+	for result, failed := range map[string]bool{
+		"The call did not run, because the user has sent a message meanwhile.": true, "The agent general was stopped: it took more than 1m0s.": true,
+		"The agent loop is in agent.go.": false,
+	} {
+		if got := failureIn(result) != ""; got != failed {
+			t.Errorf("%q has failed: %t", result, got)
+		}
+	}
+}

@@ -55,7 +55,7 @@ func (th *thread) askedFor(call policy.Call) []acp.ToolCallContent {
 }
 
 var failed = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(Error: |The call was denied|There is no tool named|\w+ was not run: |The work was interrupted|This call has no result)`)
+	return regexp.MustCompile(`^(Error: |The call was denied|The call did not run|The agent \S+ was stopped: |There is no tool named|\w+ was not run: |The work was interrupted|This call has no result)`)
 })
 
 // failureIn goes by a result's words, which are all that a conversation keeps of it.
