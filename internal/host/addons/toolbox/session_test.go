@@ -15,6 +15,21 @@ import (
 	"iflow/internal/host/notice"
 )
 
+// reaching returns a started toolbox whose one server is remote.
+func reaching(t *testing.T, server http.Handler, warn func(string)) *Toolbox {
+	remote := httptest.NewServer(server)
+	t.Cleanup(remote.Close)
+	cfg, err := config.Load(config.Options{Dir: t.TempDir(), Environ: []string{"HOME=" + t.TempDir()}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg.Addons.MCPServers = map[string]config.MCPServer{"s": {HTTPURL: remote.URL}}
+	box := New(Options{Config: cfg, Notices: notice.New(cfg.Redact, warn)})
+	t.Cleanup(box.Close)
+	box.Start(nil)
+	return box
+}
+
 func TestACallOutlivesTheServersRestart(t *testing.T) {
 	var runs atomic.Int32
 	server := sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)
@@ -23,7 +38,7 @@ func TestACallOutlivesTheServersRestart(t *testing.T) {
 	})
 	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil)
 	var latest, forgotten atomic.Value
-	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	box := reaching(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		id := r.Header.Get("Mcp-Session-Id")
 		if latest.Store(id); id != forgotten.Load() {
 			handler.ServeHTTP(w, r)
@@ -32,17 +47,7 @@ func TestACallOutlivesTheServersRestart(t *testing.T) {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusNotFound)
 		fmt.Fprint(w, `{"jsonrpc":"2.0","id":"server-error","error":{"code":-32600,"message":"Session not found"}}`)
-	}))
-	defer remote.Close()
-
-	cfg, err := config.Load(config.Options{Dir: t.TempDir(), Environ: []string{"HOME=" + t.TempDir()}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	cfg.Addons.MCPServers = map[string]config.MCPServer{"s": {HTTPURL: remote.URL}}
-	box := New(Options{Config: cfg, Notices: notice.New(cfg.Redact, func(text string) { t.Errorf("warned: %s", text) })})
-	defer box.Close()
-	box.Start(nil)
+	}), func(text string) { t.Errorf("warned: %s", text) })
 	for _, want := range []string{"1", "2", "3"} {
 		if got, err := box.Addons(t.Context())[0].Run(t.Context(), json.RawMessage("{}")); err != nil || got.Text != want {
 			t.Fatalf("got %q, want %s; %v", got.Text, want, err)
@@ -51,5 +56,17 @@ func TestACallOutlivesTheServersRestart(t *testing.T) {
 			t.Fatal("the server keeps no session")
 		}
 		forgotten.Store(latest.Load())
+	}
+}
+
+func TestTheUserHearsOfAListThatIsCut(t *testing.T) {
+	server := sdk.NewServer(&sdk.Implementation{Name: "long"}, nil)
+	for i := range 1001 {
+		server.AddPrompt(&sdk.Prompt{Name: fmt.Sprint("p", i)}, nil)
+	}
+	var warned []string
+	box := reaching(t, sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil), func(text string) { warned = append(warned, text) })
+	if box.Describe(t.Context(), false); len(warned) != 1 || warned[0] != "MCP server s: it has more than 1000 prompts, and the rest are left out" {
+		t.Errorf("got %q", warned)
 	}
 }
