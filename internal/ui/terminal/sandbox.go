@@ -45,22 +45,22 @@ func (a *app) sandbox(ctx context.Context, args string) error {
 func (a *app) changeSandbox(ctx context.Context, args string) error {
 	t := a.task.Load()
 	verb, value := slash.FirstWord(args)
-	switch {
-	case verb == "":
+	switch verb {
+	case "":
 		return nil
-	case verb == "restart":
+	case "restart":
 		return t.Restart(ctx)
-	case verb == "remember":
+	case "remember":
 		grants, err := t.KeepGrants()
 		a.note(fmt.Sprintf("Remembered for this project: %d. iflow sandbox explain lists them.", len(grants)))
 		return err
-	case verb == "forget":
+	case "forget":
 		names := slices.DeleteFunc([]string{value}, func(name string) bool { return name == "" })
 		if forgotten, err := a.cfg().Project.Forget(names...); err != nil || forgotten == nil {
 			return cmp.Or(err, hint.Errorf("/sandbox forget: nothing like that is remembered").Try("iflow sandbox explain shows what is"))
 		}
 		fallthrough
-	case verb == "reset":
+	case "reset":
 		fresh, err := a.cfg().Reload()
 		if err != nil {
 			return err
