@@ -157,7 +157,8 @@ func (b *bench) search(kind, pattern, holder string) error {
 
 // growth shows what a project's size adds to a task, beside git's look at the same files.
 func (b *bench) growth() error {
-	huge, err := b.project("huge", fmt.Sprintf(`for i in $(seq %d); do cp -al ../large $i; rm -rf $i/.git $i/calls.txt; done`, b.copies))
+	// Not hard links: a file that has one cannot be watched, so both projects would be read whole for each call.
+	huge, err := b.project("huge", fmt.Sprintf(`for i in $(seq %d); do mkdir $i; cp -R ../large/* $i; done`, b.copies))
 	if err != nil {
 		return err
 	}

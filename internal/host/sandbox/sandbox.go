@@ -180,12 +180,13 @@ func (b *Sandbox) start(ctx context.Context) (err error) {
 	b.describeLaunch(in.plan, setup)
 	b.warnOfGaps(in.plan)
 
-	if err := b.Workspace.BeforeSandbox(options.Mounts, in.plan.View, in.plan.Provider.Remounts); err != nil {
-		return err
-	}
 	started := sync.OnceFunc(b.Notices.Doing("starting the " + in.plan.Provider.Name + " sandbox"))
 	defer started()
 	if in.process, err = in.plan.Start(ctx); err != nil {
+		return err
+	}
+	// This can overlap the start, since the guest runs nothing until it is connected.
+	if err := b.Workspace.BeforeSandbox(options.Mounts, in.plan.View, in.plan.Provider.Remounts); err != nil {
 		return err
 	}
 	if in.plan.Provider.Confines {

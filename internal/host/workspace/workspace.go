@@ -158,7 +158,7 @@ func (w *Workspace) request(ctx context.Context, cfg *config.Config) (mounts.Req
 	return request, err
 }
 
-// BeforeSandbox notes how things stand before a sandbox gets the mounts that it has asked for.
+// BeforeSandbox notes how things stand before anything runs in a sandbox with the mounts that it has asked for.
 // The view is nil if the sandbox is off.
 func (w *Workspace) BeforeSandbox(request mounts.Request, view *mounts.View, byMounts bool) error {
 	if w.before == nil && view != nil && w.Kind() == Copy {
