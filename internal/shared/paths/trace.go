@@ -16,7 +16,14 @@ type Way struct {
 }
 
 // Trace resolves a path as the kernel would.
-func Trace(path string) Way {
+func Trace(path string) Way { return Tracer{}.Trace(path) }
+
+// Tracer is for many paths at one moment. It asks about each name once, and keeps the
+// target, or nothing for what is no symlink.
+type Tracer map[string]string
+
+// Trace resolves a path as the kernel would.
+func (t Tracer) Trace(path string) Way {
 	const maxLinks = 40
 	var way Way
 	var rest []string
@@ -29,7 +36,12 @@ func Trace(path string) Way {
 	for begin(path); len(rest) > 0; {
 		next := filepath.Join(way.Real, rest[0])
 		rest = rest[1:]
-		if target, err := os.Readlink(next); err == nil && len(way.Links) < maxLinks {
+		target, known := t[next]
+		if !known {
+			target, _ = os.Readlink(next)
+			t[next] = target
+		}
+		if target != "" && len(way.Links) < maxLinks {
 			way.Links = append(way.Links, next)
 			begin(target)
 		} else {

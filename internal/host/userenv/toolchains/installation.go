@@ -78,12 +78,15 @@ func (f *finder) layoutOf(prefix string) (layout, bool) {
 	if prefix == f.Home || prefix == filepath.Join(f.Home, ".local") {
 		return layout{}, false
 	}
-	for _, l := range layouts {
-		if !slices.ContainsFunc(strings.Fields(l.signs), func(sign string) bool { return glob(prefix, sign) == nil }) {
-			return l, true
+	l, known := f.layouts[prefix]
+	if !known {
+		lacks := func(sign string) bool { return glob(prefix, sign) == nil }
+		if i := slices.IndexFunc(layouts, func(l layout) bool { return !slices.ContainsFunc(strings.Fields(l.signs), lacks) }); i >= 0 {
+			l = layouts[i]
 		}
+		f.layouts[prefix] = l
 	}
-	return layout{}, false
+	return l, l != layout{}
 }
 
 // installationOf returns the nearest one that a real path lies in.
@@ -117,7 +120,7 @@ func (f *finder) showParts(prefix, parts string) {
 	for part := range strings.FieldsSeq(parts) {
 		for _, path := range glob(prefix, part) {
 			// Anyone can make a folder look like an installation, and lead its parts elsewhere.
-			if way := paths.Trace(path); !f.planted(way) && (!f.forProject || within(way.Real, prefix)) && f.showPackage(way.Real) {
+			if way := f.tracer.Trace(path); !f.planted(way) && (!f.forProject || within(way.Real, prefix)) && f.showPackage(way.Real) {
 				f.Links = append(f.Links, way.Links...)
 			}
 		}

@@ -45,13 +45,13 @@ func Lend(host Host, name string, lookPath func(name string) (string, error)) (l
 		own := cmp.Or(npmPackage().FindString(program), program)
 		loan.Argv[0], loan.Parts = lentSystem+program, []Part{{own, lentSystem + own}}
 	}
-	fromPath := paths.Trace(path).Links
+	fromPath := f.tracer.Trace(path).Links
 
 	// Its interpreter is named in full, so that the project's commands still find the sandbox's own.
 	if line := envLine().FindSubmatch(head(program)); line != nil {
 		if path, err := lookPath(string(line[1])); err == nil {
 			f.followProgram(path)
-			if way := paths.Trace(path); f.visible(way.Real) && !within(way.Real, f.System...) {
+			if way := f.tracer.Trace(path); f.visible(way.Real) && !within(way.Real, f.System...) {
 				loan.Argv, fromPath = slices.Concat([]string{way.Real}, strings.Fields(string(line[2])), loan.Argv), append(fromPath, way.Links...)
 			}
 		}

@@ -17,7 +17,7 @@ import (
 // followFolder shows a folder on PATH, with what its programs need.
 func (f *finder) followFolder(dir string) {
 	f.from = "PATH"
-	way := paths.Trace(dir)
+	way := f.tracer.Trace(dir)
 	if f.planted(way) {
 		return // the project is followed by itself
 	}
@@ -62,7 +62,7 @@ func (f *finder) followEntries(dir string, scripts bool) (compiled bool) {
 
 // followProgram shows a program that the user's own files lead to.
 func (f *finder) followProgram(path string) {
-	way := paths.Trace(path)
+	way := f.tracer.Trace(path)
 	if f.planted(way) || !isProgram(way.Real) {
 		return
 	}
@@ -79,7 +79,7 @@ func (f *finder) followProgram(path string) {
 		return
 	}
 	f.Links = append(f.Links, way.Links...)
-	if !within(way.Real, f.System...) {
+	if !within(way.Real, f.System...) && !f.followed[way.Real] {
 		f.followScript(way.Real)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"iflow/internal/host/workspace/survey"
-	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
 
@@ -108,7 +107,7 @@ func interpreters(dir string) []string {
 // named shows a path that anyone may have named, if it lies in a toolchain's
 // installation. It reports whether the path can now be reached.
 func (f *finder) named(path string) bool {
-	way := paths.Trace(path)
+	way := f.tracer.Trace(path)
 	if _, err := os.Stat(way.Real); err != nil {
 		return false
 	}
@@ -137,7 +136,7 @@ func (f *finder) need(path string) {
 	if f.named(path) {
 		return
 	}
-	way := paths.Trace(path)
+	way := f.tracer.Trace(path)
 	steps := way.Steps()
 	outside := slices.IndexFunc(steps, func(step string) bool { return !f.visible(step) })
 	if _, err := os.Stat(way.Real); err != nil || outside < 0 {

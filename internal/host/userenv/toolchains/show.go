@@ -28,7 +28,7 @@ func Own(host Host, dir string) (parts []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		switch way := paths.Trace(path); {
+		switch way := f.tracer.Trace(path); {
 		case way.Links == nil || f.planted(way) || !isProgram(way.Real) || f.secret(filepath.Dir(way.Real), way.Real):
 		case f.partly[dir]:
 			parts = append(parts, path)

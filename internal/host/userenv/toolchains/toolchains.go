@@ -97,6 +97,9 @@ type finder struct {
 	forProject bool
 	// partly has the folders of which only some entries are shown.
 	partly, followed map[string]bool
+	// These spare the disk, since the programs in a folder have most of their way in common.
+	tracer  paths.Tracer
+	layouts map[string]layout // zero for what is no installation
 }
 
 func newFinder(host Host) *finder {
@@ -113,7 +116,8 @@ func newFinder(host Host) *finder {
 		private[i] = paths.Real(private[i])
 	}
 	host.Private = private
-	return &finder{Host: host, Found: Found{Files: map[string][]byte{}, Logins: map[string]string{}}, partly: map[string]bool{}, followed: map[string]bool{}}
+	return &finder{Host: host, Found: Found{Files: map[string][]byte{}, Logins: map[string]string{}},
+		partly: map[string]bool{}, followed: map[string]bool{}, tracer: paths.Tracer{}, layouts: map[string]layout{}}
 }
 
 func (f *finder) setenv(name, value string) {
