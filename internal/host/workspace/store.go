@@ -63,7 +63,7 @@ func inspect(ctx context.Context, cfg *config.Config, folders, revealed []string
 			care.Obeyed = append(care.Obeyed, control.Path)
 		}
 	}
-	care.Variables = cfg.ObeyedVariables()
+	care.Variables, care.Surveys = cfg.ObeyedVariables(), request.Folders
 	patterns := secrets.Patterns{Hidden: cfg.Sandbox.HiddenPaths}
 	care.Secret = func(path string) bool {
 		return slices.ContainsFunc(folders, func(dir string) bool { return paths.Within(path, dir) && patterns.Hide(dir, path) })

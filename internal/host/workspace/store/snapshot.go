@@ -283,6 +283,7 @@ func (s *Store) inspect(ctx context.Context) (err error) {
 		}
 	}
 	s.care = &care
+	s.scanner.Surveys = care.Surveys
 	s.scanner.Hide(care.Hidden, []string{s.opts.History, s.opts.Records}, care.Secret)
 	return nil
 }

@@ -21,6 +21,7 @@ import (
 	"iflow/internal/host/workspace/store/internal/objects"
 	"iflow/internal/host/workspace/store/internal/scan"
 	"iflow/internal/host/workspace/store/internal/tree"
+	"iflow/internal/host/workspace/survey"
 )
 
 // Options say what is saved, and where. The paths are absolute and hold no symlinks.
@@ -52,6 +53,8 @@ type Care struct {
 	Obeyed []string
 	// Variables makes an env file that sets one of them obeyed too.
 	Variables rules.Variables
+	// Surveys spare the store the listing of folders that have not changed since.
+	Surveys []*survey.Folder
 }
 
 // Store is the checkpoints of one project. Its methods may be called concurrently,

@@ -57,6 +57,25 @@ func (f *Folder) Abs(name string) string {
 	return filepath.Join(f.Path, filepath.FromSlash(name))
 }
 
+// Names returns those in a directory, by its host path, if its present stamp shows that the survey has them right.
+func (f *Folder) Names(dir string, now disk.Stamp) (names []string, known bool) {
+	name, within := strings.CutPrefix(dir, f.Path+string(filepath.Separator))
+	name = filepath.ToSlash(name)
+	l := f.listings[name]
+	if !within || l == nil || l.stamp != now || now == (disk.Stamp{}) {
+		return nil, false
+	}
+	names = make([]string, 0, len(l.files)+len(l.dirs))
+	for _, list := range [][]string{l.files, l.dirs, l.gits} {
+		for _, entry := range list {
+			if entry != name { // as a bare repository's is
+				names = append(names, entry[len(name)+1:])
+			}
+		}
+	}
+	return names, true
+}
+
 // Take surveys the folder at an absolute path. It follows no symlinks.
 func Take(dir string) (*Folder, error) { return take(dir, ".", &walk{}) }
 

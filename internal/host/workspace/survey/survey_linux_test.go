@@ -25,7 +25,7 @@ func settled(t *testing.T) *Folder {
 	if localDevice(dir) == 0 {
 		t.Skip("no listing is remembered on this file system")
 	}
-	sh(t, dir, "mkdir -p a/b/c quiet other; touch a/b/c/file quiet/file other/theirs; touch -d 2020-01-01 a/b/c other")
+	sh(t, dir, "mkdir -p a/b/c quiet other/.git other/objects other/refs; ln -s . other/link; touch a/b/c/file quiet/file other/theirs other/HEAD; touch -d 2020-01-01 a/b/c other")
 	for {
 		folder, err := Take(dir)
 		if err != nil {
@@ -93,6 +93,27 @@ func TestAStampVouchesOnlyOnALocalFileSystemAndAfterATick(t *testing.T) {
 		w := &walk{local: c.local, folder: &Folder{Taken: disk.ChangeTime(info).Add(c.age)}}
 		if l, err := w.list(".", dir); err != nil || (l.stamp != disk.Stamp{}) != c.vouches {
 			t.Errorf("%s: got %+v, %v", name, l, err)
+		}
+	}
+}
+
+func TestAFoldersNamesAreGivenOnlyForItsStamp(t *testing.T) {
+	folder := settled(t)
+	names := func(dir string) ([]string, bool) {
+		info, err := os.Lstat(folder.Abs(dir))
+		if err != nil {
+			t.Fatal(err)
+		}
+		names, known := folder.Names(folder.Abs(dir), disk.StampOf(info))
+		return slices.Sorted(slices.Values(names)), known
+	}
+	if got, known := names("other"); !known || !slices.Equal(got, []string{".git", "HEAD", "link", "objects", "refs", "theirs"}) {
+		t.Errorf("got %q, %t", got, known)
+	}
+	sh(t, folder.Path, "touch other/new; touch -d 2020-01-01 other")
+	for _, dir := range []string{"other", "other/.git"} {
+		if got, known := names(dir); known {
+			t.Errorf("%s: got %q", dir, got)
 		}
 	}
 }

@@ -2,11 +2,7 @@ package scan
 
 import (
 	"cmp"
-	"crypto/sha1"
-	"crypto/subtle"
-	"encoding/binary"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,7 +13,6 @@ import (
 	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/store/internal/tree"
-	"iflow/internal/shared/ignore"
 	"iflow/internal/shared/paths"
 )
 
@@ -167,7 +162,7 @@ func (p *pass) stillSmall(at place, info fs.FileInfo, before *entry) bool {
 	if before.dir != nil && before.stamp.ID == disk.IDOf(info) && p.unchanged(at.path, before.dir) {
 		return true
 	}
-	total := p.summarize(at.Root, info)
+	total := p.summarize(at, info)
 	return total.files <= smallFiles && total.bytes <= smallBytes
 }
 
@@ -193,11 +188,11 @@ func (p *pass) leaveOut(at place, info fs.FileInfo, why tree.Reason, before *ent
 	case !info.IsDir():
 		e.node.Hash = fingerprint("", info)
 	case why == tree.Secret: // small, and its owner may change it between calls
-		e.node.Hash, e.linked = p.summarize(at.Root, info).hash, true
+		e.node.Hash, e.linked = p.summarize(at, info).hash, true
 	case !p.renew && before.node.Why == why && before.stamp.ID == disk.IDOf(info):
 		return before
 	default:
-		e.node.Hash, e.stamp.ID = p.summarize(at.Root, info).hash, disk.IDOf(info)
+		e.node.Hash, e.stamp.ID = p.summarize(at, info).hash, disk.IDOf(info)
 	}
 	return e
 }
@@ -222,56 +217,4 @@ func (s *Scanner) admit() (some bool) {
 	}
 	s.waiting = nil
 	return some
-}
-
-// fingerprint changes whenever a file does. It holds nothing of the content.
-func fingerprint(name string, info fs.FileInfo) plumbing.Hash {
-	s, text := disk.StampOf(info), append(make([]byte, 0, 256), name...)
-	if info.IsDir() { // its times change when a temporary file comes and goes
-		s = disk.Stamp{}
-	}
-	for _, n := range []int64{int64(info.Mode()), s.Size, s.Modified, s.Changed} {
-		text = binary.BigEndian.AppendUint64(text, uint64(n))
-	}
-	return sha1.Sum(text)
-}
-
-// summary is the fingerprint and the size of all that is in a folder.
-type summary struct {
-	mu           sync.Mutex
-	hash         plumbing.Hash
-	files, bytes int64
-}
-
-func (p *pass) summarize(parent *os.Root, info fs.FileInfo) *summary {
-	total := &summary{hash: fingerprint("", info)}
-	var working sync.WaitGroup
-	var walk func(dir *os.Root, path string)
-	descend := func(parent *os.Root, name, path string) {
-		// Of what cannot be read, nothing can be said.
-		if dir, err := parent.OpenRoot(name + "/."); err == nil && !p.delegate(&working, func() { walk(dir, path) }) {
-			walk(dir, path)
-		}
-	}
-	walk = func(dir *os.Root, path string) {
-		defer dir.Close()
-		children, _, _ := ignore.Scope{}.Read(dir)
-		for _, child := range children {
-			info, err := dir.Lstat(child.Name())
-			if err != nil || p.ctx.Err() != nil {
-				continue
-			}
-			sum := fingerprint(path+child.Name(), info)
-			total.mu.Lock()
-			subtle.XORBytes(total.hash[:], total.hash[:], sum[:]) // so that the order does not matter
-			total.files, total.bytes = total.files+1, total.bytes+info.Size()
-			total.mu.Unlock()
-			if info.IsDir() && strings.Count(path, "/") < maxDepth {
-				descend(dir, child.Name(), path+child.Name()+"/")
-			}
-		}
-	}
-	descend(parent, info.Name(), "")
-	working.Wait()
-	return total
 }

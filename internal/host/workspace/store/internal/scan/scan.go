@@ -23,6 +23,7 @@ import (
 	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/store/internal/objects"
 	"iflow/internal/host/workspace/store/internal/tree"
+	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/watch"
 )
 
@@ -82,6 +83,8 @@ type Scanner struct {
 	hashed atomic.Int64 // bytes, with an allowance for opening each file
 	// Progress counts the files and bytes that are read.
 	Progress *Progress
+	// Surveys may have the names in the folders that are left out.
+	Surveys []*survey.Folder
 }
 
 // Progress may be read while a scan goes on.

@@ -12,6 +12,7 @@ import (
 
 	"iflow/internal/host/disk"
 	"iflow/internal/host/workspace/store/internal/objects"
+	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/ignore"
 	"iflow/internal/shared/watch"
 )
@@ -187,5 +188,30 @@ func TestWhatADiscardedBatchHeldIsStoredAgain(t *testing.T) {
 		if reread := f.Progress.Files.Load() > 1; reread != discarded {
 			t.Errorf("discarded %t: read again %t", discarded, reread)
 		}
+	}
+}
+
+func TestAFingerprintIsTheSameWithASurvey(t *testing.T) {
+	f := newFolder(t, "mkdir -p deps/a/.git deps/b; touch deps/a/.git/HEAD deps/a/file deps/b/file; ln -s a deps/link; sleep 0.1")
+	surveyed, err := survey.Take(f.root.Name())
+	if err != nil {
+		t.Fatal(err)
+	}
+	sum := func(surveys ...*survey.Folder) string {
+		info, err := f.root.Lstat("deps")
+		if err != nil {
+			t.Fatal(err)
+		}
+		f.Surveys = surveys
+		total := (&pass{Scanner: f.Scanner, ctx: t.Context()}).summarize(place{Root: f.root, path: filepath.Join(f.root.Name(), "deps")}, info)
+		return fmt.Sprint(total.hash, total.files)
+	}
+	var earlier string
+	for _, change := range []string{"", "echo more >> deps/a/file", "touch deps/b/new", "touch deps/a/.git/new", "rm deps/link"} {
+		f.sh(change)
+		if sum(surveyed) != sum() || sum() == earlier {
+			t.Errorf("after %q: %s with the survey, %s without, and %s before", change, sum(surveyed), sum(), earlier)
+		}
+		earlier = sum()
 	}
 }
