@@ -57,7 +57,10 @@ func (s *Sandbox) deliver(ctx context.Context) error {
 	late := hint.Errorf("the other machine has not taken the guest within %v", deliveryTimeout).Try("check the connection to it, and start fewer sandboxes at once")
 	ctx, cancel := context.WithTimeoutCause(ctx, deliveryTimeout, late)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { _ = s.process.Kill() })()
+	defer context.AfterFunc(ctx, func() {
+		// If the CLI is a wrapper, its child outlives it and holds the pipes.
+		_, _, _ = s.process.Kill(), s.stdin.Close(), s.stdout.Close()
+	})()
 	o := s.plan.options
 	err := remote.Deliver(ctx, s, func(ctx context.Context, arch string) (string, error) {
 		dir, err := guests.Lean(ctx, arch, o.state().Guests(), o.Progress)

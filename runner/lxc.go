@@ -62,7 +62,7 @@ func (l *lxc) check(ctx context.Context) error {
 	if strings.ContainsAny(l.container, ":/?#%") || strings.HasPrefix(l.container, "-") {
 		return hint.Errorf("%q is not the name of a local container", l.container).Try("name one with --sandbox-image")
 	}
-	answer, err := l.cli.Within(ctx, answerTimeout, "query", "/1.0/instances/"+l.container)
+	answer, err := l.cli.Within(ctx, answerLimit, "query", "/1.0/instances/"+l.container)
 	if err != nil {
 		return hint.Errorf("container %q: %w", l.container, err).
 			Try(`name a running container with --sandbox-image, or make one with "%s launch IMAGE %s"`, tool, l.container)

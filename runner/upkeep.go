@@ -20,6 +20,9 @@ import (
 	"iflow/internal/shared/hint"
 )
 
+// These are the limits in force, which tests shorten.
+var answerLimit, undoLimit, sweepLimit = answerTimeout, undoTimeout, sweepTimeout
+
 // Check says why a provider is not usable here, if so. It pulls and builds nothing.
 func (p Provider) Check(ctx context.Context, options Options) error {
 	if p.Name == remote.Docker { // as it would be if it were named
@@ -31,13 +34,13 @@ func (p Provider) Check(ctx context.Context, options Options) error {
 	}
 	switch d := d.(type) {
 	case *engine:
-		if _, err := d.cli.Within(ctx, answerTimeout, "info"); err != nil {
+		if _, err := d.cli.Within(ctx, answerLimit, "info"); err != nil {
 			return hint.Errorf("%w", err).Try("repair the engine until that command works")
 		}
 	case cluster:
 		return d.kubectl.Check(ctx)
 	case namespaces:
-		return native.Try(ctx, d.self)
+		return native.Try(ctx, d.self, answerLimit)
 	}
 	return nil
 }
@@ -102,6 +105,8 @@ const (
 	undoFile    = "undo.json"
 	undoVersion = 1
 	undoTimeout = 2 * time.Minute
+	// sweepTimeout is the time after which a sweep takes up no further run.
+	sweepTimeout = 30 * time.Second
 )
 
 func recordUndo(dir string, commands [][]string) error {
@@ -113,17 +118,26 @@ func recordUndo(dir string, commands [][]string) error {
 
 // undo outlives a cancelled ctx, since Ctrl-C is a usual reason to call it.
 func undo(ctx context.Context, o *Options, commands [][]string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoLimit)
 	defer cancel()
 	for _, command := range commands {
 		_ = runInTurn(ctx, o, [][]string{command}) // most often there is nothing to remove
 	}
 }
 
-// sweep clears what killed runs have left, and counts them and the live ones.
+// sweep clears what killed runs have left, and counts them and the live ones. Those that it
+// has no time for are left to the next sweep.
 func sweep(ctx context.Context, o *Options) (cleared, live int) {
 	abandoned, live := lease.Abandoned(o.state().Runs())
-	for _, run := range abandoned {
+	began := time.Now()
+	for i, run := range abandoned {
+		if i > 0 && time.Since(began) > sweepLimit {
+			for _, run := range abandoned[i:] {
+				run.Leave()
+			}
+			o.warn("clearing what killed runs have left took more than %v, so the rest is left to the next start\nhint: see whether their engine still works, then run iflow sandbox prune", sweepLimit)
+			break
+		}
 		commands, err := state.Load[[][]string](filepath.Join(run.Dir, undoFile), undoVersion)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			o.Warn(err.Error())
@@ -141,7 +155,7 @@ func sweep(ctx context.Context, o *Options) (cleared, live int) {
 // runInTurn runs commands that change an engine's state.
 func runInTurn(ctx context.Context, o *Options, commands [][]string) error {
 	for _, command := range commands {
-		run := func() (string, error) { return program.Program{Argv: command, Env: o.Env}.Within(ctx, undoTimeout) }
+		run := func() (string, error) { return program.Program{Argv: command, Env: o.Env}.Within(ctx, undoLimit) }
 		var err error
 		if slices.Contains(command, "device") {
 			err = changeDevices(ctx, command[0], run)

@@ -5,6 +5,7 @@ package native
 import (
 	"context"
 	"syscall"
+	"time"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
@@ -20,7 +21,7 @@ func Supported() error { return errNotLinux }
 func Gaps(int) []string { return nil }
 
 // Try is for Linux.
-func Try(context.Context, string) error { return errNotLinux }
+func Try(context.Context, string, time.Duration) error { return errNotLinux }
 
 // Attr is for Linux.
 func Attr(*specs.Spec) *syscall.SysProcAttr { return nil }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
@@ -73,13 +74,17 @@ func idMap(mappings []specs.LinuxIDMapping) (converted []syscall.SysProcIDMap) {
 }
 
 // Try finds out whether the user may make a sandbox, by taking the first step.
-func Try(ctx context.Context, self string) error {
+func Try(ctx context.Context, self string, limit time.Duration) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("a trial sandbox has not started within %v", limit))
+	defer cancel()
 	own := func(id int) []specs.LinuxIDMapping {
 		return []specs.LinuxIDMapping{{ContainerID: uint32(id), HostID: uint32(id), Size: 1}}
 	}
 	cmd := exec.CommandContext(ctx, self, reexec.Builder)
 	cmd.SysProcAttr = Attr(&specs.Spec{Linux: &specs.Linux{UIDMappings: own(os.Getuid()), GIDMappings: own(os.Getgid())}})
 	switch complaint, err := cmd.CombinedOutput(); {
+	case err != nil && ctx.Err() != nil:
+		return context.Cause(ctx)
 	case len(complaint) > 0:
 		return errors.New(strings.TrimSpace(string(complaint)))
 	case err != nil:

@@ -155,12 +155,28 @@ func bind[Arg, Value any](method func(context.Context, Arg) (Value, error), arg 
 	return func(ctx context.Context) (Value, error) { return method(ctx, arg) }
 }
 
+// answerTimeout bounds the requests that run no command and wait for no person. On this
+// machine nothing else notices a guest that has stopped, as in a paused container.
+const answerTimeout = 2 * time.Minute
+
+// answerLimit is the one in force, which tests shorten.
+var answerLimit = answerTimeout
+
+var errLateAnswer = hint.Errorf("the sandbox has not answered within %v", answerTimeout).Try("see whether its container is paused, and whether its engine still works")
+
+// ask is [call] for such a request.
+func ask[Value any](ctx context.Context, g *Guest, request toGuest) (Value, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, answerLimit, errLateAnswer)
+	defer cancel()
+	return call[Value](ctx, g.end, request)
+}
+
 // Recall reads files as the sandbox sees them.
 func (g *Guest) Recall(ctx context.Context, query memory.Query) (memory.Found, error) {
-	return call[memory.Found](ctx, g.end, toGuest{Recall: &query})
+	return ask[memory.Found](ctx, g, toGuest{Recall: &query})
 }
 
 // Alone reports whether the guest is sure that it is the only process in its sandbox.
 func (g *Guest) Alone(ctx context.Context) (bool, error) {
-	return call[bool](ctx, g.end, toGuest{Alone: &none{}})
+	return ask[bool](ctx, g, toGuest{Alone: &none{}})
 }

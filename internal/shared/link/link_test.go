@@ -11,9 +11,11 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/hashicorp/yamux"
 
+	"iflow/agent/memory"
 	"iflow/internal/shared/chat"
 )
 
@@ -171,6 +173,35 @@ func TestCancellingWorksWhenTheGuestDoesNotRead(t *testing.T) {
 	g := rogue(t, func(net.Conn, *yamux.Session, *yamux.Stream) { cancel() })
 	if err := g.Prompt(ctx, parrot, strings.Repeat("x", 4<<20)); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
+	}
+}
+
+func TestAGuestThatStopsAnsweringIsGivenUp(t *testing.T) {
+	defer func() { answerLimit = answerTimeout }()
+	for name, request := range map[string]func(*Guest) error{
+		"Forward": func(g *Guest) error { return g.Forward(t.Context(), Destination{"localhost", 80}) },
+		"Recall": func(g *Guest) error {
+			_, err := g.Recall(t.Context(), memory.Query{})
+			return err
+		},
+		"Alone": func(g *Guest) error {
+			_, err := g.Alone(t.Context())
+			return err
+		},
+	} {
+		answerLimit = answerTimeout
+		if err := request(join(t, new(fakeGuest))); err != nil {
+			t.Errorf("%s of a guest that answers: %v", name, err)
+		}
+		answerLimit = 20 * time.Millisecond
+		// It hangs up when the host does, which spares the test the wait for that.
+		silent := rogue(t, func(_ net.Conn, _ *yamux.Session, request *yamux.Stream) {
+			_, _ = io.Copy(io.Discard, request)
+			request.Close()
+		})
+		if err := request(silent); !errors.Is(err, errLateAnswer) {
+			t.Errorf("%s of one that does not: %v", name, err)
+		}
 	}
 }
 

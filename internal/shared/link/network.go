@@ -86,7 +86,7 @@ func (g *Guest) DialPort(ctx context.Context, port uint16) (net.Conn, error) {
 
 // Forward adds to [Network.Forward].
 func (g *Guest) Forward(ctx context.Context, to Destination) error {
-	_, err := call[none](ctx, g.end, toGuest{Forward: &to})
+	_, err := ask[none](ctx, g, toGuest{Forward: &to})
 	return err
 }
 
