@@ -47,6 +47,7 @@ func TestAPushGoesThroughTheNamedProxy(t *testing.T) {
 		// Where none is named, git's own setting holds.
 		w.host("git config --global http.https://git.corp.example.proxy " + f.web.proxy)
 		w.inside("git push origin HEAD:other", "--allow-push", "other").exits(0)
+		w.inside("git push origin HEAD:third", "--allow-push", "third", "--proxy", refusing.URL).fails().says("could not send: GET").never("@git signed")
 	})
 }
 
@@ -161,9 +162,10 @@ func TestAPushMeetsTheRealRemote(t *testing.T) {
 
 		// Where the server's answer is lost, its refs tell.
 		lose <- false
-		w.inside("git pull -q --rebase && git push", "--allow-push", "main").fails().says("remote rejected.*502")
+		w.inside("git pull -q --rebase && git push", "--allow-push", "main").fails().says("remote rejected.*502").
+			says("could not send: POST .*/git-receive-pack").never("signed: .*/git-receive-pack")
 		lose <- true
-		w.inside(commitFunction+"git push && commit more", "--allow-push", "main").exits(0)
+		w.inside(commitFunction+"git push && commit more", "--allow-push", "main").exits(0).says("signed: .*/git-receive-pack").never("could not send")
 		f.has("main one")
 
 		w.write(f.dir+"/team/app.git/hooks/update", "#!/bin/sh\necho \"a word on $1\"\n[ $1 = refs/heads/main ]\n")
@@ -177,7 +179,7 @@ func TestAPushMeetsTheRealRemote(t *testing.T) {
 		// A push too large for one request, from two runs at once, leaves no file of the project's in the mirror.
 		w.host(`rm "$FORGE/team/app.git/hooks/update" && head -c 3000000 /dev/urandom >large && git add large && git commit -qm large`)
 		second := w.start("--allow-push", "b", "sandbox", "run", "--", "git", "push", "origin", "main:b")
-		w.inside("git push origin main:a", "--allow-push", "a").exits(0)
+		w.inside("git push origin main:a", "--allow-push", "a").exits(0).never("could not send")
 		second.wait().exits(0)
 		w.inside(commitFunction+"git mv large moved && commit two && git push", "--allow-push", "main").exits(0)
 		f.has("a large", "b large", "main two")

@@ -57,9 +57,13 @@ type Rule struct {
 	// Credential may be nil, and then they pass without one.
 	Credential *Credential
 	// Handle, if set, gets each request that a route allows, with its path normalized. It
-	// either answers that itself, hands it to pass, or returns why it is refused.
+	// either answers that itself, hands it to pass, or returns why it is refused. See also [ErrUnsent].
 	Handle func(w http.ResponseWriter, r *http.Request, pass http.Handler) error
 }
+
+// ErrUnsent is no refusal. [Rule.Handle] returns it when it has answered a request that it
+// was to carry out itself, and has not got that to the server.
+var ErrUnsent = errors.New("the request was not sent")
 
 // Route is a set of requests.
 type Route struct {
@@ -79,7 +83,7 @@ type Use struct {
 	URL string
 	// Status is that of the answer.
 	Status int
-	// Unsent is set if it was to be passed on, and no connection to the server was made for it.
+	// Unsent is set if it was to be passed on, and no connection to the server was made for it, or at [ErrUnsent].
 	Unsent bool
 	// Refusal says which rule has refused it, and Failure why the server or the
 	// credential has failed. Either may carry a hint.

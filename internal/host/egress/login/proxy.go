@@ -67,7 +67,9 @@ func (p *Proxy) Serve(w http.ResponseWriter, r *http.Request, claims []Claim, el
 	if err == nil {
 		err = p.pass(answer, r, claim, path, &use)
 	}
-	if err != nil {
+	if errors.Is(err, ErrUnsent) {
+		use.Unsent = true
+	} else if err != nil {
 		use.Refusal = fmt.Errorf("the login %s refuses %s %s: %w", claim.Name, use.Method, use.URL, err)
 		http.Error(answer, "iflow: "+plain.Text(use.Refusal.Error()), http.StatusForbidden)
 	}

@@ -38,16 +38,18 @@ type transfer struct {
 	// forced has the refs that would lose commits.
 	forced  map[string]bool
 	message string
+	// answered is set once the host's git has a verdict on any update from talking to the remote.
+	answered bool
 	// recorded has those that are in the report.
 	recorded map[string]*Push
 }
 
-// receive takes a push from the sandbox, and answers with what has become of it.
-// After an error, nothing has been written or pushed.
-func (a *Access) receive(w http.ResponseWriter, r *http.Request, e *endpoint) error {
+// receive takes a push from the sandbox, and answers with what has become of it. It reports whether
+// none of its updates has got to the remote. After an error, nothing has been written or pushed.
+func (a *Access) receive(w http.ResponseWriter, r *http.Request, e *endpoint) (unsent bool, err error) {
 	request, err := readPush(r.Body, e.mirror.format)
 	if err != nil {
-		return err
+		return false, err
 	}
 	t := &transfer{endpoint: e, allowed: a.permissions.at(e), pending: slices.Clone(request.updates),
 		failures: map[string]error{}, forced: map[string]bool{}, recorded: map[string]*Push{}}
@@ -66,12 +68,14 @@ func (a *Access) receive(w http.ResponseWriter, r *http.Request, e *endpoint) er
 		t.sift(func(update) error { return err })
 	}
 	reasons := map[string]string{}
+	unsent = len(request.updates) > 0 && !t.answered // before a large push, git sends an empty one
 	for _, u := range request.updates {
-		reasons[u.ref] = a.record(t, u, t.failures[u.ref]).Reason
+		push := a.record(t, u, t.failures[u.ref])
+		reasons[u.ref], unsent = push.Reason, unsent && !push.Left()
 	}
 	_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, maxPack)) // git reads no answer until it has sent all
 	request.answer(w, reasons, a.Login.Redact(t.message))
-	return nil
+	return unsent, nil
 }
 
 // sift ends the updates for which check has an error.
@@ -124,7 +128,7 @@ func (t *transfer) send(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, pushTimeout)
 	defer cancel()
 	verdicts, message, failure := t.mirror.push(ctx, t.pending)
-	t.message = message
+	t.message, t.answered = message, len(verdicts) > 0
 	tips := sync.OnceValues(func() (map[string]string, error) { return t.mirror.refresh(ctx) })
 	t.sift(func(u update) error {
 		verdict, given := verdicts[u.ref]

@@ -58,7 +58,10 @@ func (a *Access) serveGit(w http.ResponseWriter, r *http.Request, e *endpoint, p
 	case service == receivePack && r.Method == http.MethodGet:
 		err = advertise(ctx, w, e.mirror)
 	case service == receivePack:
-		err = a.receive(w, r, e)
+		var unsent bool
+		if unsent, err = a.receive(w, r, e); unsent {
+			return login.ErrUnsent
+		}
 	case e.address.ssh != nil:
 		err = a.git.fetchOverSSH(w, r, e.address)
 	case e.credential == nil:
@@ -72,6 +75,7 @@ func (a *Access) serveGit(w http.ResponseWriter, r *http.Request, e *endpoint, p
 	}
 	if err != nil {
 		http.Error(w, "iflow: "+plain.Text(a.Login.Redact(err.Error())), http.StatusBadGateway)
+		return login.ErrUnsent
 	}
 	return nil
 }
