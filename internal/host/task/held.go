@@ -57,6 +57,11 @@ func ListHeld(ctx context.Context, cfg *config.Config, front Frontend) (all []He
 
 // Accept applies them all, in a task of its own, or none if one would replace the user's version.
 func (h Held) Accept(ctx context.Context) error {
+	endTurn, err := TurnToApply(ctx, h.options.Config)
+	if err != nil {
+		return err
+	}
+	defer endTurn()
 	t, err := New(ctx, h.options)
 	if err != nil {
 		return err
