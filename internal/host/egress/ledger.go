@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"iflow/internal/host/egress/login"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/link"
@@ -164,7 +166,7 @@ func appendLine(path string, d decision) error {
 	if info, err := os.Stat(path); err != nil {
 		_ = os.MkdirAll(filepath.Dir(path), 0o700) // OpenFile tells
 	} else if info.Size() >= maxLog {
-		if err := os.Rename(path, path+".1"); err != nil {
+		if err := rotate(path); err != nil {
 			return err
 		}
 	}
@@ -173,6 +175,21 @@ func appendLine(path string, d decision) error {
 		return err
 	}
 	return errors.Join(json.NewEncoder(file).Encode(d), file.Close())
+}
+
+// rotate moves a full log aside. It looks again under a lock, since another run may have done
+// that meanwhile, and the new log must not take the full one's place. A run that does not get
+// the lock leaves the work to its holder.
+func rotate(path string) error {
+	lock := flock.New(path + ".lock")
+	defer lock.Close()
+	if held, err := lock.TryLock(); !held {
+		return err
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() >= maxLog {
+		return os.Rename(path, path+".1")
+	}
+	return nil
 }
 
 type tallies struct {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gofrs/flock"
+
 	"iflow/internal/shared/link"
 )
 
@@ -63,6 +65,24 @@ func TestTheRecordsAreBounded(t *testing.T) {
 	}
 	if lines := strings.Count(string(must(os.ReadFile(log))), "\n"); lines != maxTallies+4 || must(os.Stat(log+".1")).Size() < maxLog {
 		t.Errorf("the new log has %d lines", lines)
+	}
+}
+
+func TestOnlyOneRunRotatesAFullLog(t *testing.T) {
+	log := write(filepath.Join(t.TempDir(), "log"), strings.Repeat("\n", maxLog))
+	other := flock.New(log + ".lock")
+	must(0, other.Lock())
+	must(0, appendLine(log, decision{}))
+	if _, err := os.Stat(log + ".1"); err == nil {
+		t.Error("it was rotated while another run was doing that")
+	}
+	must(0, other.Close())
+
+	// Two runs have found it full, and the first has begun a new one.
+	must(0, appendLine(log, decision{}))
+	must(0, rotate(log))
+	if size := must(os.Stat(log + ".1")).Size(); size <= maxLog {
+		t.Errorf("the older log has %d bytes", size)
 	}
 }
 
