@@ -44,11 +44,6 @@ func (c *Config) Hooks() (list []hooks.Hook, warnings []string) {
 			list = append(list, hook)
 		}
 	}
-	if len(list) > 0 {
-		for path, err := range c.unboundHookFiles() {
-			warnings = append(warnings, fmt.Sprintf("a change to %s would not be noticed, since it cannot be read for the folder's trust: %v", path, err))
-		}
-	}
 	return list, warnings
 }
 
@@ -72,15 +67,20 @@ func (c *Config) unboundHookFiles() iter.Seq2[string, error] {
 	}
 }
 
-// checkHookFolders refuses the run, since to go on without the hooks would drop those that forbid things.
+// checkHookFolders refuses a run whose hooks could execute what the user has not trusted. The sandbox
+// may well read a file that the host does not, such as one behind an absolute symlink. To go on
+// without the hooks would drop those that forbid things.
 func (c *Config) checkHookFolders() error {
 	for path, err := range c.unboundHookFiles() {
-		if !errors.Is(err, trust.ErrTooMuch) {
-			continue
-		}
-		if list, _ := c.Hooks(); len(list) > 0 {
+		switch list, _ := c.Hooks(); {
+		case len(list) == 0:
+			return nil
+		case errors.Is(err, trust.ErrTooMuch):
 			return failure{hint.Errorf("%s is too large for your trust to cover its scripts: %w", path, err).
 				Try("move all but the hooks' own scripts out of it, then run iflow trust add"), ErrUntrusted}
+		default:
+			return failure{hint.Errorf("your trust cannot cover %s, which a hook may run: %w", path, err).
+				Try("remove it, or replace it with a readable file or a relative link to one in the project, then run iflow trust add"), ErrUntrusted}
 		}
 	}
 	return nil
