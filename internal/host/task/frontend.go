@@ -54,6 +54,20 @@ func (t *Task) askHost(ctx context.Context, to link.Destination, pattern string)
 	return answers[t.person.AllowHost(ctx, to, pattern)]
 }
 
+// askGrant is about what a command has lacked. Reach says what a login would let the sandbox do.
+func (t *Task) askGrant(ctx context.Context, grant project.Grant, reach func(login string) []string) session.Choice {
+	defer t.asking()()
+	if grant.Kind == project.Login {
+		return t.person.Login(ctx, grant.Value, reach(grant.Value))
+	}
+	return t.person.Grant(ctx, grant)
+}
+
+func (t *Task) askRemotes(ctx context.Context, changed []string) bool {
+	defer t.asking()()
+	return t.person.AcceptRemotes(ctx, changed)
+}
+
 // progress passes on what pulls and builds print.
 type progress struct{ Frontend }
 

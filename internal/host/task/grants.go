@@ -70,14 +70,8 @@ func (t *Task) offerWanted(ctx context.Context) {
 	t.offering.Lock() // calls that only read run side by side
 	defer t.offering.Unlock()
 	for _, grant := range box.Wanted() {
-		var choice session.Choice
-		answered := t.asking()
-		if grant.Kind == project.Login {
-			choice = t.person.Login(ctx, grant.Value, box.Reach(grant.Value))
-		} else {
-			choice = t.person.Grant(ctx, grant)
-		}
-		if answered(); choice == session.Refuse {
+		choice := t.askGrant(ctx, grant, box.Reach)
+		if choice == session.Refuse {
 			t.notices.Tell(fmt.Sprintf("the user keeps %q from the sandbox", grant.Value))
 			continue
 		}

@@ -141,7 +141,7 @@ func (t *Task) startSandbox(ctx context.Context) (err error) {
 	if box == nil {
 		options := sandbox.Options{Config: cfg, Notices: t.notices, Workspace: t.workspace, Setting: setting, Wrapped: t.wrapped, Progress: progress{t.opts.Frontend}}
 		if t.person != nil {
-			options.AskHost, options.AskPort, options.AskRemotes = t.askHost, t.askPort, t.person.AcceptRemotes
+			options.AskHost, options.AskPort, options.AskRemotes = t.askHost, t.askPort, t.askRemotes
 		}
 		box, err = sandbox.Start(ctx, options)
 		t.box.Store(box)
