@@ -11,10 +11,10 @@ import (
 	"iflow/internal/shared/chat"
 )
 
-func withContext(tokens int) Options {
-	opts := yolo
-	opts.ContextTokens = tokens
-	return opts
+// withContext tells the session the size of its model's context.
+func (f *fixture) withContext(tokens int) *fixture {
+	f.SetModel(f.opts.Model, f.opts.ModelName, tokens, f.opts.Agents)
+	return f
 }
 
 func TestCompression(t *testing.T) {
@@ -36,7 +36,7 @@ func TestCompression(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			f := newFixture(withContext(tt.believed), rounds(tt.rounds)...)
+			f := newFixture(yolo, rounds(tt.rounds)...).withContext(tt.believed)
 			f.window, f.summary = tt.actual, tt.summary
 			f.mustRun(t, "THE TASK", answering(chat.Result{Text: "HEAD" + filler(tt.result) + "TAIL"}))
 
@@ -61,7 +61,7 @@ func TestCompression(t *testing.T) {
 func TestCompressionGoesByTheServersCount(t *testing.T) {
 	replies := rounds(4)
 	replies[3].Usage.Prompt = 9000
-	f := newFixture(withContext(10_000), replies...)
+	f := newFixture(yolo, replies...).withContext(10_000)
 	f.mustRun(t, "go", answering(chat.Result{Text: filler(500)}))
 	if f.summaries != 1 {
 		t.Errorf("%d summaries", f.summaries)
@@ -89,7 +89,7 @@ func TestImagesGoFirstAfterARefusal(t *testing.T) {
 func TestEveryRequestFitsAndHoldsThePrompt(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for i := range 50 {
-		f := newFixture(withContext(4000 + random.IntN(60_000)))
+		f := newFixture(yolo).withContext(4000 + random.IntN(60_000))
 		f.window = 4000 + random.IntN(20_000)
 		for p := range 4 {
 			f.replies, f.requests = rounds(random.IntN(12)), nil

@@ -90,9 +90,9 @@ func TestHookChoosesTheTools(t *testing.T) {
 }
 
 func TestHooksOfQuestionsAndCompression(t *testing.T) {
-	opts, read := hooked(t, Options{ContextTokens: 10_000}, map[string]string{"Notification": "{}", "PreCompress": "{}", "SessionStart": "REMINDER"})
+	opts, read := hooked(t, Options{}, map[string]string{"Notification": "{}", "PreCompress": "{}", "SessionStart": "REMINDER"})
 	opts.Approver = func(context.Context, Question) (Answer, error) { return Answer{Choice: Once}, nil }
-	f := newFixture(opts, rounds(12)...)
+	f := newFixture(opts, rounds(12)...).withContext(10_000)
 	f.mustRun(t, "go", answering(chat.Result{Text: filler(1000)}))
 	for _, want := range []string{`"notification_type":"ToolPermission"`, `"trigger":"auto"`, `"source":"compress"`} {
 		if !strings.Contains(read.String(), want) {

@@ -58,7 +58,7 @@ func reasons(m chat.Message) bool { return m.Reasoning != "" || m.Source.Model !
 
 func TestCompressionDropsReasoningAndKeepsTheRules(t *testing.T) {
 	for window, compressed := range map[int]bool{10_000: true, 1_000_000: false} {
-		f := newFixture(Options{Policy: yolo.Policy, ContextTokens: window}, thoughtful(rounds(9))...)
+		f := newFixture(yolo, thoughtful(rounds(9))...).withContext(window)
 		f.mustRun(t, "go", answering(chat.Result{Text: filler(1000)}))
 		i := slices.IndexFunc(f.requests, func(messages []chat.Message) bool { return strings.Contains(messages[0].Text, "NOTES") })
 		if (i >= 0) != compressed {

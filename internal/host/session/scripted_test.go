@@ -61,7 +61,8 @@ func TestCompressedHistoryPassesAStrictServer(t *testing.T) {
 		steps = append(steps, scripted.Tool("write_file", fmt.Sprintf(`{"file_path":"%d.txt","content":%q}`, i, filler(1000))))
 	}
 	server := scripted.New(append(steps, scripted.Say("done"))...)
-	f, work := overHTTP(t, withContext(12_000), server)
+	f, work := overHTTP(t, yolo, server)
+	f.withContext(12_000)
 	f.mustRun(t, "go", work)
 	requests := server.Requests()
 	if last := string(requests[len(requests)-1].Body); !strings.Contains(last, scripted.Summary) || f.Stats().AllTools().Calls != 20 {

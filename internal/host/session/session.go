@@ -94,8 +94,6 @@ type Options struct {
 	Budget *Budget
 	// Earlier are the totals to go on from.
 	Earlier Stats
-	// ContextTokens is the size of the model's context. Zero means that it is not known.
-	ContextTokens int
 	// CompressAt is the share of the context at which the history is
 	// compressed. Zero means 0.8.
 	CompressAt float64
@@ -151,7 +149,7 @@ func New(opts Options) *Session {
 	s := &Session{
 		opts:    opts,
 		common:  &common{policy: opts.Policy, id: uuid.NewString(), meter: meter{stats: opts.Earlier}, clock: workClock{since: time.Now()}},
-		history: history{window: model.Facts{Context: opts.ContextTokens}.Window(), density: 1},
+		history: history{window: model.Facts{}.Window(), density: 1},
 	}
 	s.measureContext()
 	return s
