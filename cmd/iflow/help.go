@@ -47,11 +47,11 @@ func flagNames(groups ...flagGroup) (names []string) {
 	return names
 }
 
-// sharedFlagsOf returns those of the root's flags that have an effect on a command. It
-// accepts the others too, since scripts pass the same flags to every command.
+// sharedFlagsOf returns those of the root's flags that a command's help lists.
+// [heededFlagsOf] has all that have an effect on it.
 func sharedFlagsOf(cmd *cobra.Command) []string {
 	ofSandbox := flagNames(sandboxFlags, fileFlags, networkFlags)
-	switch strings.TrimPrefix(cmd.CommandPath(), "iflow ") {
+	switch commandName(cmd) {
 	case "iflow":
 		return flagNames(flagGroups...)
 	case "task start", "task resume":

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ func TestEachSharedFlagHasOneGroup(t *testing.T) {
 	}
 	var check func(*cobra.Command)
 	check = func(cmd *cobra.Command) {
-		for _, name := range sharedFlagsOf(cmd) {
+		for _, name := range heededFlagsOf(cmd) {
 			if !slices.Contains(grouped, name) {
 				t.Errorf("%s lists --%s, which is in no group", cmd.CommandPath(), name)
 			}
@@ -39,4 +40,29 @@ func TestEachSharedFlagHasOneGroup(t *testing.T) {
 		}
 	}
 	check(root)
+}
+
+func TestNoReleasedCommandRefusesAReleasedFlag(t *testing.T) {
+	released, err := os.ReadFile("testdata/released.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var commands, flags []string
+	for line := range strings.SplitSeq(string(released), "\n") {
+		if name, found := strings.CutPrefix(line, "command iflow "); found {
+			commands = append(commands, name)
+		} else if rest, found := strings.CutPrefix(line, "flag beneath iflow --"); found {
+			flags = append(flags, strings.Fields(rest)[0])
+		}
+	}
+	if len(commands) == 0 || len(flags) == 0 {
+		t.Fatalf("the release has the commands %q and the flags %q", commands, flags)
+	}
+	for _, command := range commands {
+		for _, flag := range flags {
+			if !wasReleased(command, flag) {
+				t.Errorf("iflow %s may refuse --%s", command, flag)
+			}
+		}
+	}
 }

@@ -41,7 +41,8 @@ nothing leaves unasked, and iflow undo takes back what a run has changed.`,
   iflow sandbox run -- npm test            # no model
   iflow wrap claude                        # another vendor's agent`,
 		Version: version() + ", commit " + commit(), Args: cobra.ArbitraryArgs, SilenceErrors: true, SilenceUsage: true,
-		RunE: func(cmd *cobra.Command, args []string) error { return a.converse(cmd, options, args) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.checkFlags(cmd) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.converse(cmd, options, args) },
 	}
 	root.SetUsageFunc(printUsage)
 	root.SetVersionTemplate("{{.Version}}\n")

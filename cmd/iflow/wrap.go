@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"text/tabwriter"
 
@@ -22,9 +21,6 @@ import (
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/plain"
 )
-
-// ownAgentsFlags would do nothing for another agent, and the user would count on them.
-var ownAgentsFlags = []string{"model", "reasoning-effort", "max-turns", "approval-mode", "allowed-tools", "policy", "all-files", "allowed-mcp-server-names", "extensions"}
 
 const afterDashes = "the agent's own flags go after --, as in: iflow wrap claude -- -p \"fix the test\""
 
@@ -87,9 +83,6 @@ func (a *app) listAgents() error {
 }
 
 func (a *app) wrap(cmd *cobra.Command, w task.Wrapping) (err error) {
-	if i := slices.IndexFunc(ownAgentsFlags, cmd.Flags().Changed); i >= 0 {
-		return hint.Errorf("%w: --%s is for iflow's own agent", task.ErrInput, ownAgentsFlags[i]).Try(afterDashes)
-	}
 	if w.Config, err = read(cmd, true, a.warn); err != nil {
 		return err
 	}

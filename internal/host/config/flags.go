@@ -80,6 +80,18 @@ func FlagChoices() map[string][]string {
 	return choices
 }
 
+// SettingFlags returns the names of the flags that give a setting its value.
+func SettingFlags() []string {
+	names := []string{"no-sandbox", "yolo"}
+	for _, s := range declared().all {
+		for _, spec := range s.list("flag") {
+			name, _, _ := strings.Cut(spec, "/")
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // switchedOn reports whether a boolean flag is defined and true.
 func switchedOn(flags *pflag.FlagSet, name string) bool {
 	on, _ := flags.GetBool(name)
