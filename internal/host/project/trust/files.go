@@ -14,6 +14,7 @@ import (
 
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
 
@@ -25,6 +26,8 @@ const (
 	// maxTreeFiles and maxTreeBytes bound a folder of commands or hooks.
 	maxTreeFiles = 1000
 	maxTreeBytes = 16 << 20
+	// maxLargeBytes bounds, besides, the files in a folder of hooks that are large or behind an absolute symlink.
+	maxLargeBytes = 16 << 20
 )
 
 // ErrTooMuch is the error of a folder that has been read only in part.
@@ -54,8 +57,8 @@ func Read(dir string) Files {
 		for _, pattern := range rules.SettingsFiles {
 			files.readAll(dir, folder+"/"+pattern)
 		}
-		files.readTree(dir, folder+"/commands", MaxFileBytes, isCommand)
-		files.readTree(dir, folder+"/hooks", maxTreeBytes, isScript)
+		files.readTree(dir, folder+"/commands", isCommand)
+		files.readHooks(dir, folder+"/hooks")
 		files.readExtensions(dir, folder+"/extensions")
 	}
 	return files
@@ -79,7 +82,7 @@ func (f Files) readAll(dir, pattern string) {
 // Commands returns the files of the custom commands in a folder within dir.
 func Commands(dir, folder string) Files {
 	files := Files{}
-	files.readTree(dir, folder, MaxFileBytes, isCommand)
+	files.readTree(dir, folder, isCommand)
 	return files
 }
 
@@ -88,8 +91,34 @@ func isCommand(name string) bool { return path.Ext(name) == ".toml" || path.Ext(
 // isScript leaves out only what running a hook elsewhere may leave behind.
 func isScript(name string) bool { return path.Ext(name) != ".log" }
 
-// readTree reads the wanted files of a folder, each of at most limit bytes.
-func (f Files) readTree(dir, folder string, limit int64, wanted func(name string) bool) {
+// readHooks also reads what a sandbox can run and [Files.read] refuses: a large file, and one of the
+// project's behind an absolute symlink. Those are counted apart, so that the names stay the ones
+// to which the first release bound trust.
+func (f Files) readHooks(dir, folder string) {
+	f.readTree(dir, folder, isScript)
+	room := int64(maxLargeBytes)
+	for _, name := range f.Names() {
+		if f[name].Err == nil || !strings.HasPrefix(name, folder+"/") {
+			continue
+		}
+		target := paths.Real(filepath.Join(dir, name))
+		inside, within := strings.CutPrefix(target, dir+string(filepath.Separator))
+		switch info, err := os.Lstat(target); {
+		case !within || err != nil || !info.Mode().IsRegular():
+		case info.Size() > room:
+			f[name] = File{Err: fmt.Errorf("only %d MiB of such files are read", maxLargeBytes>>20)}
+		default:
+			data, err := untrusted.ReadFile(dir, inside, info.Size())
+			f[name], room = File{data, err}, room-info.Size()
+		}
+	}
+}
+
+func isHook(name string) bool {
+	return slices.ContainsFunc(rules.InSettings("hooks/"), func(folder string) bool { return strings.HasPrefix(name, folder) })
+}
+
+func (f Files) readTree(dir, folder string, wanted func(name string) bool) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return
@@ -101,16 +130,14 @@ func (f Files) readTree(dir, folder string, limit int64, wanted func(name string
 		}
 		return
 	}
-	entries, size := 0, int64(0)
+	entries, size := 0, 0
 	err = fs.WalkDir(root.FS(), folder, func(name string, e fs.DirEntry, err error) error {
 		if entries++; err != nil {
 			return err
 		}
 		if !e.IsDir() && wanted(name) {
-			f.readUpTo(dir, name, limit)
-			if info, err := root.Stat(name); err == nil { // one that is too large counts too
-				size += min(info.Size(), limit+1)
-			}
+			f.read(dir, name)
+			size += len(f[name].Data)
 		}
 		if entries > maxTreeFiles || size > maxTreeBytes {
 			return ErrTooMuch
@@ -122,10 +149,8 @@ func (f Files) readTree(dir, folder string, limit int64, wanted func(name string
 	}
 }
 
-func (f Files) read(dir, name string) { f.readUpTo(dir, name, MaxFileBytes) }
-
-func (f Files) readUpTo(dir, name string, limit int64) {
-	data, err := untrusted.ReadFile(dir, name, limit)
+func (f Files) read(dir, name string) {
+	data, err := untrusted.ReadFile(dir, name, MaxFileBytes)
 	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		f[name] = File{data, err}
 	}
@@ -149,8 +174,8 @@ func (f Files) readExtension(dir, folder string) {
 		f.read(dir, path.Join(folder, name))
 	}
 	policies := path.Join(folder, "policies")
-	f.readTree(dir, policies, MaxFileBytes, func(name string) bool { return path.Dir(name) == policies && path.Ext(name) == ".toml" })
-	f.readTree(dir, path.Join(folder, "commands"), MaxFileBytes, isCommand)
+	f.readTree(dir, policies, func(name string) bool { return path.Dir(name) == policies && path.Ext(name) == ".toml" })
+	f.readTree(dir, path.Join(folder, "commands"), isCommand)
 }
 
 // maxExtensions bounds the extensions in a project's folder.

@@ -128,6 +128,8 @@ func (s Store) Judge(dir string, snapshot Snapshot) (Verdict, error) {
 	agreed, err := state.Load[Snapshot](s.snapshotFile(dir), snapshotVersion)
 	if errors.Is(err, fs.ErrNotExist) {
 		agreed, err = snapshot, s.Bind(dir, snapshot)
+	} else if err == nil && agreed.upgrade(snapshot) {
+		err = s.Bind(dir, agreed)
 	}
 	if err != nil {
 		return verdict, err

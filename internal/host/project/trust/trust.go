@@ -81,17 +81,22 @@ type Snapshot struct {
 	Grants []string `json:"grants"`
 	// Definitions has the digests of the files of skills and sub-agents.
 	Definitions map[string]string `json:"definitions,omitempty"`
+	// LargeHooks says that the digests take in large and linked hooks, as the first release's do not.
+	LargeHooks bool `json:"largeHooks,omitempty"`
 }
+
+// unreadable stands for the digest of a file that could not be read.
+const unreadable = "unreadable"
 
 // Snapshot digests the files, and the definitions that go with them.
 func (f Files) Snapshot(grants []string, definitions Files) Snapshot {
-	return Snapshot{f.digests(), grants, definitions.digests()}
+	return Snapshot{f.digests(), grants, definitions.digests(), true}
 }
 
 func (f Files) digests() map[string]string {
 	digests := map[string]string{}
 	for name, file := range f {
-		digests[name] = "unreadable"
+		digests[name] = unreadable
 		if file.Err == nil {
 			sum := sha256.Sum256(file.Data)
 			digests[name] = hex.EncodeToString(sum[:])
@@ -102,6 +107,21 @@ func (f Files) digests() map[string]string {
 
 // Files returns the names of the files in order.
 func (s Snapshot) Files() []string { return slices.Sorted(maps.Keys(s.Digests)) }
+
+// upgrade gives a snapshot of the first release's the present digests of the hooks that it could
+// not read, and so trusted whatever they held. It reports whether there were any.
+func (s *Snapshot) upgrade(now Snapshot) (some bool) {
+	if s.LargeHooks {
+		return false
+	}
+	for name, digest := range now.Digests {
+		if s.Digests[name] == unreadable && isHook(name) {
+			s.Digests[name], some = digest, true
+		}
+	}
+	s.LargeHooks = true
+	return some
+}
 
 // since lists the differences from old, or nothing if the files are the same.
 func (s Snapshot) since(old Snapshot) (changes []string) {

@@ -52,6 +52,23 @@ func TestTheNearestRuleGoverns(t *testing.T) {
 	}
 }
 
+func TestTrustThatTheFirstReleaseBoundHoldsAndThenCoversLargeHooks(t *testing.T) {
+	dir := paths.Real(t.TempDir())
+	s, hooks := Store{State: state.Dir(t.TempDir())}, dir+"/.iflow/hooks/"
+	must(t, os.MkdirAll(hooks, 0o700), os.WriteFile(hooks+"huge", nil, 0o600), os.Truncate(hooks+"huge", maxTreeBytes+1),
+		os.WriteFile(hooks+"large", make([]byte, MaxFileBytes+1), 0o600), os.WriteFile(dir+"/script", nil, 0o600), os.Symlink(dir+"/script", hooks+"linked"),
+		s.Decide(dir, Folder, Snapshot{Digests: map[string]string{".iflow/hooks/huge": "unreadable", ".iflow/hooks/large": "unreadable", ".iflow/hooks/linked": "unreadable"}}))
+	check := func(want string) {
+		t.Helper()
+		if got, err := s.Judge(dir, Read(dir).Snapshot(nil, nil)); err != nil || strings.Join(got.Changes, ", ") != want {
+			t.Errorf("got %q (%v), want %q", got.Changes, err, want)
+		}
+	}
+	check("")
+	must(t, os.Truncate(hooks+"huge", 1), os.Truncate(hooks+"large", MaxFileBytes+2), os.Truncate(dir+"/script", 1))
+	check(".iflow/hooks/huge has changed, .iflow/hooks/large has changed, .iflow/hooks/linked has changed")
+}
+
 func TestHostileFilesAreNotRead(t *testing.T) {
 	dir, outside := t.TempDir(), filepath.Join(t.TempDir(), "secret")
 	must(t, os.MkdirAll(dir+"/.iflow/policies", 0o700), os.WriteFile(outside, []byte("secret"), 0o600), os.WriteFile(dir+"/inside", []byte("fine"), 0o600),
