@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -11,9 +10,7 @@ import (
 	"strings"
 
 	"iflow/internal/host/addons/hooks"
-	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace/rules"
-	"iflow/internal/shared/hint"
 )
 
 // Hooks returns the hooks that are to run, in order, and says which cannot.
@@ -44,7 +41,26 @@ func (c *Config) Hooks() (list []hooks.Hook, warnings []string) {
 			list = append(list, hook)
 		}
 	}
+	if warning := c.unboundHooksWarning(); warning != "" && len(list) > 0 {
+		warnings = append(warnings, warning)
+	}
 	return list, warnings
+}
+
+// unboundHooksWarning names what a hook may run and trust does not cover, if there is any. The hooks
+// run all the same: to go on without them would drop those that forbid things, and to refuse the
+// run would break scripts for the first release.
+func (c *Config) unboundHooksWarning() string {
+	unbound := maps.Collect(c.unboundHookFiles())
+	if len(unbound) == 0 {
+		return ""
+	}
+	first, more := slices.Min(slices.Collect(maps.Keys(unbound))), ""
+	if len(unbound) > 1 {
+		more = fmt.Sprintf(" and %d more", len(unbound)-1)
+	}
+	return fmt.Sprintf("your trust does not cover %s%s, so a hook may run what has changed there: %v\n"+
+		"hint: keep only the hooks' own scripts in that folder, as files or links to the project's files", first, more, unbound[first])
 }
 
 // unboundHookFiles yields what trust should be bound to in the project's folders of hooks, and is not.
@@ -65,25 +81,6 @@ func (c *Config) unboundHookFiles() iter.Seq2[string, error] {
 			}
 		}
 	}
-}
-
-// checkHookFolders refuses a run whose hooks could execute what the user has not trusted. The sandbox
-// may well read a file that the host does not, such as one behind an absolute symlink. To go on
-// without the hooks would drop those that forbid things.
-func (c *Config) checkHookFolders() error {
-	for path, err := range c.unboundHookFiles() {
-		switch list, _ := c.Hooks(); {
-		case len(list) == 0:
-			return nil
-		case errors.Is(err, trust.ErrTooMuch):
-			return failure{hint.Errorf("%s is too large for your trust to cover its scripts: %w", path, err).
-				Try("move all but the hooks' own scripts out of it, then run iflow trust add"), ErrUntrusted}
-		default:
-			return failure{hint.Errorf("your trust cannot cover %s, which a hook may run: %w", path, err).
-				Try("remove it, or replace it with a readable file or a relative link to one in the project, then run iflow trust add"), ErrUntrusted}
-		}
-	}
-	return nil
 }
 
 // AddonFolders returns the user's folders whose programs are to run in the sandbox.
