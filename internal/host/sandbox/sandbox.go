@@ -182,11 +182,20 @@ func (b *Sandbox) start(ctx context.Context) (err error) {
 
 	started := sync.OnceFunc(b.Notices.Doing("starting the " + in.plan.Provider.Name + " sandbox"))
 	defer started()
+	// Noting the workspace can overlap the start, since the guest runs nothing until it is connected.
+	// An image may: a container has its own processes, and a dynamic guest loads what the image preloads.
+	note := sync.OnceValue(func() error {
+		return b.Workspace.BeforeSandbox(options.Mounts, in.plan.View, in.plan.Provider.Remounts)
+	})
+	if in.plan.Image != "" {
+		if err := note(); err != nil {
+			return err
+		}
+	}
 	if in.process, err = in.plan.Start(ctx); err != nil {
 		return err
 	}
-	// This can overlap the start, since the guest runs nothing until it is connected.
-	if err := b.Workspace.BeforeSandbox(options.Mounts, in.plan.View, in.plan.Provider.Remounts); err != nil {
+	if err := note(); err != nil {
 		return err
 	}
 	if in.plan.Provider.Confines {
