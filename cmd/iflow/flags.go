@@ -51,48 +51,21 @@ func heededFlagsOf(cmd *cobra.Command) []string {
 	return append(more, sharedFlagsOf(cmd)...)
 }
 
-// Scripts for the first release may pass any of its flags to any of its commands.
-var (
-	releasedFlags = strings.Fields(`add-dir all-files allow-home allow-host allowed-mcp-server-names allowed-tools approval-mode checkpointing
-		debug extensions forward-port include-directories model no-sandbox policy proxy reveal sandbox sandbox-image screen-reader
-		show-memory-usage skip-trust telemetry telemetry-log-prompts telemetry-otlp-endpoint telemetry-otlp-protocol telemetry-outfile
-		telemetry-target workspace yolo`)
-	// releasedCommands has the subcommands of each.
-	releasedCommands = map[string]string{
-		"changes": "apply diff discard list", "checkpoint": "create diff list prune restore", "completion": "bash fish powershell zsh",
-		"config": "get list schema set", "extensions": "disable enable install link list uninstall update",
-		"mcp": "add add-json auth get list place remove", "policy": "check list", "sandbox": "build explain prune run status verify",
-		"trust": "add list remove", "doctor": "", "help": "", "man": "", "undo": "",
-	}
-)
-
-func wasReleased(command, flag string) bool {
-	group, sub, nested := strings.Cut(command, " ")
-	subs, known := releasedCommands[group]
-	return known && (!nested || slices.Contains(strings.Fields(subs), sub)) && slices.Contains(releasedFlags, flag)
-}
-
-// checkFlags refuses a flag that the command would ignore, since the user would count on it.
-// Where the first release accepted it, it only warns.
+// checkFlags warns of a flag that the command would ignore. It is no error, since scripts and
+// aliases pass the same flags to every command. Only wrap refuses one, as it is meant for the agent.
 func (a *app) checkFlags(cmd *cobra.Command) error {
-	var given []string
+	var idle []string
+	heeded := heededFlagsOf(cmd)
 	cmd.InheritedFlags().VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed {
-			given = append(given, flag.Name)
+		if flag.Changed && !slices.Contains(heeded, flag.Name) {
+			idle = append(idle, flag.Name)
 		}
 	})
-	name, heeded := commandName(cmd), heededFlagsOf(cmd)
-	for _, flag := range given {
-		useless := fmt.Sprintf("--%s has no effect on %s", flag, cmd.CommandPath())
-		switch {
-		case slices.Contains(heeded, flag):
-		case wasReleased(name, flag):
-			a.warn(useless)
-		case name == "wrap":
+	for _, flag := range idle {
+		if commandName(cmd) == "wrap" {
 			return hint.Errorf("%w: --%s is for iflow's own agent", task.ErrInput, flag).Try(afterDashes)
-		default:
-			return hint.Errorf("%w: %s", task.ErrInput, useless).Try("leave it out")
 		}
+		a.warn(fmt.Sprintf("--%s has no effect on %s", flag, cmd.CommandPath()))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -40,29 +39,4 @@ func TestEachSharedFlagHasOneGroup(t *testing.T) {
 		}
 	}
 	check(root)
-}
-
-func TestNoReleasedCommandRefusesAReleasedFlag(t *testing.T) {
-	released, err := os.ReadFile("testdata/released.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var commands, flags []string
-	for line := range strings.SplitSeq(string(released), "\n") {
-		if name, found := strings.CutPrefix(line, "command iflow "); found {
-			commands = append(commands, name)
-		} else if rest, found := strings.CutPrefix(line, "flag beneath iflow --"); found {
-			flags = append(flags, strings.Fields(rest)[0])
-		}
-	}
-	if len(commands) == 0 || len(flags) == 0 {
-		t.Fatalf("the release has the commands %q and the flags %q", commands, flags)
-	}
-	for _, command := range commands {
-		for _, flag := range flags {
-			if !wasReleased(command, flag) {
-				t.Errorf("iflow %s may refuse --%s", command, flag)
-			}
-		}
-	}
 }
