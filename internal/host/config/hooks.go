@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -10,7 +11,9 @@ import (
 	"strings"
 
 	"iflow/internal/host/addons/hooks"
+	"iflow/internal/host/project/trust"
 	"iflow/internal/host/workspace/rules"
+	"iflow/internal/shared/hint"
 )
 
 // Hooks returns the hooks that are to run, in order, and says which cannot.
@@ -47,11 +50,11 @@ func (c *Config) Hooks() (list []hooks.Hook, warnings []string) {
 	return list, warnings
 }
 
-// unboundHooksWarning names what a hook may run and trust does not cover, if there is any. The hooks
-// run all the same: to go on without them would drop those that forbid things, and to refuse the
-// run would break scripts for the first release.
+// unboundHooksWarning names the files that a hook may run and trust does not cover, if there are any.
+// A folder that is read only in part is left to [Config.checkHookFolders].
 func (c *Config) unboundHooksWarning() string {
 	unbound := maps.Collect(c.unboundHookFiles())
+	maps.DeleteFunc(unbound, func(_ string, err error) bool { return errors.Is(err, trust.ErrTooMuch) })
 	if len(unbound) == 0 {
 		return ""
 	}
@@ -81,6 +84,21 @@ func (c *Config) unboundHookFiles() iter.Seq2[string, error] {
 			}
 		}
 	}
+}
+
+// checkHookFolders refuses a run whose folder of hooks is read only in part, since nobody could say
+// what the rest holds. To go on without the hooks would drop those that forbid things.
+func (c *Config) checkHookFolders() error {
+	for path, err := range c.unboundHookFiles() {
+		if !errors.Is(err, trust.ErrTooMuch) {
+			continue
+		}
+		if list, _ := c.Hooks(); len(list) > 0 {
+			return failure{hint.Errorf("%s is too large for your trust to cover its scripts: %w", path, err).
+				Try("move all but the hooks' own scripts out of it, then run iflow trust add"), ErrUntrusted}
+		}
+	}
+	return nil
 }
 
 // AddonFolders returns the user's folders whose programs are to run in the sandbox.

@@ -161,9 +161,13 @@ func (c *Config) judge(dir string, mentioned []string) (p *projectFiles, verdict
 
 // CheckTrust returns [ErrUntrusted] if a headless run must not go on: the folder
 // is not trusted, and either it configures iflow or there is no sandbox. With
-// --skip-trust the run goes on, and the folder stays untrusted.
+// --skip-trust the run goes on, and the folder stays untrusted. In a trusted folder it
+// returns that error if hooks would run from a folder that is too large for the trust to cover.
 func (c *Config) CheckTrust() error {
-	if c.trusted() || !c.opts.Headless || c.Flags.SkipTrust {
+	if c.trusted() {
+		return c.checkHookFolders()
+	}
+	if !c.opts.Headless || c.Flags.SkipTrust {
 		return nil
 	}
 	var cause string

@@ -30,8 +30,8 @@ const (
 	maxLargeBytes = 16 << 20
 )
 
-// errTooMuch is the error of a folder that has been read only in part.
-var errTooMuch = fmt.Errorf("only the first %d files and %d MiB are read", maxTreeFiles, maxTreeBytes>>20)
+// ErrTooMuch is the error of a folder that has been read only in part.
+var ErrTooMuch = fmt.Errorf("only the first %d files and %d MiB are read", maxTreeFiles, maxTreeBytes>>20)
 
 // File is the contents of a project's file, or why they cannot be had.
 type File struct {
@@ -140,7 +140,7 @@ func (f Files) readTree(dir, folder string, wanted func(name string) bool) {
 			size += len(f[name].Data)
 		}
 		if entries > maxTreeFiles || size > maxTreeBytes {
-			return errTooMuch
+			return ErrTooMuch
 		}
 		return nil
 	})
