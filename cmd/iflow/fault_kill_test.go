@@ -226,8 +226,10 @@ func TestFaultKillsOfTasks(t *testing.T) {
 		before := w.host("git log --oneline; git status -s; cat shared")
 		scripts := map[string][]scripted.Step{}
 		for name, line := range map[string]int{"top": 1, "end": 20} {
-			// A call that is cut off is not run again, so the script has it twice.
-			step := scripted.Shell(fmt.Sprintf("sed -i %ds/.*/%s/ shared; seq 1000 > %[2]s; rm -f .git/*.lock .git/refs/heads/*.lock; git add %[2]s shared; git commit -qm %[2]s", line, name))
+			// A call that is cut off is not run again, so the script has it twice. Once the work is
+			// committed the second does nothing, since a kill would leave its files half written.
+			step := scripted.Shell(fmt.Sprintf(`rm -f sed* .git/*.lock .git/refs/heads/*.lock; git ls-tree --name-only HEAD | grep -x %[2]s && exit
+				sed -i %[1]ds/.*/%[2]s/ shared; seq 1000 > %[2]s; git add %[2]s shared; git commit -qm %[2]s`, line, name))
 			scripts[name] = []scripted.Step{step, step, scripted.Say("done"), scripted.Say("done")}
 		}
 		w.cast(scripts)
