@@ -9,11 +9,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"iflow/hack/scripted"
+	"iflow/internal/shared/chat"
 )
 
 // intercept puts a handler in front of a scripted model. It is given the number of
@@ -119,9 +121,11 @@ func TestFaultLongConversation(t *testing.T) {
 		p.wait().exits(0).prints("^done$")
 
 		t.Logf("at call 100: %+v; at call %d: %+v", early, len(steps), late)
-		// The history is held as messages and as a request, and the collector leaves room for as much again.
-		const copies, slack = 10, 6 << 20
-		if early.memory == 0 || late.memory-early.memory > copies*(late.history-early.history)+slack || late.files > early.files+4 {
+		// The history's text is held as messages and as a request. The session, its log and its encoder
+		// each have a list of the messages, two for a call. The collector leaves room for as much again.
+		const copies, lists, slack = 10, 3, 6 << 20
+		listed := 2 * lists * 2 * (len(steps) - 100) * int(reflect.TypeFor[chat.Message]().Size())
+		if early.memory == 0 || late.memory-early.memory > copies*(late.history-early.history)+listed+slack || late.files > early.files+4 {
 			t.Error("the host grows faster than its history")
 		}
 		if got := strings.Count(w.read("calls"), "\n"); got != len(steps) {
