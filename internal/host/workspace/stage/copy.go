@@ -182,13 +182,26 @@ func (p *pair) yields(name string) bool {
 // describe passes over folders, for which what is in them speaks.
 func (p *pair) describe(name string) (_ store.Change, shown bool) {
 	users, agents := p.folder.At(name), p.stage.At(name)
-	change := store.Change{Action: store.Replace, Path: p.Short(p.folder.Abs(name)), Conflict: p.altered(p.folder, name, p.agreed[name].Folder)}
+	change := store.Change{Action: store.Replace, Path: p.Short(p.folder.Abs(name))}
+	change.Conflict = p.altered(p.folder, name, p.agreed[name].Folder) || p.obstructed(name)
 	if users.Kind == tree.Absent {
 		change.Action = store.Create
 	} else if agents.Kind == tree.Absent {
 		change.Action = store.Delete
 	}
 	return change, isFile(users) || isFile(agents)
+}
+
+// obstructed reports whether the user's work at another name leaves no room for the stage's version of one:
+// they have added to a folder that it would replace, or put a file in the place of a folder above it.
+func (p *pair) obstructed(name string) bool {
+	agents := p.stage.At(name)
+	for dir := path.Dir(name); dir != "." && agents.Kind != tree.Absent; dir = path.Dir(dir) {
+		if p.agreed[dir].Folder.Kind == tree.Dir && isFile(p.folder.At(dir)) {
+			return true
+		}
+	}
+	return isFile(agents) && slices.ContainsFunc(p.folder.Beneath(name), func(inside string) bool { return p.agreed[inside].Folder.Kind == tree.Absent })
 }
 
 // isFile takes a link for one too.

@@ -233,6 +233,8 @@ func (l *landing) put(from tree.Entry, c tree.Change) error {
 		l.later[c.Name] = true
 	case full(err):
 		return err
+	case l.merged != nil && l.obstructed(c.Name): // no later round would clear the way
+		l.turnBack(l.stage.Read(c.Name), objection{err.Error(), notKept})
 	case errors.Is(err, tree.ErrChanged) && (!l.final || !l.stage.Current(c.Name)), errors.Is(err, tree.ErrNoFolder) && l.pending[path.Dir(c.Name)]:
 		l.sawChange = true
 	case errors.Is(err, tree.ErrChanged) && l.merged != nil && was.Kind == tree.File: // a copy that is applied again merges it

@@ -124,7 +124,9 @@ const (
 // merge returns the stage's version of a file with the user's changes in it.
 func (p *pair) merge(ctx context.Context, name string, all bases) (tree.Change, merging) {
 	was, users, agents := p.agreed[name], p.folder.Read(name), p.stage.Read(name)
-	if !p.altered(p.folder, name, was.Folder) {
+	if p.obstructed(name) {
+		return agents, unmergeable
+	} else if !p.altered(p.folder, name, was.Folder) {
 		return agents, clean
 	}
 	base, known := all.text(was.Sum)
