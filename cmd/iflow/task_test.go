@@ -52,6 +52,26 @@ func TestTwoTasksEditOneFileOfANodeProject(t *testing.T) {
 	})
 }
 
+func TestUndoingLaterWorkLeavesATaskApplied(t *testing.T) {
+	each(t, []target{local}, func(t *testing.T, w *world) {
+		w.host("seq 30 > n; git add n; git commit -qm lines")
+		w.cast(map[string][]scripted.Step{"a": slices.Concat(shellThenDone("echo one >> n"), shellThenDone("echo two >> n")), "b": shellThenDone("sed -i.x 1s/.*/b/ n; rm n.x")})
+		w.run("task", "start", "--yolo", "--from", w.taskFile("a", "b")).exits(0)
+		w.host("sed -i.x 15s/.*/mine/ n; rm n.x")
+		w.run("changes", "apply", "a").exits(0)
+		for range 2 { // taken back, and brought back
+			w.run("undo", "--yes").exits(0)
+		}
+		w.run("changes", "apply", "b").exits(0)
+		w.run("undo", "--yes").exits(0)
+		w.run("task", "resume", "a", "-p", "more").exits(0)
+		w.run("changes", "apply", "a").exits(0)
+		if got := w.host("echo $(grep '[a-z]' n)"); got != "mine one two" {
+			t.Errorf("the file has %q", got)
+		}
+	})
+}
+
 func TestATasksWorkOutlivesItsFolder(t *testing.T) {
 	each(t, []target{local}, func(t *testing.T, w *world) {
 		if disk.Identity(w.project) == "" {

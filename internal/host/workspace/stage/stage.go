@@ -50,7 +50,7 @@ type Care struct {
 	Variables rules.Variables
 	// Unsaved says why an undo could not bring a file back, unless it could or a tool can.
 	Unsaved func(path string) string
-	// Restored returns the paths, as [Stage.Short] gives them, that an undo or a restore has changed since a time.
+	// Restored returns the paths, as [Stage.Short] gives them, that an undo or a restore has taken back past a time.
 	Restored func(context.Context, time.Time) ([]string, error)
 	// Tell gets what the user and the model should know.
 	Tell func(string)

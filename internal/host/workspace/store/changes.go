@@ -121,11 +121,23 @@ func (s *Store) RestoredSince(ctx context.Context, conversation string) (changed
 	return s.restoredIn(ctx, list)
 }
 
-// RestoredAfter returns the paths and refs that restores have changed since a time.
+// RestoredAfter returns the paths and refs that restores have changed since a time. It passes
+// over a restore that goes back only to a later checkpoint, which takes back no earlier work.
 func (s *Store) RestoredAfter(ctx context.Context, since time.Time) (changed []string, err error) {
 	earlier := func(c Checkpoint) bool { return c.Time.Before(since) }
 	list, err := s.listBackTo(earlier)
-	if list = slices.DeleteFunc(list, earlier); !slices.ContainsFunc(list, func(c Checkpoint) bool { return c.Tool == BeforeRestore }) {
+	list = slices.DeleteFunc(list, earlier)
+	later, passed := map[string]bool{}, map[string]bool{} // by name, and by run
+	for _, c := range slices.Backward(list) {
+		if c.Tool == BeforeRestore {
+			passed[c.Run] = later[c.Subject]
+		}
+		// What reverses a restore that counts must count too, so that the two cancel out.
+		isPassed, ofRestore := passed[c.Run]
+		later[c.Name] = isPassed || !ofRestore
+	}
+	list = slices.DeleteFunc(list, func(c Checkpoint) bool { return passed[c.Run] })
+	if !slices.ContainsFunc(list, func(c Checkpoint) bool { return c.Tool == BeforeRestore }) {
 		return nil, err
 	}
 	return s.restoredIn(ctx, list)
