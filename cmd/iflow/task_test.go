@@ -72,6 +72,15 @@ func TestUndoingLaterWorkLeavesATaskApplied(t *testing.T) {
 	})
 }
 
+func TestATasksOtherBranchesAreNamed(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.cast(map[string][]scripted.Step{"it": shellThenDone("git switch -qc side; touch new; git add new; git commit -qm new; git tag v2; git switch -q main")})
+		w.run("task", "start", "--yolo", "--from", w.taskFile("it")).exits(0)
+		w.run("changes", "apply", "it", "--branch", "it").exits(0).says(`".git/refs/heads/side", ".git/refs/tags/v2" did not land`)
+		w.run("changes", "apply", "it").exits(0).prints(`^Added "refs/heads/side"`).prints(`^Added "refs/tags/v2"`).never("no change")
+	})
+}
+
 func TestATasksWorkOutlivesItsFolder(t *testing.T) {
 	each(t, []target{local}, func(t *testing.T, w *world) {
 		if disk.Identity(w.project) == "" {

@@ -34,6 +34,9 @@ func (s *Stage) Branch(ctx context.Context, name string, under Landing) (uncommi
 		if uncommitted, err = git.PlanBranch(ctx, name, work); err != nil {
 			return err
 		}
+		for _, other := range git.Others() {
+			s.owner(git).refuse(tree.Join(git.Dir, other), "--branch takes only the branch that the copy is on, and an apply without it adds the others", notKept)
+		}
 		return s.landPlan(ctx, git)
 	}, false)
 	return uncommitted, err

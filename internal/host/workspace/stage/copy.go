@@ -40,6 +40,8 @@ type Applied struct {
 	// Commits counts those that were added to Branch.
 	Commits int
 	Branch  string
+	// Refs is the other branches and the tags that were added.
+	Refs []string
 	// Before is set if the copy had been applied already.
 	Before bool
 }
@@ -79,6 +81,7 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 			if brought, err = git.PlanCommits(ctx, since); err != nil {
 				return err
 			}
+			done.Refs = git.Adds()
 		}
 		for _, l := range landings {
 			if err := l.runWhole(ctx); err != nil {

@@ -56,8 +56,8 @@ func (c *Checkout) branch(refs map[string]string) string {
 	return head
 }
 
-// others returns the branches and tags that the sandbox has made or moved, but for the one that it is on.
-func (c *Checkout) others() []string {
+// Others returns the branches and tags that the sandbox has made or moved, but for the one that it is on.
+func (c *Checkout) Others() []string {
 	return slices.DeleteFunc(keysOf(c.stage), func(name string) bool {
 		value := c.stage[name]
 		return !strings.HasPrefix(name, "refs/heads/") && !strings.HasPrefix(name, "refs/tags/") ||
@@ -67,7 +67,12 @@ func (c *Checkout) others() []string {
 
 // Moved reports whether the copy has commits, branches or tags that it did not have at some commit.
 func (c *Checkout) Moved(since string) bool {
-	return c.Agents != "" && c.Agents != since || len(c.others()) > 0
+	return c.Agents != "" && c.Agents != since || len(c.Others()) > 0
+}
+
+// Adds returns those of [Checkout.Others] that the plan gives the folder.
+func (c *Checkout) Adds() []string {
+	return slices.DeleteFunc(c.Others(), func(name string) bool { return c.down[name] == "" })
 }
 
 // Brought is what became of a copy's commits.
@@ -82,7 +87,7 @@ type Brought struct {
 // refs/iflow. The folder must have the copy's objects.
 func (c *Checkout) PlanCommits(ctx context.Context, since string) (b Brought, err error) {
 	c.up = map[string]string{}
-	for _, name := range c.others() {
+	for _, name := range c.Others() {
 		if c.folder[name] != "" {
 			c.setAside(name, "the real folder has it too")
 		} else if why := objection(name, c.stage[name], c.folder, foldersOf(c.folder)); why != "" {
