@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"iflow/internal/host/config"
+	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/rules"
 	"iflow/internal/host/workspace/secrets"
 	"iflow/internal/host/workspace/stage"
@@ -57,6 +58,10 @@ func (w *Workspace) Prepare(ctx context.Context) (*config.Config, error) {
 	if w.Kind() == Copy { // its checkpoints are its own, and go with it
 		options := storeOptions(moved(w.Config, w.Folders, place.Copy), nil)
 		options.History, options.Records = filepath.Join(place.Dir, "history"), filepath.Join(place.Dir, "checkpoints")
+		// A linked worktree's .git names the real repository, so the store would not find the copy of that.
+		if repo, ok := gitdir.OwnedBy(w.Folders[0]); ok && repo.Linked() && place.Copy(repo.Common) != repo.Common {
+			options.Gits = []string{place.Copy(repo.Dir), place.Copy(repo.Common)}
+		}
 		w.Store = store.New(options)
 	}
 	if !place.Moved {
