@@ -207,6 +207,10 @@ func TestATaskThatCannotWorkSaysSoAtOnce(t *testing.T) {
 		w.run("task", "start", "--max-cost", "1", "-p", "do it.").exits(52).says("price")
 		w.run("task", "start", "--approval-mode", "bold", "-p", "do it.").exits(52)
 		w.run("task", "start", "--from", w.taskFile("it", "a b", "it")).exits(42).says(`line 2: bad name(?s:.*)line 3: .*on line 1 too`)
+		for _, flag := range []string{"--login=nosuch", "--allow-host=@nosuch", "--forward-port=x"} {
+			w.run("task", "start", flag, "-p", "do it.").exits(52)
+			w.run("task", "start", flag, "--from", w.taskFile("it")).exits(52)
+		}
 		w.run("task", "stop").exits(42)
 		w.run("task", "list").exits(0).prints("no tasks")
 		w.run("changes", "list").exits(0).never(".")

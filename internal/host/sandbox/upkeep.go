@@ -68,6 +68,15 @@ func Build(ctx context.Context, options Options) (string, error) {
 // Rehearse says why no sandbox could be planned from the settings, if so.
 func Rehearse(ctx context.Context, options Options) error { return Explain(ctx, options, io.Discard) }
 
+// CheckGate is the part of [Rehearse] for hosts, ports and logins. It asks no provider, and fetches no credential.
+func CheckGate(ctx context.Context, options Options) error {
+	b := newSandbox(options)
+	if err := b.newGate(); err != nil || b.gate == nil {
+		return err
+	}
+	return errors.Join(b.grantedLogins(func(name string) error { return b.rehearseLogin(ctx, name) }), b.gate.Close())
+}
+
 // prepare makes a plan that is not going to be started.
 func prepare(ctx context.Context, options Options, rehearse bool) (b *Sandbox, plan *runner.Plan, err error) {
 	var request runner.Options

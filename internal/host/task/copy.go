@@ -13,6 +13,8 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/model"
+	"iflow/internal/host/notice"
+	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
 	"iflow/internal/host/workspace"
 	"iflow/internal/host/workspace/stage"
@@ -34,6 +36,10 @@ func Vet(ctx context.Context, cfg *config.Config, version string) (changes bool,
 	rules, _, broken := cfg.Policy()
 	client, err := Connect(cfg, version)
 	if err = cmp.Or(cfg.CheckTrust(), unfit, broken, err); err != nil {
+		return false, err
+	}
+	quiet := notice.New(cfg.Redact, func(string) {}) // the task's own run gives the warnings
+	if err := sandbox.CheckGate(ctx, sandbox.Options{Config: cfg, Notices: quiet}); err != nil {
 		return false, err
 	}
 	if cfg.Model.MaxCost != nil {
