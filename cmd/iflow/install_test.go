@@ -26,7 +26,7 @@ func TestSlowInstalls(t *testing.T) {
 		env -u CGO_ENABLED GOBIN="$PWD/../go" go install -buildvcs=true ./cmd/iflow
 		cd ..; mkdir archive deb
 		tar -xzf clone/dist/*_linux_$1.tar.gz -C archive --strip-components 1
-		dpkg --root deb --force-script-chrootless --install clone/dist/*_$1.deb
+		dpkg --root "$PWD/deb" --force-script-chrootless --install clone/dist/*_$1.deb
 		rm -rf clone`, checkout, runtime.GOARCH)
 	head, err := os.Create(filepath.Join(dir, "head"))
 	must(t, err)
