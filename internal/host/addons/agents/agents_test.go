@@ -75,6 +75,24 @@ func TestADoubtAboutToolsNeverGivesAll(t *testing.T) {
 	}
 }
 
+func TestALooseListGivesNoMoreThanWasMeant(t *testing.T) {
+	for frontMatter, want := range map[string]string{
+		"tools: Read, Bash (git diff)":            "read_file run_shell_command(git diff)",
+		"tools:\n\t- Read\n\t# - Write\n\t- Grep": "read_file grep_search",
+		"tools: Bash(git add: *) # :( not Write":  "run_shell_command(git add: *)",
+		"tools: Read; `Grep`":                     "read_file grep_search",
+	} {
+		if a, _, err := parse("description: Does things.\n" + frontMatter); strings.Join(a.Only, " ") != want || err != nil {
+			t.Errorf("%q: got %q and %v, want %q", frontMatter, a.Only, err, want)
+		}
+	}
+	for _, list := range []string{"Edit; Bash", "`Edit`, `Bash`", "Edit (always), Bash", "\n- Edit (always)\n- Bash"} {
+		if a, _, err := parse("description: Does things.\ndisallowedTools: " + list); offered(a) != "read find" || err != nil {
+			t.Errorf("without %q it has %q, %v", list, offered(a), err)
+		}
+	}
+}
+
 func TestADescriptionThatIsNotYAML(t *testing.T) {
 	a, warnings, err := parse("name: Code Reviewer\ndescription: Use it when: code is new. Examples:\n<example>\nContext: a change\nuser: \"look\"\n</example>\n" +
 		"tools: Read\nmodel: gpt-4\nmax_turns: many")

@@ -13,6 +13,9 @@ import (
 // readTools works out Only and Never.
 func (a *Agent) readTools(doc matter.Document, servers []string) error {
 	for _, entry := range doc.Get("disallowed-tools").List() {
+		if name, _, _ := strings.Cut(entry, "("); strings.HasSuffix(name, " ") {
+			entry = strings.TrimSpace(name) // what follows may be a remark, so all of the tool goes
+		}
 		a.Never = append(a.Never, entry) // as well, in case it is a server's own name for a tool
 		a.Never = append(a.Never, policy.Translate(entry)...)
 	}

@@ -201,20 +201,25 @@ func (f Field) Count(usual int) (int, error) {
 }
 
 // List returns the items of a list, or of a text in which commas or spaces part them.
-// What stands in parentheses, as in Bash(git log *), stays whole.
+// What stands in parentheses, as in Bash(git log *), stays whole and with the name before it. Comments are left out.
 func (f Field) List() (items []string) {
 	if f.items != nil {
 		return slices.DeleteFunc(slices.Clone(f.items), func(item string) bool { return strings.TrimSpace(item) == "" })
 	}
-	depth, start, text := 0, 0, f.text+","
+	depth, start, text := 0, 0, f.text+"\n"
 	for i, r := range text {
 		switch {
+		case i < start:
+		case r == '#' && i == start:
+			start += strings.IndexByte(text[i:], '\n')
 		case r == '(':
 			depth++
 		case r == ')':
 			depth = max(0, depth-1)
-		case (depth == 0 || i == len(text)-1) && (unicode.IsSpace(r) || strings.ContainsRune(",，、[]", r)):
-			if item := strings.Trim(text[start:i], `"'“”‘’`); item != "" && item != "-" {
+		case (depth == 0 || i == len(text)-1) && (unicode.IsSpace(r) || strings.ContainsRune(",，、;；[]", r)):
+			if item := strings.Trim(text[start:i], "\"'`“”‘’"); strings.HasPrefix(item, "(") && items != nil {
+				items[len(items)-1] += " " + item
+			} else if item != "" && item != "-" {
 				items = append(items, item)
 			}
 			start = i + utf8.RuneLen(r)

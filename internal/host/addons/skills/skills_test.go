@@ -16,12 +16,13 @@ func TestParse(t *testing.T) {
 		"# Writes notes.\n\nGo.": usual,
 		"---\ndescription: 'Writes notes.'\nmetadata:\n  name: other\n---\nGo.":        usual,
 		"---\ndescription: Use: now\nallowed-tools: Bash(git add:*) WebFetch\n---\nGo": "notes: Use: now [run_shell_command(git add:*) web_fetch] true true",
+		"---\nallowed-tools: Bash (git log *)\n---\nGo.":                               "notes: Go. [run_shell_command(git log *)] true true",
 		"---\nname: a/b c\ndisable-model-invocation: true\n---\nGo.":                   "a-b-c: Go. [] false true",
 		"---\ndisable-model-invocation: ja\nuser-invocable: false\n---\nGo.":           `notes: Go. [] false false line 2: disable-model-invocation: "ja" is neither true nor false`,
 		"---\ndescriptoon: Writes notes.\n---\nGo.":                                    "notes: Go. [] true true line 2: descriptoon: there is no such field; did you mean description?",
-		"\n---\nname: notes\nGo.":      "the front matter that begins on line 2 has no closing ---",
-		"---\nname: notes\n---\n":      "it has no instructions",
-		"---\nname: caf\xe9\n---\nGo.": "it is not UTF-8",
+		"\n---\nname: notes\nGo.":                                                      "the front matter that begins on line 2 has no closing ---",
+		"---\nname: notes\n---\n":                                                      "it has no instructions",
+		"---\nname: caf\xe9\n---\nGo.":                                                 "it is not UTF-8",
 	} {
 		s, warnings, err := Parse("/skills/notes/SKILL.md", []byte(text))
 		got := strings.TrimSuffix(fmt.Sprintf("%s: %s %v %t %t %v", s.Name, s.Description, s.Allowed, s.ForModel, s.ForUser, errors.Join(warnings...)), " <nil>")
