@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"os"
@@ -91,9 +92,7 @@ func (c *Config) loadDefinitions() {
 		l.agents[a.Name] = a
 	}
 	for _, source := range c.definitionSources() {
-		for _, name := range source.files.Names() {
-			l.add(source, name)
-		}
+		l.addAll(source)
 	}
 	isOff := func(name string, all bool, disabled []string) bool {
 		return !all || slices.ContainsFunc(disabled, func(other string) bool { return strings.EqualFold(name, other) })
@@ -115,7 +114,25 @@ func (c *Config) loadDefinitions() {
 	}
 }
 
-func (l definitionLoader) add(source definitionSource, name string) {
+// addAll warns of a name that one source has twice, since only a later source is meant to override.
+func (l definitionLoader) addAll(source definitionSource) {
+	type key struct {
+		isSkill bool
+		called  string
+	}
+	files := map[key]string{}
+	for _, name := range source.files.Names() {
+		k := key{trust.IsSkill(name), strings.ToLower(l.add(source, name))}
+		if earlier := files[k]; k.called != "" && earlier != "" && !bytes.Equal(source.files[earlier].Data, source.files[name].Data) {
+			l.problem("%s is skipped: %s has the same name, %s\nhint: give one of them another name",
+				filepath.Join(source.dir, earlier), filepath.Join(source.dir, name), k.called)
+		}
+		files[k] = name
+	}
+}
+
+// add returns what the definition is called, if it is taken.
+func (l definitionLoader) add(source definitionSource, name string) (called string) {
 	origin, file := filepath.Join(source.dir, name), source.files[name]
 	var warnings []error
 	switch {
@@ -132,13 +149,14 @@ func (l definitionLoader) add(source definitionSource, name string) {
 		}
 		if file.Err == nil {
 			l.skills[strings.ToLower(s.Name)], l.own[origin] = s, !paths.WithinAny(origin, append(l.Workspace(), l.Root.Dir)) || l.Dir == l.Home
+			called = s.Name
 		}
 	case !trust.IsSkill(name) && l.Addons.Agents:
 		var a agents.Agent
 		if a, warnings, file.Err = agents.Parse(origin, file.Data, slices.Collect(maps.Keys(l.Addons.MCPServers))); file.Err != nil {
 			delete(l.agents, strings.ToLower(a.Name)) // whoever calls it must not get another with more tools
 		} else {
-			l.agents[strings.ToLower(a.Name)] = a
+			l.agents[strings.ToLower(a.Name)], called = a, a.Name
 		}
 	}
 	if file.Err != nil {
@@ -147,6 +165,7 @@ func (l definitionLoader) add(source definitionSource, name string) {
 	for _, warning := range warnings {
 		l.problem("%s: %v", origin, warning)
 	}
+	return called
 }
 
 func (l definitionLoader) problem(format string, args ...any) {
