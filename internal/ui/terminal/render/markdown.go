@@ -11,6 +11,8 @@ import (
 	"github.com/yuin/goldmark/v2/extension"
 	gfm "github.com/yuin/goldmark/v2/extension/ast"
 	"github.com/yuin/goldmark/v2/parser"
+	source "github.com/yuin/goldmark/v2/text"
+	"github.com/yuin/goldmark/v2/util"
 )
 
 // narrowest is the width at which nested blocks stop being indented, and a
@@ -18,8 +20,23 @@ import (
 const narrowest = 8
 
 var markdownParser = sync.OnceValue(func() parser.Parser {
-	return parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser()))
+	return parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser()),
+		parser.WithInlineParsers(util.Prioritized[parser.InlineParser](loneTilde{}, 0)))
 })
+
+// loneTilde keeps a single tilde as text, as in HEAD~1..HEAD~3. To the library it strikes out as two do.
+type loneTilde struct{}
+
+func (loneTilde) Trigger() []byte { return []byte{'~'} }
+
+func (loneTilde) Parse(_ ast.Node, block source.Reader, _ parser.Context) ast.Node {
+	line, segment := block.PeekLine()
+	if len(line) > 1 && line[1] == '~' {
+		return nil
+	}
+	block.Advance(1)
+	return ast.NewText(source.NewSingleLineValueFromSegment(segment.WithStop(segment.Start+1), block.Decoder()))
+}
 
 // Markdown lays out a document. A link shows where it leads, and HTML shows as it is.
 func Markdown(t *Theme, text string, width int) []string {

@@ -71,6 +71,13 @@ See this (http://a.test) and x.
 	}
 }
 
+func TestOnlyTwoTildesStrikeOut(t *testing.T) {
+	const kept = `Compare HEAD~1..HEAD~3, then "~/a" and "~/b", in 1~2 or 3~4 s.`
+	if got := text(Markdown(theme(), kept+" ~~No~~", 80)); got != kept+" No" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestATableTooWideLosesNothing(t *testing.T) {
 	if got := text(Markdown(theme(), "|one|two|three|four|\n|-|-|-|-|\n|1|2|3|4|", 24)); got != "one | two | three | four\n1 | 2 | 3 | 4" {
 		t.Errorf("got:\n%s", got)
