@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"charm.land/lipgloss/v2"
+
 	"iflow/internal/host/policy"
 	"iflow/internal/host/session"
 	"iflow/internal/shared/chat"
@@ -64,15 +66,27 @@ func (a *app) refuse(ctx context.Context) (session.Answer, error) {
 }
 
 func answersTo(q session.Question) []offer[session.Choice] {
-	covered := render.Exact(policy.Reach(q.Call, q.Covers))
 	offers := []offer[session.Choice]{choice(session.Once, "Allow once", "")}
 	if slices.Contains(q.Choices, session.ForRun) {
-		offers = append(offers, choice(session.ForRun, "Allow for this run", covered))
+		offers = append(offers, choice(session.ForRun, "Allow for this run", covered(q)))
 	}
 	if slices.Contains(q.Choices, session.Always) {
-		offers = append(offers, choice(session.Always, "Always allow", covered+" in this project"))
+		offers = append(offers, choice(session.Always, "Always allow", covered(q)+inProject))
 	}
 	return append(offers, editOffer("Edit first"), choice(refuseWithReason, "Refuse", "and say why"))
+}
+
+const inProject = " in this project"
+
+func covered(q session.Question) string { return render.Exact(policy.Reach(q.Call, q.Covers)) }
+
+// reach repeats what the lasting answers cover if a line among the choices would cut it short.
+func reach(t *render.Theme, q session.Question, width int) []string {
+	const label = len("> 2. Allow for this run  ")
+	if len(q.Covers) == 0 || label+lipgloss.Width(covered(q)+inProject) <= width {
+		return nil
+	}
+	return render.Text(t.Muted, "A lasting answer covers "+covered(q)+inProject+".", width)
 }
 
 func editOffer(label string) offer[session.Choice] {
@@ -126,7 +140,7 @@ func (a *app) grounds(q session.Question) render.Block {
 		why = "The sub-agent " + q.Call.Agent + " has made the call. " + why
 	}
 	return func(t *render.Theme, width int) []string {
-		return append(risky(t, width), render.Text(t.Muted, why, width)...)
+		return slices.Concat(risky(t, width), reach(t, q, width), render.Text(t.Muted, why, width))
 	}
 }
 

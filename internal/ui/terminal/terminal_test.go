@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"iflow/internal/host/policy"
+	"iflow/internal/host/project/trust"
 	"iflow/internal/host/session"
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/ignore"
@@ -86,6 +87,27 @@ func TestAnApprovalShowsTheWholeCall(t *testing.T) {
 	} {
 		if got := ansi.Strip(strings.Join(describeCall(q)(theme, 40), "")); got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAllThatALastingAnswerCoversCanBeRead(t *testing.T) {
+	theme, _ := render.NewTheme("", true)
+	const line = "npm ci && npm run build && terraform plan"
+	call := policy.Call{Tool: policy.ShellTool, Effect: chat.Executes, Subject: line, Args: map[string]any{"command": line}}
+	q := session.Question{Call: call, Covers: policy.Policy{Interactive: true}.Approval(call).Rules}
+	for width, repeated := range map[int]bool{56: true, 76: true, 116: false} {
+		if got := strings.Join(reach(theme, q, width), "\n"); strings.Contains(got, "terraform") != repeated {
+			t.Errorf("at %d columns: %q", width, got)
+		}
+	}
+}
+
+func TestTheQuestionOfTrustFitsANarrowWindow(t *testing.T) {
+	theme, _ := render.NewTheme("", true)
+	for _, line := range describeFolder("/a", trust.Verdict{Changes: []string{"b"}})(theme, 20) {
+		if ansi.StringWidth(line) > 20 {
+			t.Errorf("%q would be cut short", line)
 		}
 	}
 }

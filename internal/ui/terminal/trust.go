@@ -30,7 +30,7 @@ func describeFolder(dir string, verdict trust.Verdict) render.Block {
 	return func(t *render.Theme, width int) []string {
 		lines := render.Verbatim(t.Bold, render.ExactLine(dir), width)
 		for _, section := range caution.Folder(verdict) {
-			lines = append(lines, "", section.Heading)
+			lines = append(append(lines, ""), render.Text(lipgloss.Style{}, section.Heading, width)...)
 			for _, item := range section.Items {
 				lines = append(lines, render.Hang(t.Muted.Render("- "), render.Verbatim(lipgloss.Style{}, render.ExactLine(item), width-2))...)
 			}
