@@ -66,15 +66,15 @@ func Allowing(entries []string, origin string) ([]*Rule, error) {
 // A ToolList is what a sub-agent has. It approves nothing: the run's policy judges what it lets through.
 type ToolList struct{ limit Policy }
 
-// notForAgents are the tools that need the user or the main conversation.
-var notForAgents = []string{AgentTool, AskTool, MemoryTool, EnterPlanTool, ExitPlanTool}
+// NotForAgents are the tools that need the user or the main conversation.
+var NotForAgents = []string{AgentTool, AskTool, MemoryTool, EnterPlanTool, ExitPlanTool}
 
 // ToolList returns that of an agent. If only is nil, it has all tools but those in never.
 // The entries must have passed [CheckEntries].
 func (p Policy) ToolList(only, never []string) ToolList {
 	limit := Policy{Mode: Yolo, Dir: p.Dir, coreBindsAll: true}
 	limit, _, _ = limit.WithList(Core, only, User, "")
-	limit, _, _ = limit.WithList(Exclude, slices.Concat(never, notForAgents), User, "")
+	limit, _, _ = limit.WithList(Exclude, slices.Concat(never, NotForAgents), User, "")
 	return ToolList{limit}
 }
 

@@ -3,8 +3,10 @@ package terminal
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
+	"iflow/internal/host/policy"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -40,11 +42,25 @@ func (a *app) agents(ctx context.Context, args string) error {
 			origin = "From " + a.tilde(agent.Origin)
 		}
 		rows = append(rows, render.Row{Label: agent.Name, Text: shortened(agent.Description) + "\n" + origin +
-			cmp.Or(listed("Tools", agent.Only), "\nTools: all") + listed("Except", agent.Never) +
+			"\nTools: " + toolsOf(agent.Only) + listed("Except", agent.Never) +
 			listed("Named, but not here", agent.Lacking) + listed("Ignored", agent.Ignored)})
 	}
 	a.showDefinitions("Sub-agents", rows, "Sub-agents are turned off in the settings.")
 	return nil
+}
+
+// toolsOf names each entry of an agent's list once, less the tools that no sub-agent has.
+func toolsOf(only []string) string {
+	if only == nil {
+		return "all"
+	}
+	var names []string
+	for _, entry := range only {
+		if !slices.Contains(names, entry) && !slices.Contains(policy.NotForAgents, entry) {
+			names = append(names, entry)
+		}
+	}
+	return cmp.Or(strings.Join(names, ", "), "none")
 }
 
 // rereadDefinitions reopens the task if it is asked to, since the sandbox may need other mounts.

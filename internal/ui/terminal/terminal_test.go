@@ -112,6 +112,14 @@ func TestTheQuestionOfTrustFitsANarrowWindow(t *testing.T) {
 	}
 }
 
+func TestAnAgentIsListedWithTheToolsThatItGets(t *testing.T) {
+	for want, only := range map[string][]string{"all": nil, "read_file, glob": {"read_file", "glob", "read_file", policy.MemoryTool}, "none": {policy.AskTool}} {
+		if got := toolsOf(only); got != want {
+			t.Errorf("%q: got %q, want %q", only, got, want)
+		}
+	}
+}
+
 func TestRewindOffersTheWholePrompt(t *testing.T) {
 	dropped := []chat.Message{{Role: chat.User, Text: "a long prompt"}, {Role: chat.User, Text: "a later one"}}
 	for subject, want := range map[string]string{"a lo": "a long prompt", "/custom": "/custom"} {
