@@ -195,6 +195,9 @@ func (p *pane) view(t *render.Theme) (lines []string, cursor *tea.Cursor) {
 }
 
 func (p *pane) close() (lines []string) {
+	if p.ScrollbackLen() >= paneHistory {
+		lines = []string{"[Earlier lines are left out.]"}
+	}
 	for y := range p.ScrollbackLen() {
 		lines = append(lines, p.line(p.ScrollbackCellAt, y))
 	}

@@ -63,3 +63,14 @@ func TestKeysReachTheCommandPastAQuestion(t *testing.T) {
 		f.shows("it read secret")
 	})
 }
+
+func TestAPaneSaysThatItHasDroppedLines(t *testing.T) {
+	for count, dropped := range map[int]bool{paneHistory / 2: false, 2 * paneHistory: true} {
+		var p pane
+		p.open(link.Size{Cols: 20, Rows: 5})
+		_, _ = p.Write([]byte(strings.Repeat("a\r\n", count)))
+		if first := p.close()[0]; strings.Contains(first, "left out") != dropped {
+			t.Errorf("%d lines begin with %q", count, first)
+		}
+	}
+}
