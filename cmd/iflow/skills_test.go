@@ -95,7 +95,8 @@ func TestTerminalSkills(t *testing.T) {
 		w.write(".iflow/agents/empty.md", "---\nname: empty\ndescription: Has nothing.\ntools: Teleport\n---\nGo.\n")
 		s := w.converse("").sees(`empty\.md is skipped`, "its tools exists").enters("/skills").sees("There are no skills")
 		w.write(".claude/skills/notes/SKILL.md", notesSkill)
-		s.rests().enters("/skills reload").sees("/notes +Writes release notes", `it may use: run_shell_command\(touch \*\)`).rests().shows(t)
+		w.write(".claude/skills/plan/SKILL.md", "Makes plans.\n")
+		s.rests().enters("/skills reload").sees("/notes +Writes release notes", `it may use: run_shell_command\(touch \*\)`, " plan +Makes plans", "/plan is iflow's own").rests().shows(t)
 		s.enters("/notes 2.0").sees("Noted.").rests()
 		s.enters("again").isAsked("Allow this command?", "touch two").presses("Escape").rests().quits()
 		if !w.exists("one") || w.exists("two") {

@@ -44,7 +44,7 @@ func (a *app) commands() []command {
 func (a *app) readCommands() {
 	var custom []command
 	for _, c := range a.task.Load().Commands() {
-		if !slices.ContainsFunc(builtins(), func(own command) bool { return own.isCalled(c.Name) && !own.modest }) {
+		if !isReserved(c.Name) {
 			custom = append(custom, command{names: c.Name, about: cmp.Or(c.Description, "From "+a.tilde(c.Origin)),
 				run: func(a *app, ctx context.Context, args string) error {
 					return a.converse(ctx, strings.TrimSpace("/"+c.Name+" "+args))
@@ -52,6 +52,11 @@ func (a *app) readCommands() {
 		}
 	}
 	a.custom.Store(&custom)
+}
+
+// isReserved reports whether a name is that of a built-in command that cannot be replaced.
+func isReserved(name string) bool {
+	return slices.ContainsFunc(builtins(), func(own command) bool { return own.isCalled(name) && !own.modest })
 }
 
 func builtins() []command {

@@ -20,6 +20,8 @@ func (a *app) skills(ctx context.Context, args string) error {
 		row := render.Row{Label: "/" + s.Name, Text: shortened(s.Description) + "\nFrom " + a.tilde(s.Dir())}
 		if !s.ForUser {
 			row.Label = s.Name
+		} else if isReserved(s.Name) {
+			row.Label, row.Text = s.Name, row.Text+"\nTo call it yourself, rename it: /"+s.Name+" is iflow's own command"
 		}
 		if !s.ForModel {
 			row.Text += "\nOnly you can call it"
