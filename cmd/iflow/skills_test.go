@@ -93,7 +93,7 @@ func TestTerminalSkills(t *testing.T) {
 	each(t, localOnly, func(t *testing.T, w *world) {
 		w.model(scripted.Shell("touch one"), scripted.Say("Noted."), scripted.Shell("touch two"))
 		w.write(".iflow/agents/empty.md", "---\nname: empty\ndescription: Has nothing.\ntools: Teleport\n---\nGo.\n")
-		s := w.converse("").sees(`empty\.md is skipped`, "its tools exists").enters("/skills").sees("There are no skills")
+		s := w.converse("").sees(`empty\.md\s+is\s+skipped`, `its\s+tools\s+exists`).enters("/skills").sees("There are no skills")
 		w.write(".claude/skills/notes/SKILL.md", notesSkill)
 		w.write(".claude/skills/plan/SKILL.md", "Makes plans.\n")
 		s.rests().enters("/skills reload").sees("/notes +Writes release notes", `it may use: run_shell_command\(touch \*\)`, " plan +Makes plans", "/plan is iflow's own").rests().shows(t)
