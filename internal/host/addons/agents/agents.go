@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"iflow/internal/host/addons/matter"
+	"iflow/internal/host/policy"
 	"iflow/internal/shared/hint"
 )
 
@@ -104,6 +105,8 @@ func Parse(origin string, data []byte, servers []string) (a Agent, warnings []er
 	if err := cmp.Or(errors.Join(doc.Doubts(limiting)...), a.readTools(doc, servers)); err != nil {
 		return a, nil, err
 	}
+	// A slip among the tools that it is to lack leaves it the tool, so that must show too.
+	a.Lacking = append(a.Lacking, slices.DeleteFunc(slices.Clone(a.Never), func(entry string) bool { return policy.Translate(entry) != nil })...)
 	turns, badTurns := doc.Get("max-turns").Count(usualTurns)
 	minutes, badMinutes := doc.Get("timeout-mins").Count(0)
 	a.MaxTurns, a.Timeout = turns, time.Duration(minutes)*time.Minute

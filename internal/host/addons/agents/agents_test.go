@@ -93,6 +93,12 @@ func TestALooseListGivesNoMoreThanWasMeant(t *testing.T) {
 	}
 }
 
+func TestAMisspeltToolToLackIsNamed(t *testing.T) {
+	if a, _, err := parse("description: Does things.\ndisallowedTools: Wirte, Bash, mcp__docs"); !slices.Equal(a.Lacking, []string{"Wirte"}) || err != nil {
+		t.Errorf("got %q, %v", a.Lacking, err)
+	}
+}
+
 func TestADescriptionThatIsNotYAML(t *testing.T) {
 	a, warnings, err := parse("name: Code Reviewer\ndescription: Use it when: code is new. Examples:\n<example>\nContext: a change\nuser: \"look\"\n</example>\n" +
 		"tools: Read\nmodel: gpt-4\nmax_turns: many")
