@@ -86,6 +86,34 @@ func TestWhatTheUserMakesBetweenCallsIsSparedAndHidden(t *testing.T) {
 	})
 }
 
+func TestWhatTheUserMakesWithNoCheckpointIsSpared(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ flags, order string }{
+		"before any prompt":    {"", "user"},
+		"before the first":     {"", "user agent"},
+		"with checkpoints off": {"--checkpointing=false", "agent user"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			each(t, localOnly, func(_ *testing.T, w *world) {
+				const plant = "mkdir -p .claude/skills/%s; touch .claude/skills/%[1]s/SKILL.md; git init -q %[1]s; git -C %[1]s config core.pager less"
+				w.model(scripted.Shell(fmt.Sprintf(plant, "theirs")), scripted.Say("Planted."))
+				s := w.converse("--yolo " + c.flags).enters("/skills").sees("There are no skills").rests()
+				for who := range strings.FieldsSeq(c.order) {
+					if who == "agent" {
+						s.enters("plant").sees("Planted.").rests()
+					} else {
+						w.host(fmt.Sprintf(plant, "mine"))
+					}
+				}
+				s.quits()
+				if got := w.host("echo $(ls .claude/skills/*/SKILL.md; grep -l pager */.git/config)"); got != ".claude/skills/mine/SKILL.md mine/.git/config" {
+					t.Errorf("what is left: %s", got)
+				}
+			})
+		})
+	}
+}
+
 func TestLaterWorkStopsAnUndoOnlyWhereItOverlaps(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ run, later, stops, want string }{

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"iflow/internal/host/workspace/audit"
 	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/store"
 )
@@ -155,12 +156,25 @@ func (w *Workspace) handedTo(ctx context.Context, next store.Owner, err error) e
 	if w.owner.unsaved = err; err != nil {
 		return err
 	}
-	if running := w.audit.Load(); running != nil && w.owner.is == store.ByUser {
-		made, _ := w.Store.Appeared(ctx) // without them, more is quarantined
-		if err := running.AcceptAll(made); err != nil {
+	switch running := w.audit.Load(); {
+	case running == nil:
+	case w.owner.is == store.ByUser:
+		if err := running.AcceptAll(w.appeared(ctx, running)); err != nil {
 			w.Notices.Warn("the audit cannot note your own changes: " + err.Error())
 		}
+	case next == store.ByUser && w.first.Load() == nil:
+		running.Appeared() // so that none of this is taken for the user's
 	}
 	w.owner.is = next
 	return nil
+}
+
+// appeared returns what the user has made since the changes became theirs. There is no checkpoint to
+// tell that while a person's sandbox waits for its first prompt, or if none are taken.
+func (w *Workspace) appeared(ctx context.Context, running *audit.Audit) []string {
+	if w.first.Load() == nil && (w.Attended || !w.saves()) {
+		return running.Appeared()
+	}
+	made, _ := w.Store.Appeared(ctx) // without them, more is quarantined
+	return made
 }

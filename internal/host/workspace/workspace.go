@@ -43,7 +43,7 @@ type Options struct {
 	// ReadOnly, if set, makes the workspace so, and says what would lift that. Unchanging
 	// says the same of one that is thrown away.
 	ReadOnly, Unchanging string
-	// Attended is set if there is a person to tell that a project cannot be staged.
+	// Attended is set if a person gives the prompts, and can be told that a project cannot be staged.
 	Attended bool
 	// Resume, if set, is the copy to go on with.
 	Resume *stage.Work

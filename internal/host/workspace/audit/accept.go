@@ -8,6 +8,32 @@ import (
 	"iflow/internal/host/workspace/rules"
 )
 
+// Appeared returns the files and repositories that are new since its last call, or since the
+// audit began. A folder that it has once failed to survey yields none.
+func (a *Audit) Appeared() (paths []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	earlier := a.seen
+	a.seen = nil
+	for _, before := range earlier {
+		now, err := before.Again()
+		if err != nil {
+			continue
+		}
+		a.seen = append(a.seen, now)
+		existed := make(map[string]bool, len(before.Files))
+		for _, name := range slices.Concat(before.Files, before.Gits) {
+			existed[name] = true
+		}
+		for _, name := range slices.Concat(now.Files, now.Gits) {
+			if !existed[name] {
+				paths = append(paths, now.Abs(name))
+			}
+		}
+	}
+	return paths
+}
+
 // AcceptAll takes the known places as they now are, and some new paths, for the user's own
 // doing. Nothing but the guest may have been alive in the sandbox since the last [Audit.Check].
 func (a *Audit) AcceptAll(made []string) error {

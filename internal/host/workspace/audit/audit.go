@@ -56,6 +56,7 @@ type Audit struct {
 	baseline baseline
 	// These are the repositories, and the files for agents in subfolders, that are known.
 	gits, settings []string
+	seen           []*survey.Folder // by [Audit.Appeared]
 }
 
 // Options say what the host obeys besides the table of rules, and how it is protected.
@@ -69,7 +70,7 @@ type Options struct {
 // Begin notes the present state of the workspace that a sandbox is about to see
 // through view. Records is the project's folder under ~/.iflow.
 func Begin(records string, folders []*survey.Folder, view []mounts.Mount, options Options) (*Audit, error) {
-	a := &Audit{records: records, before: folders, baseline: baseline{Variables: options.Variables, Agents: true}}
+	a := &Audit{records: records, before: folders, seen: folders, baseline: baseline{Variables: options.Variables, Agents: true}}
 	b := &a.baseline
 	var points []string
 	for _, m := range view {
