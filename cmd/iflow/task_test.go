@@ -81,6 +81,24 @@ func TestATasksOtherBranchesAreNamed(t *testing.T) {
 	})
 }
 
+func TestATasksOtherBranchesLandOnce(t *testing.T) {
+	for name, setUp := range map[string]string{"plain": "true", "linked": `p=$PWD; cd ..; mv "$p" main; git -C main worktree add -q "$p" -b linked`} {
+		t.Run(name, func(t *testing.T) {
+			each(t, []target{local}, func(_ *testing.T, w *world) {
+				w.host("git branch old; " + setUp)
+				w.cast(map[string][]scripted.Step{"it": shellThenDone("git switch -qc side; git commit -q --allow-empty -m new; git tag v2; git branch -f old; git switch -q -")})
+				w.run("task", "start", "--yolo", "--from", w.taskFile("it")).exits(0)
+				w.run("changes", "apply", "it").exits(0).prints(`^Added "refs/heads/side"`).says("refs/iflow/")
+				w.run("undo", "--yes").exits(0)
+				w.run("changes", "apply", "it").exits(0).prints(`^Added "refs/heads/side"`).prints(`^Added "refs/tags/v2"`).says("refs/iflow/")
+				w.host("git branch -D side; git tag -d v2; git update-ref -d $(git for-each-ref --format='%(refname)' refs/iflow)")
+				w.run("changes", "apply", "it").exits(0).prints("applied already").check(w.host("git for-each-ref refs/heads/side refs/tags refs/iflow") == "", "they are back")
+				w.run("changes", "apply", "it", "--force").exits(0).prints(`^Added "refs/heads/side"`)
+			})
+		})
+	}
+}
+
 func TestATaskCommitsInALinkedWorktree(t *testing.T) {
 	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.host(`p=$PWD; cd ..; mv "$p" main; git -C main worktree add -q "$p" -b side`)

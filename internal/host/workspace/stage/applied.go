@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"iflow/internal/host/workspace/stage/internal/repo"
@@ -34,6 +35,8 @@ type application struct {
 	Files map[string]agreement
 	// Commit was the copy's HEAD. Tip, if set, is where its commits put the user's branch.
 	Commit, Tip string
+	// Refs is the other branches and the tags that were brought. Older records have none.
+	Refs []repo.Gift
 }
 
 func (s *Stage) loadApplied() ([]application, error) {
@@ -63,6 +66,11 @@ func (s *Stage) countApplied(ctx context.Context, earlier []application, git *re
 			return "", err
 		}
 		slices.Sort(restored)
+		for _, ref := range a.Refs {
+			if git != nil && !s.replaced && !hasRef(restored, ref.At) {
+				git.Given(ref)
+			}
+		}
 		for path, landed := range a.Files {
 			for _, p := range s.pairs {
 				name, inside := p.nameOf(path)
@@ -84,6 +92,11 @@ func among(sorted []string, name string) bool {
 	_, asFile := slices.BinarySearch(sorted, name)
 	_, asFolder := slices.BinarySearch(sorted, name+"/")
 	return asFile || asFolder
+}
+
+// hasRef allows for the name of a repository after a ref's, as in a linked worktree.
+func hasRef(restored []string, ref string) bool {
+	return slices.ContainsFunc(restored, func(name string) bool { return name == ref || strings.HasPrefix(name, ref+" ") })
 }
 
 // saveApplied notes the files of some landings that were not turned back.

@@ -81,7 +81,7 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 			if brought, err = git.PlanCommits(ctx, since); err != nil {
 				return err
 			}
-			done.Refs = git.Adds()
+			done.Refs, now.Refs = git.Adds(), git.Gifts()
 		}
 		for _, l := range landings {
 			if err := l.runWhole(ctx); err != nil {
@@ -92,7 +92,7 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 			if err := s.landPlan(ctx, git); err != nil {
 				return err
 			}
-			done.Commits, done.Branch, now = brought.Commits, brought.Branch, application{Commit: git.Agents, Tip: brought.Tip}
+			done.Commits, done.Branch, now.Commit, now.Tip = brought.Commits, brought.Branch, git.Agents, brought.Tip
 		}
 		return s.saveApplied(earlier, now, landings)
 	}, true)

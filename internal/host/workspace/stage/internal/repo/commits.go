@@ -19,6 +19,8 @@ type Checkout struct {
 	// Start is the commit that the copy was made at, Users the one that the folder is at
 	// now, and Agents the copy's. Each is empty where there is none yet.
 	Start, Users, Agents string
+	// given is the values at which the folder has had the copy's other branches and tags.
+	given map[string]string
 }
 
 // Checkout begins a plan that changes nothing yet.
@@ -31,7 +33,8 @@ func (r *Repo) Checkout(worktree string) (c *Checkout, err error) {
 		return nil, err
 	}
 	head := tree.Join(worktree, "HEAD")
-	return &Checkout{Plan: p, worktree: worktree, Start: resolve(r.Base.Refs, head), Users: resolve(p.folder, head), Agents: resolve(p.stage, head)}, nil
+	return &Checkout{Plan: p, worktree: worktree, given: map[string]string{},
+		Start: resolve(r.Base.Refs, head), Users: resolve(p.folder, head), Agents: resolve(p.stage, head)}, nil
 }
 
 // Has reports whether a commit is in the history of the folder's HEAD.
@@ -56,14 +59,37 @@ func (c *Checkout) branch(refs map[string]string) string {
 	return head
 }
 
-// Others returns the branches and tags that the sandbox has made or moved, but for the one that it is on.
+// Others returns the branches and tags that the sandbox has made or moved, but for the one that it is on
+// and those that the folder has been given.
 func (c *Checkout) Others() []string {
 	return slices.DeleteFunc(keysOf(c.stage), func(name string) bool {
 		value := c.stage[name]
 		return !strings.HasPrefix(name, "refs/heads/") && !strings.HasPrefix(name, "refs/tags/") ||
-			name == c.branch(c.stage) || !objectName().MatchString(value) || value == c.Base.Refs[name] || value == c.folder[name]
+			name == c.branch(c.stage) || !objectName().MatchString(value) || value == c.Base.Refs[name] || value == c.folder[name] || value == c.given[name]
 	})
 }
+
+// Gift is one of [Checkout.Others] as the folder has got it. It is stored.
+type Gift struct {
+	Name, Value string
+	// At is the ref that was written, which is another if the name could not be had.
+	At string
+}
+
+// Gifts returns what the plan does with [Checkout.Others].
+func (c *Checkout) Gifts() (gifts []Gift) {
+	for _, name := range c.Others() {
+		if value := c.stage[name]; c.down[name] != "" {
+			gifts = append(gifts, Gift{name, value, name})
+		} else if aside := c.aside(value); c.down[aside] != "" {
+			gifts = append(gifts, Gift{name, value, aside})
+		}
+	}
+	return gifts
+}
+
+// Given keeps a ref from landing again, whatever the user has done with it since.
+func (c *Checkout) Given(g Gift) { c.given[g.Name] = g.Value }
 
 // Moved reports whether the copy has commits, branches or tags that it did not have at some commit.
 func (c *Checkout) Moved(since string) bool {
