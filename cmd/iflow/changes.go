@@ -203,6 +203,9 @@ func newChangesCommand(a *app) *cobra.Command {
 		if err := w.checkFolder(cfg, sameProject); err != nil {
 			return err
 		}
+		if err := checkPaths(cfg, w, named); err != nil {
+			return err
+		}
 		options.paths = named
 		return a.apply(ctx, cfg, w, options)
 	})

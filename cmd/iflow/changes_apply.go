@@ -8,6 +8,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/host/task"
+	"iflow/internal/host/task/roster"
 	"iflow/internal/host/workspace"
 	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/store"
@@ -30,8 +31,6 @@ func (a *app) apply(ctx context.Context, cfg *config.Config, w waiting, options 
 		return hint.Errorf("%w: --branch applies all of the work in a copy, so it cannot take paths or held changes", task.ErrInput).Try("leave out --branch")
 	case options.markers && (w.copy != nil || !isCopy || chosen):
 		return hint.Errorf("%w: --markers cannot be used with paths, held changes or a copy that an earlier release made", task.ErrInput).Try("leave out --markers")
-	case w.copy != nil && chosen:
-		return hint.Errorf("%w: paths can only choose among held changes, and %s has none", task.ErrInput, w.id).Try("leave out the paths to apply all of it")
 	case w.copy != nil:
 		if err := w.copy.Claim(); err != nil {
 			return err
@@ -78,6 +77,31 @@ func (a *app) apply(ctx context.Context, cfg *config.Config, w waiting, options 
 		a.say("This task works on %q. To take it back, run iflow undo there.", w.elsewhere)
 	}
 	return err
+}
+
+// checkPaths fails if what follows the name of some work is not a path at which a change is held.
+func checkPaths(cfg *config.Config, w waiting, named []string) error {
+	for _, name := range named {
+		if w.work != nil && slices.ContainsFunc(w.work.Held.Items(), heldAt(cfg, name)) {
+			continue
+		}
+		all, _ := listWaiting(cfg) // then no ID is known
+		_, err := roster.Of(cfg.Project).Get(name)
+		if err == nil || slices.ContainsFunc(all, func(other waiting) bool { return other.id == name }) {
+			return hint.Errorf("%w: changes apply takes one task or ID at a time", task.ErrInput).
+				Try("run iflow changes apply %s, and then iflow changes apply %s", w.name(), name)
+		} else if w.work == nil || len(w.work.Held.Items()) == 0 {
+			return hint.Errorf("%w: paths can only choose among held changes, and %s has none", task.ErrInput, w.name()).Try("leave out the paths to apply all of it")
+		}
+		return hint.Errorf("%w: no change is held at %q", task.ErrInput, name).Try("iflow changes diff %s shows those that are", w.name())
+	}
+	return nil
+}
+
+func heldAt(cfg *config.Config, names ...string) func(stage.Item) bool {
+	return func(item stage.Item) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return paths.Within(item.Path(), paths.From(cfg.Dir, name)) })
+	}
 }
 
 func (a *app) branchCopy(ctx context.Context, s *stage.Stage, branch string, under stage.Landing) error {
@@ -139,12 +163,7 @@ func (a *app) finished(id string, changes workspace.Changes) error {
 }
 
 func (a *app) accept(ctx context.Context, cfg *config.Config, held *stage.Held, options applyOptions) error {
-	items := slices.DeleteFunc(held.Items(), func(item stage.Item) bool {
-		return len(options.paths) > 0 && !slices.ContainsFunc(options.paths, func(name string) bool { return paths.Within(item.Path(), paths.From(cfg.Dir, name)) })
-	})
-	if len(items) == 0 {
-		return hint.Errorf("%w: no change is held at %q", task.ErrInput, options.paths).Try("iflow changes diff shows those that are")
-	}
+	items := slices.DeleteFunc(held.Items(), func(item stage.Item) bool { return len(options.paths) > 0 && !heldAt(cfg, options.paths...)(item) })
 	if err := held.Accept(ctx, items, options.force); err != nil {
 		return err
 	}

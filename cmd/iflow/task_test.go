@@ -39,6 +39,8 @@ func TestTwoTasksEditOneFileOfANodeProject(t *testing.T) {
 		w.run("changes", "list").prints(`task double  "do double\."`)
 		w.run("changes", "apply").fails().says("the work of 2 runs is waiting")
 		w.run("changes", "apply", "triple").fails().says(`no task or waiting work is called "triple"`)
+		w.run("changes", "apply", "double", "quadruple").exits(42).says("one task or ID at a time\nhint: run iflow changes apply double, and then iflow changes apply quadruple")
+		w.run("changes", "apply", "double", "sums.js").exits(42).says("double has none\nhint: leave out the paths")
 		w.run("changes", "apply", "double").exits(0).prints("Added 1 commit to main")
 		w.run("changes", "diff", "quadruple").exits(0).prints(`^\+exports.quadruple`).never(`^.exports.double = n => n|last.log`)
 
