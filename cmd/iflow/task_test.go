@@ -173,7 +173,9 @@ func TestATaskIsKilledResumedAndStopped(t *testing.T) {
 		w.run("task", "list").prints("^job +running")
 		w.run("task", "start", "--name", "JOB", "-p", "do it.").exits(42).says("already")
 		w.run("task", "resume", "job").exits(1).says("it is running")
-		w.run("changes", "apply", "job").exits(1).says("still working")
+		for _, command := range []string{"apply", "discard"} {
+			w.run("changes", command, "job").exits(1).says("the task job is still working.*\nhint: run iflow task wait job, or iflow task stop job")
+		}
 		pid := w.tasks()["job"].PID
 		if shown := w.host(fmt.Sprint("ps -o args= -p ", pid)); !strings.HasSuffix(shown, "iflow __task") {
 			t.Errorf("the process shows as %q", shown)

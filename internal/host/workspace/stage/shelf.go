@@ -375,7 +375,9 @@ func (sh Shelf) Find(id string) (*Work, error) {
 
 func (w *Work) claim() (*Stage, error) {
 	s, err := w.shelf.take(w.stage)
-	if err == nil && s == nil {
+	if err == nil && s == nil && w.Task != "" {
+		err = hint.Errorf("the task %s is still working on its copy", w.Task).Try("run iflow task wait %[1]s, or iflow task stop %[1]s", w.Task)
+	} else if err == nil && s == nil {
 		err = hint.Errorf("%s: a run is still working on it", w.ID).Try("wait for that run, or end it")
 	}
 	if err != nil {
