@@ -106,7 +106,7 @@ func TestATaskCommitsInALinkedWorktree(t *testing.T) {
 		w.host(`p=$PWD; cd ..; mv "$p" main; git -C main worktree add -q "$p" -b side`)
 		w.cast(map[string][]scripted.Step{"it": shellThenDone("touch new; git add new; git commit -qm new")})
 		w.run("task", "start", "--yolo", "--from", w.taskFile("it")).exits(0).prints("^it +done +1 file, commits")
-		w.run("task", "logs", "it").prints(`branch side .*new commits: "new"`)
+		w.run("task", "logs", "it").prints(`^  branch side moved .*new commits: "new"`).never("/stages/")
 		w.run("changes", "apply", "it").exits(0).prints("Added 1 commit to side")
 	})
 }

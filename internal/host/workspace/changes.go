@@ -108,6 +108,9 @@ func (w *Workspace) changes(ctx context.Context) Changes {
 		c.Files, found = w.changesByTime(), &store.Changes{Lost: found.Lost}
 		found.Undoable = c.Files.Count() > 0
 	}
+	if w.Kind() == Copy {
+		w.nameOriginals(found)
+	}
 	c.add(found, w.Folders[0])
 	if w.Kind() == Copy { // iflow undo does not reach a copy
 		c.CannotBeUndone = c.CannotBeUndone[:0]
