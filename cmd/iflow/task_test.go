@@ -54,6 +54,17 @@ func TestTwoTasksEditOneFileOfANodeProject(t *testing.T) {
 	})
 }
 
+func TestDependenciesDoNotBuryATasksWork(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.host("echo /node_modules > .gitignore; mkdir -p node_modules/old vendored/node_modules; touch node_modules/old/a node_modules/old/b")
+		w.cast(map[string][]scripted.Step{"it": shellThenDone(`echo work > work; echo tracked > vendored/node_modules/x; cd node_modules
+			rm old/a; echo buried > old/b; mkdir -p new/node_modules; for n in $(seq 50); do echo buried > new/node_modules/$n; done`)})
+		w.run("task", "start", "--yolo", "--from", w.taskFile("it")).exits(0)
+		w.run("changes", "diff", "it").exits(0).prints(`^\+work$`).prints(`^\+tracked$`).prints(`^# "node_modules/" .*: 50 added, 1 modified, 1 deleted`).never("buried")
+		w.run("changes", "apply", "it").exits(0).prints(` work$`).check(w.read("node_modules/old/b") == "buried\n", "the dependencies have not landed")
+	})
+}
+
 func TestUndoingLaterWorkLeavesATaskApplied(t *testing.T) {
 	each(t, []target{local}, func(t *testing.T, w *world) {
 		w.host("seq 30 > n; git add n; git commit -qm lines")

@@ -137,6 +137,7 @@ func (s *Stage) planApply(ctx context.Context, how Applying, git *repo.Checkout,
 	bases := s.openBases()
 	defer bases.close()
 	plan := &store.Plan{}
+	var rebuildable []store.Change // which come last, since a long list is cut off
 	for _, p := range s.pairs {
 		l := &landing{pair: p, round: &round{Moment: Last, lands: true, final: true}, merged: map[string]tree.Change{}}
 		for _, name := range p.unlanded() {
@@ -164,12 +165,15 @@ func (s *Stage) planApply(ctx context.Context, how Applying, git *repo.Checkout,
 					err = ErrConflict
 				}
 			}
-			if l.files = append(l.files, name); shown {
+			if l.files = append(l.files, name); shown && p.isDependency(name) {
+				rebuildable = append(rebuildable, change)
+			} else if shown {
 				plan.Changes = append(plan.Changes, change)
 			}
 		}
 		landings = append(landings, l)
 	}
+	plan.Changes = append(plan.Changes, rebuildable...)
 	if done.Files = len(plan.Changes); done.Files > 0 {
 		how.Show(plan)
 	}

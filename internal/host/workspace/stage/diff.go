@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 
 	"github.com/gofrs/flock"
@@ -89,6 +90,7 @@ func (s *Stage) diff(ctx context.Context, w io.Writer) error {
 	bases := s.openBases()
 	defer bases.close()
 	for _, p := range s.pairs {
+		rebuildable := map[string]map[store.Action]int{}
 		for _, name := range p.unlanded() {
 			users := p.folder.Read(name)
 			if p.isHidden(name) {
@@ -98,6 +100,15 @@ func (s *Stage) diff(ctx context.Context, w io.Writer) error {
 			if result != clean && s.record.Use == Copy && p.yields(name) {
 				continue
 			}
+			if dir := p.dependencyFolder(name); dir != "" {
+				if rebuildable[dir] == nil {
+					rebuildable[dir] = map[store.Action]int{}
+				}
+				if change, shown := p.describe(name); shown {
+					rebuildable[dir][change.Action]++
+				}
+				continue
+			}
 			text := diff(users, agents)
 			if _, inGit := p.locate(name); inGit && s.record.Use == Copy {
 				continue
@@ -105,6 +116,30 @@ func (s *Stage) diff(ctx context.Context, w io.Writer) error {
 				text = fmt.Sprintf("# %q has other refs, settings or staged files\n", name)
 			}
 			if _, err := io.WriteString(w, text); err != nil {
+				return err
+			}
+		}
+		if err := p.sumUp(w, rebuildable); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dependencyFolder returns the outermost one that a name lies in, if any.
+func (p *pair) dependencyFolder(name string) (dir string) {
+	for ; p.isDependency(name); name = dir {
+		dir = path.Dir(name)
+	}
+	return dir
+}
+
+// sumUp writes a line for each folder whose changes would bury the work.
+func (p *pair) sumUp(w io.Writer, folders map[string]map[store.Action]int) error {
+	for _, dir := range keys(folders) {
+		if files := folders[dir]; len(files) > 0 {
+			if _, err := fmt.Fprintf(w, "# %q can be rebuilt, so its files are only counted: %d added, %d modified, %d deleted; see %q\n",
+				p.Short(p.folder.Abs(dir))+"/", files[store.Create], files[store.Replace], files[store.Delete], p.stage.Abs(dir)); err != nil {
 				return err
 			}
 		}
