@@ -106,9 +106,26 @@ func located(err error) error {
 	}
 	if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := decode.Position()
+		if want := expected(err.Error()); want != "" {
+			return fmt.Errorf("line %d, column %d: %s: expected %s", line, column, strings.Join(decode.Key(), "."), want)
+		}
 		return fmt.Errorf("line %d, column %d: %s", line, column, strings.TrimPrefix(err.Error(), "toml: "))
 	}
 	return err
+}
+
+// expected words a value of the wrong type as a policy file's errors do. The decoder has
+// no type for that error, and ends its text with Go's type or kind.
+func expected(text string) string {
+	if !strings.HasPrefix(text, "toml: cannot decode TOML ") && !strings.HasPrefix(text, "toml: cannot store ") {
+		return ""
+	} else if strings.HasSuffix(text, " in a string") { // which may be an entry of a list
+		return "a string or a list of strings"
+	}
+	return cmp.Or(map[string]string{
+		"string": "a string", "int": "a whole number", "[]string": "a list of strings", "slice": "a list",
+		"[]wrap.Vendor": "tables that each begin with [[vendor]]",
+	}[text[strings.LastIndexByte(text, ' ')+1:]], "a table")
 }
 
 func (a *Agent) check() error {
