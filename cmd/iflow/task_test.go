@@ -85,6 +85,19 @@ func TestUndoingLaterWorkLeavesATaskApplied(t *testing.T) {
 	})
 }
 
+func TestAnUndoneApplyBringsModesAndFoldersAgain(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.host("mkdir old; touch old/a script")
+		w.cast(map[string][]scripted.Step{"it": shellThenDone("chmod +x script; rm -r old")})
+		w.run("task", "start", "--yolo", "--from", w.taskFile("it")).exits(0)
+		for range 2 {
+			w.run("changes", "apply", "it").exits(0)
+			w.host("test -x script -a ! -e old")
+			w.run("undo", "--yes").exits(0)
+		}
+	})
+}
+
 func TestATasksOtherBranchesAreNamed(t *testing.T) {
 	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.cast(map[string][]scripted.Step{"it": shellThenDone("git switch -qc side; touch new; git add new; git commit -qm new; git tag v2; git switch -q main")})

@@ -79,7 +79,10 @@ func (s *Stage) countApplied(ctx context.Context, earlier []application, git *re
 				}
 				// Where that is in doubt, the older base is the safe one: what is there already merges with itself.
 				// It is in doubt for any folder that has been replaced, since a backup may be older.
-				if sum, _ := p.folder.Read(name).Sum(); sum == landed.Sum || stands && !s.replaced && !among(restored, s.Short(path)) {
+				now := p.folder.Read(name)
+				sum, _ := now.Sum()
+				isThere := sum == landed.Sum && now.Perm == landed.Folder.Perm
+				if isThere || stands && !s.replaced && !among(restored, s.Short(path)) {
 					p.amend(name, landed)
 				}
 			}
@@ -88,10 +91,11 @@ func (s *Stage) countApplied(ctx context.Context, earlier []application, git *re
 	return since, nil
 }
 
+// among takes a folder to be restored with what is in it, since it is then not listed itself.
 func among(sorted []string, name string) bool {
 	_, asFile := slices.BinarySearch(sorted, name)
-	_, asFolder := slices.BinarySearch(sorted, name+"/")
-	return asFile || asFolder
+	i, _ := slices.BinarySearch(sorted, name+"/")
+	return asFile || i < len(sorted) && strings.HasPrefix(sorted[i], name+"/")
 }
 
 // hasRef allows for the name of a repository after a ref's, as in a linked worktree.
