@@ -59,12 +59,14 @@ func (c *Checkout) branch(refs map[string]string) string {
 	return head
 }
 
-// Others returns the branches and tags that the sandbox has made or moved, but for the one that it is on
-// and those that the folder has been given.
+const stashRef = "refs/stash"
+
+// Others returns the branches, tags and stash that the sandbox has made or moved, but for the
+// branch that it is on and what the folder has been given.
 func (c *Checkout) Others() []string {
 	return slices.DeleteFunc(keysOf(c.stage), func(name string) bool {
 		value := c.stage[name]
-		return !strings.HasPrefix(name, "refs/heads/") && !strings.HasPrefix(name, "refs/tags/") ||
+		return !strings.HasPrefix(name, "refs/heads/") && !strings.HasPrefix(name, "refs/tags/") && name != stashRef ||
 			name == c.branch(c.stage) || !objectName().MatchString(value) || value == c.Base.Refs[name] || value == c.folder[name] || value == c.given[name]
 	})
 }
@@ -114,7 +116,9 @@ type Brought struct {
 func (c *Checkout) PlanCommits(ctx context.Context, since string) (b Brought, err error) {
 	c.up = map[string]string{}
 	for _, name := range c.Others() {
-		if c.folder[name] != "" {
+		if name == stashRef { // it may hold what the user had not committed, which the copy's files then lack
+			c.setAside(name, "a copy's stash is not added to yours, but git stash apply can take its newest entry")
+		} else if c.folder[name] != "" {
 			c.setAside(name, "the real folder has it too")
 		} else if why := objection(name, c.stage[name], c.folder, foldersOf(c.folder)); why != "" {
 			c.setAside(name, why)
