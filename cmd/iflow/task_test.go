@@ -107,6 +107,15 @@ func TestATasksOtherBranchesAreNamed(t *testing.T) {
 	})
 }
 
+func TestATaskThatHasGoneOnFromYourBranch(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.cast(map[string][]scripted.Step{"it": shellThenDone("touch one two; git add one; git commit -qm one; git switch -qc side; git add two; git commit -qm two")})
+		w.run("task", "start", "--yolo", "--from", w.taskFile("it")).exits(0)
+		w.run("changes", "apply", "it").exits(0).prints("Added 2 commits to main").never("refs/")
+		w.run("changes", "apply", "it").exits(0).prints("applied already").never("refs/")
+	})
+}
+
 func TestATasksOtherBranchesLandOnce(t *testing.T) {
 	for name, setUp := range map[string]string{"plain": "true", "linked": `p=$PWD; cd ..; mv "$p" main; git -C main worktree add -q "$p" -b linked`} {
 		t.Run(name, func(t *testing.T) {

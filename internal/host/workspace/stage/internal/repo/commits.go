@@ -100,7 +100,7 @@ func (c *Checkout) Moved(since string) bool {
 
 // Adds returns those of [Checkout.Others] that the plan gives the folder.
 func (c *Checkout) Adds() []string {
-	return slices.DeleteFunc(c.Others(), func(name string) bool { return c.down[name] == "" })
+	return slices.DeleteFunc(c.Others(), func(name string) bool { return c.down[name] == "" || c.folder[name] != "" })
 }
 
 // Brought is what became of a copy's commits.
@@ -116,6 +116,9 @@ type Brought struct {
 func (c *Checkout) PlanCommits(ctx context.Context, since string) (b Brought, err error) {
 	c.up = map[string]string{}
 	for _, name := range c.Others() {
+		if name == c.branch(c.folder) && c.Agents != since && c.leadsTo(ctx, c.stage[name], c.Agents) {
+			continue // its commits come with the later ones
+		}
 		if name == stashRef { // it may hold what the user had not committed, which the copy's files then lack
 			c.setAside(name, "a copy's stash is not added to yours, but git stash apply can take its newest entry")
 		} else if c.folder[name] != "" {
