@@ -128,6 +128,8 @@ func (s *Stage) scanCopy(ctx context.Context) (*repo.Checkout, error) {
 	git, err := r.Checkout(worktree)
 	if err != nil { // the files can do without it
 		s.care.Tell("the commits in " + strconv.Quote(r.Dir) + " cannot be read: " + err.Error())
+	} else if git.Merging(git.Stage) {
+		s.care.Tell("a merge or rebase has stopped in the copy, so its files may have conflict markers or lack some of the work\nhint: resume the run to have that finished")
 	}
 	return git, nil
 }

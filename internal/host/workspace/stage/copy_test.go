@@ -93,6 +93,7 @@ func TestApply(t *testing.T) {
 		"commits that conflict":   {agent: first + "git commit -qam agent", user: "echo mine > n; git commit -qam user", how: Applying{Markers: true}, want: subjects("user") + "git log --all | grep agent", told: "commits are at refs/iflow/"},
 		"a rewritten history":     {agent: first + "git commit -qa --amend -m other", want: "grep first n; git log -1 | grep lines", told: "rewritten"},
 		"a stash":                 {before: "echo mine > a", agent: "git stash -q", want: "git stash apply $(git for-each-ref --format='%(refname)' refs/iflow); grep mine a", told: "stash is not added"},
+		"a rebase that stopped":   {agent: "git switch -qc side;" + first + "git commit -qam side; git switch -q main; echo x > n; git commit -qam x; not git rebase side", told: "has stopped in the copy"},
 		"the first commit":        {before: "rm -rf .git; git init -q", agent: "git add .; git commit -qm agent", want: clean + "git log | grep agent"},
 		"a repository of its own": {agent: "git init -q sub; cd sub; git commit -q --allow-empty -m x", told: "only the project's own"},
 		"hooks stay behind":       {agent: "mkdir -p .git/hooks; echo x > .git/hooks/post-merge; git config core.pager x; git commit -q --allow-empty -m agent", want: subjects("agent") + "[ ! -e .git/hooks/post-merge ]; not git config core.pager"},

@@ -148,12 +148,17 @@ func (c *Checkout) PlanCommits(ctx context.Context, since string) (b Brought, er
 	return b, err
 }
 
+// Merging reports whether a merge, a rebase or the like has stopped on one side.
+func (c *Checkout) Merging(side *tree.Tree) bool {
+	return slices.ContainsFunc([]string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"}, func(name string) bool {
+		return side.At(c.name(tree.Join(c.worktree, name))).Kind != tree.Absent
+	})
+}
+
 // advance moves the folder's branch and index. After an error the plan is as it was.
 func (c *Checkout) advance(ctx context.Context, since string) (Brought, error) {
-	for _, name := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"} {
-		if c.Folder.At(c.name(tree.Join(c.worktree, name))).Kind != tree.Absent {
-			return Brought{}, errors.New("a merge or rebase is under way in the real folder")
-		}
+	if c.Merging(c.Folder) {
+		return Brought{}, errors.New("a merge or rebase is under way in the real folder")
 	}
 	if !c.leadsTo(ctx, since, c.Agents) {
 		return Brought{}, errors.New("the copy has left or rewritten the history that it began with")
