@@ -37,6 +37,11 @@ func (s *Stage) Branch(ctx context.Context, name string, under Landing) (uncommi
 		for _, other := range git.Others() {
 			s.owner(git).refuse(tree.Join(git.Dir, other), "--branch takes only the branch that the copy is on, and an apply without it adds the others", notKept)
 		}
+		for _, p := range s.pairs {
+			for _, name := range p.unlanded() {
+				p.passOverGit(name, git)
+			}
+		}
 		return s.landPlan(ctx, git)
 	}, false)
 	return uncommitted, err
@@ -58,6 +63,8 @@ func (p *pair) worktree() repo.Worktree {
 		inNested := slices.ContainsFunc(nested, func(git string) bool { return strings.HasPrefix(name, strings.TrimSuffix(git, ".git")) })
 		if path, err := filepath.Rel(top, p.folder.Abs(name)); err == nil && !inNested {
 			w.Touched[filepath.ToSlash(path)] = ignored
+		} else if !ignored {
+			p.refuse(name, "a branch cannot hold the files of a nested repository, and an apply without --branch brings them", notKept)
 		}
 	}
 	return w

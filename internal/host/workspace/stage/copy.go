@@ -143,10 +143,7 @@ func (s *Stage) planApply(ctx context.Context, how Applying, git *repo.Checkout,
 	for _, p := range s.pairs {
 		l := &landing{pair: p, round: &round{Moment: Last, lands: true, final: true}, merged: map[string]tree.Change{}}
 		for _, name := range p.unlanded() {
-			if _, inGit := p.locate(name); inGit || path.Base(name) == ".git" {
-				if git == nil || git.Folder != p.folder || git.Dir != name {
-					p.refuse(name, "only the project's own repository gets commits from a copy", notKept)
-				}
+			if p.passOverGit(name, git) {
 				continue
 			}
 			change, shown := p.describe(name)
@@ -180,6 +177,17 @@ func (s *Stage) planApply(ctx context.Context, how Applying, git *repo.Checkout,
 		how.Show(plan)
 	}
 	return landings, cmp.Or(ctx.Err(), err)
+}
+
+// passOverGit reports whether a name is a repository's, and refuses it unless that is the project's own.
+func (p *pair) passOverGit(name string, own *repo.Checkout) bool {
+	if _, inGit := p.locate(name); !inGit && path.Base(name) != ".git" {
+		return false
+	}
+	if own == nil || own.Folder != p.folder || own.Dir != name {
+		p.refuse(name, "only the project's own repository gets commits from a copy", notKept)
+	}
+	return true
 }
 
 // yields reports whether a conflict in a file leaves the user's version, and stops nothing.

@@ -206,6 +206,17 @@ func TestBranchHasWhatWasNotCommitted(t *testing.T) {
 		"Me\nA\n120000 A\tlink\n100644 M\tn\n100755 A\tnew\n000000 D\tsrc/b\n?? .env\n?? untracked")
 }
 
+func TestBranchNamesWhatStaysInANestedRepository(t *testing.T) {
+	f := bareFixture(t)
+	f.user(lines + `git init -q sub; cd sub; touch x; git add x; git commit -qm x`)
+	s := f.resume(f.copyWith(`cd sub; echo x > x; git commit -qam agent`))
+	defer s.Release()
+	_, err := s.Branch(f.Context(), "work", atOnce)
+	f.must(err)
+	f.wasTold(`"sub/x" did not land`)
+	f.wasTold("only the project's own")
+}
+
 func TestATasksCopyIsRecoveredOnlyIfItWasBeingApplied(t *testing.T) {
 	f := bareFixture(t)
 	f.user(lines)
