@@ -57,15 +57,15 @@ func (s *Stage) countApplied(ctx context.Context, earlier []application, git *re
 		since = git.Start
 	}
 	for _, a := range earlier {
-		stands := a.Tip == "" || git != nil && git.Has(ctx, a.Tip)
-		if stands && a.Tip != "" {
-			since = a.Commit
-		}
 		restored, err := s.care.Restored(ctx, a.Time)
 		if err != nil {
 			return "", err
 		}
 		slices.Sort(restored)
+		stands := a.Tip == "" || git != nil && (git.Has(ctx, a.Tip) || len(restored) == 0 && !s.replaced && git.HasRewritten(ctx, since, a.Commit, a.Tip))
+		if stands && a.Tip != "" {
+			since = a.Commit
+		}
 		for _, ref := range a.Refs {
 			if git != nil && !s.replaced && !hasRef(restored, ref.At) {
 				git.Given(ref)

@@ -139,6 +139,22 @@ func TestWorkLandsOnce(t *testing.T) {
 	f.user(`[ "$(git log --format=%s | xargs)" = "three later two one user lines first" -a -z "$(git status -s)" -a ! -e new ]; grep better n; not grep -x 1 n`)
 }
 
+func TestWorkLandsOnceAlsoIfItsCommitsAreRewritten(t *testing.T) {
+	for user, want := range map[string]string{
+		`git reset -q --soft HEAD~2; git rm -qf new; git commit -qm squashed`: `[ "$(git log --format=%s | xargs)" = "three squashed lines first" -a ! -e new ]`,
+		`git reset -q --hard HEAD~2`:                                          `[ "$(git log --format=%s | xargs)" = "three two one lines first" -a -e new ]`,
+	} {
+		f := bareFixture(t)
+		f.user(lines)
+		w := f.copyWith(`echo agent >> n; echo new > new; git add .; git commit -qm one; echo again >> n; git commit -qam two`)
+		f.mustApply(w)
+		f.user(user)
+		f.sh(w.Dir, `echo more >> n; git commit -qam three`)
+		f.mustApply(w)
+		f.user(want + `; [ -z "$(git status -s)" ]; grep more n`)
+	}
+}
+
 func TestAFileThatIsSavedDuringAnApplyStopsItsCommits(t *testing.T) {
 	f := bareFixture(t)
 	f.user(lines)

@@ -42,6 +42,28 @@ func (c *Checkout) Has(ctx context.Context, commit string) bool {
 	return c.leadsTo(ctx, commit, c.Users)
 }
 
+// HasRewritten reports whether the user has kept the copy's commits from since to commit, which once
+// put the folder at tip, in another form, as after a rebase or a squash. It goes by whether
+// the folder's HEAD has one of their files as they left it.
+func (c *Checkout) HasRewritten(ctx context.Context, since, commit, tip string) bool {
+	var states [4]index
+	for i, name := range []string{since, commit, tip, c.Users} {
+		var err error
+		if states[i], err = c.indexOf(ctx, name); err != nil {
+			return false // git has pruned them
+		}
+	}
+	before, after, landed, now := states[0], states[1], states[2], states[3]
+	has := func(files index, e entry) bool {
+		i, found := files.find(e.path)
+		return found && files[i].same(e)
+	}
+	return slices.ContainsFunc(after, func(e entry) bool {
+		i, found := landed.find(e.path)
+		return found && !has(before, e) && has(now, landed[i])
+	})
+}
+
 func (c *Checkout) leadsTo(ctx context.Context, earlier, later string) bool {
 	if earlier == "" || earlier == later || later == "" {
 		return earlier == "" || earlier == later
