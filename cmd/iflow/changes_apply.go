@@ -137,7 +137,7 @@ func (a *app) applyCopy(ctx context.Context, s *stage.Stage, name string, option
 		a.say("Added 1 commit to %s.", done.Branch)
 	case done.Commits > 1:
 		a.say("Added %d commits to %s.", done.Commits, done.Branch)
-	case len(done.Refs) > 0:
+	case len(done.Refs) > 0 || done.Aside:
 	case done.Files == 0 && done.Before:
 		a.say("%s has been applied already, and has nothing new. To apply all of it again, pass --force.", name)
 	case done.Files == 0:

@@ -116,6 +116,16 @@ func TestATaskThatHasGoneOnFromYourBranch(t *testing.T) {
 	})
 }
 
+func TestCommitsThatAreSetAsideAreNotCalledApplied(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.cast(map[string][]scripted.Step{"it": slices.Concat(shellThenDone("git commit -q --allow-empty -m one"), shellThenDone("git commit -q --allow-empty --amend -m two"))})
+		w.run("task", "start", "--yolo", "--from", w.taskFile("it")).exits(0)
+		w.run("changes", "apply", "it").exits(0)
+		w.run("task", "resume", "it", "-p", "more").exits(0)
+		w.run("changes", "apply", "it").exits(0).says("refs/iflow/").never("nothing new")
+	})
+}
+
 func TestATasksOtherBranchesLandOnce(t *testing.T) {
 	for name, setUp := range map[string]string{"plain": "true", "linked": `p=$PWD; cd ..; mv "$p" main; git -C main worktree add -q "$p" -b linked`} {
 		t.Run(name, func(t *testing.T) {

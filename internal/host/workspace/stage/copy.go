@@ -42,6 +42,8 @@ type Applied struct {
 	Branch  string
 	// Refs is the other branches and the tags that were added.
 	Refs []string
+	// Aside is set if some commits could only be put under refs/iflow.
+	Aside bool
 	// Before is set if the copy had been applied already.
 	Before bool
 }
@@ -81,7 +83,7 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 			if brought, err = git.PlanCommits(ctx, since); err != nil {
 				return err
 			}
-			done.Refs, now.Refs = git.Adds(), git.Gifts()
+			done.Refs, done.Aside, now.Refs = git.Adds(), len(git.Refusals) > 0, git.Gifts()
 		}
 		for _, l := range landings {
 			if err := l.runWhole(ctx); err != nil {
