@@ -222,6 +222,18 @@ func TestBranchHasWhatWasNotCommitted(t *testing.T) {
 		"Me\nA\n120000 A\tlink\n100644 M\tn\n100755 A\tnew\n000000 D\tsrc/b\n?? .env\n?? untracked")
 }
 
+func TestBranchLeavesFilteredFilesAsTheyWereCommitted(t *testing.T) {
+	f := bareFixture(t)
+	f.user(lines + `echo '*.bat text eol=crlf' > .gitattributes; git add .; git commit -qm attributes`)
+	s := f.resume(f.copyWith(`printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize 4\n' $(echo big | sha256sum | cut -c-64) | tee big > other
+		printf 'a\r\n' | tee run.bat > other.bat; git add .; git commit -qm agent
+		echo big > big; echo new > other; printf 'b\r\n' > other.bat`))
+	defer s.Release()
+	_, err := s.Branch(f.Context(), "work", atOnce)
+	f.must(err)
+	f.same("the last commit", f.user(`git diff --name-only work~ work`), "other\nother.bat")
+}
+
 func TestBranchNamesWhatStaysInANestedRepository(t *testing.T) {
 	f := bareFixture(t)
 	f.user(lines + `git init -q sub; cd sub; touch x; git add x; git commit -qm x`)

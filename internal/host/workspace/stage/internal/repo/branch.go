@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -55,11 +56,11 @@ func (c *Checkout) PlanBranch(ctx context.Context, name string, w Worktree) (unc
 		return 0, err
 	}
 	// A file that was committed may have been put back as it was.
-	wanted := maps.Clone(w.Touched)
+	wanted, committed := maps.Clone(w.Touched), map[string]bool{}
 	for _, pair := range [][2]index{{start, files}, {files, start}} {
 		for _, e := range pair[0] {
 			if i, found := pair[1].find(e.path); !found || !pair[1][i].same(e) {
-				wanted[e.path] = false
+				wanted[e.path], committed[e.path] = false, true
 			}
 		}
 	}
@@ -69,6 +70,7 @@ func (c *Checkout) PlanBranch(ctx context.Context, name string, w Worktree) (unc
 		now, visible := w.Read(path)
 		switch {
 		case !visible, !tracked && wanted[path], tracked && files[i].mode == gitlink:
+		case tracked && committed[path] && c.isFiltered(ctx, files[i], now):
 		case now.Kind == tree.File || now.Kind == tree.Link:
 			e, err := c.entryOf(ctx, path, now)
 			if err != nil {
@@ -97,13 +99,33 @@ func (c *Checkout) PlanBranch(ctx context.Context, name string, w Worktree) (unc
 	return uncommitted, err
 }
 
-func (r *Repo) entryOf(ctx context.Context, path string, c tree.Change) (entry, error) {
-	e := entry{path: path, mode: regular | 0o644}
-	if c.Kind == tree.Link {
-		e.mode = symlink
-	} else if c.Perm&0o100 != 0 {
-		e.mode = regular | 0o755
+// isFiltered reports whether an entry is a file as LFS or git's conversion of line ends stores it.
+func (r *Repo) isFiltered(ctx context.Context, e entry, file tree.Change) bool {
+	if file.Kind != tree.File || e.mode != modeOf(file) {
+		return false
 	}
+	stored, err := r.readObject(ctx, "blob", e.name())
+	if err != nil {
+		return false
+	} else if strings.HasPrefix(stored, "version https://git-lfs.github.com/spec/") {
+		hash := sha256.New()
+		return file.Content(hash) == nil && strings.Contains(stored, fmt.Sprintf("\noid sha256:%x\n", hash.Sum(nil)))
+	}
+	content, err := file.Bytes(2 * MaxMerge)
+	return err == nil && strings.ReplaceAll(string(content), "\r\n", "\n") == stored
+}
+
+func modeOf(c tree.Change) uint32 {
+	if c.Kind == tree.Link {
+		return symlink
+	} else if c.Perm&0o100 != 0 {
+		return regular | 0o755
+	}
+	return regular | 0o644
+}
+
+func (r *Repo) entryOf(ctx context.Context, path string, c tree.Change) (entry, error) {
+	e := entry{path: path, mode: modeOf(c)}
 	content, err := c.Bytes(maxText)
 	if err != nil {
 		return e, err
