@@ -165,10 +165,13 @@ func killAtRandom(w *world, kill func(*process) func(), flags []string, rounds i
 	}
 
 	w.inside("true").exits(0) // the first run is slower than the rest
-	began := time.Now()
-	w.run(args...).exits(0)
-	length := time.Since(began)
-	takeBack()
+	measure := func() time.Duration {
+		defer takeBack()
+		began := time.Now()
+		w.run(args...).exits(0)
+		return time.Since(began)
+	}
+	length := measure()
 
 	endings := map[string]int{}
 	moments := rand.New(rand.NewPCG(1, uint64(rounds)))
@@ -196,6 +199,9 @@ func killAtRandom(w *world, kill func(*process) func(), flags []string, rounds i
 		}
 		w.awaitNoneMarked()
 		takeBack()
+		if r.status == 0 && endings["status 0"]%5 == 0 {
+			length = measure() // the machine may have been busier before
+		}
 
 		w.inside("true").exits(0) // this clears what a killed host could not
 		if files := w.host("ls ~/.iflow/run"); files != "" {
