@@ -5,18 +5,15 @@ package tools
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"iflow/agent/tools/internal/text"
+	"iflow/internal/shared/lazy"
 )
 
 // clipMark matches every mark that iflow leaves where it has shortened something for the model.
-var clipMark = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\[(… \d+ characters? cut[^\]\n]*|Lines \d+-\d+ of \d+\.[^\]\n]*|\d+ bytes omitted;[^\]\n]*|The rest is cut off\.|… cut here to save room …)\]`)
-})
+var clipMark = lazy.Regexp(`\[(… \d+ characters? cut[^\]\n]*|Lines \d+-\d+ of \d+\.[^\]\n]*|\d+ bytes omitted;[^\]\n]*|The rest is cut off\.|… cut here to save room …)\]`)
 
 // checkNoMarks refuses an edit that adds such a mark to a file.
 func checkNoMarks(before, after string) error {

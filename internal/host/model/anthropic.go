@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/lazy"
 )
 
 // anthropicCodec speaks Anthropic's Messages protocol.
@@ -115,9 +114,7 @@ func (o outgoing) maxOutput() int {
 }
 
 // budgetThinkers matches Claude before version 4.6.
-var budgetThinkers = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`claude-(3|[a-z]+-4($|[-.]([0-5]\b|\d{8})))`)
-})
+var budgetThinkers = lazy.Regexp(`claude-(3|[a-z]+-4($|[-.]([0-5]\b|\d{8})))`)
 
 func (o outgoing) thinking() thinkingMode {
 	switch {

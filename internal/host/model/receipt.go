@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"regexp"
-	"sync"
+
+	"iflow/internal/shared/lazy"
 )
 
 // Gemini is Google's own protocol. A [Receipt] reads it, and no [Client] speaks it.
@@ -60,9 +60,7 @@ func (r *Receipt) Total() Response {
 }
 
 // writtenText matches the fields in which any of the protocols has what the model writes.
-var writtenText = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"(?:text|content|delta|thinking|reasoning|reasoning_content|partial_json|arguments)": ?"((?:[^"\\]|\\.)*)"`)
-})
+var writtenText = lazy.Regexp(`"(?:text|content|delta|thinking|reasoning|reasoning_content|partial_json|arguments)": ?"((?:[^"\\]|\\.)*)"`)
 
 // eventsIn returns the JSON objects of an answer, which is one, a list, or a stream of them.
 func eventsIn(answer []byte) (events []json.RawMessage) {

@@ -1,14 +1,12 @@
 package editor
 
 import (
-	"regexp"
-	"sync"
-
 	"github.com/coder/acp-go-sdk"
 
 	"iflow/internal/host/policy"
 	"iflow/internal/host/session"
 	"iflow/internal/shared/chat"
+	"iflow/internal/shared/lazy"
 )
 
 // replay sends a saved conversation as the updates that it would have caused.
@@ -54,9 +52,7 @@ func (th *thread) askedFor(call policy.Call) []acp.ToolCallContent {
 	return nil
 }
 
-var failed = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(Error: |The call was denied|The call did not run|The agent \S+ was stopped: |There is no tool named|\w+ was not run: |The work was interrupted|This call has no result)`)
-})
+var failed = lazy.Regexp(`^(Error: |The call was denied|The call did not run|The agent \S+ was stopped: |There is no tool named|\w+ was not run: |The work was interrupted|This call has no result)`)
 
 // failureIn goes by a result's words, which are all that a conversation keeps of it.
 func failureIn(text string) chat.Failure {

@@ -1,10 +1,10 @@
 package input
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"iflow/internal/shared/lazy"
 
 	tea "charm.land/bubbletea/v2"
 )
@@ -19,9 +19,7 @@ type Vim struct {
 }
 
 // vimCommand matches a count, an operator with a count of its own, and the rest.
-var vimCommand = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([1-9]\d{0,2})?(?:([cdy])([1-9]\d{0,2})?)?(.*)$`)
-})
+var vimCommand = lazy.Regexp(`^([1-9]\d{0,2})?(?:([cdy])([1-9]\d{0,2})?)?(.*)$`)
 
 // Key reports whether it has dealt with a key.
 func (v *Vim) Key(b *Buffer, key tea.KeyPressMsg) bool {
