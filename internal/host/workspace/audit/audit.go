@@ -50,13 +50,13 @@ type baseline struct {
 type Audit struct {
 	records string
 	lease   *lease.Lease
-	before  []*survey.Folder // none for a run that was killed
 
 	mu       sync.Mutex
 	baseline baseline
 	// These are the repositories, and the files for agents in subfolders, that are known.
 	gits, settings []string
-	seen           []*survey.Folder // by [Audit.Appeared]
+	// seen is the latest surveys. A run that was killed has none.
+	seen []*survey.Folder
 }
 
 // Options say what the host obeys besides the table of rules, and how it is protected.
@@ -70,7 +70,7 @@ type Options struct {
 // Begin notes the present state of the workspace that a sandbox is about to see
 // through view. Records is the project's folder under ~/.iflow.
 func Begin(records string, folders []*survey.Folder, view []mounts.Mount, options Options) (*Audit, error) {
-	a := &Audit{records: records, before: folders, seen: folders, baseline: baseline{Variables: options.Variables, Agents: true}}
+	a := &Audit{records: records, seen: folders, baseline: baseline{Variables: options.Variables, Agents: true}}
 	b := &a.baseline
 	var points []string
 	for _, m := range view {
@@ -210,8 +210,8 @@ func (a *Audit) survey(dir string) (folder *survey.Folder, unseen []Finding, err
 	}
 	defer root.Close()
 	folder = &survey.Folder{Path: dir}
-	if i := slices.IndexFunc(a.before, func(f *survey.Folder) bool { return f.Path == dir }); i >= 0 {
-		folder = a.before[i]
+	if i := slices.IndexFunc(a.seen, func(f *survey.Folder) bool { return f.Path == dir }); i >= 0 {
+		folder = a.seen[i]
 	}
 	for range 8 {
 		if folder, err = folder.Again(); err != nil {
