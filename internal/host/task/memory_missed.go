@@ -63,6 +63,9 @@ func passedOver(ctx context.Context, cfg *config.Config, searched ignore.Tree, f
 		return nil
 	}
 	byFolder := contextFilesBelow(folder, cfg.Context.FileNames, cfg.Tuning().SpareContextFile)
+	if len(byFolder) == 0 {
+		return nil
+	}
 	for dir := range searched.Folders(ctx, ".", cfg.Context.MaxDirs) {
 		if delete(byFolder, dir); len(byFolder) == 0 {
 			break
