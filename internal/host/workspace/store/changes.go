@@ -4,15 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path"
 	"slices"
 	"strings"
-	"time"
 
-	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/host/workspace/store/internal/tree"
-	"iflow/internal/shared/ignore"
 )
 
 // Changes is what a run did, by content. The user's work between its calls is not among it.
@@ -110,78 +105,6 @@ func (s *Store) Appeared(ctx context.Context) (paths []string, err error) {
 		return err
 	})
 	return paths, err
-}
-
-// RestoredSince returns what restores and undos have changed since a conversation's last turn began.
-func (s *Store) RestoredSince(ctx context.Context, conversation string) (changed []string, err error) {
-	list, err := s.listBackTo(func(c Checkpoint) bool { return c.Tool == Start && c.Conversation == conversation })
-	if !slices.ContainsFunc(list, func(c Checkpoint) bool { return c.Tool == BeforeRestore }) || list[len(list)-1].Conversation != conversation {
-		return nil, err
-	}
-	return s.restoredIn(ctx, list)
-}
-
-// RestoredAfter returns the paths and refs that restores have changed since a time. It passes
-// over a restore that goes back only to a later checkpoint, which takes back no earlier work.
-func (s *Store) RestoredAfter(ctx context.Context, since time.Time) (changed []string, err error) {
-	earlier := func(c Checkpoint) bool { return c.Time.Before(since) }
-	list, err := s.listBackTo(earlier)
-	list = slices.DeleteFunc(list, earlier)
-	later, passed := map[string]bool{}, map[string]bool{} // by name, and by run
-	for _, c := range slices.Backward(list) {
-		if c.Tool == BeforeRestore {
-			passed[c.Run] = later[c.Subject]
-		}
-		// What reverses a restore that counts must count too, so that the two cancel out.
-		isPassed, ofRestore := passed[c.Run]
-		later[c.Name] = isPassed || !ofRestore
-	}
-	list = slices.DeleteFunc(list, func(c Checkpoint) bool { return passed[c.Run] })
-	if !slices.ContainsFunc(list, func(c Checkpoint) bool { return c.Tool == BeforeRestore }) {
-		return nil, err
-	}
-	return s.restoredIn(ctx, list)
-}
-
-func (s *Store) restoredIn(ctx context.Context, list []Checkpoint) (changed []string, err error) {
-	err = s.locked(ctx, func() error {
-		var intervals []interval
-		for _, run := range slices.Backward(runs(list, LastRun)) {
-			if run.Restore {
-				more, err := s.intervals(run, nil)
-				if intervals = append(intervals, more...); err != nil {
-					return err
-				}
-			}
-		}
-		changes, err := s.changesIn(intervals)
-		if err != nil {
-			return err
-		}
-		for _, file := range slices.Concat(changes.Files, changes.Git) {
-			changed = append(changed, file.Path)
-		}
-		for _, ref := range changes.Refs {
-			changed = append(changed, ref.Name)
-		}
-		return nil
-	})
-	return changed, err
-}
-
-// listBackTo is [Store.List] as far as it is needed, since records are many.
-func (s *Store) listBackTo(oldest func(Checkpoint) bool) (list []Checkpoint, err error) {
-	names, err := s.names()
-	for _, name := range slices.Backward(names) {
-		r, err := s.read(name)
-		if err != nil {
-			continue // pruned just now, or named by an undo
-		}
-		if list = append(list, r.Checkpoint); oldest(r.Checkpoint) {
-			break
-		}
-	}
-	return list, err
 }
 
 func (s *Store) changesOf(run *Run) (*Changes, error) {
@@ -338,75 +261,4 @@ func (l *lister) repository(root string, edits []edit) error {
 	}
 	l.Refs, l.Undoable = append(l.Refs, moved...), l.Undoable || len(refs) > 0 || len(l.Git) > listed
 	return nil
-}
-
-// markIgnored finds the files that git will not show, by the ignore files as they now are.
-func (s *Store) markIgnored(files []FileChange) {
-	roots := map[string]*ignorer{}
-	for i, change := range files {
-		if roots[change.at.root] == nil {
-			roots[change.at.root] = newIgnorer(s.locate(change.at.root).Path())
-			defer roots[change.at.root].close()
-		}
-		if part := roots[change.at.root].part(change.at.name, strings.HasSuffix(change.Path, "/")); part == change.at.name {
-			files[i].Ignored = change.Path
-		} else if part != "" {
-			files[i].Ignored = s.label(change.at.root, part) + "/"
-		}
-	}
-}
-
-// ignorer answers for many paths of one folder, and reads each ignore file once.
-type ignorer struct {
-	dir     string
-	root    *os.Root // nil if the folder has gone
-	scopes  map[string]ignore.Scope
-	tracked gitdir.Index
-}
-
-func newIgnorer(dir string) *ignorer {
-	root, _ := os.OpenRoot(dir)
-	return &ignorer{dir: dir, root: root, scopes: map[string]ignore.Scope{}}
-}
-
-func (g *ignorer) close() {
-	if g.root != nil {
-		g.root.Close()
-	}
-}
-
-func (g *ignorer) scope(dir string) ignore.Scope {
-	scope, known := g.scopes[dir]
-	if known {
-		return scope
-	}
-	if dir == top {
-		scope = ignore.Tree{Root: g.root, Git: true}.Top()
-	} else {
-		scope = g.scope(path.Dir(dir)).Below(path.Base(dir))
-	}
-	if opened, err := g.root.OpenRoot(dir + "/."); err == nil {
-		_, scope, _ = scope.Read(opened)
-		opened.Close()
-	}
-	g.scopes[dir] = scope
-	return scope
-}
-
-// part returns the outermost part of a path that is ignored, unless git tracks the path.
-func (g *ignorer) part(name string, isDir bool) (part string) {
-	for at := name; at != top && g.root != nil; at = path.Dir(at) {
-		if base := path.Base(at); base != ".git" && g.scope(path.Dir(at)).Ignores(base, isDir || at != name) {
-			part = at
-		}
-	}
-	if part != "" && g.tracked == nil {
-		if repo, ok := gitdir.Open(g.dir + "/.git"); ok {
-			g.tracked, _ = repo.ReadIndex() // then nothing counts as tracked
-		}
-	}
-	if _, tracked := g.tracked[name]; tracked {
-		return ""
-	}
-	return part
 }
