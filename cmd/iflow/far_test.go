@@ -180,6 +180,36 @@ func TestAClusterThatRefuses(t *testing.T) {
 	})
 }
 
+// This login has always expired, so kubectl asks it before each request. It holds back a kubectl's
+// second request until the pod runs.
+const slowLogin = `#!/bin/sh
+mkdir "$0.$PPID" 2>/dev/null || kubectl --kubeconfig %s/admin.kubeconfig --namespace "$IFLOW_KUBERNETES_NAMESPACE" wait pods --all --for condition=Ready >/dev/null 2>&1
+echo '{"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential", "status": {"token": "%s", "expirationTimestamp": "2001-01-01T00:00:00Z"}}'
+`
+
+func TestAPodThatStartsWhileKubectlIsBusy(t *testing.T) {
+	each(t, []target{cluster}, func(_ *testing.T, w *world) {
+		w.host(`cp "$KUBECONFIG" ~/kubeconfig && kubectl --namespace "$IFLOW_KUBERNETES_NAMESPACE" get pods`) // which fills its cache
+		w.setenv("KUBECONFIG=" + filepath.Join(w.home, "kubeconfig"))
+		token := w.host("kubectl config view --raw --output 'jsonpath={.users[0].user.token}'")
+		login := w.script("../login", fmt.Sprintf(slowLogin, os.Getenv("IFLOW_TEST_CLUSTER"), token))
+		w.host("kubectl config unset users.developer.token && kubectl config set-credentials developer --exec-api-version client.authentication.k8s.io/v1beta1 --exec-command " + login)
+		w.inside("echo ran").exits(0).prints("^ran")
+	})
+}
+
+func TestAPodThatIsDeletedBeforeItRuns(t *testing.T) {
+	each(t, []target{cluster}, func(_ *testing.T, w *world) {
+		w.script("../bin/kubectl", fmt.Sprintf("#!/bin/bash\nexec %s/bin/kubectl \"$@\" > >(tee -a ~/answers)", os.Getenv("IFLOW_TEST_CLUSTER")))
+		w.setenv("PATH=" + filepath.Join(w.root, "bin") + ":" + os.Getenv("PATH"))
+		w.write(filepath.Join(w.home, ".iflow/settings.json"), `{"kubernetes": {"nodeSelector": {"disk": "absent"}}}`)
+		p := w.start("sandbox", "run", "true")
+		w.await("the pod", func() bool { return strings.Contains(w.read(filepath.Join(w.home, "answers")), "Unschedulable") })
+		w.admin("delete pods --all")
+		p.wait().exits(44).says("the pod was deleted before it ran\nhint: ")
+	})
+}
+
 // These start the two processes of a pod in a container, where the runtime can be chosen.
 func TestAGuestThatCannotConfineItselfDoesNotRun(t *testing.T) {
 	each(t, []target{docker}, func(_ *testing.T, w *world) {

@@ -95,7 +95,7 @@ func (k Kubectl) Explain(err error) error {
 
 // Check asks whether the user has the rights that a sandbox needs.
 func (k Kubectl) Check(ctx context.Context) error {
-	for _, right := range []string{"create pods", "watch pods", "delete pods", "create pods --subresource=exec"} {
+	for _, right := range []string{"create pods", "list pods", "watch pods", "delete pods", "create pods --subresource=exec"} {
 		if answer, err := k.ask(ctx, append([]string{"auth", "can-i"}, strings.Fields(right)...)...); strings.HasPrefix(answer, "no") {
 			return hint.Errorf("you may not %s in %s", strings.Replace(right, " --subresource=", "/", 1), k.Place).Try(rightsHint)
 		} else if err != nil {
@@ -116,22 +116,28 @@ func (k Kubectl) Create(ctx context.Context, name, file string) error {
 	states, printed := io.Pipe()
 	defer states.Close()
 	go func() {
-		err := k.Stream(waiting, printed, "get", "pod", name, "--watch", "--output=json")
+		// A list is watched from where it ends. Given a name, kubectl drops what changes between its two requests.
+		err := k.Stream(waiting, printed, "get", "pods", "--field-selector=metadata.name="+name, "--watch", "--output-watch-events", "--output=json")
 		printed.CloseWithError(cmp.Or(err, errors.New("the cluster has stopped telling how the pod is")))
 	}()
 
 	var pod Pod
 	for decoder := json.NewDecoder(states); ; {
-		var now Pod
-		switch err := decoder.Decode(&now); {
+		var event struct {
+			Type   string
+			Object Pod
+		}
+		switch err := decoder.Decode(&event); {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case waiting.Err() != nil:
 			return pod.late(k.patience)
 		case err != nil:
 			return k.Explain(err)
+		case event.Type == "DELETED":
+			return hint.Errorf("the pod was deleted before it ran").Try(`"kubectl get events" may say why`)
 		}
-		pod = now
+		pod = event.Object
 		if err := pod.failure(); err != nil {
 			return k.Explain(err)
 		} else if pod.Status.Phase == "Running" {
