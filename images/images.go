@@ -187,9 +187,10 @@ func Prune(ctx context.Context, engine Engine, all bool) (removed []string, err 
 		if project := strings.HasPrefix(repository, projectPrefix); all && (project || isStandard(repository)) {
 			doomed = append(doomed, name)
 		} else if project {
-			image, _ := engine.inspect(ctx, name)
-			if latest, _ := engine.inspect(ctx, repository); image.ID != latest.ID {
+			if old, failure := replaced(ctx, engine, name, repository); old {
 				doomed = append(doomed, name)
+			} else {
+				err = errors.Join(err, failure)
 			}
 		}
 	}
@@ -201,4 +202,19 @@ func Prune(ctx context.Context, engine Engine, all bool) (removed []string, err 
 		}
 	}
 	return removed, err
+}
+
+// replaced reports whether an image is there, and is not the latest of its repository.
+func replaced(ctx context.Context, engine Engine, name, repository string) (bool, error) {
+	image, err := engine.inspect(ctx, name)
+	if errors.Is(err, errAbsent) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	latest, err := engine.inspect(ctx, repository)
+	if err != nil && !errors.Is(err, errAbsent) {
+		return false, err
+	}
+	return image.ID != latest.ID, nil
 }

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"iflow/internal/host/program"
 	"iflow/internal/shared/hint"
@@ -13,6 +16,11 @@ import (
 
 // podmanLocal is what Podman puts before the name of an image that it has built.
 const podmanLocal = "localhost/"
+
+const (
+	listTries = 6
+	listPause = 200 * time.Millisecond
+)
 
 // Podman returns the engine behind the podman program at path, run with env.
 func Podman(path string, env []string) Engine {
@@ -73,8 +81,12 @@ func (p podman) tag(ctx context.Context, id, name string) error {
 	return err
 }
 
+// list asks again, since Podman reads every image without a lock, and fails on one that another
+// process is adding or removing.
 func (p podman) list(ctx context.Context) ([]string, error) {
-	out, err := p.Output(ctx, "images", "--filter=label="+recipeLabel, "--format={{.Repository}}:{{.Tag}}")
+	out, err := backoff.Retry(ctx, func() (string, error) {
+		return p.Output(ctx, "images", "--filter=label="+recipeLabel, "--format={{.Repository}}:{{.Tag}}")
+	}, backoff.WithMaxTries(listTries), backoff.WithBackOff(backoff.NewConstantBackOff(listPause)))
 	return strings.Fields(out), err
 }
 
