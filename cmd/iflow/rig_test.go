@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -176,8 +177,27 @@ func (w *world) becomeUser() {
 	w.gid, _ = strconv.Atoi(account.Gid)
 }
 
-// connectEngine uses no engine unless IFLOW_TEST_IMAGE says that one is meant.
+// noEngines returns the variables under which Docker and LXD are absent and Podman has an empty store
+// in dir. Commands such as "sandbox prune" would otherwise go to the machine's own engines.
+func noEngines(dir string) ([]string, error) {
+	storage := filepath.Join(dir, "no-images.conf")
+	return []string{"DOCKER_HOST=unix://" + filepath.Join(dir, "absent.sock"), "CONTAINERS_STORAGE_CONF=" + storage, "LXD_DIR=" + filepath.Join(dir, "absent"), "INCUS_DIR=" + filepath.Join(dir, "absent")},
+		os.WriteFile(storage, fmt.Appendf(nil, "[storage]\ndriver = 'vfs'\ngraphroot = '%s/no-images'\nrunroot = '%[1]s/no-containers'\n", dir), 0o644)
+}
+
+// engineVariables lead to a provider's engine.
+var engineVariables = map[string][]string{
+	"docker": {"DOCKER_HOST"},
+	"runsc":  {"DOCKER_HOST"},
+	"lxc":    {"LXD_DIR", "INCUS_DIR"},
+	"podman": {"CONTAINERS_CONF", "CONTAINERS_REGISTRIES_CONF", "CONTAINERS_STORAGE_CONF", "XDG_DATA_HOME", "XDG_RUNTIME_DIR"},
+}
+
+// connectEngine gives a world its provider's engine alone, and that only if IFLOW_TEST_IMAGE says that one is meant.
 func (w *world) connectEngine() {
+	absent, err := noEngines(w.root)
+	must(w.t, err)
+	w.setenv(absent...)
 	if w.provider == local.provider || w.target == unsandboxed {
 		return
 	}
@@ -194,20 +214,23 @@ func (w *world) connectEngine() {
 	}
 	needProgram(w.t, w.provider)
 	w.setenv("GEMINI_SANDBOX_IMAGE=" + image)
-	passed := []string{"DOCKER_HOST", "LXD_DIR", "CONTAINERS_CONF", "CONTAINERS_REGISTRIES_CONF"}
-	if dir := os.Getenv("IFLOW_TEST_USER_DIR"); w.ordinary {
-		w.setenv("XDG_DATA_HOME="+dir+"/data", "XDG_RUNTIME_DIR="+dir+"/run")
-	} else {
-		passed = append(passed, "CONTAINERS_STORAGE_CONF", "XDG_DATA_HOME", "XDG_RUNTIME_DIR")
-	}
-	for _, name := range passed {
+	for _, name := range engineVariables[w.provider] {
+		w.unsetenv(name)
 		if value := os.Getenv(name); value != "" {
 			w.setenv(name + "=" + value)
 		}
 	}
+	if dir := os.Getenv("IFLOW_TEST_USER_DIR"); w.target == podman.asUser() {
+		w.unsetenv("CONTAINERS_STORAGE_CONF")
+		w.setenv("XDG_DATA_HOME="+dir+"/data", "XDG_RUNTIME_DIR="+dir+"/run")
+	}
 }
 
 func (w *world) setenv(entries ...string) { w.env = append(w.env, entries...) }
+
+func (w *world) unsetenv(name string) {
+	w.env = slices.DeleteFunc(slices.Clone(w.env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+}
 
 // path takes a relative name to be in the project.
 func (w *world) path(name string) string {

@@ -38,10 +38,11 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", home)
 			env.Setenv("PATH", filepath.Dir(binary)+":"+env.Getenv("PATH"))
 			env.Setenv("GEMINI_SANDBOX", local.provider)
-			env.Setenv("DOCKER_HOST", "unix://"+filepath.Join(env.WorkDir, "absent.sock"))
 			env.Setenv("IFLOW_CLI_SYSTEM_SETTINGS_PATH", system)
 			env.Setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", filepath.Join(env.WorkDir, "gemini-system", "settings.json"))
-			return errors.Join(os.MkdirAll(home, 0o755), os.MkdirAll(env.Cd, 0o755))
+			absent, err := noEngines(env.WorkDir)
+			env.Vars = append(env.Vars, absent...)
+			return errors.Join(err, os.MkdirAll(home, 0o755), os.MkdirAll(env.Cd, 0o755))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"model": serveModel, "exits": expectStatus},
 	})

@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -30,7 +29,8 @@ func TestCompleteSettingsOfTheManual(t *testing.T) {
 			scripted.Say("finished").Expecting(scripted.Summary),
 		)
 		address := strings.TrimPrefix(w.env[len(w.env)-3], "IFLOW_BASE_URL=")
-		w.env = slices.DeleteFunc(w.env[:len(w.env)-3], func(entry string) bool { return strings.HasPrefix(entry, "GEMINI_SANDBOX=") })
+		w.env = w.env[:len(w.env)-3]
+		w.unsetenv("GEMINI_SANDBOX")
 		collector := newCollector(t)
 		w.write(".iflow/settings.json", fmt.Sprintf(`{
 			"selectedAuthType": "iflow", "baseUrl": %q, "apiKey": %q, "searchApiKey": %[2]q, "modelName": %q,
