@@ -20,6 +20,8 @@ const (
 	paneHistory = 2000
 	// paneBacklog is how many pieces of input may wait for a command that does not read.
 	paneBacklog = 1024
+	// paneRecent is how many of the last bytes are enough to tell which rows are one line.
+	paneRecent = 64 << 10
 )
 
 // pane is a terminal within the terminal, for a command of the user's. The
@@ -28,10 +30,13 @@ const (
 type pane struct {
 	*vt.Emulator
 	controls chan link.Control
+	// recent is the end of what the command has written.
+	recent []byte
+	wide   wideWrapper
 }
 
 // InPane calls run with a pane's size and stdio, and leaves what the pane shows
-// in the conversation. It returns that as plain text.
+// in the conversation. It returns that as plain text, with long lines whole.
 func (s *Screen) InPane(run func(link.Size, link.Stdio) error) (shown string, err error) {
 	p, sized := &pane{controls: make(chan link.Control, 16)}, make(chan link.Size, 1)
 	s.send(func(m *model) {
@@ -66,7 +71,7 @@ func (s *Screen) InPane(run func(link.Size, link.Stdio) error) (shown string, er
 	})
 	select {
 	case lines := <-closed:
-		return ansi.Strip(strings.Join(lines, "\n")), err
+		return p.text(lines), err
 	case <-s.ctx.Done():
 		return "", err
 	}
@@ -78,6 +83,7 @@ func (m *model) paneSize() link.Size {
 
 func (p *pane) open(size link.Size) {
 	p.Emulator = vt.NewEmulator(int(size.Cols), int(size.Rows))
+	p.wide = wideWrapper{sequences: ansi.NewParser()}
 	p.SetScrollbackSize(paneHistory)
 	// The emulator trusts the numbers in a sequence: a margin beyond the pane makes
 	// it panic, and a count of billions keeps it busy.
@@ -109,7 +115,8 @@ func (p *pane) Write(data []byte) (n int, err error) {
 			_, _ = p.Emulator.Write([]byte{ansi.CAN}) // it only ends the sequence
 		}
 	}()
-	return p.Emulator.Write(data)
+	p.recent = append(p.recent[max(0, len(p.recent)-paneRecent):], data...)
+	return len(data), p.wide.write(p.Emulator, data)
 }
 
 // input returns what the emulator sends to the command. The emulator waits for
@@ -206,6 +213,28 @@ func (p *pane) close() (lines []string) {
 		pipe.Close()
 	}
 	return lines
+}
+
+// text joins rows where the command wrote no line break. The emulator does not keep which of them it wrapped.
+func (p *pane) text(rows []string) string {
+	written := ansi.Strip(string(p.recent))
+	var text strings.Builder
+	for i, row := range rows {
+		row = ansi.Strip(row)
+		text.WriteString(row)
+		if i == len(rows)-1 {
+			break
+		}
+		blanks, next := strings.Repeat(" ", max(0, p.Width()-ansi.StringWidth(row))), ansi.Strip(rows[i+1])
+		switch {
+		case next != "" && strings.Contains(written, row+blanks+next):
+			text.WriteString(blanks)
+		case next != "" && blanks == " " && strings.Contains(written, row+next): // a wide character did not fit
+		default:
+			text.WriteByte('\n')
+		}
+	}
+	return text.String()
 }
 
 // writerFunc is a function that takes all that is written.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +15,7 @@ import (
 
 func TestNoOutputBreaksThePane(t *testing.T) {
 	numbers := []string{"", "0", "1", "2", "5", "6", "7", "69", "999", "1049", "2000000000", "99999999999"}
-	texts := []string{"text", "中文", "👍🏽", "\u0301", "\n", "\r", "\t", "\b", "\x1bM", "\x1bD", "\x1bH", "\x1b7", "\x1b8", "\x1bc", "\x1b[?69h", "\x1b[?6h"}
+	texts := []string{"text", "中文", "\xb8", "\xe4", "👍🏽", "\u0301", "\n", "\r", "\t", "\b", "\x1bM", "\x1bD", "\x1bH", "\x1b7", "\x1b8", "\x1bc", "\x1b[?69h", "\x1b[?6h"}
 	theme, _ := render.NewTheme("", true)
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -45,6 +46,31 @@ func TestMarginsEndWithThePane(t *testing.T) {
 	p.open(link.Size{Cols: 20, Rows: 5})
 	if _, err := p.Write([]byte("\x1b[1;999r\x1b[999;1H\n\x1b[5Mok")); err != nil || p.rows(0)[4] != "ok" {
 		t.Errorf("got %q, %v", p.rows(0), err)
+	}
+}
+
+func TestTheModelGetsLongLinesWhole(t *testing.T) {
+	for written, want := range map[string]string{
+		"internal/ui/\x1b[31mterminal\x1b[m/pane.go:12\r\nnext": "internal/ui/terminal/pane.go:12\nnext",
+		"==========\r\nas wide as the pane":                     "==========\nas wide as the pane",
+		"a blank   at the edge":                                 "a blank   at the edge",
+		"中文中文中文中文":                                              "中文中文中文中文",
+		"a中文中文中文中文":                                             "a中文中文中文中文",
+		"中文中文中a文\x1b]0;标题\a中文中文\r\n中":                           "中文中文中a文中文中文\n中",
+		"10%\r100%\r\n\r\ndone":                                 "100%\n\ndone",
+	} {
+		for _, piece := range []int{1, 4, len(written)} {
+			p := new(pane)
+			p.open(link.Size{Cols: 10, Rows: 2})
+			for data := range slices.Chunk([]byte(written), piece) {
+				if _, err := p.Write(data); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if got := p.text(p.close()); got != want {
+				t.Errorf("in pieces of %d: got %q, want %q", piece, got, want)
+			}
+		}
 	}
 }
 
