@@ -2,7 +2,9 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,6 +69,26 @@ func TestAnEngineThatHangsIsUnusable(t *testing.T) {
 		t.Skipf("no namespaces can be made here: %v", err)
 	}
 	wantFailure(t, check(namespaces{self: cli.Argv[0]}), "has not started within 50ms")
+}
+
+func TestAServiceThatHangsIsGivenUp(t *testing.T) {
+	shorten(t, &answerLimit)
+	bin := t.TempDir()
+	socket, err := net.Listen("unix", filepath.Join(bin, "s")) // which accepts nobody
+	if err == nil {
+		defer socket.Close()
+		err = errors.Join(os.Symlink(hanging(t), filepath.Join(bin, "docker")), os.Symlink(hanging(t), filepath.Join(bin, "podman")))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	t.Setenv("DOCKER_HOST", "unix://"+socket.Addr().String())
+	t.Setenv("CONTAINER_HOST", "unix://"+socket.Addr().String())
+	_, err = openDocker(t.Context(), &Options{Env: os.Environ()})
+	wantFailure(t, err, "did not answer within 50ms")
+	_, err = openPodman(t.Context(), &Options{Env: os.Environ()})
+	wantFailure(t, err, "has not answered within 50ms")
 }
 
 func TestACommandThatChangesAnEngineHasADeadline(t *testing.T) {

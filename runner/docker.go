@@ -45,7 +45,7 @@ func openRunsc(ctx context.Context, o *Options) (driver, error) {
 }
 
 func connectDocker(ctx context.Context, o *Options) (e *engine, info system.Info, err error) {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	cli, err := o.find("docker", "install Docker, or name another provider with -s")
 	if err != nil {
@@ -130,7 +130,7 @@ func explainDocker(host string, err error) error {
 	case errors.Is(err, fs.ErrPermission):
 		return hint.Errorf("you may not use the socket %s: %w", host, err).Try("join the group that owns it, or use rootless Docker or Podman")
 	case errors.Is(err, context.DeadlineExceeded):
-		return hint.Errorf("the daemon at %s did not answer within %v", host, answerTimeout).Try("restart it")
+		return hint.Errorf("the daemon at %s did not answer within %v", host, answerLimit).Try("restart it")
 	case client.IsErrConnectionFailed(err):
 		return hint.Errorf("the daemon is not running: %w", err).Try("start Docker, or set DOCKER_HOST to its socket")
 	}

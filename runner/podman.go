@@ -32,7 +32,7 @@ func openPodman(ctx context.Context, o *Options) (driver, error) {
 		}
 	}
 	if e.sharesKernel = address == "" && runtime.GOOS == "linux"; !e.sharesKernel {
-		answer, err := cli.Within(ctx, answerTimeout, "info", "--format={{.Host.Security.Rootless}}")
+		answer, err := cli.Within(ctx, answerLimit, "info", "--format={{.Host.Security.Rootless}}")
 		if err != nil {
 			return nil, hint.Errorf("the service is not running: %w", err).Try(`run "podman machine start"`)
 		}
