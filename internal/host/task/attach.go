@@ -50,7 +50,11 @@ func (t *Task) include(ctx context.Context, line string) error {
 	}
 	var inside []string
 	var attached []chat.Result
-	for _, name := range mentions(cfg.Dir, cfg.UserHome, line) {
+	named, missing := mentions(cfg.Dir, cfg.UserHome, line)
+	if missing != nil {
+		t.notices.Tell(fmt.Sprintf("nothing is attached for %.300s: there is no such file", strings.Join(missing, ", ")))
+	}
+	for _, name := range named {
 		way := paths.Trace(paths.From(cfg.Dir, name))
 		switch {
 		case t.mixed || way.Touches(reach) || cfg.OpenRoot() != "" && way.Touches([]string{cfg.OpenRoot()}):

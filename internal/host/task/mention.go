@@ -42,24 +42,29 @@ var droppedPattern = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // mentions returns the paths that a prompt names with @, and those of dropped files.
-// What does not exist is taken for a handle or a decorator.
-func mentions(dir, home, prompt string) (named []string) {
-	var words []string
-	for _, match := range mentionPattern().FindAllStringSubmatch(prompt, -1) {
-		words = append(words, unescape(match[1][1:]))
-	}
-	for _, match := range droppedPattern().FindAllStringSubmatch(prompt, -1) {
-		words = append(words, match[1]+match[2]+strings.ReplaceAll(match[3], `\`, ""))
-	}
-	for _, word := range words {
-		for _, path := range []string{word, strings.TrimRight(word, `.,;:!?)"'，。？`)} {
+// What does not exist is taken for a handle or a decorator, unless it can only be a path: that is missing.
+func mentions(dir, home, prompt string) (named, missing []string) {
+	const punctuation = `.,;:!?)"'，。？`
+	find := func(word string) bool {
+		for _, path := range []string{word, strings.TrimRight(word, punctuation)} {
 			path = paths.ExpandHome(path, home)
 			if _, err := os.Lstat(paths.From(dir, path)); path != "" && err == nil {
 				named = append(named, path)
-				break
+				return true
 			}
 		}
+		return false
+	}
+	for _, match := range mentionPattern().FindAllStringSubmatch(prompt, -1) {
+		word := unescape(match[1][1:])
+		// "@/components" is no such path, but an alias in JavaScript.
+		if first, _, nested := strings.Cut(word, "/"); !find(word) && nested && (first == "~" || first == "." || first == "..") {
+			missing = append(missing, strings.TrimRight(word, punctuation))
+		}
+	}
+	for _, match := range droppedPattern().FindAllStringSubmatch(prompt, -1) {
+		find(match[1] + match[2] + strings.ReplaceAll(match[3], `\`, ""))
 	}
 	slices.Sort(named)
-	return slices.Compact(named)
+	return slices.Compact(named), missing
 }

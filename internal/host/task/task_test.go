@@ -243,9 +243,9 @@ func TestNoticesAreRedactedAndSaidOnce(t *testing.T) {
 
 func TestMentions(t *testing.T) {
 	dir := testproject.New(t, map[string]string{"a b.txt": "", "src/main.go": "", "example.com": ""}).Dir
-	got := mentions(dir, dir, `see @a\ b.txt, @src/main.go。 and @src, but not @someone or me@example.com`)
-	if want := []string{"a b.txt", "src", "src/main.go"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
+	named, missing := mentions(dir, dir, `see @a\ b.txt, @src/main.go。 @./src and @src, but not @someone, @/alias, @types/node, me@example.com or @~/absent.png.`)
+	if want := []string{"./src", "a b.txt", "src", "src/main.go"}; !slices.Equal(named, want) || !slices.Equal(missing, []string{"~/absent.png"}) {
+		t.Errorf("got %q and lacks %q, want %q", named, missing, want)
 	}
 }
 
