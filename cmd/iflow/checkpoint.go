@@ -42,7 +42,8 @@ func (s stored) waiting(doing string) (done func()) {
 	return task.NewNotices(s.cfg, s.app).Waiting(s.store.Progress(doing))
 }
 
-// listingKey ends a list of checkpoints, whose labels could be read as what each has already saved.
+// listingKey follows a list of checkpoints, whose labels could be read as what each has already saved.
+// It goes to stderr, since scripts read the list.
 const listingKey = `
 The newest is first. One that names a tool has the files as they were just before that call.
 iflow checkpoint diff NUMBER shows what has changed since, and iflow checkpoint restore NUMBER goes back.
@@ -59,7 +60,8 @@ func newCheckpointCommand(a *app) *cobra.Command {
 		case len(list) == 0:
 			_, err = io.WriteString(a.out, task.Listing(s.cfg, list))
 		default:
-			_, err = io.WriteString(a.out, task.Listing(s.cfg, list)+listingKey)
+			_, err = io.WriteString(a.out, task.Listing(s.cfg, list))
+			fmt.Fprint(a.err, listingKey)
 		}
 		return err
 	})
