@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agext/levenshtein"
 	"github.com/spf13/cobra"
 
 	"iflow/internal/host/task"
@@ -32,14 +31,14 @@ func intendedCommand(typed []string) []string {
 	cmd, rest := newRootCommand(&app{}), typed // the running tree may have lost a command to the prompt
 	var meant []string
 	for len(rest) > 0 && cmd.HasSubCommands() {
-		name := nearest(rest[0], commandNames(cmd))
+		name := words.Meant(rest[0], commandNames(cmd))
 		if name == "" {
 			return nil
 		}
 		cmd, meant, rest = subcommand(cmd, name), append(meant, name), rest[1:]
 	}
 	if cmd.Name() == "wrap" && len(rest) > 0 {
-		agent := nearest(rest[0], wrap.Names(ownState()))
+		agent := words.Meant(rest[0], wrap.Names(ownState()))
 		if agent == "" || len(rest) > 1 {
 			return nil
 		}
@@ -58,22 +57,6 @@ func commandNames(cmd *cobra.Command) (names []string) {
 		}
 	}
 	return names
-}
-
-// nearest returns the name that a word is, or is a slip for: a letter is wrong, or two in a long
-// name, or two have changed places. It is strict, since "test" is no slip for "trust".
-func nearest(word string, names []string) string {
-	if slices.Contains(names, word) {
-		return word
-	}
-	letters := func(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
-	for _, name := range names {
-		distance := levenshtein.Distance(word, name, nil)
-		if distance <= max(1, len(name)/4) || distance == 2 && slices.Equal(letters(word), letters(name)) {
-			return name
-		}
-	}
-	return ""
 }
 
 // explainArguments has each command beneath cmd answer the wrong number of arguments with its right form.
@@ -95,7 +78,7 @@ func wrongArguments(cmd *cobra.Command, args []string, check cobra.PositionalArg
 	name := strings.TrimPrefix(cmd.CommandPath(), "iflow ")
 	if names := commandNames(cmd); len(names) > 0 && len(args) > 0 && check(cmd, args[:1]) != nil {
 		unknown := hint.Errorf("%s has no command %q", name, args[0])
-		if meant := nearest(args[0], names); meant != "" {
+		if meant := words.Meant(args[0], names); meant != "" {
 			return unknown.Try("did you mean %s %s?", cmd.CommandPath(), meant)
 		}
 		return unknown.Try("its commands are %s", strings.Join(names, ", "))

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/tomlerr"
 )
 
 // fileVersion is the newest format. A file need not state its version.
@@ -26,12 +26,7 @@ type table = map[string]any
 func ParseRules(path string, text []byte, tier Tier) (rules []*Rule, warnings []string, err error) {
 	var doc table
 	if err := toml.Unmarshal(text, &doc); err != nil {
-		place := ""
-		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, column := decode.Position()
-			place = fmt.Sprintf("line %d, column %d: ", line, column)
-		}
-		return nil, nil, hint.Errorf("%s: %s%s", path, place, strings.TrimPrefix(err.Error(), "toml: ")).Try("correct the TOML there")
+		return nil, nil, hint.Errorf("%s: %w", path, tomlerr.Explain(err)).Try("correct the TOML there")
 	}
 	if warnings, err = checkSections(path, doc); err != nil {
 		return nil, nil, err

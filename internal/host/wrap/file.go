@@ -21,6 +21,7 @@ import (
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/lazy"
 	"iflow/internal/shared/paths"
+	"iflow/internal/shared/tomlerr"
 	"iflow/internal/shared/untrusted"
 )
 
@@ -84,48 +85,19 @@ func (a *Agent) parse() error {
 		Version int `toml:"version"`
 	}
 	if err := toml.Unmarshal([]byte(a.Text), &head); err != nil {
-		return located(err)
+		return tomlerr.Explain(err)
 	} else if head.Version > version {
 		return hint.Errorf("its version is %d, and this iflow reads version %d", head.Version, version).Try("update iflow")
 	} else if head.Version != version {
 		return fmt.Errorf(`it must begin with "version = %d"`, version)
 	}
 	if err := toml.NewDecoder(strings.NewReader(a.Text)).DisallowUnknownFields().Decode(a); err != nil {
-		return located(err)
+		return tomlerr.Explain(err)
 	}
 	a.Program = cmp.Or(a.Program, a.Name)
 	a.Title = cmp.Or(a.Title, a.Name)
 	a.Install = cmp.Or(a.Install, "COMMAND-THAT-INSTALLS-IT")
 	return a.check()
-}
-
-func located(err error) error {
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return fmt.Errorf("line %d: there is no key %q", line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := decode.Position()
-		if want := expected(err.Error()); want != "" {
-			return fmt.Errorf("line %d, column %d: %s: expected %s", line, column, strings.Join(decode.Key(), "."), want)
-		}
-		return fmt.Errorf("line %d, column %d: %s", line, column, strings.TrimPrefix(err.Error(), "toml: "))
-	}
-	return err
-}
-
-// expected words a value of the wrong type as a policy file's errors do. The decoder has
-// no type for that error, and ends its text with Go's type or kind.
-func expected(text string) string {
-	if !strings.HasPrefix(text, "toml: cannot decode TOML ") && !strings.HasPrefix(text, "toml: cannot store ") {
-		return ""
-	} else if strings.HasSuffix(text, " in a string") { // which may be an entry of a list
-		return "a string or a list of strings"
-	}
-	return cmp.Or(map[string]string{
-		"string": "a string", "int": "a whole number", "[]string": "a list of strings", "slice": "a list",
-		"[]wrap.Vendor": "tables that each begin with [[vendor]]",
-	}[text[strings.LastIndexByte(text, ' ')+1:]], "a table")
 }
 
 func (a *Agent) check() error {

@@ -12,6 +12,7 @@ import (
 
 	"iflow/internal/host/task"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/words"
 	"iflow/internal/ui/slash"
 )
 
@@ -39,7 +40,7 @@ func builtins() []command {
 }
 
 func commandIn(line string) (_ command, args string, found bool) {
-	word, args := slash.FirstWord(line)
+	word, args := words.First(line)
 	for _, c := range builtins() {
 		if word == "/"+c.name {
 			return c, args, true
@@ -97,7 +98,7 @@ func (th *thread) sandbox(ctx context.Context, t *task.Task, args string) error 
 	} else if t.Sandbox() == nil {
 		return hint.Errorf("/sandbox: the sandbox is off, so commands can do whatever you can").Try("add --sandbox to iflow's arguments in the editor")
 	}
-	verb, value := slash.FirstWord(args)
+	verb, value := words.First(args)
 	widened, err := slash.Widen(ctx, t, verb, value)
 	switch {
 	case widened, verb == "":

@@ -4,20 +4,10 @@ package slash
 import (
 	"context"
 	"slices"
-	"strings"
-	"unicode"
 
 	"iflow/internal/host/project"
 	"iflow/internal/host/task"
 )
-
-// FirstWord parts a line at its first white space.
-func FirstWord(line string) (word, rest string) {
-	if i := strings.IndexFunc(line, unicode.IsSpace); i >= 0 {
-		return line[:i], strings.TrimSpace(line[i:])
-	}
-	return line, ""
-}
 
 // Widen carries out "/sandbox VERB VALUE", and reports whether that is a way to let the sandbox have more.
 func Widen(ctx context.Context, t *task.Task, verb, value string) (known bool, err error) {

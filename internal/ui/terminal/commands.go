@@ -9,7 +9,7 @@ import (
 	"github.com/agext/levenshtein"
 
 	"iflow/internal/shared/hint"
-	"iflow/internal/ui/slash"
+	"iflow/internal/shared/words"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -105,12 +105,12 @@ func (c command) isCalled(name string) bool { return slices.Contains(strings.Fie
 
 // isCommand tells a command from a prompt that begins with a path or a comment.
 func isCommand(line string) bool {
-	word, _ := slash.FirstWord(line)
+	word, _ := words.First(line)
 	return strings.HasPrefix(word, "/") && !strings.ContainsAny(word[1:], "/*.")
 }
 
 func (a *app) commandIn(line string) (_ command, args string, found bool) {
-	word, args := slash.FirstWord(line)
+	word, args := words.First(line)
 	name, slashed := strings.CutPrefix(word, "/")
 	for _, c := range a.commands() {
 		if slashed && c.isCalled(name) {

@@ -11,7 +11,7 @@ import (
 	"iflow/internal/shared/chat"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/plain"
-	"iflow/internal/ui/slash"
+	"iflow/internal/shared/words"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -88,7 +88,7 @@ func (a *app) saved() ([]transcript.Info, error) {
 
 func (a *app) chat(ctx context.Context, args string) error {
 	t := a.task.Load()
-	switch verb, name := slash.FirstWord(args); {
+	switch verb, name := words.First(args); {
 	case verb == "" || verb == "list":
 		list, err := a.saved()
 		var rows []render.Row

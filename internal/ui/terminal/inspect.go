@@ -12,7 +12,7 @@ import (
 
 	"iflow/internal/host/policy"
 	"iflow/internal/host/session"
-	"iflow/internal/ui/slash"
+	"iflow/internal/shared/words"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -182,7 +182,7 @@ func (a *app) extensions(_ context.Context, args string) error {
 
 func (a *app) memory(ctx context.Context, args string) error {
 	t := a.task.Load()
-	verb, fact := slash.FirstWord(args)
+	verb, fact := words.First(args)
 	var err error
 	switch {
 	case verb == "" || verb == "list" || verb == "show":

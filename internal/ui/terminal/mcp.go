@@ -7,14 +7,13 @@ import (
 	"strings"
 
 	"iflow/internal/shared/words"
-	"iflow/internal/ui/slash"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
 
 func (a *app) mcp(ctx context.Context, args string) error {
-	verb, rest := slash.FirstWord(args)
-	name, place := slash.FirstWord(rest)
+	verb, rest := words.First(args)
+	name, place := words.First(rest)
 	var err error
 	switch {
 	case verb == "" || verb == "list" || verb == "desc":

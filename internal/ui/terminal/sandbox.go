@@ -9,6 +9,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/words"
 	"iflow/internal/ui/slash"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
@@ -44,7 +45,7 @@ func (a *app) sandbox(ctx context.Context, args string) error {
 
 func (a *app) changeSandbox(ctx context.Context, args string) error {
 	t := a.task.Load()
-	verb, value := slash.FirstWord(args)
+	verb, value := words.First(args)
 	switch verb {
 	case "":
 		return nil
@@ -96,7 +97,7 @@ func (a *app) showSandbox() {
 }
 
 func (a *app) directory(ctx context.Context, args string) error {
-	switch verb, list := slash.FirstWord(args); {
+	switch verb, list := words.First(args); {
 	case verb == "add" && list != "":
 		cfg, err := a.task.Load().WithFolders(strings.Split(list, ","))
 		if err == nil {

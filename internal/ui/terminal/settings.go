@@ -9,7 +9,7 @@ import (
 
 	"iflow/internal/host/config"
 	"iflow/internal/shared/hint"
-	"iflow/internal/ui/slash"
+	"iflow/internal/shared/words"
 	"iflow/internal/ui/terminal/render"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -39,7 +39,7 @@ func (a *app) settings(ctx context.Context, args string) error {
 	if err != nil {
 		return err
 	}
-	key, value := slash.FirstWord(args)
+	key, value := words.First(args)
 	if key == "" {
 		var offers []offer[string]
 		for _, v := range saved.List() {

@@ -20,7 +20,6 @@ import (
 	"iflow/internal/host/task"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/words"
-	"iflow/internal/ui/slash"
 	"iflow/internal/ui/terminal/keeper"
 	"iflow/internal/ui/terminal/screen"
 )
@@ -123,7 +122,7 @@ func (a *app) Submit(ctx context.Context, line string) error {
 	if c, args, found := a.commandIn(line); found {
 		return a.serve(ctx, c, args)
 	}
-	if word, _ := slash.FirstWord(line); isCommand(line) && !a.task.Load().Tools.NamesPrompt(line) && !a.cfg().Withholds(word[1:]) {
+	if word, _ := words.First(line); isCommand(line) && !a.task.Load().Tools.NamesPrompt(line) && !a.cfg().Withholds(word[1:]) {
 		return a.unknownCommand(word)
 	}
 	return a.converse(ctx, line)

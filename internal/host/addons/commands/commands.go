@@ -10,12 +10,12 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"iflow/internal/host/addons/matter"
 	"iflow/internal/shared/lazy"
+	"iflow/internal/shared/tomlerr"
 	"iflow/internal/shared/words"
 )
 
@@ -74,11 +74,7 @@ func Parse(name, origin string, data []byte) (Command, error) {
 
 func fromTOML(text string) (def definition, err error) {
 	err = toml.Unmarshal([]byte(text), &def)
-	if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := located.Position()
-		err = fmt.Errorf("line %d: %w", line, err)
-	}
-	return def, err
+	return def, tomlerr.Explain(err)
 }
 
 func fromMarkdown(text string) (definition, error) {
@@ -101,10 +97,8 @@ var allArguments = lazy.Regexp(`\$ARGUMENTS([^\[\w]|$)`)
 
 // Invocation splits a line such as "/git:commit quickly" into a name and arguments.
 func Invocation(line string) (name, args string, ok bool) {
-	name, ok = strings.CutPrefix(line, "/")
-	if i := strings.IndexFunc(name, unicode.IsSpace); i >= 0 {
-		name, args = name[:i], strings.TrimSpace(name[i:])
-	}
+	word, args := words.First(line)
+	name, ok = strings.CutPrefix(word, "/")
 	return name, args, ok && name != "" && !strings.Contains(name, "/")
 }
 

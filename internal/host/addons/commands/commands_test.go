@@ -44,6 +44,7 @@ func TestBrokenFiles(t *testing.T) {
 	for _, c := range []struct{ file, text, want string }{
 		{"a.toml", "description = 'D'", "no prompt"},
 		{"a.toml", "\nprompt = 'open", "line 2"},
+		{"a.toml", "prompt = ['a', 'b']", "line 1, column 10: prompt: expected a string"},
 		{"a.toml", `prompt = "a\n!{echo {"`, "!{ on line 2"},
 		{"a.md", "---\ndescription: D\nText", "no closing ---"},
 		{"a.md", "\xc4\xe3\xba\xc3", "not UTF-8"},
