@@ -3,10 +3,12 @@ package policy
 // This file is about the tools that skills and sub-agents name.
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"iflow/agent/tools"
+	"iflow/internal/shared/words"
 )
 
 // peerTools has the names that only Claude Code or iFlow CLI's agent files give a tool.
@@ -45,6 +47,13 @@ func Translate(entry string) (entries []string) {
 		entries = append(entries, tool+rest)
 	}
 	return entries
+}
+
+// Misspelt returns the tool that an entry, which [Translate] does not know, seems to be a slip for.
+func Misspelt(entry string) (meant string) {
+	name, _, _ := strings.Cut(entry, "(")
+	known := slices.Concat(slices.Sorted(maps.Keys(aliases())), slices.Sorted(maps.Keys(peerTools)))
+	return words.Meant(strings.ToLower(name), known)
 }
 
 // CheckEntries says what is wrong with the entries of a tool list, if anything.

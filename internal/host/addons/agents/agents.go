@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"iflow/internal/host/addons/matter"
-	"iflow/internal/host/policy"
 	"iflow/internal/shared/hint"
 )
 
@@ -105,8 +104,7 @@ func Parse(origin string, data []byte, servers []string) (a Agent, warnings []er
 	if err := cmp.Or(errors.Join(doc.Doubts(limiting)...), a.readTools(doc, servers)); err != nil {
 		return a, nil, err
 	}
-	// A slip among the tools that it is to lack leaves it the tool, so that must show too.
-	a.Lacking = append(a.Lacking, slices.DeleteFunc(slices.Clone(a.Never), func(entry string) bool { return policy.Translate(entry) != nil })...)
+	warnings = a.mendSlips(doc.Get("disallowed-tools"))
 	turns, badTurns := doc.Get("max-turns").Count(usualTurns)
 	minutes, badMinutes := doc.Get("timeout-mins").Count(0)
 	a.MaxTurns, a.Timeout = turns, time.Duration(minutes)*time.Minute
@@ -115,5 +113,5 @@ func Parse(origin string, data []byte, servers []string) (a Agent, warnings []er
 			a.Ignored = append(a.Ignored, f.Key)
 		}
 	}
-	return a, slices.DeleteFunc(append(doc.Doubts(heeded), badTurns, badMinutes), func(err error) bool { return err == nil }), nil
+	return a, slices.DeleteFunc(slices.Concat(doc.Doubts(heeded), warnings, []error{badTurns, badMinutes}), func(err error) bool { return err == nil }), nil
 }

@@ -93,9 +93,14 @@ func TestALooseListGivesNoMoreThanWasMeant(t *testing.T) {
 	}
 }
 
-func TestAMisspeltToolToLackIsNamed(t *testing.T) {
-	if a, _, err := parse("description: Does things.\ndisallowedTools: Wirte, Bash, mcp__docs"); !slices.Equal(a.Lacking, []string{"Wirte"}) || err != nil {
-		t.Errorf("got %q, %v", a.Lacking, err)
+func TestAMisspeltToolToLackIsTakenAway(t *testing.T) {
+	right, warnings, err := parse("description: Does things.\ndisallowedTools: Edit, Bash, mcp__docs, NotebookEdit, Task, a_servers_tool")
+	if offered(right) != "read" || len(warnings) != 0 || err != nil {
+		t.Errorf("spelt right, it has %q, %v, %v", offered(right), warnings, err)
+	}
+	a, warnings, err := parse("description: Does things.\ndisallowedTools: Eidt, Bash, mcp__docs")
+	if offered(a) != offered(right) || !slices.Equal(a.Lacking, []string{"Eidt"}) || !strings.Contains(fmt.Sprint(warnings), `no tool "Eidt", so it is taken to mean`) || err != nil {
+		t.Errorf("with a slip, it has %q and lacks %q, %v, %v", offered(a), a.Lacking, warnings, err)
 	}
 }
 

@@ -48,6 +48,22 @@ func (a *Agent) readTools(doc matter.Document, servers []string) error {
 	return hint.Or(field.Errorf("none of its tools exists: %.300s", strings.Join(a.Lacking, ", ")), "name some that /tools lists, or add the MCP server")
 }
 
+// mendSlips looks at the tools that the agent is to lack and that do not exist. A slip there would
+// leave it the tool, so it lacks the one that seems to be meant, and the user is told.
+func (a *Agent) mendSlips(field matter.Field) (warnings []error) {
+	for _, entry := range a.Never {
+		if policy.Translate(entry) != nil {
+			continue
+		}
+		a.Lacking = append(a.Lacking, entry)
+		if meant := policy.Translate(policy.Misspelt(entry)); meant != nil {
+			a.Never = append(a.Never, meant...)
+			warnings = append(warnings, field.Errorf("there is no tool %.60q, so it is taken to mean %s", entry, strings.Join(meant, " and ")))
+		}
+	}
+	return warnings
+}
+
 // inherit follows iFlow CLI, where the lists add to what is inherited, and so limit an agent only if it inherits less than all.
 func inherit(doc matter.Document, tools []string) (named []string, limited bool, err error) {
 	builtIn, badTools := doc.Get("inherit-tools", "is-inherit-tools").Bool(true)
