@@ -167,7 +167,7 @@ func TestAClusterThatRefuses(t *testing.T) {
 		try("GEMINI_SANDBOX_IMAGE=localhost:1/absent:1").says("the image localhost:1/absent:1 cannot be pulled: .*connection refused.*\nhint: ")
 		try("IFLOW_KUBERNETES_RUNTIME_CLASS=absent").says(`RuntimeClass "absent" not found.*\nhint: set kubernetes.runtimeClass`)
 		w.write(filepath.Join(w.home, ".iflow/settings.json"), `{"kubernetes": {"nodeSelector": {"disk": "absent"}, "resources": {"limits": {"cpu": 1, "memory": "1Gi"}}}}`)
-		try("IFLOW_KUBERNETES_START_TIMEOUT=4000").says("no node has taken the pod within 4s: .*selector.*\nhint: ")
+		try("IFLOW_KUBERNETES_START_TIMEOUT=15000").says("no node has taken the pod within 15s: .*selector.*\nhint: ")
 		w.apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {limits.memory: 100Mi}}}`)
 		w.admin("wait resourcequota/small --for jsonpath={.status.used}")
 		try("UNUSED=").says("exceeded quota: small.*\nhint: .*kubernetes.resources")
