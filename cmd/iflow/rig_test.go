@@ -177,10 +177,12 @@ func (w *world) becomeUser() {
 	w.gid, _ = strconv.Atoi(account.Gid)
 }
 
+const emptyStore = "no-images.conf"
+
 // noEngines returns the variables under which Docker and LXD are absent and Podman has an empty store
 // in dir. Commands such as "sandbox prune" would otherwise go to the machine's own engines.
 func noEngines(dir string) ([]string, error) {
-	storage := filepath.Join(dir, "no-images.conf")
+	storage := filepath.Join(dir, emptyStore)
 	return []string{"DOCKER_HOST=unix://" + filepath.Join(dir, "absent.sock"), "CONTAINERS_STORAGE_CONF=" + storage, "LXD_DIR=" + filepath.Join(dir, "absent"), "INCUS_DIR=" + filepath.Join(dir, "absent")},
 		os.WriteFile(storage, fmt.Appendf(nil, "[storage]\ndriver = 'vfs'\ngraphroot = '%s/no-images'\nrunroot = '%[1]s/no-containers'\n", dir), 0o644)
 }
@@ -196,7 +198,7 @@ var engineVariables = map[string][]string{
 // connectEngine gives a world its provider's engine alone, and that only if IFLOW_TEST_IMAGE says that one is meant.
 func (w *world) connectEngine() {
 	absent, err := noEngines(w.root)
-	must(w.t, err)
+	must(w.t, errors.Join(err, os.Chown(filepath.Join(w.root, emptyStore), w.uid, w.gid)))
 	w.setenv(absent...)
 	if w.provider == local.provider || w.target == unsandboxed {
 		return
