@@ -50,7 +50,7 @@ func TestUndoSparesSecretsAndLaterWork(t *testing.T) {
 	w.run("--yolo", "-p", "go").exits(0).says("iflow undo")
 	w.write("later", "work\n")
 	w.run("checkpoint", "list").prints(`^3\. .*Z-app.local-write_file\n   Modified: app.local\n   Tool: write_file`).
-		prints(`Z-start\n   Prompt or command: go\n   Taken: before it began`).prints("just before that call")
+		prints(`Z-start\n   Prompt or command: go\n   Taken: before it began`).says("just before that call")
 	r := w.run("undo", "--yes").exits(0)
 	r.check(w.read("app.local") == "mine\n" && !w.exists("added"), "the run was not undone")
 	r.check(w.exists("later") && w.read("moved/.env") != "", "the undo took too much")
