@@ -155,6 +155,20 @@ func TestWorkLandsOnceAlsoIfItsCommitsAreRewritten(t *testing.T) {
 	}
 }
 
+func TestCommitsThatChangedNothingAreNotBroughtAgain(t *testing.T) {
+	f := bareFixture(t)
+	f.user(lines)
+	w := f.copyWith(`echo agent >> n`)
+	f.mustApply(w)
+	f.user(`git commit -qam user`)
+	f.sh(w.Dir, `git commit -qam one`)
+	f.mustApply(w)
+	f.user(`git revert --no-commit HEAD; git commit -qm reverted`)
+	f.sh(w.Dir, `echo more >> a; git commit -qam two`)
+	f.mustApply(w)
+	f.user(`[ "$(git log --format=%s | xargs)" = "two reverted user lines first" -a -z "$(git status -s)" ]`)
+}
+
 func TestAFileThatIsSavedDuringAnApplyStopsItsCommits(t *testing.T) {
 	f := bareFixture(t)
 	f.user(lines)

@@ -196,8 +196,10 @@ func (c *Checkout) advance(ctx context.Context, since string) (Brought, error) {
 	commits, ref := strings.Fields(listed), c.branch(c.folder)
 	b := Brought{Commits: len(commits), Branch: strings.TrimPrefix(ref, "refs/heads/"), Tip: c.Agents}
 	if c.Users != since {
-		if b.Tip, b.Commits, err = c.replay(ctx, since, commits); err != nil || b.Commits == 0 {
+		if b.Tip, b.Commits, err = c.replay(ctx, since, commits); err != nil {
 			return Brought{}, err
+		} else if b.Commits == 0 { // the branch has their changes, so they count as brought
+			return b, nil
 		}
 	}
 	if why := objection(ref, b.Tip, c.folder, foldersOf(c.folder)); why != "" {
