@@ -169,6 +169,21 @@ func TestCommitsThatChangedNothingAreNotBroughtAgain(t *testing.T) {
 	f.user(`[ "$(git log --format=%s | xargs)" = "two reverted user lines first" -a -z "$(git status -s)" ]`)
 }
 
+func TestCommitsThatWereMergedFromABranchAreNotBroughtAgain(t *testing.T) {
+	f := bareFixture(t)
+	f.user(lines)
+	w := f.copyWith(`echo agent >> n; git commit -qam one; sed -i.x s/agent/better/ n; rm n.x; git commit -qam two`)
+	s := f.resume(w)
+	_, err := s.Branch(f.Context(), "work", atOnce)
+	f.must(errors.Join(err, s.Close(f.Context())))
+	f.user(`git merge -q work`)
+	f.sh(w.Dir, `echo more >> a; git commit -qam three`)
+	if done := f.mustApply(w); done.Commits != 1 {
+		t.Errorf("got %+v, want one commit", done)
+	}
+	f.user(`[ "$(git log --format=%s | xargs)" = "three two one lines first" -a -z "$(git status -s)" ]`)
+}
+
 func TestAFileThatIsSavedDuringAnApplyStopsItsCommits(t *testing.T) {
 	f := bareFixture(t)
 	f.user(lines)

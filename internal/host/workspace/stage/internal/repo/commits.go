@@ -194,6 +194,9 @@ func (c *Checkout) advance(ctx context.Context, since string) (Brought, error) {
 		return Brought{}, err
 	}
 	commits, ref := strings.Fields(listed), c.branch(c.folder)
+	for len(commits) > 0 && c.Has(ctx, commits[0]) { // as after the user has merged a branch with them
+		since, commits = commits[0], commits[1:]
+	}
 	b := Brought{Commits: len(commits), Branch: strings.TrimPrefix(ref, "refs/heads/"), Tip: c.Agents}
 	if c.Users != since {
 		if b.Tip, b.Commits, err = c.replay(ctx, since, commits); err != nil {
