@@ -184,6 +184,28 @@ func TestCommitsThatWereMergedFromABranchAreNotBroughtAgain(t *testing.T) {
 	f.user(`[ "$(git log --format=%s | xargs)" = "three two one lines first" -a -z "$(git status -s)" ]`)
 }
 
+func TestAMergeStaysOneWhenItIsMadeAgain(t *testing.T) {
+	const side = `git switch -qc side; echo x > x; git add x; git commit -qm side; git switch -q main; `
+	const merge = `git merge -q --no-ff -m merge side`
+	const flat = `[ -z "$(git log --merges)" ]`
+	for name, c := range map[string]struct{ before, agent, user, want string }{
+		"the user's branch":             {before: side, agent: merge, want: `git merge-base --is-ancestor side HEAD`},
+		"the agent's branch":            {agent: side + merge, want: `git merge-base --is-ancestor side HEAD`},
+		"on a commit that is made anew": {agent: `echo agent >> n; git commit -qam agent; ` + side + merge, want: flat},
+		"on one that the user dropped":  {before: side, agent: merge, user: `git reset -q --hard HEAD~; `, want: flat},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := bareFixture(t)
+			f.user(lines + c.before)
+			w := f.copyWith(c.agent)
+			f.user(c.user + `echo mine > a; git commit -qam user`)
+			f.mustApply(w)
+			f.user(c.want + `; git log -1 --format=%s | grep -x merge; grep x x; grep mine a; [ -z "$(git status -s)" ]; git fsck`)
+		})
+	}
+}
+
 func TestAFileThatIsSavedDuringAnApplyStopsItsCommits(t *testing.T) {
 	f := bareFixture(t)
 	f.user(lines)

@@ -242,12 +242,33 @@ func (c *Checkout) replay(ctx context.Context, since string, commits []string) (
 		if err != nil {
 			return "", 0, err
 		}
-		if tip, err = c.commit(ctx, merged, tip, authorship(text)); err != nil {
+		if tip, err = c.commit(ctx, merged, tip, c.mergedIn(ctx, text, tip)+authorship(text)); err != nil {
 			return "", 0, err
 		}
 		files, made = merged, made+1
 	}
 	return tip, made, nil
+}
+
+// mergedIn returns the lines that name a merge's later parents, for when tip takes the place of its
+// first. One that forks from a commit which tip lacks is left out, since it would bring that too.
+func (c *Checkout) mergedIn(ctx context.Context, commit, tip string) (lines string) {
+	var parents []string
+	for _, line := range strings.Split(commit, "\n")[1:] { // git heeds only those that follow the tree
+		parent, found := strings.CutPrefix(line, "parent ")
+		if !found || !objectName().MatchString(parent) {
+			break
+		}
+		parents = append(parents, parent)
+	}
+	for i := 1; i < len(parents); i++ {
+		forks, err := c.git(ctx, "", "merge-base", "--all", parents[0], parents[i])
+		lacks := func(fork string) bool { return !c.leadsTo(ctx, fork, tip) }
+		if err == nil && !slices.ContainsFunc(strings.Fields(forks), lacks) {
+			lines += "parent " + parents[i] + "\n"
+		}
+	}
+	return lines
 }
 
 // authorship returns what stays of a commit's text when it gets another parent. A signature would not hold.
