@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -76,6 +77,7 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 	return done, s.landCopy(under, func() error {
 		var brought repo.Brought
 		var now application
+		var revived []string
 		if hasCommits { // planned first, so that a repository which cannot be read stops all of it
 			if err := s.addObjects(ctx, git); err != nil {
 				return err
@@ -84,6 +86,9 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 				return err
 			}
 			done.Refs, done.Aside, now.Refs = git.Adds(), len(git.Refusals) > 0, git.Gifts()
+			if brought.Commits > 0 {
+				revived = git.Revived(ctx, since, brought.Tip, s.pairs[0].changedByUser())
+			}
 		}
 		for _, l := range landings {
 			if err := l.runWhole(ctx); err != nil {
@@ -96,8 +101,27 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 			}
 			done.Commits, done.Branch, now.Commit, now.Tip = brought.Commits, brought.Branch, git.Agents, brought.Tip
 		}
+		if revived != nil {
+			s.care.Tell("the new commits have changes to " + listOf(revived) + " that you have stashed or taken back; your files still lack them" +
+				"\nhint: git status shows the difference; git restore -p brings them into the files, which git stash pop would not")
+		}
 		return s.saveApplied(earlier, now, landings)
 	}, true)
+}
+
+// changedByUser returns a function that reads a file of the folder, by its path in the working tree,
+// if the user has changed its content since the agreement.
+func (p *pair) changedByUser() func(string) (tree.Change, bool) {
+	_, _, top := p.checkout(".git")
+	return func(path string) (tree.Change, bool) {
+		name, inside := p.nameOf(filepath.Join(top, filepath.FromSlash(path)))
+		if !inside || p.isHidden(name) || !p.altered(p.folder, name, p.agreed[name].Folder) {
+			return tree.Change{}, false
+		}
+		file := p.folder.Read(name)
+		sum, err := file.Sum()
+		return file, err == nil && sum != p.agreed[name].Sum
+	}
 }
 
 // noteApplied follows an attempt to apply the copy. [Stage.Close] stores it.

@@ -206,6 +206,41 @@ func TestAMergeStaysOneWhenItIsMadeAgain(t *testing.T) {
 	}
 }
 
+func TestCommitsOfWhatTheUserHasPutAwayAreToldOf(t *testing.T) {
+	const agent = `echo agent >> n; git add -A; git commit -qm agent`
+	for name, c := range map[string]struct{ before, user, afterAnApply, named string }{
+		"stashed":                     {before: `echo draft >> a`, user: `git stash -q`, named: `"a"`},
+		"stashed, in the same file":   {before: `sed -i.x 1s/1/draft/ n; rm n.x`, user: `git stash -q`, named: `"n"`},
+		"deleted":                     {before: `echo draft > notes`, user: `rm notes`, named: `"notes"`},
+		"a deletion that is put back": {before: `rm a`, user: `git checkout -q a`, named: `"a"`},
+		"applied in an aborted merge": {user: `git rev-parse HEAD > .git/MERGE_HEAD`, afterAnApply: `git reset -q --hard`, named: `"n"`},
+		"kept":                        {before: `echo draft >> a; echo draft > notes`},
+		"carried on":                  {before: `echo draft >> a`, user: `echo more >> a`},
+		"committed":                   {before: `echo draft >> a`, user: `git commit -qam user`},
+		"another line is committed":   {user: `sed -i.x 1s/1/mine/ n; rm n.x; git commit -qam user`},
+		"only written again":          {user: `cp n x; mv x n; chmod 600 n`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := bareFixture(t)
+			f.user(lines + c.before)
+			w := f.copyWith(agent)
+			if f.user(c.user); c.afterAnApply != "" {
+				f.mustApply(w)
+				f.user(c.afterAnApply)
+			}
+			if done := f.mustApply(w); done.Commits != 1 {
+				t.Fatalf("got %+v, want one commit", done)
+			}
+			if c.named != "" {
+				f.wasTold("the new commits have changes to " + c.named + " that you have")
+			} else if f.told != nil {
+				t.Errorf("it has told %q", f.told)
+			}
+		})
+	}
+}
+
 func TestAFileThatIsSavedDuringAnApplyStopsItsCommits(t *testing.T) {
 	f := bareFixture(t)
 	f.user(lines)

@@ -80,7 +80,7 @@ func (s *Stage) Short(path string) string {
 
 // tell says what has not landed, in one notice for each reason.
 func (s *Stage) tell() {
-	const shown, maxDropped = 5, 100
+	const maxDropped = 100
 	var reasons []refusal
 	byReason := map[refusal][]string{}
 	for _, r := range s.news {
@@ -88,21 +88,31 @@ func (s *Stage) tell() {
 		if byReason[reason] == nil {
 			reasons = append(reasons, reason)
 		}
-		byReason[reason] = append(byReason[reason], strconv.Quote(entry.Path))
+		byReason[reason] = append(byReason[reason], entry.Path)
 		if !r.held && len(s.dropped) < maxDropped && !slices.Contains(s.dropped, entry) {
 			s.dropped = append(s.dropped, entry)
 		}
 	}
 	for _, reason := range reasons {
-		names := slices.Compact(byReason[reason])
-		text := strings.Join(names[:min(shown, len(names))], ", ")
-		if len(names) > shown {
-			text += fmt.Sprintf(" and %d more", len(names)-shown)
-		}
-		if text += " did not land: " + reason.why; reason.held {
+		text := listOf(slices.Compact(byReason[reason])) + " did not land: " + reason.why
+		if reason.held {
 			text += "\nhint: outside the sandbox, iflow changes diff " + s.ID() + " shows it"
 		}
 		s.care.Tell(text)
 	}
 	s.news = nil
+}
+
+// listOf quotes the first few of some names, and counts the rest.
+func listOf(names []string) string {
+	const shown = 5
+	var quoted []string
+	for _, name := range names[:min(shown, len(names))] {
+		quoted = append(quoted, strconv.Quote(name))
+	}
+	text := strings.Join(quoted, ", ")
+	if len(names) > shown {
+		text += fmt.Sprintf(" and %d more", len(names)-shown)
+	}
+	return text
 }

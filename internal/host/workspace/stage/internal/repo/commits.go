@@ -170,6 +170,36 @@ func (c *Checkout) PlanCommits(ctx context.Context, since string) (b Brought, er
 	return b, err
 }
 
+// Revived returns the paths that the copy's commits change, from since to tip, and that the user has put back
+// as they were at since. Changed returns the folder's file, if that is not as the copy last had it from there.
+func (c *Checkout) Revived(ctx context.Context, since, tip string, changed func(path string) (tree.Change, bool)) (paths []string) {
+	var states [3]index
+	for i, name := range []string{since, c.Users, tip} {
+		var err error
+		if states[i], err = c.indexOf(ctx, name); err != nil {
+			return nil // it is only for a warning
+		}
+	}
+	before, now, after := states[0], states[1], states[2]
+	at := func(files index, path string) (e entry) {
+		if i, found := files.find(path); found {
+			e = files[i]
+		}
+		return e
+	}
+	for _, e := range slices.Concat(now, after) {
+		was := at(now, e.path)
+		if was.object == at(after, e.path).object || was.object != at(before, e.path).object {
+			continue
+		}
+		if file, is := changed(e.path); is && (was.object == "" && file.Kind == tree.Absent || was.object != "" && c.isFiltered(ctx, was, file)) {
+			paths = append(paths, e.path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
 // Merging reports whether a merge, a rebase or the like has stopped on one side.
 func (c *Checkout) Merging(side *tree.Tree) bool {
 	return slices.ContainsFunc([]string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"}, func(name string) bool {
