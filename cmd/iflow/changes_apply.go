@@ -118,8 +118,7 @@ func (a *app) applyCopy(ctx context.Context, s *stage.Stage, name string, option
 	show := func(plan *store.Plan) { a.showPlan(name, plan) }
 	done, err := s.Apply(ctx, stage.Applying{Markers: options.markers, Force: options.force, Show: show}, under)
 	if errors.Is(err, stage.ErrConflict) {
-		return hint.Errorf("nothing was applied: %w", err).
-			Try("pass --markers to have both versions of the lines written, --branch NAME to merge with git, or --force to overwrite yours")
+		return hint.Errorf("nothing was applied: %w", err).Try("%s", waysPastConflict(options.markers, done.Before))
 	} else if err != nil {
 		return err
 	}
@@ -144,6 +143,18 @@ func (a *app) applyCopy(ctx context.Context, s *stage.Stage, name string, option
 		a.say("%s has no change to a file that the folder lacks.", name)
 	}
 	return nil
+}
+
+// waysPastConflict leaves out the one that has been tried. After an earlier apply, --force reaches beyond the marked files.
+func waysPastConflict(triedMarkers, appliedBefore bool) string {
+	ways := "pass --markers to have both versions of the lines written, --branch NAME to merge with git, or --force to overwrite yours"
+	if triedMarkers {
+		ways = "markers cannot show each of these conflicts; pass --branch NAME to merge with git, or --force to overwrite yours"
+	}
+	if appliedBefore {
+		ways += ", also in the files that were applied before"
+	}
+	return ways
 }
 
 func (a *app) showPlan(name string, plan *store.Plan) {

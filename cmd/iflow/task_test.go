@@ -85,6 +85,20 @@ func TestUndoingLaterWorkLeavesATaskApplied(t *testing.T) {
 	})
 }
 
+func TestAConflictsHintFitsTheApply(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.cast(map[string][]scripted.Step{"it": slices.Concat(shellThenDone("echo agent > one"), shellThenDone("echo agent > two"))})
+		w.run("task", "start", "--yolo", "--from", w.taskFile("it")).exits(0)
+		w.host("echo mine > one")
+		w.run("changes", "apply", "it").exits(1).says("pass --markers").never("applied before")
+		w.run("changes", "apply", "it", "--markers").exits(1).says("hint: .*pass --branch NAME").never("pass --markers")
+		w.run("changes", "apply", "it", "--force").exits(0)
+		w.run("task", "resume", "it", "-p", "more").exits(0)
+		w.host("echo mine > one; echo mine > two")
+		w.run("changes", "apply", "it").exits(1).says("--force to overwrite yours, also in the files that were applied before")
+	})
+}
+
 func TestAnUndoneApplyBringsModesAndFoldersAgain(t *testing.T) {
 	each(t, []target{local}, func(_ *testing.T, w *world) {
 		w.host("mkdir old; touch old/a script")
