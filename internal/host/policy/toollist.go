@@ -52,6 +52,9 @@ func Translate(entry string) (entries []string) {
 // Misspelt returns the tool that an entry, which [Translate] does not know, seems to be a slip for.
 func Misspelt(entry string) (meant string) {
 	name, _, _ := strings.Cut(entry, "(")
+	if len(name) < len("read") { // LSP is a tool of its own, and no slip for ls
+		return ""
+	}
 	known := slices.Concat(slices.Sorted(maps.Keys(aliases())), slices.Sorted(maps.Keys(peerTools)))
 	return words.Meant(strings.ToLower(name), known)
 }

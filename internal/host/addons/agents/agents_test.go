@@ -94,7 +94,7 @@ func TestALooseListGivesNoMoreThanWasMeant(t *testing.T) {
 }
 
 func TestAMisspeltToolToLackIsTakenAway(t *testing.T) {
-	right, warnings, err := parse("description: Does things.\ndisallowedTools: Edit, Bash, mcp__docs, NotebookEdit, Task, a_servers_tool")
+	right, warnings, err := parse("description: Does things.\ndisallowedTools: Edit, Bash, mcp__docs, NotebookEdit, LSP, Task, a_servers_tool")
 	if offered(right) != "read" || len(warnings) != 0 || err != nil {
 		t.Errorf("spelt right, it has %q, %v, %v", offered(right), warnings, err)
 	}
