@@ -37,6 +37,13 @@ type application struct {
 	Commit, Tip string
 	// Refs is the other branches and the tags that were brought. Older records have none.
 	Refs []repo.Gift
+	// AsBranch is set if Tip became a branch of its own, and no file changed.
+	AsBranch bool
+}
+
+// hasLanded is false for a branch that the user has not merged. To take some of its files is not that.
+func (a application) hasLanded(ctx context.Context, git *repo.Checkout) bool {
+	return !a.AsBranch || git != nil && git.Has(ctx, a.Tip)
 }
 
 func (s *Stage) loadApplied() ([]application, error) {
@@ -62,7 +69,7 @@ func (s *Stage) countApplied(ctx context.Context, earlier []application, git *re
 			return "", err
 		}
 		slices.Sort(restored)
-		stands := a.Tip == "" || git != nil && (git.Has(ctx, a.Tip) || len(restored) == 0 && !s.replaced && git.HasRewritten(ctx, since, a.Commit, a.Tip))
+		stands := a.Tip == "" || git != nil && (git.Has(ctx, a.Tip) || !a.AsBranch && len(restored) == 0 && !s.replaced && git.HasRewritten(ctx, since, a.Commit, a.Tip))
 		if stands && a.Tip != "" {
 			since = a.Commit
 		}
@@ -103,27 +110,36 @@ func hasRef(restored []string, ref string) bool {
 	return slices.ContainsFunc(restored, func(name string) bool { return name == ref || strings.HasPrefix(name, ref+" ") })
 }
 
-// saveApplied notes the files of some landings that were not turned back.
-func (s *Stage) saveApplied(earlier []application, a application, landings []*landing) error {
-	a.Time, a.Files = time.Now(), map[string]agreement{}
-	settled := map[*pair][]string{}
+// settled returns the files of some landings that were not turned back.
+func settled(landings []*landing) map[*pair][]string {
+	names := map[*pair][]string{}
 	for _, l := range landings {
 		unsettled := func(name string) bool { return l.pending[name] || l.stranded[name] || l.agreed[name].Apart }
-		for _, name := range append(slices.DeleteFunc(slices.Clone(l.files), unsettled), l.same...) {
-			c := l.stage.Read(name)
+		names[l.pair] = append(slices.DeleteFunc(slices.Clone(l.files), unsettled), l.same...)
+	}
+	return names
+}
+
+// saveApplied notes the copy's present version of some files.
+func (s *Stage) saveApplied(earlier []application, a application, files map[*pair][]string) error {
+	a.Time, a.Files = time.Now(), map[string]agreement{}
+	noted := map[*pair][]string{}
+	for p, names := range files {
+		for _, name := range names {
+			c := p.stage.Read(name)
 			sum, err := c.Sum()
 			if err != nil {
 				continue
 			}
 			landed := agreement{Folder: c.Entry, Stage: c.Entry, Sum: sum}
 			if c.Kind == tree.Dir {
-				landed.Folder = l.folder.At(name)
+				landed.Folder = p.folder.At(name)
 			}
-			a.Files[l.folder.Abs(name)], settled[l.pair] = landed, append(settled[l.pair], name)
-			l.set(name, landed)
+			a.Files[p.folder.Abs(name)], noted[p] = landed, append(noted[p], name)
+			p.set(name, landed)
 		}
 	}
-	if err := s.saveBases(len(earlier)+1, func(p *pair) []string { return settled[p] }); err != nil {
+	if err := s.saveBases(len(earlier)+1, func(p *pair) []string { return noted[p] }); err != nil {
 		return err
 	}
 	return saveGob(s.path(appliedName), applications{appliedVersion, append(earlier, a)})

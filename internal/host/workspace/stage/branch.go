@@ -25,7 +25,11 @@ func (s *Stage) Branch(ctx context.Context, name string, under Landing) (uncommi
 	if err := git.CheckBranch(name); err != nil {
 		return 0, err
 	}
-	work := s.pairs[0].worktree()
+	earlier, err := s.loadApplied()
+	if err != nil {
+		return 0, err
+	}
+	work, taken := s.pairs[0].worktree()
 	work.Author, work.Message = s.author(git), cmp.Or(plain.Line(s.record.Label.Prompt, 72), "Work from the copy "+s.ID())
 	err = s.landCopy(under, func() error {
 		if err := s.addObjects(ctx, git); err != nil {
@@ -42,15 +46,19 @@ func (s *Stage) Branch(ctx context.Context, name string, under Landing) (uncommi
 				p.passOverGit(name, git)
 			}
 		}
-		return s.landPlan(ctx, git)
+		if err := s.landPlan(ctx, git); err != nil {
+			return err
+		}
+		return s.saveApplied(earlier, application{Commit: git.Agents, Tip: git.TipOf(name), AsBranch: true}, map[*pair][]string{s.pairs[0]: taken})
 	}, false)
 	return uncommitted, err
 }
 
 // worktree describes the stage as a part of its repository's working tree, which may begin above it.
-func (p *pair) worktree() repo.Worktree {
+// Taken is the changed files that a branch is sure to hold.
+func (p *pair) worktree() (w repo.Worktree, taken []string) {
 	_, _, top := p.checkout(".git")
-	w := repo.Worktree{Touched: map[string]bool{}}
+	w.Touched = map[string]bool{}
 	w.Read = func(path string) (tree.Change, bool) {
 		name, inside := p.nameOf(filepath.Join(top, filepath.FromSlash(path)))
 		if !inside || p.isHidden(name) {
@@ -62,12 +70,14 @@ func (p *pair) worktree() repo.Worktree {
 	for name, ignored := range p.touched() {
 		inNested := slices.ContainsFunc(nested, func(git string) bool { return strings.HasPrefix(name, strings.TrimSuffix(git, ".git")) })
 		if path, err := filepath.Rel(top, p.folder.Abs(name)); err == nil && !inNested {
-			w.Touched[filepath.ToSlash(path)] = ignored
+			if w.Touched[filepath.ToSlash(path)] = ignored; !ignored && !p.isHidden(name) {
+				taken = append(taken, name)
+			}
 		} else if !ignored {
 			p.refuse(name, "a branch cannot hold the files of a nested repository, and an apply without --branch brings them", notKept)
 		}
 	}
-	return w
+	return w, taken
 }
 
 // author returns the user, as the folder's git would name them.

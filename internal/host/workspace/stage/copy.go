@@ -62,7 +62,8 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 		return done, err
 	}
 	counted := earlier
-	if done.Before = earlier != nil; how.Force {
+	done.Before = slices.ContainsFunc(earlier, func(a application) bool { return a.hasLanded(ctx, git) })
+	if how.Force {
 		counted = nil
 	}
 	since, err := s.countApplied(ctx, counted, git)
@@ -105,7 +106,7 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 			s.care.Tell("the new commits have changes to " + listOf(revived) + " that you have stashed or taken back; your files still lack them" +
 				"\nhint: git status shows the difference; git restore -p brings them into the files, which git stash pop would not")
 		}
-		return s.saveApplied(earlier, now, landings)
+		return s.saveApplied(earlier, now, settled(landings))
 	}, true)
 }
 

@@ -184,6 +184,35 @@ func TestCommitsThatWereMergedFromABranchAreNotBroughtAgain(t *testing.T) {
 	f.user(`[ "$(git log --format=%s | xargs)" = "three two one lines first" -a -z "$(git status -s)" ]`)
 }
 
+func TestABranchCountsAsAppliedOnceItIsMerged(t *testing.T) {
+	const edit, more = `sed -i.x s/agent/better/ n; rm n.x`, `echo more >> a`
+	const reverted = `git merge -q --no-ff -m merge work; git revert --no-edit -m 1 HEAD`
+	for name, c := range map[string]struct{ user, agent, want string }{
+		"merged":           {`git merge -q work`, edit, `grep better n; grep new new`},
+		"squashed":         {`git merge -q --squash work; git commit -qm squash`, edit, `grep better n; grep new new`},
+		"reverted":         {reverted, more, `grep more a; [ ! -e new -a -z "$(grep agent n)" -a "$(git status -s)" = " M a" ]`},
+		"left alone":       {``, edit, `grep better n; grep new new; git log | grep one`},
+		"taken in part":    {`git checkout -q work n; git commit -qm part`, more, `grep agent n; grep new new; grep more a`},
+		"merged, then not": {`git merge -q work; git reset -q --hard ORIG_HEAD`, more, `grep agent n; grep new new; git log | grep one`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := bareFixture(t)
+			f.user(lines)
+			w := f.copyWith(`echo agent >> n; git commit -qam one; echo new > new`)
+			s := f.resume(w)
+			_, err := s.Branch(f.Context(), "work", atOnce)
+			f.must(errors.Join(err, s.Close(f.Context())))
+			f.user(c.user)
+			f.sh(w.Dir, c.agent)
+			if done := f.mustApply(w); done.Aside {
+				t.Errorf("commits were set aside: %q", f.told)
+			}
+			f.user(c.want)
+		})
+	}
+}
+
 func TestAMergeStaysOneWhenItIsMadeAgain(t *testing.T) {
 	const side = `git switch -qc side; echo x > x; git add x; git commit -qm side; git switch -q main; `
 	const merge = `git merge -q --no-ff -m merge side`

@@ -132,3 +132,6 @@ func (r *Repo) entryOf(ctx context.Context, path string, c tree.Change) (entry, 
 	}
 	return r.withContent(ctx, e, string(content))
 }
+
+// TipOf returns the commit at which [Checkout.PlanBranch] puts a branch.
+func (c *Checkout) TipOf(name string) string { return c.down["refs/heads/"+name] }
