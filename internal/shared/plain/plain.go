@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -30,6 +31,16 @@ func Text(s string) string {
 // Line is like [Text], but returns one line of at most width cells.
 func Line(s string, width int) string {
 	return ansi.Truncate(strings.Join(strings.Fields(Text(s)), " "), width, "…")
+}
+
+// WholeRunes parts a chunk of a stream before a character whose rest has yet to come.
+func WholeRunes(s string) (whole, partial string) {
+	for at := max(0, len(s)-utf8.UTFMax); at < len(s); at++ {
+		if !utf8.FullRuneInString(s[at:]) {
+			return s[:at], s[at:]
+		}
+	}
+	return s, ""
 }
 
 func unsafe(r rune) bool {

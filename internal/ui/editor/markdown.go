@@ -3,7 +3,6 @@ package editor
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -27,15 +26,8 @@ type defuser struct {
 
 // next returns as much of the text so far as can be shown.
 func (d *defuser) next(piece string) string {
-	text := d.held + piece
-	whole := len(text)
-	for i := max(0, len(text)-utf8.UTFMax); i < len(text); i++ {
-		if utf8.RuneStart(text[i]) && !utf8.FullRuneInString(text[i:]) {
-			whole = i
-			break
-		}
-	}
-	text, d.held = plain.Text(text[:whole]), text[whole:]
+	text, partial := plain.WholeRunes(d.held + piece)
+	text, d.held = plain.Text(text), partial
 	var out strings.Builder
 	for i, r := range text {
 		if r == '<' {

@@ -1,26 +1,27 @@
 package screen
 
 import (
-	"slices"
-	"unicode/utf8"
-
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/ansi/parser"
 	"github.com/charmbracelet/x/vt"
+
+	"iflow/internal/shared/plain"
 )
 
 // wideWrapper writes to an emulator, which by itself loses a wide character at the right edge
 // of a row. There it has the emulator begin the next row.
 type wideWrapper struct {
 	// partial is the start of a character whose rest has yet to come.
-	partial []byte
+	partial string
 	// sequences follows the emulator's own parser, to tell their contents from text.
 	sequences *ansi.Parser
 	afterWide bool
 }
 
-func (w *wideWrapper) write(to *vt.Emulator, data []byte) error {
-	data, w.partial = wholeRunes(slices.Concat(w.partial, data))
+func (w *wideWrapper) write(to *vt.Emulator, chunk []byte) error {
+	whole, partial := plain.WholeRunes(w.partial + string(chunk))
+	data := []byte(whole)
+	w.partial = partial
 	written := 0
 	for at := 0; at < len(data); {
 		next, width := data[at:at+1], 0
@@ -40,15 +41,6 @@ func (w *wideWrapper) write(to *vt.Emulator, data []byte) error {
 	}
 	_, err := to.Write(data[written:])
 	return err
-}
-
-func wholeRunes(data []byte) (whole, partial []byte) {
-	for at := max(0, len(data)-utf8.UTFMax); at < len(data); at++ {
-		if !utf8.FullRune(data[at:]) {
-			return data[:at], data[at:]
-		}
-	}
-	return data, nil
 }
 
 // lacksRoom reports whether a character would overhang the row, or cover half of a wide one that ends it.
