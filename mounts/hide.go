@@ -2,7 +2,6 @@ package mounts
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"iflow/internal/host/workspace/survey"
 	"iflow/internal/shared/hint"
 	"iflow/internal/shared/paths"
+	"iflow/internal/shared/words"
 )
 
 const (
@@ -114,7 +114,7 @@ func (p *planner) findSecrets(folder *survey.Folder, patterns secrets.Patterns) 
 	}
 	if len(found.Exposed) > 0 {
 		p.warn("git tracks what looks like secrets, so the sandbox can read them: %s\n"+
-			"hint: untrack them, or pass --reveal PATTERN if they are harmless", summarize(found.Exposed))
+			"hint: untrack them, or pass --reveal PATTERN if they are harmless", words.Few(found.Exposed, 3))
 	}
 	for _, cover := range found.Covers {
 		if cover.Tracked {
@@ -171,12 +171,4 @@ func (p *planner) withMountPoints(hidden, empty string) (cover string, err error
 		}
 	}
 	return cover, err
-}
-
-func summarize(names []string) string {
-	const shown = 3
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

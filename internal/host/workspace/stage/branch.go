@@ -60,8 +60,8 @@ func (p *pair) worktree() (w repo.Worktree, taken []string) {
 	_, _, top := p.checkout(".git")
 	w.Touched = map[string]bool{}
 	w.Read = func(path string) (tree.Change, bool) {
-		name, inside := p.nameOf(filepath.Join(top, filepath.FromSlash(path)))
-		if !inside || p.isHidden(name) {
+		name, visible := p.nameInWorktree(top, path)
+		if !visible {
 			return tree.Change{}, false
 		}
 		return p.stage.Read(name), true
@@ -78,6 +78,12 @@ func (p *pair) worktree() (w repo.Worktree, taken []string) {
 		}
 	}
 	return w, taken
+}
+
+// nameInWorktree takes git's path for a file, in the working tree at top. Visible is false if the stage may not have it.
+func (p *pair) nameInWorktree(top, path string) (name string, visible bool) {
+	name, inside := p.nameOf(filepath.Join(top, filepath.FromSlash(path)))
+	return name, inside && !p.isHidden(name)
 }
 
 // author returns the user, as the folder's git would name them.

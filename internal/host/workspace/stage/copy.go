@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -115,8 +114,8 @@ func (s *Stage) Apply(ctx context.Context, how Applying, under Landing) (done Ap
 func (p *pair) changedByUser() func(string) (tree.Change, bool) {
 	_, _, top := p.checkout(".git")
 	return func(path string) (tree.Change, bool) {
-		name, inside := p.nameOf(filepath.Join(top, filepath.FromSlash(path)))
-		if !inside || p.isHidden(name) || !p.altered(p.folder, name, p.agreed[name].Folder) {
+		name, visible := p.nameInWorktree(top, path)
+		if !visible || !p.altered(p.folder, name, p.agreed[name].Folder) {
 			return tree.Change{}, false
 		}
 		file := p.folder.Read(name)

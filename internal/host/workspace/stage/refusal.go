@@ -2,15 +2,14 @@ package stage
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"iflow/internal/host/workspace/stage/internal/repo"
 	"iflow/internal/host/workspace/stage/internal/tree"
+	"iflow/internal/shared/words"
 )
 
 // refusal is something to tell of.
@@ -105,14 +104,9 @@ func (s *Stage) tell() {
 
 // listOf quotes the first few of some names, and counts the rest.
 func listOf(names []string) string {
-	const shown = 5
-	var quoted []string
-	for _, name := range names[:min(shown, len(names))] {
-		quoted = append(quoted, strconv.Quote(name))
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = strconv.Quote(name)
 	}
-	text := strings.Join(quoted, ", ")
-	if len(names) > shown {
-		text += fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	return text
+	return words.Few(quoted, 5)
 }

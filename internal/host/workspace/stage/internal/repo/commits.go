@@ -46,12 +46,9 @@ func (c *Checkout) Has(ctx context.Context, commit string) bool {
 // put the folder at tip, in another form, as after a rebase or a squash. It goes by whether
 // the folder's HEAD has one of their files as they left it.
 func (c *Checkout) HasRewritten(ctx context.Context, since, commit, tip string) bool {
-	var states [4]index
-	for i, name := range []string{since, commit, tip, c.Users} {
-		var err error
-		if states[i], err = c.indexOf(ctx, name); err != nil {
-			return false // git has pruned them
-		}
+	states, err := c.indexesOf(ctx, since, commit, tip, c.Users)
+	if err != nil {
+		return false // git has pruned them
 	}
 	before, after, landed, now := states[0], states[1], states[2], states[3]
 	has := func(files index, e entry) bool {
@@ -62,6 +59,16 @@ func (c *Checkout) HasRewritten(ctx context.Context, since, commit, tip string) 
 		i, found := landed.find(e.path)
 		return found && !has(before, e) && has(now, landed[i])
 	})
+}
+
+func (r *Repo) indexesOf(ctx context.Context, commits ...string) (all []index, err error) {
+	all = make([]index, len(commits))
+	for i, commit := range commits {
+		if all[i], err = r.indexOf(ctx, commit); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
 }
 
 func (c *Checkout) leadsTo(ctx context.Context, earlier, later string) bool {
@@ -173,12 +180,9 @@ func (c *Checkout) PlanCommits(ctx context.Context, since string) (b Brought, er
 // Revived returns the paths that the copy's commits change, from since to tip, and that the user has put back
 // as they were at since. Changed returns the folder's file, if that is not as the copy last had it from there.
 func (c *Checkout) Revived(ctx context.Context, since, tip string, changed func(path string) (tree.Change, bool)) (paths []string) {
-	var states [3]index
-	for i, name := range []string{since, c.Users, tip} {
-		var err error
-		if states[i], err = c.indexOf(ctx, name); err != nil {
-			return nil // it is only for a warning
-		}
+	states, err := c.indexesOf(ctx, since, c.Users, tip)
+	if err != nil {
+		return nil // it is only for a warning
 	}
 	before, now, after := states[0], states[1], states[2]
 	at := func(files index, path string) (e entry) {
