@@ -139,7 +139,7 @@ func TestConformanceKeyAndNetwork(t *testing.T) {
 			scripted.Say("{{result}}"))
 
 		p := w.start("--yolo", "-p", "look around")
-		w.await("the command", func() bool { return w.exists("name") })
+		w.await("the command", func() bool { return w.read("name") != "" })
 		if w.runsImages() {
 			if metadata := w.host(w.engine() + " inspect $(cat name)"); strings.Contains(metadata, testKey) || !strings.Contains(metadata, "iflow.run") {
 				t.Errorf("the container's metadata:\n%s", metadata)

@@ -30,7 +30,7 @@ func TestTheMainJobOnAnotherMachine(t *testing.T) {
 			scripted.Shell(`git checkout -q .gitignore`).Expecting(`(?s)tracked all the same\nmine: data/fixtures/sample\n`),
 			scripted.Shell(`grep -rh mine: . | wc -l; git mv src lib && printf '#!/bin/sh\n' > lib/run && chmod +x lib/run && ln -s run lib/link &&
 				git add -A && git commit -qm "from afar"; echo built > out.log; echo theirs > data/customers.db; mkdir -p node_modules/new lib/node_modules/x; git config core.fsmonitor planted
-				touch asked; until [ -e answer ]; do sleep 0.05; done; cat answer`),
+				touch asked; until [ -s answer ]; do sleep 0.05; done; cat answer`),
 			scripted.Say("{{result}}"))
 		p := w.start("--yolo", "--send", "data/fixtures", "-p", "work")
 		w.await("the question", func() bool { return w.exists("asked") })

@@ -72,8 +72,8 @@ func TestFaultModelServer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			each(t, []target{local}, func(t *testing.T, w *world) {
 				var mended atomic.Bool
-				w.intercept(func(n int, out http.ResponseWriter, r *http.Request) bool {
-					if n == 1 || mended.Load() {
+				w.intercept(func(_ int, out http.ResponseWriter, r *http.Request) bool {
+					if !w.exists("work") || mended.Load() {
 						return false
 					}
 					_, _ = io.Copy(io.Discard, r.Body)

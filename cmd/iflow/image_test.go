@@ -4,7 +4,6 @@ package main
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -92,10 +91,7 @@ func TestDefaultImageIsSupplied(t *testing.T) {
 
 // startRegistry runs a registry on the loopback, which wants the login test:test.
 func startRegistry(w *world) (address string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(w.t, err)
-	address = listener.Addr().String()
-	listener.Close()
+	address = "127.0.0.1:" + sparePort(w.t)
 	password, err := bcrypt.GenerateFromPassword([]byte("test"), bcrypt.MinCost)
 	must(w.t, err)
 	config := w.write(filepath.Join(w.root, "registry.yml"), fmt.Sprintf(
