@@ -187,7 +187,7 @@ func TestConformanceOrphansAreReaped(t *testing.T) {
 		t.Skip("the guest is process 1 on Linux only")
 	}
 	each(t, andFar(everyKind), func(_ *testing.T, w *world) {
-		w.inside(`pid=$(sh -c 'sleep 0.2 > /dev/null & echo $!'); test -e /proc/$pid || exit 1
+		w.inside(`pid=$(sh -c 'sleep 600 > /dev/null & echo $!'); test -e /proc/$pid && kill $pid || exit 1
 			for _ in $(seq 400); do test -e /proc/$pid || exit 0; sleep 0.05; done; exit 2`).exits(0)
 	})
 }

@@ -100,18 +100,19 @@ func TestAPodHasNoNetwork(t *testing.T) {
 			$tcp = IO::Socket::INET->new(LocalPort => 7000, Listen => 9); $udp = IO::Socket::INET->new(LocalPort => 7000, Proto => "udp");
 			while (($s) = IO::Select->new($tcp, $udp)->can_read) { ($s == $tcp ? $s->accept : $s)->recv($said, 99); print "heard $said" }'`))
 		w.admin("wait pod/listener --timeout 100s --for condition=Ready")
-		call := `for kind in tcp udp; do timeout 2 bash -c "echo $WHO $kind > /dev/$kind/` + w.admin("get pod listener --output jsonpath={.status.podIP}") + `/7000"; done`
+		call := `for kind in tcp udp; do timeout $WAIT bash -c "echo $WHO $kind > /dev/$kind/` + w.admin("get pod listener --output jsonpath={.status.podIP}") + `/7000"; done`
 
-		p := w.start("sandbox", "run", "--", "bash", "-c", "WHO=sandbox; "+call+`
+		p := w.start("sandbox", "run", "--", "bash", "-c", "WHO=sandbox WAIT=2; "+call+`
 			perl -MSocket -e 'socket($s, AF_INET, SOCK_STREAM, 0); setsockopt($s, SOL_SOCKET, 25, "eth0") or print "stays bound\n"'
 			perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new(LocalPort => 7001, Listen => 9); while ($c = $s->accept) { print $c "served\n"; close $c }' &
 			until cat < /dev/tcp/127.0.0.1/7001; do sleep 0.05; done 2>/dev/null
 			ls /var/run/secrets; hostname -i > draft; mv draft address; until [ -e finish ]; do sleep 0.05; done`)
 		w.await("the sandbox's server", func() bool { return w.exists("address") })
-		w.apply(podRunning("control", "test", "WHO=control; "+call+"; timeout 2 cat < /dev/tcp/"+strings.TrimSpace(w.read("address"))+"/7001; true"))
+		w.apply(podRunning("control", "test", "WHO=control WAIT=60; "+call+"; cat < /dev/tcp/"+strings.TrimSpace(w.read("address"))+"/7001; true"))
 		w.admin("wait pod/control --timeout 100s --for jsonpath={.status.phase}=Succeeded")
 		w.write("finish", "")
 		p.wait().exits(0).prints("stays bound").prints("^served").says("/var/run/secrets.*No such file")
+		w.await("the listener", func() bool { return strings.Count(w.admin("logs listener"), "control") == 2 })
 		if heard := w.admin("logs listener"); heard != "heard control tcp\nheard control udp" {
 			t.Errorf("the listener has:\n%s", heard)
 		}

@@ -13,14 +13,12 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/fstest"
 
+	"iflow/hack/scratch"
 	"iflow/internal/shared/link/relay"
 	"iflow/internal/shared/paths"
 )
@@ -118,18 +116,4 @@ func (w *world) depot() depot {
 	return depot{plain.Listener.Addr().String(), w.write(filepath.Join(w.root, "authority.pem"), string(certificate))}
 }
 
-// sparePort finds a port below those that the kernel hands out, so that nothing
-// else is given it in the meantime.
-func sparePort(t testing.TB) string {
-	for range 100 {
-		port := strconv.Itoa(20000 + (os.Getpid()*64+int(sparePorts.Add(1)))%12000)
-		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			must(t, listener.Close())
-			return port
-		}
-	}
-	t.Fatal("no port is free")
-	return ""
-}
-
-var sparePorts atomic.Int32
+func sparePort(t testing.TB) string { return fmt.Sprint(scratch.Port(t)) }

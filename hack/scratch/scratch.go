@@ -1,5 +1,5 @@
-// Package scratch sets up folders for tests with shell scripts, in which git has
-// an identity and none of the user's configuration.
+// Package scratch gives tests ports, and folders that are set up by shell scripts in which
+// git has an identity and none of the user's configuration.
 package scratch
 
 import (

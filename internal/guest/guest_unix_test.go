@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"testing"
 
+	"iflow/hack/scratch"
 	"iflow/internal/shared/link"
 )
 
@@ -172,7 +173,7 @@ func TestDialPort(t *testing.T) {
 	if got := exchange(must(g.DialPort(t.Context(), netip.MustParseAddrPort(echoAtEnd(t)).Port())), "hello"); got != "hello" {
 		t.Errorf("got %q", got)
 	}
-	if _, err := g.DialPort(t.Context(), freePort()); err == nil || !strings.Contains(err.Error(), "nothing listens") {
+	if _, err := g.DialPort(t.Context(), scratch.Port(t)); err == nil || !strings.Contains(err.Error(), "nothing listens") {
 		t.Errorf("a closed port: got %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"iflow/hack/scratch"
 	"iflow/internal/shared/link/relay"
 )
 
@@ -46,7 +47,7 @@ func TestListeningPorts(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only on Linux has a sandbox a loopback of its own")
 	}
-	open, closed := netip.MustParseAddrPort(echoAtEnd(t)).Port(), freePort()
+	open, closed := netip.MustParseAddrPort(echoAtEnd(t)).Port(), scratch.Port(t)
 	if ports := relay.ListeningPorts(); !slices.Contains(ports, open) || slices.Contains(ports, closed) {
 		t.Errorf("%v should have %d and not %d", ports, open, closed)
 	}

@@ -21,6 +21,7 @@ import (
 
 	xproxy "golang.org/x/net/proxy"
 
+	"iflow/hack/scratch"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/link/relay"
 )
@@ -84,12 +85,6 @@ func echoAtEnd(t *testing.T) string {
 		_, _ = conn.Write(all)
 	})
 	return listener.Addr().String()
-}
-
-func freePort() uint16 {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return netip.MustParseAddrPort(listener.Addr().String()).Port()
 }
 
 func openProxy(t *testing.T, plan link.Network, target string) (*fakeGate, string) {
@@ -165,7 +160,7 @@ func TestTheProxySaysWhyNot(t *testing.T) {
 }
 
 func TestASharedProxyNeedsItsPassword(t *testing.T) {
-	shared := &link.Shared{Port: freePort(), Password: "secret"}
+	shared := &link.Shared{Port: scratch.Port(t), Password: "secret"}
 	gate, address := openProxy(t, link.Network{Shared: shared}, site(t, "host"))
 	if want := fmt.Sprint("127.0.0.1:", shared.Port); address != want {
 		t.Errorf("it listens on %s, not on %s", address, want)
@@ -198,7 +193,7 @@ func valueOf(env []string, name string) string {
 }
 
 func TestTheSandboxsOwnLoopbackComesFirst(t *testing.T) {
-	own, nobody := site(t, "own"), fmt.Sprint("localhost:", freePort())
+	own, nobody := site(t, "own"), fmt.Sprint("localhost:", scratch.Port(t))
 	_, private := openProxy(t, link.Network{}, site(t, "host"))
 	_, shared := openProxy(t, link.Network{Shared: new(link.Shared)}, site(t, "host"))
 	for _, test := range []struct{ proxy, target, want string }{
@@ -213,7 +208,7 @@ func TestTheSandboxsOwnLoopbackComesFirst(t *testing.T) {
 }
 
 func TestAForwardedPort(t *testing.T) {
-	to := link.Destination{Host: "localhost", Port: freePort()}
+	to := link.Destination{Host: "localhost", Port: scratch.Port(t)}
 	gate, _ := openProxy(t, link.Network{Forward: []link.Destination{to}}, echoAtEnd(t))
 	if got := exchange(must(net.Dial("tcp", fmt.Sprint("127.0.0.1:", to.Port))), "hello"); got != "hello" || gate.asked()[0].Destination != to {
 		t.Errorf("got %q from %v", got, gate.asked())

@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"iflow/hack/scratch"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/words"
 )
@@ -66,7 +67,7 @@ func awaitDeath(t *testing.T, port uint16) func() {
 }
 
 func TestTheProxyCommandRunsOutsideTheWorkspace(t *testing.T) {
-	home, workspace, port := paths.Real(t.TempDir()), t.TempDir(), freePort()
+	home, workspace, port := paths.Real(t.TempDir()), t.TempDir(), scratch.Port(t)
 	g := must(commandGate(Config{
 		Allow: given("a.test"), Home: home, Writable: []string{workspace},
 		Env: []string{"PATH=" + workspace + "/bin:.:/usr/bin:/bin", "NO_PROXY=*"},
@@ -87,14 +88,14 @@ func TestTheProxyCommandRunsOutsideTheWorkspace(t *testing.T) {
 }
 
 func TestAProxyCommandThatFails(t *testing.T) {
-	_, err := commandGate(Config{}, "echo no such proxy >&2; exit 3", freePort())
+	_, err := commandGate(Config{}, "echo no such proxy >&2; exit 3", scratch.Port(t))
 	if err == nil || !strings.HasPrefix(err.Error(), "COMMAND: exit status 3\nno such proxy\nhint: ") {
 		t.Fatalf("got %v", err)
 	}
 }
 
 func TestTheProxyCommandDiesWithAKilledHost(t *testing.T) {
-	port := freePort()
+	port := scratch.Port(t)
 	host := exec.Command(must(os.Executable()), "host", fmt.Sprint(port))
 	out := must(host.StdoutPipe())
 	must(host.StdinPipe())

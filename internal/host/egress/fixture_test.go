@@ -116,12 +116,6 @@ func (f *fakeGuest) Forward(_ context.Context, to link.Destination) error {
 	return nil
 }
 
-func freePort() uint16 {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return destination(listener.Addr().String()).Port
-}
-
 func write(path, content string) string {
 	must(0, os.MkdirAll(filepath.Dir(path), 0o700))
 	return must(path, os.WriteFile(path, []byte(content), 0o600))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"iflow/hack/scratch"
 	"iflow/internal/shared/link"
 	"iflow/internal/shared/link/relay"
 )
@@ -44,7 +45,7 @@ func greeter(t *testing.T, greeting string) *fakeGuest {
 }
 
 func TestAPublishedPortOutlivesItsGuest(t *testing.T) {
-	port := fmt.Sprint(freePort())
+	port := fmt.Sprint(scratch.Port(t))
 	g := new(world).gate(t, Config{Publish: given(port, port)})
 	for _, name := range []string{"first", "second"} {
 		must(0, g.Attach(t.Context(), greeter(t, name)))
@@ -68,7 +69,7 @@ func TestAPublishedPortOutlivesItsGuest(t *testing.T) {
 }
 
 func TestASharedLoopbackRelaysNothing(t *testing.T) {
-	port := freePort()
+	port := scratch.Port(t)
 	g := new(world).gate(t, Config{Forward: given("5432"), Publish: given(fmt.Sprint(port))})
 	network := g.Prepare(link.Setup{}, "/home", 3128).Network
 	if network.Forward != nil || network.Shared.Port != 3128 || len(network.Shared.Password) < 20 || !slices.Equal(g.Ports(), []uint16{5432, port}) {
