@@ -35,7 +35,7 @@ func TestTwoTasksEditOneFileOfANodeProject(t *testing.T) {
 		for _, name := range []string{"double", "quadruple"} {
 			w.run("task", "start", "--yolo", "--name", name, "--check", "node --test test/"+name+".js", "-p", "do "+name+".").exits(0).prints("^" + name + "$")
 		}
-		w.run("task", "wait").exits(0).prints(`^double +passed +1 file, commits .* do double\.$`).prints("^quadruple +passed")
+		w.run("task", "wait").exits(0).prints(`^double +passed +1 file, commits, ignored files .* do double\.$`).prints("^quadruple +passed")
 		w.run("changes", "list").prints(`task double  "do double\."`)
 		w.run("changes", "apply").fails().says("the work of 2 runs is waiting")
 		w.run("changes", "apply", "triple").fails().says(`no task or waiting work is called "triple"`)
@@ -62,6 +62,20 @@ func TestDependenciesDoNotBuryATasksWork(t *testing.T) {
 		w.run("task", "start", "--yolo", "--from", w.taskFile("it")).exits(0)
 		w.run("changes", "diff", "it").exits(0).prints(`^\+work$`).prints(`^\+tracked$`).prints(`^# "node_modules/" .*: 50 added, 1 modified, 1 deleted`).never("buried")
 		w.run("changes", "apply", "it").exits(0).prints(` work$`).check(w.read("node_modules/old/b") == "buried\n", "the dependencies have not landed")
+	})
+}
+
+func TestATaskThatDeletesIgnoredDataIsNotListedAsIdle(t *testing.T) {
+	each(t, []target{local}, func(_ *testing.T, w *world) {
+		w.host("echo /data > .gitignore; git add .; git commit -qm ignore; mkdir data; echo rows > data/app.db")
+		idle := shellThenDone("ls data")
+		w.cast(map[string][]scripted.Step{"clean": slices.Concat(shellThenDone("git clean -fdx"), idle), "look": slices.Concat(idle, idle)})
+		const listed = `^clean +done +ignored files .*\nlook +done +no files  `
+		w.run("task", "start", "--yolo", "--from", w.taskFile("clean", "look")).exits(0).prints(listed)
+		for _, name := range []string{"clean", "look"} { // then the copy itself is looked at
+			w.run("task", "resume", name, "-p", "more").exits(0)
+		}
+		w.run("task", "list").prints(listed)
 	})
 }
 

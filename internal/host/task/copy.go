@@ -77,10 +77,10 @@ func TurnToApply(ctx context.Context, cfg *config.Config) (end func(), err error
 }
 
 // ChangesIn is [stage.Work.Changed] for the copy with some ID.
-func ChangesIn(ctx context.Context, cfg *config.Config, id string) (files []string, committed bool, err error) {
+func ChangesIn(ctx context.Context, cfg *config.Config, id string) (stage.Tally, error) {
 	work, err := workspace.Shelf(cfg).Find(id)
 	if err != nil {
-		return nil, false, err
+		return stage.Tally{}, err
 	}
 	return work.Changed(ctx)
 }

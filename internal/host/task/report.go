@@ -13,6 +13,7 @@ import (
 	"iflow/internal/host/sandbox"
 	"iflow/internal/host/session"
 	"iflow/internal/host/workspace"
+	"iflow/internal/host/workspace/stage"
 	"iflow/internal/host/workspace/store"
 	"iflow/runner"
 )
@@ -30,9 +31,11 @@ type Outcome struct {
 	Value json.RawMessage
 }
 
-// Committed reports whether a branch has gained commits.
-func (o Outcome) Committed() bool {
-	return slices.ContainsFunc(o.Changes.Refs, func(ref store.RefChange) bool { return len(ref.Added) > 0 })
+// Tally sums up the changes.
+func (o Outcome) Tally() stage.Tally {
+	files := o.Changes.Files
+	return stage.Tally{Files: slices.Concat(files.Added, files.Modified, files.Deleted), Ignored: o.Changes.Ignored.Count() > 0,
+		Committed: slices.ContainsFunc(o.Changes.Refs, func(ref store.RefChange) bool { return len(ref.Added) > 0 })}
 }
 
 // Lines returns the outcome for a person. They are not safe to show as they are.

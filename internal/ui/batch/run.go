@@ -63,7 +63,8 @@ func (r *Runner) Begin(cfg *config.Config, claim *roster.Claim) (run *Run, err e
 			run.options.Resume = claim.Conversation
 		}
 	} else {
-		claim.Copy, claim.Conversation, claim.Answered, claim.Changes, claim.Committed = "", "", false, []string{}, false
+		claim.Copy, claim.Conversation, claim.Answered = "", "", false
+		claim.Changes, claim.Ignored, claim.Committed = []string{}, false, false
 	}
 	claim.State, claim.PID, claim.Queue, claim.Error, claim.ExitCode, claim.Ended = roster.Running, os.Getpid(), "", "", 0, time.Time{}
 	if err = claim.Save(); err == nil {
@@ -209,16 +210,15 @@ func (run *Run) record(outcome task.Outcome, cause error) (roster.Entry, error) 
 
 // noteChanges looks at the copy itself if earlier runs have worked on it, since one that was killed has left no report.
 func (run *Run) noteChanges(outcome task.Outcome) {
-	files := outcome.Changes.Files
-	changes, committed := slices.Concat(files.Added, files.Modified, files.Deleted), outcome.Committed()
+	tally := outcome.Tally()
 	if run.options.Copy != "" {
 		var err error
-		if changes, committed, err = task.ChangesIn(context.Background(), run.options.Config, run.options.Copy); err != nil {
+		if tally, err = task.ChangesIn(context.Background(), run.options.Config, run.options.Copy); err != nil {
 			return // "changes diff" says what is wrong with the copy
 		}
 	}
-	slices.Sort(changes)
-	run.claim.Changes, run.claim.Committed = append([]string{}, changes...), committed
+	slices.Sort(tally.Files)
+	run.claim.Changes, run.claim.Ignored, run.claim.Committed = append([]string{}, tally.Files...), tally.Ignored, tally.Committed
 }
 
 func (run *Run) count(stats session.Stats) {

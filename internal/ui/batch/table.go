@@ -50,13 +50,20 @@ func Summary(entries []roster.Entry) string {
 }
 
 func changes(e roster.Entry) string {
-	switch {
-	case e.Ended.IsZero() && len(e.Changes) == 0: // they are counted when a run ends
+	if e.Ended.IsZero() && len(e.Changes) == 0 { // they are counted when a run ends
 		return "-"
-	case e.Committed:
-		return task.Count(len(e.Changes), "file") + ", commits"
 	}
-	return task.Count(len(e.Changes), "file")
+	var parts []string
+	if len(e.Changes) > 0 || !e.Ignored {
+		parts = append(parts, task.Count(len(e.Changes), "file"))
+	}
+	if e.Committed {
+		parts = append(parts, "commits")
+	}
+	if e.Ignored {
+		parts = append(parts, "ignored files")
+	}
+	return strings.Join(parts, ", ")
 }
 
 func money(cost float64, unpriced int) string {

@@ -85,8 +85,10 @@ type Entry struct {
 	// Error and ExitCode are those of a headless run that had ended in the same way.
 	Error    string `json:"error,omitempty"`
 	ExitCode int    `json:"exitCode,omitempty"`
-	// Changes is the files that its runs have changed, as of the last that has ended. Committed is set if they have made commits.
+	// Changes is the files that its runs have changed, as of the last that has ended. Ignored is
+	// set if they have also changed some that git ignores, and Committed if they have made commits.
 	Changes   []string `json:"changes"`
+	Ignored   bool     `json:"ignored"`
 	Committed bool     `json:"committed"`
 	// Cost is in US dollars. It lacks the Unpriced replies.
 	Cost     float64 `json:"cost"`

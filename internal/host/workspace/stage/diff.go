@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"slices"
 
 	"github.com/gofrs/flock"
 
@@ -41,24 +40,32 @@ func (w *Work) look(care Care) (*Stage, error) {
 	return s, s.reopen(care)
 }
 
-// Changed returns the files that differ in a copy from how it was made, but for those that
-// git ignores, and whether it has commits of its own.
-func (w *Work) Changed(ctx context.Context) (files []string, committed bool, err error) {
+// Tally is what the runs on a copy have changed.
+type Tally struct {
+	// Files lacks those that git ignores. Ignored is set if there are any.
+	Files              []string
+	Ignored, Committed bool
+}
+
+// Changed compares a copy with how it was made.
+func (w *Work) Changed(ctx context.Context) (tally Tally, err error) {
 	s, err := w.look(Care{Tell: func(string) {}})
 	if err != nil {
-		return nil, false, err
+		return tally, err
 	}
 	defer s.Release()
 	git, err := s.scanCopy(ctx)
 	for _, p := range s.pairs {
 		for name, ignored := range p.touched() {
-			if !ignored {
-				files = append(files, s.Short(p.folder.Abs(name)))
+			if ignored {
+				tally.Ignored = true
+			} else {
+				tally.Files = append(tally.Files, s.Short(p.folder.Abs(name)))
 			}
 		}
 	}
-	slices.Sort(files)
-	return files, git != nil && git.Moved(git.Start), err
+	tally.Committed = git != nil && git.Moved(git.Start)
+	return tally, err
 }
 
 // touched returns the files that the sandbox has changed, and whether git ignores each.
