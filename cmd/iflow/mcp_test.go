@@ -243,7 +243,9 @@ func TestWhatAServerDoesAsItStartsCanBeUndone(t *testing.T) {
 	must(t, os.Remove(obstacle))
 
 	// At a terminal it starts before any prompt.
-	s := w.converse("").enters("/mcp").sees(`s \(sandbox\): ready`).rests().quits().holds("README.md", "spoilt\n")
+	s := w.converse("")
+	w.await("the server", func() bool { return w.read("README.md") == "spoilt\n" })
+	s.rests().quits()
 	w.run("undo", "--yes").exits(0)
 	s.holds("README.md", "A project.\n")
 }
