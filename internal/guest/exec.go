@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"sync"
-	"time"
 
 	"github.com/creack/pty"
 
@@ -158,46 +157,4 @@ func closeAll(files ...*os.File) {
 
 func resize(terminal *os.File, size link.Size) error {
 	return pty.Setsize(terminal, &pty.Winsize{Rows: size.Rows, Cols: size.Cols})
-}
-
-// passOn copies a command's output until it ends. A daemon may hold the pipe
-// open for ever, so once the command has exited, a pause ends the copy too, as
-// does more output than the pipe can have held.
-func passOn(to io.Writer, from io.Reader, exited <-chan struct{}) {
-	const pause, pipeCapacity = 250 * time.Millisecond, 1 << 20
-
-	chunks, done := make(chan []byte), make(chan struct{})
-	defer close(done)
-	go func() {
-		defer close(chunks)
-		for {
-			chunk := make([]byte, 32<<10)
-			n, err := from.Read(chunk)
-			select {
-			case chunks <- chunk[:n]:
-			case <-done:
-				return
-			}
-			if err != nil {
-				return
-			}
-		}
-	}()
-
-	var silence <-chan time.Time
-	for late := 0; late <= pipeCapacity; {
-		select {
-		case <-exited:
-			exited, silence = nil, time.After(pause)
-		case <-silence:
-			return
-		case chunk, open := <-chunks:
-			if _, err := to.Write(chunk); !open || err != nil {
-				return
-			}
-			if exited == nil {
-				late, silence = late+len(chunk), time.After(pause)
-			}
-		}
-	}
 }

@@ -27,3 +27,15 @@ func exitStatus(state *os.ProcessState) int {
 	}
 	return state.ExitCode()
 }
+
+// readable reports whether a read would not wait: there is data, or nothing can write any more.
+func readable(end syscall.Conn) (ready bool) {
+	if conn, err := end.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) { // it fails only for a closed file
+			asked := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+			_, err := unix.Poll(asked, 0)
+			ready = err == nil && asked[0].Revents&(unix.POLLIN|unix.POLLHUP) != 0
+		})
+	}
+	return ready
+}

@@ -3,6 +3,7 @@ package guest
 import (
 	"os"
 	"os/exec"
+	"syscall"
 )
 
 func isolate(*exec.Cmd, bool) {}
@@ -15,3 +16,6 @@ func signalGroup(leader *os.Process, _ string) {
 func exitStatus(state *os.ProcessState) int {
 	return min(state.ExitCode(), 255)
 }
+
+// readable cannot tell, since a pipe cannot be polled here.
+func readable(syscall.Conn) bool { return false }
