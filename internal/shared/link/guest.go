@@ -43,6 +43,10 @@ var errLateStart = hint.Errorf("the sandbox has not answered within %v of its st
 // Connect takes over conn, sets the guest up and waits until it is ready.
 // Closing the link closes conn, also when Connect fails.
 func Connect(ctx context.Context, conn io.ReadWriteCloser, setup Setup) (*Guest, error) {
+	return connectWithin(ctx, conn, setup, startTimeout)
+}
+
+func connectWithin(ctx context.Context, conn io.ReadWriteCloser, setup Setup, limit time.Duration) (*Guest, error) {
 	e, err := newEnd(conn, yamux.Client)
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
@@ -53,7 +57,7 @@ func Connect(ctx context.Context, conn io.ReadWriteCloser, setup Setup) (*Guest,
 		serve(e, g.handle)
 	}()
 	// Closing the link also ends a write that an engine never takes.
-	late := time.AfterFunc(startTimeout, func() { g.fail(errLateStart) })
+	late := time.AfterFunc(limit, func() { g.fail(errLateStart) })
 	defer late.Stop()
 	if _, err := call[none](ctx, e, toGuest{Start: &start{Version, setup}}); err != nil {
 		g.Close()

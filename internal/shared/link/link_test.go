@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -263,12 +262,11 @@ func FuzzReadFrame(f *testing.F) {
 	})
 }
 
+// This cannot use synctest: yamux keeps timers in a pool, and a later test would die of one from the bubble.
 func TestASandboxThatNeverStartsIsGivenUp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		near, far := net.Pipe()
-		go func() { _, _ = io.Copy(io.Discard, far) }()
-		if _, err := Connect(t.Context(), near, Setup{}); !errors.Is(err, errLateStart) {
-			t.Errorf("got %v", err)
-		}
-	})
+	near, far := net.Pipe()
+	go func() { _, _ = io.Copy(io.Discard, far) }()
+	if _, err := connectWithin(t.Context(), near, Setup{}, time.Millisecond); !errors.Is(err, errLateStart) {
+		t.Errorf("got %v", err)
+	}
 }
