@@ -16,6 +16,7 @@ import (
 	"iflow/internal/guest/native"
 	"iflow/internal/host/program"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/outflow"
 )
 
 // exitGrace is how long a sandbox has to end by itself once its link is closed.
@@ -106,7 +107,6 @@ func (s *Sandbox) spawn() (err error) {
 	l := s.plan.launch
 	cmd := exec.Command(l.argv[0], l.argv[1:]...)
 	cmd.Env, cmd.Stderr, cmd.SysProcAttr = append([]string{}, l.env...), &s.complaint, detach(l.attr)
-	cmd.WaitDelay = time.Second // an engine's helper may keep stderr open
 
 	// Wait would close a StdoutPipe before its last bytes were read.
 	stdout, childStdout, err := os.Pipe()
@@ -115,8 +115,9 @@ func (s *Sandbox) spawn() (err error) {
 	}
 	defer childStdout.Close()
 	s.stdout, cmd.Stdout = stdout, childStdout
+	var wait func() error
 	if s.stdin, err = cmd.StdinPipe(); err == nil {
-		err = cmd.Start()
+		wait, err = outflow.Start(cmd)
 	}
 	if err != nil {
 		stdout.Close()
@@ -127,7 +128,7 @@ func (s *Sandbox) spawn() (err error) {
 	}
 	s.process = cmd.Process
 	go func() {
-		_ = cmd.Wait() // the state tells all
+		_ = wait() // the state tells all
 		s.status = cmd.ProcessState.ExitCode()
 		close(s.exited)
 	}()

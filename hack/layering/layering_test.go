@@ -22,7 +22,7 @@ const guestSide = "internal/shared internal/guest agent profiles "
 
 var rules = []rule{
 	{folders: guestSide + "cmd/iflow-guest", may: guestSide},
-	{folders: "agent", may: "agent internal/shared/chat internal/shared/ignore internal/shared/patch internal/shared/paths internal/shared/untrusted internal/shared/hint internal/shared/lazy"},
+	{folders: "agent", may: "agent internal/shared/chat internal/shared/ignore internal/shared/patch internal/shared/paths internal/shared/untrusted internal/shared/hint internal/shared/lazy internal/shared/outflow"},
 	{folders: "internal/shared", may: "internal/shared agent"},
 	{folders: "internal/host", may: guestSide + "internal/host runner images mounts checkpoint ."},
 	{folders: "internal/host/session internal/host/policy internal/host/model", may: "internal/shared agent internal/host/session internal/host/policy " +

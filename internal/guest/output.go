@@ -4,9 +4,11 @@ import (
 	"io"
 	"syscall"
 	"time"
+
+	"iflow/internal/shared/outflow"
 )
 
-const pause, pipeCapacity = 250 * time.Millisecond, 1 << 20
+const pause = 250 * time.Millisecond
 
 // outputEnd is the guest's end of a pipe or a pseudo-terminal.
 type outputEnd interface {
@@ -16,7 +18,8 @@ type outputEnd interface {
 
 // passOn copies a command's output until it ends. A daemon may hold the pipe
 // open for ever, so once the command has exited, a pause ends the copy too, as
-// does more output than the pipe can have held.
+// does more output than the pipe can have held. An [outflow.Flow] would need
+// deadlines, which a pseudo-terminal may lack.
 func passOn(to io.Writer, from outputEnd, exited <-chan struct{}) {
 	chunks, done := make(chan []byte), make(chan struct{})
 	defer close(done)
@@ -37,7 +40,7 @@ func passOn(to io.Writer, from outputEnd, exited <-chan struct{}) {
 	}()
 
 	var silence <-chan time.Time
-	for late := 0; late <= pipeCapacity; {
+	for late := 0; late <= outflow.PipeCapacity; {
 		select {
 		case <-exited:
 			exited, silence = nil, time.After(pause)

@@ -2,10 +2,8 @@ package egress
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"os/exec"
 	"time"
 
 	"iflow/internal/host/program"
@@ -34,8 +32,8 @@ func startProxyCommand(ctx context.Context, entry Entry, h host, address string)
 	var output program.Tail
 	cmd := shellCommand(entry.Value)
 	cmd.Dir, cmd.Env = h.safeDir(), untrusted.TrimPath(h.env, h.writable) // where it finds no program that the sandbox wrote
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 100*time.Millisecond
-	release, err := startTethered(cmd)
+	cmd.Stdout, cmd.Stderr = &output, &output
+	wait, release, err := startTethered(cmd)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", entry.Source, err)
 	}
@@ -45,7 +43,7 @@ func startProxyCommand(ctx context.Context, entry Entry, h host, address string)
 	go func() {
 		defer close(p.exited)
 		// Success is no failure: the command may have left a server in the background.
-		if err := cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		if err := wait(); err != nil {
 			fail(err)
 		}
 	}()

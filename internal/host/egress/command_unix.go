@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+
+	"iflow/internal/shared/outflow"
 )
 
 // tether runs $0, and ends the process group when descriptor 3 reaches its end.
@@ -15,16 +17,16 @@ exec /bin/sh -c "$0" 3<&-`
 
 func shellCommand(line string) *exec.Cmd { return exec.Command("/bin/sh", "-c", tether, line) }
 
-func startTethered(cmd *exec.Cmd) (release func(), err error) {
+func startTethered(cmd *exec.Cmd) (wait func() error, release func(), err error) {
 	watched, held, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer watched.Close()
 	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{watched}, &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
+	if wait, err = outflow.Start(cmd); err != nil {
 		held.Close()
-		return nil, err
+		return nil, nil, err
 	}
-	return func() { held.Close() }, nil
+	return wait, func() { held.Close() }, nil
 }

@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"iflow/internal/shared/outflow"
 )
 
 func shellCommand(line string) *exec.Cmd {
@@ -19,27 +21,27 @@ func shellCommand(line string) *exec.Cmd {
 }
 
 // startTethered puts cmd in a job, which Windows ends when its handle is closed.
-func startTethered(cmd *exec.Cmd) (release func(), err error) {
+func startTethered(cmd *exec.Cmd) (wait func() error, release func(), err error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	release = sync.OnceFunc(func() { _ = windows.CloseHandle(job) })
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	if err == nil {
-		err = cmd.Start()
+		wait, err = outflow.Start(cmd)
 	}
 	if err != nil {
 		release()
-		return nil, err
+		return nil, nil, err
 	}
 	var assigned error
 	err = cmd.Process.WithHandle(func(process uintptr) { assigned = windows.AssignProcessToJobObject(job, windows.Handle(process)) })
 	if err := errors.Join(err, assigned); err != nil {
 		release()
-		return nil, errors.Join(err, cmd.Process.Kill())
+		return nil, nil, errors.Join(err, cmd.Process.Kill())
 	}
-	return release, nil
+	return wait, release, nil
 }

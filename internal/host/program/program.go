@@ -4,7 +4,6 @@ package program
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -12,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"iflow/internal/shared/outflow"
 )
 
 // Program is an installed program with the environment to run it in.
@@ -57,9 +58,8 @@ func (p Program) run(ctx context.Context, stdout, stderr io.Writer, args []strin
 	argv := p.With(args...)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	var complaint Tail
-	cmd.Dir, cmd.WaitDelay = p.Dir, time.Second // a child that it leaves may hold its output open
-	cmd.Env, cmd.Stdout, cmd.Stderr = p.Env, stdout, io.MultiWriter(&complaint, stderr)
-	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.Dir, p.Env, stdout, io.MultiWriter(&complaint, stderr)
+	if err := outflow.Run(cmd); err != nil {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}

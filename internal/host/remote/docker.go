@@ -19,6 +19,7 @@ import (
 
 	"iflow/internal/host/program"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/outflow"
 )
 
 // DockerHost returns the address that Docker's CLI would use. The API client knows
@@ -60,10 +61,11 @@ func DockerDialer(cli program.Program, complaint io.Writer) func(ctx context.Con
 		near, far := net.Pipe()
 		argv := cli.With("system", "dial-stdio")
 		cmd := exec.Command(argv[0], argv[1:]...)
-		cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = cli.Env, far, complaint, time.Second
+		cmd.Env, cmd.Stdout, cmd.Stderr = cli.Env, far, complaint
+		var wait func() error
 		stdin, err := cmd.StdinPipe()
 		if err == nil {
-			err = cmd.Start()
+			wait, err = outflow.Start(cmd)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("docker system dial-stdio: %w", err)
@@ -74,7 +76,7 @@ func DockerDialer(cli program.Program, complaint io.Writer) func(ctx context.Con
 			time.AfterFunc(time.Second, func() { _ = cmd.Process.Kill() }) // if the network is down, it would wait
 		}()
 		go func() {
-			_ = cmd.Wait() // the client meets the end
+			_ = wait() // the client meets the end
 			far.Close()
 		}()
 		return near, nil

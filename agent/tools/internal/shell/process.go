@@ -1,12 +1,13 @@
 package shell
 
 import (
-	"errors"
 	"io"
 	"os"
 	"os/exec"
 	"syscall"
 	"time"
+
+	"iflow/internal/shared/outflow"
 )
 
 const (
@@ -21,37 +22,20 @@ const (
 type Process struct {
 	cmd *exec.Cmd
 	// Each is closed when its event happens: the command has been reaped; its
-	// output is complete as well; no process can write any more.
-	exited, done, silent chan struct{}
-	err                  error
+	// output is complete as well.
+	exited, done chan struct{}
+	output       *outflow.Flow
+	err          error
 }
 
 // watch follows a started command, and takes over the reading end of its pipe.
 func watch(cmd *exec.Cmd, pipe *os.File, out io.Writer) *Process {
-	p := &Process{cmd: cmd, exited: make(chan struct{}), done: make(chan struct{}), silent: make(chan struct{})}
-	caughtUp := make(chan struct{})
-	go func() {
-		defer close(p.silent)
-		defer pipe.Close()
-		if _, err := io.Copy(out, pipe); errors.Is(err, os.ErrDeadlineExceeded) {
-			drain(out, pipe)
-			close(caughtUp)
-			_, _ = io.Copy(out, pipe) // or what was left running would block or die on writing
-		}
-	}()
+	p := &Process{cmd: cmd, exited: make(chan struct{}), done: make(chan struct{}), output: outflow.Follow(pipe, out)}
 	go func() {
 		defer close(p.done)
 		p.err = cmd.Wait()
 		close(p.exited)
-		var giveUp <-chan time.Time
-		if pipe.SetReadDeadline(time.Now().Add(lingerTime)) != nil {
-			giveUp = time.After(lingerTime) // pipes have no deadlines on Windows
-		}
-		select {
-		case <-p.silent:
-		case <-caughtUp:
-		case <-giveUp:
-		}
+		p.output.CatchUp(time.Now().Add(lingerTime))
 	}()
 	return p
 }
@@ -82,7 +66,7 @@ func (p *Process) Status() string {
 func (p *Process) Stop() {
 	if p.signal(syscall.SIGTERM) {
 		select {
-		case <-p.silent:
+		case <-p.output.Silent():
 		case <-time.After(stopTime):
 		}
 		p.signal(syscall.SIGKILL)

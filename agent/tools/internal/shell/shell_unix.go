@@ -4,12 +4,9 @@ package shell
 
 import (
 	"errors"
-	"io"
-	"os"
 	"os/exec"
 	"strings"
 	"syscall"
-	"time"
 )
 
 func findProgram() string {
@@ -41,22 +38,4 @@ func (p *Process) signal(sig syscall.Signal) bool {
 		return false
 	}
 	return syscall.Kill(-p.PID(), sig) == nil
-}
-
-// maxPipeBytes is the most that a process without privileges can make a pipe hold.
-const maxPipeBytes = 1 << 20
-
-// drain lifts a pipe's deadline and copies what it holds now, without waiting for more.
-func drain(out io.Writer, pipe *os.File) {
-	conn, err := pipe.SyscallConn()
-	if err != nil || pipe.SetReadDeadline(time.Time{}) != nil {
-		return
-	}
-	buf := make([]byte, maxPipeBytes)
-	_ = conn.Read(func(fd uintptr) bool {
-		if n, _ := syscall.Read(int(fd), buf); n > 0 {
-			_, _ = out.Write(buf[:n])
-		}
-		return true
-	})
 }

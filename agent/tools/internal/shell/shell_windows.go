@@ -1,8 +1,6 @@
 package shell
 
 import (
-	"io"
-	"os"
 	"os/exec"
 	"strconv"
 	"syscall"
@@ -35,6 +33,3 @@ func (p *Process) signal(sig syscall.Signal) bool {
 	}
 	return true
 }
-
-// drain is never called, since a pipe cannot miss a deadline here.
-func drain(io.Writer, *os.File) {}

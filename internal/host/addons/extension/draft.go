@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/outflow"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 )
@@ -138,9 +139,10 @@ func (d *Draft) checkOut(ctx context.Context, host Host) error {
 		{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.autocrlf=false", "checkout", "--quiet", "--detach", "FETCH_HEAD"},
 	} {
 		cmd := exec.CommandContext(ctx, git, args...)
-		cmd.Dir, cmd.Env, cmd.WaitDelay = d.scratch, env, time.Second
-		if out, err := cmd.CombinedOutput(); err != nil {
-			said := strings.ReplaceAll(strings.TrimSpace(string(out)), d.Source.Location, d.Source.Public())
+		var complaint strings.Builder
+		cmd.Dir, cmd.Env, cmd.Stderr = d.scratch, env, &complaint
+		if err := outflow.Run(cmd); err != nil {
+			said := strings.ReplaceAll(strings.TrimSpace(complaint.String()), d.Source.Location, d.Source.Public())
 			return cmp.Or(ctx.Err(), hint.Errorf("git: %s", cmp.Or(said, err.Error())).Try("check the address, the --ref and your access"))
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"iflow/internal/host/config"
 	"iflow/internal/host/project/state"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/outflow"
 	"iflow/internal/shared/paths"
 	"iflow/internal/shared/untrusted"
 	"iflow/mounts"
@@ -126,7 +127,7 @@ func hostProgram(cfg *config.Config, def config.MCPServer, env []string) (mcp.Pr
 			defer in.Close()
 			_, _ = io.Copy(in, stdin)
 		}()
-		if err := cmd.Run(); cmd.ProcessState == nil {
+		if err := outflow.Run(cmd); cmd.ProcessState == nil {
 			return 0, err
 		}
 		return cmd.ProcessState.ExitCode(), nil

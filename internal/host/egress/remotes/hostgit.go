@@ -18,6 +18,7 @@ import (
 	"iflow/internal/host/program"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/outflow"
 	"iflow/internal/shared/untrusted"
 	"iflow/internal/shared/words"
 )
@@ -87,7 +88,7 @@ func (g hostGit) through(namedProxy func(*url.URL) (*url.URL, bool), to address)
 
 func (g hostGit) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, g.path, args...)
-	cmd.Dir, cmd.WaitDelay = string(filepath.Separator), time.Second // a helper's daemon may hold its output open
+	cmd.Dir, cmd.WaitDelay = string(filepath.Separator), time.Second // a helper's daemon may hold its input open
 	cmd.Env = append(slices.Clone(g.env), fmt.Sprint("GIT_CONFIG_COUNT=", len(g.config)))
 	for i, e := range g.config {
 		key := strings.Join(slices.DeleteFunc([]string{e.Section, e.Subsection, e.Name}, func(part string) bool { return part == "" }), ".")
@@ -103,7 +104,7 @@ func (g hostGit) run(ctx context.Context, stdin io.Reader, args ...string) (stdo
 	var said program.Tail
 	cmd := g.command(ctx, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &printed, &said
-	if err = cmd.Run(); errors.Is(err, exec.ErrWaitDelay) {
+	if err = outflow.Run(cmd); errors.Is(err, exec.ErrWaitDelay) {
 		err = nil
 	} else if err != nil {
 		err = fmt.Errorf("git %s: %s (%w)", args[0], said.Lines(6), cmp.Or(ctx.Err(), err))

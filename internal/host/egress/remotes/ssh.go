@@ -15,6 +15,7 @@ import (
 	"iflow/internal/host/program"
 	"iflow/internal/host/workspace/gitdir"
 	"iflow/internal/shared/hint"
+	"iflow/internal/shared/outflow"
 	"iflow/internal/shared/words"
 )
 
@@ -48,9 +49,10 @@ func (g hostGit) fetchOverSSH(w http.ResponseWriter, r *http.Request, to address
 	var said program.Tail
 	cmd := g.command(ctx, append([]string{"iflow-ssh"}, to.ssh.uploadArgs()...)...)
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(request), &said
+	var wait func() error
 	pipe, err := cmd.StdoutPipe()
 	if err == nil {
-		err = cmd.Start()
+		wait, err = outflow.Start(cmd)
 	}
 	if err != nil {
 		return err
@@ -60,7 +62,7 @@ func (g hostGit) fetchOverSSH(w http.ResponseWriter, r *http.Request, to address
 	refs, err := readSection(output, maxRefs)
 	if err != nil {
 		cancel()
-		_ = cmd.Wait() // its words tell more than its status
+		_ = wait() // its words tell more than its status
 		return hint.Errorf("ssh to %s: %s", to, cmp.Or(said.Lines(6), err.Error())).
 			Try("on your machine, see that %s works without asking anything", words.Join([]string{"git", "ls-remote", to.String()}))
 	}
@@ -72,7 +74,7 @@ func (g hostGit) fetchOverSSH(w http.ResponseWriter, r *http.Request, to address
 			cancel()
 		}
 	}
-	_ = cmd.Wait() // the server complains of a session that ends before the fetch does
+	_ = wait() // the server complains of a session that ends before the fetch does
 	return nil
 }
 
