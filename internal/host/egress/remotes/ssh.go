@@ -57,6 +57,7 @@ func (g hostGit) fetchOverSSH(w http.ResponseWriter, r *http.Request, to address
 	if err != nil {
 		return err
 	}
+	context.AfterFunc(ctx, func() { pipe.Close() }) // ssh may outlive git
 
 	output := bufio.NewReader(pipe)
 	refs, err := readSection(output, maxRefs)
