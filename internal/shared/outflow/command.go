@@ -21,9 +21,10 @@ func Run(cmd *exec.Cmd) error {
 }
 
 // Start starts a command, and returns what is to be called in place of [exec.Cmd.Wait].
-// If its Stdout and Stderr are one writer, that must be safe for concurrent use.
+// Its Stdout and Stderr must be comparable. If they are one writer, they share a pipe.
 func Start(cmd *exec.Cmd) (wait func() error, err error) {
 	var flows []*Flow
+	shared := cmd.Stdout == cmd.Stderr
 	for _, out := range []*io.Writer{&cmd.Stdout, &cmd.Stderr} {
 		if _, isFile := (*out).(*os.File); isFile || *out == nil {
 			continue
@@ -34,6 +35,9 @@ func Start(cmd *exec.Cmd) (wait func() error, err error) {
 		}
 		defer theirs.Close() // which ends the flow if the command does not start
 		flows, *out = append(flows, Follow(ours, *out)), theirs
+		if shared {
+			cmd.Stderr = theirs
+		}
 	}
 	if err := cmd.Start(); err != nil {
 		return nil, err

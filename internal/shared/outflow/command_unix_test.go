@@ -64,3 +64,12 @@ func TestRunReportsWhatHasFailed(t *testing.T) {
 		}
 	}
 }
+
+func TestOneWriterGetsBothStreamsInOrder(t *testing.T) {
+	var out strings.Builder
+	cmd := exec.Command("sh", "-c", "for n in $(seq 500); do echo out; echo err >&2; done")
+	cmd.Stdout, cmd.Stderr = &out, &out
+	if err := Run(cmd); err != nil || out.String() != strings.Repeat("out\nerr\n", 500) {
+		t.Errorf("got %.80q, %v", &out, err)
+	}
+}

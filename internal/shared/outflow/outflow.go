@@ -2,7 +2,8 @@
 // command has written, without waiting for a daemon that it has left with the pipe.
 //
 // [exec.Cmd.WaitDelay] cannot do that. When its time is up it drops what is still in
-// the pipe, as some is on a busy machine or behind a slow writer.
+// the pipe, as some is on a busy machine or behind a slow writer. On Windows, where
+// a pipe has no deadlines, this package does no better.
 package outflow
 
 import (
