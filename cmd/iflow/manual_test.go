@@ -44,6 +44,7 @@ func TestTheFirstTaskOfTheManual(t *testing.T) {
 			for line := range strings.Lines(block[2]) {
 				if command, typed := strings.CutPrefix(line, "$ "); typed {
 					last = w.launch(w.command("sh", "-c", "exec 2>&1; "+command)).wait()
+					last.stdout = progress.ReplaceAllString(last.stdout, "")
 				} else {
 					last.prints("^" + regexp.QuoteMeta(line))
 				}

@@ -308,9 +308,12 @@ func (w *world) launch(cmd *exec.Cmd) *process {
 	return p
 }
 
+// progress is a line that a step prints only when the machine makes it slow, so a result has none.
+var progress = regexp.MustCompile(`iflow: \w+ing( .*)?…\n`)
+
 func (p *process) wait() result {
 	_ = p.cmd.Wait() // the status tells
-	return result{p.t, p.stdout.String(), p.stderr.String(), p.cmd.ProcessState.ExitCode()}
+	return result{p.t, p.stdout.String(), progress.ReplaceAllString(p.stderr.String(), ""), p.cmd.ProcessState.ExitCode()}
 }
 
 // start starts iflow, and run waits for it too.
