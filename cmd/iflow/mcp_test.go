@@ -244,8 +244,10 @@ func TestWhatAServerDoesAsItStartsCanBeUndone(t *testing.T) {
 
 	// At a terminal it starts before any prompt.
 	s := w.converse("")
-	w.await("the server", func() bool { return w.read("README.md") == "spoilt\n" })
-	s.rests().quits()
+	w.await("the server", func() bool { // /mcp waits only a little for a start
+		return strings.Contains(s.enters("/mcp").sees(`s \(sandbox\): `).rests().screen(), "s (sandbox): ready")
+	})
+	s.quits().holds("README.md", "spoilt\n")
 	w.run("undo", "--yes").exits(0)
 	s.holds("README.md", "A project.\n")
 }
